@@ -1,0 +1,1 @@
+# What runtimes load into themselves.

@@ -1,0 +1,52 @@
+/*
+ * Gives each distinct byte string a dense id, counted from 0 in order of arrival. Keys may be
+ * text or structs without padding. Copies are aligned, end in a NUL and never move. A zeroed
+ * interner is empty.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+#define NO_ID UINT32_MAX
+
+struct interner {
+    struct arena arena;
+    VEC(struct bytes) keys;
+    struct interner_slot *slots;
+    size_t capacity;
+};
+
+void interner_deinit(struct interner *interner);
+
+/* The key is new if the result equals the count before the call. */
+uint32_t interner_add(struct interner *interner, const void *key, size_t size);
+
+/* The key's id, or NO_ID. */
+uint32_t interner_find(const struct interner *interner, const void *key, size_t size);
+
+static inline uint32_t interner_count(const struct interner *interner)
+{
+    return (uint32_t)interner->keys.count;
+}
+
+static inline struct bytes interner_key(const struct interner *interner, uint32_t id)
+{
+    return interner->keys.items[id];
+}
+
+static inline uint32_t interner_add_string(struct interner *interner, const char *text)
+{
+    return interner_add(interner, text, strlen(text));
+}
+
+static inline const char *interner_string(const struct interner *interner, uint32_t id)
+{
+    return (const char *)interner->keys.items[id].data;
+}
+
+/* The one copy of `text`: equal strings give equal pointers. */
+static inline const char *interner_share(struct interner *interner, const char *text)
+{
+    return interner_string(interner, interner_add_string(interner, text));
+}

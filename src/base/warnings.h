@@ -1,0 +1,18 @@
+/* What went wrong without stopping the work. Any thread may add; repeats are dropped. */
+#pragma once
+
+#include "base/util.h"
+
+struct warnings;
+
+struct warnings *warnings_create(void);
+void warnings_destroy(struct warnings *warnings);
+
+/* A NULL `warnings` discards the text. */
+void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
+
+/* All warnings, sorted so that threads do not affect their order. Valid until the next add. */
+const char *const *warnings_list(struct warnings *warnings, size_t *count);
+
+/* Prints those not printed before on standard error; of a flood, only the first and a count. */
+void warnings_print(struct warnings *warnings);

@@ -1,0 +1,52 @@
+/* The options that all commands which read recordings share. */
+#pragma once
+
+#include "base/out.h"
+#include "cli/options.h"
+#include "profile/profile.h"
+
+struct analysis_args {
+    struct strings inputs;
+    uint64_t jobs;
+    bool force;
+    struct profile_options profile;
+};
+
+void analysis_args_deinit(struct analysis_args *args);
+
+/* clang-format off */
+#define ANALYSIS_INPUT_OPTION(args) \
+    {'i', "input", "FILE", "The recording, or - for standard input (default: perf.data)", \
+     .strings = &(args)->inputs}
+
+#define ANALYSIS_OPTIONS(args) \
+    {0, "jobs", "N", "Threads to use (default: one for each CPU)", \
+     .number = &(args)->jobs, .min = 1, .max = 256}, \
+    {0, "comms", "LIST", "Only threads with these names", .string = &(args)->profile.comms}, \
+    {0, "pid", "LIST", "Only these processes", .string = &(args)->profile.pids}, \
+    {0, "tid", "LIST", "Only these threads", .string = &(args)->profile.tids}, \
+    {'C', "cpu", "LIST", "Only these CPUs, such as 0,2-3", .string = &(args)->profile.cpu_list}, \
+    {0, "dsos", "LIST", "Only samples in these images", .string = &(args)->profile.dsos}, \
+    {0, "symbols", "LIST", "Only samples in these functions", \
+     .string = &(args)->profile.symbols}, \
+    {0, "time", "START,END", "Only this span, in the seconds that script prints", \
+     .string = &(args)->profile.time}, \
+    {0, "symfs", "DIR", "Look for binaries and debug files under DIR", \
+     .string = &(args)->profile.symfs}, \
+    {0, "kallsyms", "FILE", "Kernel symbols, in the form of /proc/kallsyms", \
+     .string = &(args)->profile.kallsyms}, \
+    {'k', "vmlinux", "FILE", "The kernel's ELF file", .string = &(args)->profile.vmlinux}, \
+    {0, "force", NULL, "Accepted for perf's sake: files of any owner are read", \
+     .flag = &(args)->force}
+/* clang-format on */
+
+/* Fills in the defaults and checks the filters. On false, `*status` is that of a usage error. */
+bool analysis_args_finish(struct analysis_args *args, const struct command_help *command,
+                          int *status);
+
+/* As above, then loads the inputs. On NULL the error has been printed. */
+struct profile *analysis_load(struct analysis_args *args, const struct command_help *command,
+                              int *status);
+
+/* Flushes `out`, prints the profile's warnings, destroys it, and gives the exit status. */
+int analysis_finish(struct profile *profile, struct out *out);

@@ -1,0 +1,38 @@
+/* Owns the images of one recording, and finds the files behind them. Changed by one thread. */
+#pragma once
+
+#include "base/warnings.h"
+#include "image/image.h"
+#include "perfdata/reader.h"
+
+struct image_store_options {
+    const char *symfs, *kallsyms, *vmlinux; /* or NULL */
+    /* The recording being read. NULL while recording, when the images are this machine's. */
+    const struct perf_info *recording;
+    struct warnings *warnings;
+};
+
+struct image_store;
+
+struct image_store *image_store_create(const struct image_store_options *options);
+void image_store_destroy(struct image_store *store);
+
+/*
+ * The image behind a PERF_SIDE_MMAP of the kernel, a module, the vDSO or a real file. The same
+ * file gives the same image, and another file under the same path gives another. While recording,
+ * this pins the file at once through /proc/PID, so that it may then be deleted or replaced, or lie
+ * in a container.
+ */
+struct image *image_store_for_mapping(struct image_store *store, const struct perf_side *mapping);
+
+/* The image for a PERF_SIDE_KSYMBOL, such as a BPF program. */
+struct image *image_store_for_ksymbol(struct image_store *store, const struct perf_side *ksymbol);
+
+/* The kernel, also when the recording has no mapping for it. */
+struct image *image_store_kernel(struct image_store *store);
+
+/* Takes over an image made elsewhere, and sets its id. */
+void image_store_adopt(struct image_store *store, struct image *image);
+
+size_t image_store_count(const struct image_store *store);
+struct image *image_store_get(const struct image_store *store, uint32_t id);

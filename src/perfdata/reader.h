@@ -1,0 +1,78 @@
+/*
+ * Reads a recording of any form (file, pipe, directory, compressed, damaged) as batches. A batch
+ * has the records that are not samples, in time order, and chunks of samples, which any threads
+ * may decode in any order. Every side record that is not later than a batch's samples has been
+ * delivered with that batch or before it.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/warnings.h"
+#include "perfdata/records.h"
+
+/* An entry of the build id table. */
+struct perf_file_id {
+    const char *path;
+    struct build_id build_id;
+    bool kernel;
+};
+
+/* What a recording says about itself. A string is NULL if absent. It grows as a pipe is read. */
+struct perf_info {
+    const char *path; /* for messages */
+    struct perf_events events;
+    const char *hostname, *os_release, *arch, *tool_version;
+    struct strings command_line;
+    VEC(struct perf_file_id) file_ids;
+    const char *kallsyms_path;             /* of a --kcore directory */
+    bool monotonic;                        /* Every event uses CLOCK_MONOTONIC. */
+    bool has_time_conv;                    /* perf_tsc_to_time works. */
+    uint64_t wall_clock_ns, wall_clock_at; /* the wall clock at that sample time, or both 0 */
+    bool recovered;                        /* It is damaged, and a warning says how. */
+    uint64_t lost_samples;                 /* so far, each counted once */
+};
+
+struct perf_batch {
+    VEC(struct perf_side) sides; /* Those without a time come first; ties keep file order. */
+    size_t chunk_count;          /* The cuts do not depend on the number of jobs. */
+    bool last;
+};
+
+struct perf_reader;
+
+/* `path` "-" is standard input. */
+struct perf_reader *perf_reader_open(const char *path, struct warnings *warnings,
+                                     struct error *error);
+/* Takes over `fd`. */
+struct perf_reader *perf_reader_open_fd(int fd, const char *name, struct warnings *warnings,
+                                        struct error *error);
+void perf_reader_close(struct perf_reader *reader);
+
+const struct perf_info *perf_reader_info(const struct perf_reader *reader);
+uint64_t perf_tsc_to_time(const struct perf_info *info, uint64_t tsc);
+
+enum { PERF_READ_ALL = -1 };
+
+/*
+ * Gives the next batch, which with its records lives until the next call. With PERF_READ_ALL, or
+ * from a file, there is only one. From a pipe it comes at the end of input or after `wait_ms`, and
+ * may be empty; memory then stays bounded however long the stream runs.
+ */
+const struct perf_batch *perf_reader_next(struct perf_reader *reader, int wait_ms,
+                                          struct error *error);
+
+/*
+ * Decodes samples for one thread. Chains and registers come in our byte order, a deferred chain
+ * is joined on, and a group read gives one sample for each counter that rose. A damaged sample is
+ * skipped with a warning. A sample lives until the next call.
+ */
+struct perf_sample_reader;
+
+struct perf_sample_reader *perf_sample_reader_create(const struct perf_reader *reader);
+void perf_sample_reader_destroy(struct perf_sample_reader *samples);
+void perf_sample_reader_start(struct perf_sample_reader *samples, size_t chunk);
+bool perf_sample_reader_next(struct perf_sample_reader *samples, struct perf_sample *sample);
+
+/* Decodes again the sample of the current batch that had this `record` and `event`. */
+bool perf_sample_reader_fetch(struct perf_sample_reader *samples, const uint8_t *record,
+                              uint32_t event, struct perf_sample *sample);

@@ -1,0 +1,90 @@
+/* Records of the kernel and of perf.data, decoded. Pointers lead into the record itself. */
+#pragma once
+
+#include "base/build_id.h"
+#include "perfdata/events.h"
+
+#define PERF_NO_TASK UINT32_MAX
+#define PERF_NO_CPU UINT32_MAX
+
+struct perf_sample {
+    const uint8_t *record;
+    uint32_t event;    /* index into the perf_events */
+    uint16_t cpumode;  /* PERF_RECORD_MISC_KERNEL, _USER, ... */
+    uint32_t pid, tid; /* PERF_NO_TASK if not sampled */
+    uint32_t cpu;      /* PERF_NO_CPU if not sampled */
+    uint64_t time;     /* 0 if not sampled */
+    uint64_t ip;
+    uint64_t period; /* from the attr if not sampled */
+    uint64_t addr, weight, data_src;
+
+    const unaligned_u64 *chain; /* with PERF_CONTEXT_* marks; see perfdata/embedded.h for ours */
+    uint32_t chain_size;
+
+    uint32_t regs_abi;         /* PERF_SAMPLE_REGS_ABI_*; NONE if there are no user registers */
+    const unaligned_u64 *regs; /* one for each bit of attr.sample_regs_user */
+    struct bytes stack;        /* the filled part of the user stack */
+    struct bytes raw;
+};
+
+/* False if the record is damaged or has an unknown id. Arrays keep the file's byte order. */
+bool perf_sample_decode(const struct perf_events *events, const uint8_t *record,
+                        struct perf_sample *sample);
+
+enum perf_side_kind {
+    PERF_SIDE_OTHER,
+    PERF_SIDE_MMAP, /* and MMAP2 */
+    PERF_SIDE_COMM,
+    PERF_SIDE_FORK,
+    PERF_SIDE_EXIT,
+    PERF_SIDE_KSYMBOL,
+    PERF_SIDE_LOST, /* and LOST_SAMPLES */
+    PERF_SIDE_EMBEDDED,
+};
+
+struct perf_mmap {
+    uint64_t start, size, file_offset;
+    const char *path;
+    bool executable;
+    bool has_inode;
+    uint32_t major, minor;
+    uint64_t inode, inode_generation;
+    struct build_id build_id; /* if the record carries one */
+};
+
+/* A record that is not a sample. */
+struct perf_side {
+    enum perf_side_kind kind;
+    const uint8_t *record;
+    uint64_t time; /* 0 if it has none */
+    uint32_t pid, tid;
+    uint32_t event;
+    uint16_t cpumode;
+    bool synthesized; /* made by the recorder for what existed before, and not by the kernel */
+    union {
+        struct perf_mmap mmap;
+        struct {
+            const char *name;
+            bool exec;
+        } comm;
+        struct {
+            uint32_t parent_pid, parent_tid;
+        } task;
+        struct {
+            uint64_t start, size;
+            const char *name;
+            bool removed;
+        } ksymbol;
+        struct {
+            uint64_t count;
+        } lost;
+        struct {
+            uint32_t kind;        /* enum embedded_kind */
+            struct bytes payload; /* whole, however many records carried it */
+        } embedded;
+    };
+};
+
+/* False if the record is damaged. Embedded data comes only from a perf_reader. */
+bool perf_side_decode(const struct perf_events *events, const uint8_t *record,
+                      struct perf_side *side);

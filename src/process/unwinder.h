@@ -1,0 +1,32 @@
+/* Unwinds samples against the timeline, with the rules cached. One for each thread. */
+#pragma once
+
+#include "base/out.h"
+#include "process/timeline.h"
+#include "unwind/walk.h"
+
+/* Asked about executable memory that has no rule, such as JIT code that no dump names yet. */
+typedef bool unwinder_fallback(void *context, const struct address_space *space, uint64_t address,
+                               bool interrupted, struct unwind_rule *rule);
+
+struct unwinder;
+
+/* `fallback` may be NULL. Where it has no answer, the frame pointer is tried. */
+struct unwinder *unwinder_create(unwinder_fallback *fallback, void *context);
+void unwinder_destroy(struct unwinder *unwinder);
+
+/* Call when a mapping or JIT function has been added since the last walk. It is cheap. */
+void unwinder_forget(struct unwinder *unwinder);
+
+/*
+ * Walks the user stack of a sample whose event has `regs_mask`. NULL if it has no 64-bit user
+ * registers. The result lives until the next walk.
+ */
+const struct unwind_result *unwinder_walk(struct unwinder *unwinder,
+                                          const struct address_space *space,
+                                          const struct perf_sample *sample, uint64_t regs_mask);
+
+/* As unwinder_walk, from the given state; `input` needs no look-up. */
+const struct unwind_result *unwinder_resume(struct unwinder *unwinder,
+                                            const struct address_space *space, uint64_t time,
+                                            struct unwind_input input);

@@ -1,0 +1,24 @@
+/* The data type that each entry's sampled instruction touches. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct profile_access {
+    const char *type;  /* "struct packet", or a reason in parentheses */
+    const char *field; /* "hdr.l4.proto"; "" if there is none */
+    uint64_t offset;   /* of the access in the type */
+    bool typed;
+};
+
+struct profile_accesses;
+
+/* `profile` should have been loaded with `data_addresses`. */
+struct profile_accesses *profile_accesses_create(const struct profile *profile, bool correct_skid,
+                                                 struct error *error);
+void profile_accesses_destroy(struct profile_accesses *accesses);
+
+const struct profile_access *profile_accesses_get(const struct profile_accesses *accesses,
+                                                  size_t entry);
+
+/* A sentence that says whether skid was corrected for `event`. */
+const char *profile_accesses_skid_note(const struct profile_accesses *accesses, uint32_t event);

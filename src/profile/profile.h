@@ -1,0 +1,166 @@
+/*
+ * The model that every view reads: each distinct location, stack and combination once, with
+ * names. Ids are indexes into the arrays, whose order does not depend on the number of jobs.
+ * Nothing changes after loading, so any threads may read. All names are untrusted text.
+ */
+#pragma once
+
+#include "base/interner.h"
+#include "image/image.h"
+#include "perfdata/reader.h"
+
+struct profile_options {
+    unsigned jobs;
+    bool stacks;         /* Otherwise a stack is just the sampled location. */
+    bool inlines;        /* Inlined functions become frames. */
+    bool lines;          /* Frames get their file and line. */
+    bool cpus;           /* Entries are kept apart by CPU. */
+    bool data_addresses; /* Entries are kept apart by sampled data address. */
+    bool samples;        /* Fill `samples`, which takes memory for each one. */
+
+    /* Filters, or NULL. Lists are separated by commas; `dsos` and `symbols` test the sampled
+     * location; `time` is START,END in seconds, where either may be empty. */
+    const char *comms, *pids, *tids, *cpu_list, *dsos, *symbols, *time;
+
+    const char *symfs, *kallsyms, *vmlinux;
+};
+
+/* One for each name in each `dso`, whether inlined or not, and whatever its tiers. */
+struct profile_function {
+    const char *name; /* "[unknown]" if not `named` */
+    const char *dso;  /* "[unknown]" if nothing is mapped */
+    const char *file; /* where a JIT function is defined, or NULL */
+    uint32_t line;
+    enum image_kind kind; /* IMAGE_ANONYMOUS also if nothing is mapped */
+    bool named;
+};
+
+/* One piece of code: an entry of a symbol table, or one load of a JIT function. */
+struct profile_symbol {
+    struct image_symbol info;
+    struct image *image; /* NULL if nothing is mapped */
+    uint32_t function;
+};
+
+struct profile_frame {
+    uint32_t function;
+    uint32_t line;
+    const char *file; /* NULL if unknown; equal names are the same pointer */
+};
+
+struct profile_location {
+    struct image *image; /* NULL if nothing is mapped */
+    uint64_t offset;     /* of the instruction; for a return address, the byte before it */
+    bool is_return;
+    uint32_t symbol;
+    /* Into `frames`, innermost first. The last is the symbol's function, and any before it are
+     * inlined. Without `inlines` there is one, and its line is still the innermost. */
+    uint32_t first_frame, frame_count;
+};
+
+struct profile_stack {
+    const uint32_t *locations; /* the sampled one first */
+    uint32_t depth;            /* at least 1 */
+    bool cut;                  /* It did not reach its root. */
+};
+
+/* A thread under one name. */
+struct profile_thread {
+    uint32_t recording;
+    uint32_t pid, tid; /* or PERF_NO_TASK */
+    const char *comm;
+    const char *process_comm;
+};
+
+/* Events of several recordings are merged by name. */
+struct profile_event {
+    const char *name;
+    struct perf_event_attr attr;
+    bool has_stacks;
+    uint64_t samples, period; /* of what passed the filters */
+};
+
+/* The samples that have all of these in common. */
+struct profile_entry {
+    uint32_t event, thread, stack;
+    uint32_t cpu;              /* PERF_NO_CPU unless asked for */
+    uint64_t ip, data_address; /* run-time; 0 unless `data_addresses` */
+    uint64_t samples, period, weight;
+};
+
+struct profile_sample {
+    uint64_t time;
+    uint64_t period;
+    const uint8_t *record; /* with `event`, for perf_sample_reader_fetch */
+    uint32_t event;        /* in its own recording */
+    uint32_t entry;
+};
+
+struct profile_quality {
+    uint64_t lost_samples, unnamed_samples, cut_stacks;
+    bool recovered;
+};
+
+struct profile {
+    struct profile_options options;
+    VEC(struct perf_reader *) recordings;
+    VEC(struct profile_event) events; /* all, also those without samples */
+    VEC(struct profile_thread) threads;
+    VEC(struct profile_function) functions;
+    VEC(struct profile_symbol) symbols;
+    VEC(struct profile_frame) frames;
+    VEC(struct profile_location) locations; /* by image, then offset */
+    VEC(struct profile_stack) stacks;
+    VEC(struct profile_entry) entries;
+    VEC(struct profile_sample) samples; /* by time */
+    uint64_t first_time, last_time;
+    struct profile_quality quality;
+    struct warnings *warnings;
+
+    /* What the above points into. */
+    struct arena arena;
+    struct interner strings;
+    VEC(struct recording *) owned;
+    bool owns_warnings;
+};
+
+/* Reads the recordings at `paths` ("-" is standard input) to their ends, into one profile. */
+struct profile *profile_load(const char *const *paths, size_t count,
+                             const struct profile_options *options, struct error *error);
+void profile_destroy(struct profile *profile);
+
+/* Reads a recording that is still being made, piece by piece. */
+struct profile_stream;
+
+struct profile_stream *profile_stream_open(const char *path, const struct profile_options *options,
+                                           struct error *error);
+/* Takes over `fd`. */
+struct profile_stream *profile_stream_open_fd(int fd, const char *name,
+                                              const struct profile_options *options,
+                                              struct error *error);
+void profile_stream_close(struct profile_stream *stream);
+
+/*
+ * A profile of the samples that arrive within `wait_ms`; of a file, all of them. Its ids are its
+ * own, its images and warnings are the stream's, and the records of its `samples` live until the
+ * next call. Destroy it before the stream.
+ */
+struct profile *profile_stream_next(struct profile_stream *stream, int wait_ms, bool *last,
+                                    struct error *error);
+
+/* The event called `name`; for NULL, the first that has samples, or else the first. */
+bool profile_choose_event(const struct profile *profile, const char *name, uint32_t *event,
+                          struct error *error);
+
+static inline const struct profile_location *
+profile_entry_location(const struct profile *profile, const struct profile_entry *entry)
+{
+    return &profile->locations.items[profile->stacks.items[entry->stack].locations[0]];
+}
+
+/* The function that holds the instruction, and not one inlined into it. */
+static inline uint32_t profile_location_function(const struct profile *profile,
+                                                 const struct profile_location *location)
+{
+    return profile->symbols.items[location->symbol].function;
+}

@@ -1,0 +1,48 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, HOTLINE, NOBODY, absent, run
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Every test runs in its own folder, apart from the user's debug servers."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
+
+
+class Unprivileged:
+    """A copy of the built program, and a folder, that a user without privileges can reach."""
+
+    def __init__(self, top):
+        top.chmod(0o755)
+        self.program = Path(shutil.copy(HOTLINE, top))
+        for agent in BUILD.glob("agents/**/*.so"):
+            copy = top / agent.relative_to(BUILD)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(agent, copy)
+        self.home = top / "home"
+        self.home.mkdir()
+        self.identity = {}
+        if os.geteuid() == 0:
+            os.chown(self.home, NOBODY, NOBODY)
+            self.identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+
+    def run(self, *command, env=None, **options):
+        options.setdefault("cwd", self.home)
+        return run(*command, env={"HOME": self.home, **(env or {})}, **self.identity, **options)
+
+    def hotline(self, *arguments, **options):
+        return self.run(self.program, *arguments, **options)
+
+
+@pytest.fixture
+def unprivileged():
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        absent("perf_event_paranoid forbids profiling without privileges")
+    with tempfile.TemporaryDirectory(prefix="hotline-test-") as top:
+        yield Unprivileged(Path(top))

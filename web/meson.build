@@ -1,0 +1,1 @@
+# The page's script and style, built into the program.
