@@ -1,6 +1,7 @@
 /* The data type that each entry's sampled instruction touches. */
 #pragma once
 
+#include "base/out.h"
 #include "profile/profile.h"
 
 struct profile_access {
@@ -22,3 +23,7 @@ const struct profile_access *profile_accesses_get(const struct profile_accesses 
 
 /* A sentence that says whether skid was corrected for `event`. */
 const char *profile_accesses_skid_note(const struct profile_accesses *accesses, uint32_t event);
+
+/* For --type-stat: how many samples of `event` got a type, and why the others did not. */
+void profile_accesses_write_stats(const struct profile_accesses *accesses, uint32_t event,
+                                  struct out *out);
