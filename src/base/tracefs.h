@@ -1,0 +1,19 @@
+/* The kernel's tracing file system, which describes tracepoints. */
+#pragma once
+
+#include "base/out.h"
+
+/*
+ * A descriptor of its top directory, or -1 with the cure in `error`. Where it is not mounted, a
+ * privileged user gets a mount that is attached nowhere and ends with the descriptor.
+ */
+int tracefs_open(struct error *error);
+
+/* Appends a file, such as "events/sched/sched_switch/format", to `text`. False sets errno. */
+bool tracefs_read(int tracefs, const char *path, struct out *text);
+
+/* The number of the tracepoint, or -1 with errno set. */
+int64_t tracefs_event_id(int tracefs, const char *system, const char *name);
+
+/* "SYSTEM/NAME" of the tracepoint with this number, to be freed, or NULL. */
+char *tracefs_find_event(int tracefs, uint64_t id);

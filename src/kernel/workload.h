@@ -1,0 +1,53 @@
+/*
+ * Runs the user's command. It is forked first and held, so that events can be opened on it, and
+ * then let go. It starts with the signals, descriptors and limits that it would have without us.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+/* What a child inherits and we go on to change. */
+struct inheritance {
+    sigset_t mask;
+    sigset_t ignored;
+    struct rlimit descriptors;
+};
+
+/* Call it before touching a signal or opening an event. Open everything with O_CLOEXEC. */
+void inheritance_save(struct inheritance *inheritance);
+
+struct workload_options {
+    char *const *argv;
+    char *const *environment; /* NULL for ours; the command is looked up in our PATH */
+    bool stdout_to_stderr;    /* when our standard output carries data */
+    const struct inheritance *inheritance;
+};
+
+/* A zeroed one has no process. */
+struct workload {
+    int pid;
+    const char *name;
+    int channel; /* to the child while it is held */
+    bool held, ended;
+    int status;          /* once ended: its exit status, 128+N for signal N, 126 or 127 */
+    int signal;          /* that ended it, or 0 */
+    struct rusage usage; /* once ended */
+};
+
+/* Forks and holds. It also makes sure that SIGCHLD is not ignored here. */
+bool workload_prepare(struct workload *workload, const struct workload_options *options,
+                      struct error *error);
+/* Ends a child that is still held. One that was let go is left alone. */
+void workload_deinit(struct workload *workload);
+
+/* Returns when the child has called exec. On false it has ended, with status 126 or 127. */
+bool workload_start(struct workload *workload, struct error *error);
+
+/* Whether it has ended; with `block`, waits until then. */
+bool workload_wait(struct workload *workload, bool block);
+
+/* Does nothing once it has ended. */
+void workload_signal(const struct workload *workload, int signal_number);
