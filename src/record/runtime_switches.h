@@ -1,0 +1,34 @@
+/*
+ * Asks the runtimes of a recorded command to describe their JIT code, through its environment,
+ * and afterwards removes the files that exist only because of that. One thread at a time.
+ */
+#pragma once
+
+#include "base/warnings.h"
+
+struct runtime_switches;
+
+/* Touches nothing until runtime_switches_environment is called. */
+struct runtime_switches *runtime_switches_create(struct warnings *warnings);
+/* Removes the files that we caused. Call it when all dumps and maps have been read. */
+void runtime_switches_destroy(struct runtime_switches *switches);
+
+/*
+ * `environment` with the switches added. It ends with NULL and belongs to `switches`. Call it once,
+ * before the command starts. `command` is its argv, or NULL. `live` prefers names that come while
+ * the program runs.
+ */
+char *const *runtime_switches_environment(struct runtime_switches *switches,
+                                          char *const *environment, char *const *command,
+                                          bool live);
+
+/* Call when a process forks or execs, with the pid of the new one as we see it. */
+void runtime_switches_saw_process(struct runtime_switches *switches, uint32_t pid);
+
+/*
+ * Call for each dump or map of process `pid` that has been opened, as soon as it has. `fd` is the
+ * file, found at `path` under the directory `root` (the process's root, or AT_FDCWD for ours).
+ * Both descriptors stay the caller's. Whether the file is ours to remove is decided here.
+ */
+void runtime_switches_saw_file(struct runtime_switches *switches, uint32_t pid, int root,
+                               const char *path, int fd);
