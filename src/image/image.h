@@ -44,6 +44,7 @@ struct source_stack {
     uint32_t count; /* 0 if unknown */
 };
 
+struct binary;
 struct image;
 
 /* Any but `destroy` may be NULL. The functions below describe them. */
@@ -57,6 +58,8 @@ struct image_ops {
     struct bytes (*code)(struct image *image, uint64_t offset);
     uint64_t (*address)(struct image *image, uint64_t offset);
     const char *(*explain_missing_names)(struct image *image);
+    bool (*offset)(struct image *image, uint64_t address, uint64_t *offset);
+    struct binary *(*binary)(struct image *image); /* its ELF file, or NULL */
 };
 
 struct image {
@@ -82,6 +85,18 @@ struct bytes image_code(struct image *image, uint64_t offset);
 
 /* The address that a disassembly shows: link-time for ELF, run-time for JIT code. */
 uint64_t image_address(struct image *image, uint64_t offset);
+
+/* The reverse, for an ELF file or vmlinux. False if the file holds nothing at `address`. */
+bool image_offset(struct image *image, uint64_t address, uint64_t *offset);
+
+/* What the ELF file holds from link-time `address` to the end of its segment; may be empty. */
+struct bytes image_data(struct image *image, uint64_t address);
+
+/* The variable at link-time `address`; its `start` is link-time too. One pass over the symbols. */
+bool image_find_data_symbol(struct image *image, uint64_t address, struct image_symbol *symbol);
+
+/* The size in memory and the alignment of the thread-local segment. False if there is none. */
+bool image_tls_segment(struct image *image, uint64_t *size, uint64_t *alignment);
 
 /* Why some of its samples have no name, and the cure: a clause such as "it is stripped; ...". */
 const char *image_explain_missing_names(struct image *image);
