@@ -9,6 +9,7 @@ enum unwind_kind {
     UNWIND_SP,     /* CFA = sp + cfa_offset, with the return address at CFA - 8 */
     UNWIND_FP,     /* CFA = fp + cfa_offset, likewise */
     UNWIND_CHAIN,  /* No unwind data, but a frame pointer is expected; each step is checked. */
+    UNWIND_LEAF,   /* Likewise, but the code shows no frame yet: as UNWIND_SP if that finds code. */
     UNWIND_SIGNAL, /* The kernel's signal frame: the caller was interrupted. */
     UNWIND_CFI,    /* Anything else: the whole row at `address` in `table`. */
 };
@@ -31,3 +32,7 @@ struct unwind_rule {
  */
 struct unwind_rule unwind_rule_for_frame_pointer(struct bytes code, size_t offset,
                                                  bool interrupted);
+
+/* As above, where `code` holds the instruction but the function's start is unknown. */
+struct unwind_rule unwind_rule_for_unknown_function(struct bytes code, size_t offset,
+                                                    bool interrupted);

@@ -1,0 +1,123 @@
+#include "arch/x86_64/frames.h"
+
+#define AT(code, offset, literal) has_bytes(code, offset, literal, sizeof(literal) - 1)
+
+enum { PUSH_RBP = 0x55, POP_RBP = 0x5d, RET = 0xc3, RET_N = 0xc2 };
+
+/* How far from its entry a function is searched for a prologue, and back for an epilogue. */
+enum { PROLOGUE_REACH = 4096, EPILOGUE_REACH = 12 };
+
+uint64_t arch_signal_slot(unsigned reg)
+{
+    /* The ucontext's registers start at byte 40: r8..r15 rdi rsi rbp rbx rdx rax rcx rsp rip. */
+    static const uint8_t slots[ARCH_REG_COUNT] = {13, 12, 14, 11, 9, 8, 10, 15, 0,
+                                                  1,  2,  3,  4,  5, 6, 7,  16};
+    return 40 + slots[reg] * sizeof(uint64_t);
+}
+
+static bool has_bytes(struct bytes code, size_t offset, const char *bytes, size_t size)
+{
+    return offset <= code.size && size <= code.size - offset &&
+           memcmp(code.data + offset, bytes, size) == 0;
+}
+
+bool arch_is_signal_return(struct bytes code)
+{
+    /* mov $15,%rax or %eax; syscall */
+    return AT(code, 0, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") || AT(code, 0, "\xb8\x0f\0\0\0\x0f\x05");
+}
+
+static bool is_mov_rsp_to_rbp(struct bytes code, size_t at)
+{
+    return AT(code, at, "\x48\x89\xe5") || AT(code, at, "\x48\x8b\xec");
+}
+
+static bool is_prologue(struct bytes code, size_t at)
+{
+    return AT(code, at, "\x55") && is_mov_rsp_to_rbp(code, at + 1);
+}
+
+static bool is_sub_rsp(struct bytes code, size_t at)
+{
+    return AT(code, at, "\x48\x83\xec") || AT(code, at, "\x48\x81\xec");
+}
+
+/* Whether `mov %rbp,%rsp; pop %rbp` has just run, with no return since. */
+static bool follows_epilogue(struct bytes code, size_t offset)
+{
+    for (size_t end = offset; end >= 4 && offset - end <= EPILOGUE_REACH; end--) {
+        if (AT(code, end - 4, "\x48\x8b\xe5\x5d") || AT(code, end - 4, "\x48\x89\xec\x5d"))
+            return true;
+        uint8_t byte = code.data[end - 1];
+        if (byte == RET || byte == RET_N || byte == 0xe9 || byte == 0xeb || byte == 0xff)
+            return false;
+    }
+    return false;
+}
+
+/* If a push, a `sub $N,%rsp` or an instruction that leaves the stack alone starts at `*at`, steps
+ * over it. */
+static bool step_prologue(struct bytes code, size_t *at, struct arch_open_frame *frame)
+{
+    const uint8_t *next = code.data + *at;
+    size_t left = code.size - *at;
+    if (AT(code, *at, "\xf3\x0f\x1e\xfa")) { /* endbr64 */
+        *at += 4;
+    } else if (AT(code, *at, "\xc5\xf8\x77")) { /* vzeroupper */
+        *at += 3;
+    } else if ((next[0] & 0xf8) == 0x50) {
+        frame->fp_pushed |= next[0] == PUSH_RBP && frame->depth == 0;
+        frame->depth += 8;
+        *at += 1;
+    } else if (left >= 2 && next[0] == 0x41 && (next[1] & 0xf8) == 0x50) {
+        frame->depth += 8;
+        *at += 2;
+    } else if (left >= 4 && is_sub_rsp(code, *at) && next[1] == 0x83 && next[3] < 0x80) {
+        frame->depth += next[3];
+        *at += 4;
+    } else if (left >= 7 && is_sub_rsp(code, *at) && next[1] == 0x81 && !next[5] && !next[6]) {
+        frame->depth += next[3] | (uint32_t)next[4] << 8;
+        *at += 7;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool precedes_frame(struct bytes code, size_t offset, struct arch_open_frame *frame)
+{
+    /* Julia reports some functions with zeros for their code. */
+    if (offset > PROLOGUE_REACH || AT(code, 0, "\0\0"))
+        return false;
+    size_t at = 0;
+    while (at < offset && step_prologue(code, &at, frame))
+        continue;
+    if (at == offset)
+        return true;
+    if (frame->fp_pushed)
+        return false;
+    /* After a `sub` the top of the stack may hold a stale return address, which would mislead. */
+    for (; at < offset; at++)
+        if (is_prologue(code, at) || is_sub_rsp(code, at))
+            return false;
+    return true;
+}
+
+bool arch_find_open_frame(struct bytes code, size_t offset, bool whole_function,
+                          struct arch_open_frame *frame)
+{
+    *frame = (struct arch_open_frame){0};
+    if (offset >= code.size)
+        return false;
+    uint8_t opcode = code.data[offset];
+    if (opcode == RET || opcode == RET_N || is_prologue(code, offset))
+        return true;
+    if (is_mov_rsp_to_rbp(code, offset) && (offset == 0 || code.data[offset - 1] == PUSH_RBP)) {
+        *frame = (struct arch_open_frame){.depth = 8, .fp_pushed = true};
+        return true;
+    }
+    bool is_jump = opcode == 0xe9 || AT(code, offset, "\xff\x25") || AT(code, offset, "\xff\xe0");
+    if ((is_jump && offset && code.data[offset - 1] == POP_RBP) || follows_epilogue(code, offset))
+        return true;
+    return whole_function && precedes_frame(code, offset, frame);
+}

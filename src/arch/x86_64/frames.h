@@ -1,0 +1,26 @@
+/* What x86-64 stack frames look like, where no unwind data describes them. */
+#pragma once
+
+#include "arch/x86_64/registers.h"
+
+/* rbx, rbp and r12 to r15. */
+#define ARCH_CALLEE_SAVED 0xf048U
+
+/* Where a signal frame keeps `reg`, from the sp at which the handler has just returned. */
+uint64_t arch_signal_slot(unsigned reg);
+
+/* Whether `code` starts with the trampoline that a signal handler returns to. */
+bool arch_is_signal_return(struct bytes code);
+
+/* An interrupted function whose frame pointer is not its own at this moment. */
+struct arch_open_frame {
+    uint32_t depth; /* from sp to the return address */
+    bool fp_pushed; /* The caller's frame pointer lies just below the return address. */
+};
+
+/*
+ * False if the frame pointer is, or may be, set up at `offset` in `code`. With `whole_function`,
+ * `code` starts at the function's entry, which tells more.
+ */
+bool arch_find_open_frame(struct bytes code, size_t offset, bool whole_function,
+                          struct arch_open_frame *frame);

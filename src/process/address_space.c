@@ -1,0 +1,135 @@
+#include "process/address_space.h"
+
+#include "process/runtime.h"
+
+#include <ctype.h>
+
+#define DELETED_SUFFIX " (deleted)"
+
+void address_space_destroy(struct address_space *space)
+{
+    range_history_deinit(&space->mappings);
+    jit_index_deinit(&space->jit);
+    vec_for_each (marker, &space->markers)
+        free(marker->path);
+    vec_deinit(&space->markers);
+    free(space);
+}
+
+static bool is_anonymous(const char *path)
+{
+    static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/memfd:",
+                                           "/SYSV",  "[anon",          "[heap]",    "[stack"};
+    for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+        if (str_starts_with(path, prefixes[i]))
+            return true;
+    return !path[0];
+}
+
+static bool add_marker(struct address_space *space, const struct perf_side *side)
+{
+    const struct perf_mmap *mmap = &side->mmap;
+    const char *name = path_base_name(mmap->path);
+    if (!str_starts_with(name, "jit-") || !isdigit((unsigned char)name[strlen("jit-")]))
+        return false;
+    bool deleted = str_ends_with(name, ".dump" DELETED_SUFFIX);
+    if (!deleted && !str_ends_with(name, ".dump"))
+        return false;
+    size_t length = strlen(mmap->path) - (deleted ? strlen(DELETED_SUFFIX) : 0);
+    vec_push(&space->markers, (struct jit_marker){.path = xstrndup(mmap->path, length),
+                                                  .start = mmap->start,
+                                                  .size = mmap->size,
+                                                  .time = side->time,
+                                                  .major = mmap->major,
+                                                  .minor = mmap->minor,
+                                                  .inode = mmap->has_inode ? mmap->inode : 0});
+    return true;
+}
+
+static void destroy_anonymous(struct image *image)
+{
+    free(image);
+}
+
+static struct image *anonymous_image(struct address_space *space, struct image_store *images)
+{
+    static const struct image_ops ops = {.destroy = destroy_anonymous};
+    if (!space->anonymous) {
+        space->anonymous = xmalloc(sizeof *space->anonymous);
+        *space->anonymous =
+            (struct image){.ops = &ops, .kind = IMAGE_ANONYMOUS, .path = "//anon", .name = "[anon]"};
+        image_store_adopt(images, space->anonymous);
+    }
+    return space->anonymous;
+}
+
+void address_space_map(struct address_space *space, const struct perf_side *side,
+                       struct image_store *images)
+{
+    const struct perf_mmap *mmap = &side->mmap;
+    if (add_marker(space, side) || !mmap->executable)
+        return;
+    struct range_entry entry = {.start = mmap->start, .size = mmap->size, .time = side->time};
+    if (is_anonymous(mmap->path)) {
+        entry.owner = anonymous_image(space, images);
+        entry.value = mmap->start;
+    } else {
+        entry.owner = image_store_for_mapping(images, side);
+        entry.value = mmap->file_offset;
+        const char *runtime = runtime_from_path(mmap->path);
+        if (runtime)
+            space->runtime = runtime;
+    }
+    range_history_add(&space->mappings, &entry);
+}
+
+/* What a process and the ancestors that it was forked from say about an address. */
+struct claims {
+    const struct range_entry *mapping;
+    struct jit_hit firm, weak;
+};
+
+static struct claims gather_claims(const struct address_space *space, uint64_t address,
+                                   uint64_t time, struct time_span *span)
+{
+    struct claims claims = {0};
+    for (struct time_span fixed = TIME_SPAN_ALL; space; space = space->parent, span = &fixed) {
+        if (!claims.mapping) {
+            struct range_match match = range_history_find(&space->mappings, address, time);
+            range_match_narrow(match, span);
+            claims.mapping = match.current;
+        }
+        struct jit_hit hit;
+        if (!claims.firm.image && jit_index_find(&space->jit, address, time, &hit, span)) {
+            if (!hit.weak)
+                claims.firm = hit;
+            else if (!claims.weak.image)
+                claims.weak = hit;
+        }
+        time = space->start_time;
+    }
+    return claims;
+}
+
+static bool file_hides_function(const struct range_entry *mapping, const struct jit_hit *hit)
+{
+    /* A mapping from before the recording has no time. A JIT does not write into a library, so
+     * then the library came later. */
+    const struct image *image = mapping->owner;
+    return mapping->time ? mapping->time > hit->time : strstr(image->name, ".so") != NULL;
+}
+
+struct place address_space_locate(const struct address_space *space, uint64_t address,
+                                  uint64_t time, struct time_span *span)
+{
+    struct time_span unused = TIME_SPAN_ALL;
+    struct claims claims = gather_claims(space, address, time, span ? span : &unused);
+    const struct range_entry *mapping = claims.mapping;
+    struct image *mapped = mapping ? mapping->owner : NULL;
+    bool is_file = mapped && mapped->kind != IMAGE_ANONYMOUS;
+    if (claims.firm.image && !(is_file && file_hides_function(mapping, &claims.firm)))
+        return (struct place){claims.firm.image, claims.firm.offset};
+    if (claims.weak.image && !is_file)
+        return (struct place){claims.weak.image, claims.weak.offset};
+    return (struct place){mapped, mapped ? address - mapping->start + mapping->value : address};
+}

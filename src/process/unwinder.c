@@ -1,0 +1,146 @@
+#include "process/unwinder.h"
+
+#include "base/interner.h"
+
+enum { RECENT_COUNT = 8192, MAX_IMAGE_RULES = 1 << 17 };
+
+/* The answer for one address in one process. */
+struct recent {
+    uint64_t address;
+    uint32_t space;
+    uint32_t epoch;
+    struct time_span span;
+    bool interrupted;
+    bool is_code;
+    struct unwind_rule rule;
+};
+
+struct unwinder {
+    unwinder_fallback *fallback;
+    void *context;
+    const struct address_space *space;
+    uint64_t time;
+    uint32_t epoch;
+    /* By image and offset, so that all processes that map a file share its rules. */
+    struct interner image_keys;
+    VEC(struct unwind_rule) image_rules;
+    struct recent recent[RECENT_COUNT];
+    struct unwind_result result;
+};
+
+struct unwinder *unwinder_create(unwinder_fallback *fallback, void *context)
+{
+    struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
+    unwinder->fallback = fallback;
+    unwinder->context = context;
+    unwinder->epoch = 1;
+    return unwinder;
+}
+
+static void drop_image_rules(struct unwinder *unwinder)
+{
+    interner_deinit(&unwinder->image_keys);
+    vec_deinit(&unwinder->image_rules);
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    if (unwinder)
+        drop_image_rules(unwinder);
+    free(unwinder);
+}
+
+void unwinder_forget(struct unwinder *unwinder)
+{
+    unwinder->epoch++;
+}
+
+static struct unwind_rule file_rule(struct unwinder *unwinder, struct place place, bool interrupted)
+{
+    if (unwinder->image_rules.count == MAX_IMAGE_RULES)
+        drop_image_rules(unwinder);
+    uint64_t key[] = {place.offset, (uint64_t)place.image->id << 1 | interrupted};
+    uint32_t id = interner_add(&unwinder->image_keys, key, sizeof key);
+    if (id == unwinder->image_rules.count)
+        vec_push(&unwinder->image_rules, image_find_rule(place.image, place.offset, interrupted));
+    return unwinder->image_rules.items[id];
+}
+
+static struct unwind_rule generated_rule(struct unwinder *unwinder, struct place place,
+                                         uint64_t address, bool interrupted)
+{
+    struct unwind_rule rule = {.kind = UNWIND_CHAIN};
+    if (place.image->kind == IMAGE_JIT) {
+        rule = image_find_rule(place.image, place.offset, interrupted);
+        if (rule.kind != UNWIND_NONE)
+            return rule;
+    }
+    struct unwind_rule guess = {0};
+    if (unwinder->fallback &&
+        unwinder->fallback(unwinder->context, unwinder->space, address, interrupted, &guess))
+        return guess;
+    return rule;
+}
+
+static void fill_recent(struct unwinder *unwinder, struct recent *recent, uint64_t address,
+                        bool interrupted)
+{
+    *recent = (struct recent){.address = address,
+                              .space = unwinder->space->id,
+                              .epoch = unwinder->epoch,
+                              .span = TIME_SPAN_ALL,
+                              .interrupted = interrupted};
+    struct place place =
+        address_space_locate(unwinder->space, address, unwinder->time, &recent->span);
+    recent->is_code = place.image != NULL;
+    if (!place.image)
+        return;
+    if (place.image->kind == IMAGE_JIT || place.image->kind == IMAGE_ANONYMOUS)
+        recent->rule = generated_rule(unwinder, place, address, interrupted);
+    else
+        recent->rule = file_rule(unwinder, place, interrupted);
+}
+
+static bool find_rule(void *context, uint64_t address, bool interrupted, struct unwind_rule *rule)
+{
+    struct unwinder *unwinder = context;
+    if (!unwinder->space)
+        return false;
+    uint32_t space = unwinder->space->id;
+    struct recent *recent = &unwinder->recent[hash_mix(address, space) % RECENT_COUNT];
+    if (UNLIKELY(recent->address != address || recent->space != space ||
+                 recent->epoch != unwinder->epoch || recent->interrupted != interrupted ||
+                 unwinder->time < recent->span.from || unwinder->time > recent->span.last))
+        fill_recent(unwinder, recent, address, interrupted);
+    *rule = recent->rule;
+    return recent->is_code;
+}
+
+const struct unwind_result *unwinder_resume(struct unwinder *unwinder,
+                                            const struct address_space *space, uint64_t time,
+                                            struct unwind_input input)
+{
+    unwinder->space = space;
+    unwinder->time = time;
+    input.lookup = find_rule;
+    input.context = unwinder;
+    unwind_walk(&input, &unwinder->result);
+    return &unwinder->result;
+}
+
+const struct unwind_result *unwinder_walk(struct unwinder *unwinder,
+                                          const struct address_space *space,
+                                          const struct perf_sample *sample, uint64_t regs_mask)
+{
+    struct unwind_input input = {.stack = sample->stack};
+    if (sample->regs_abi != PERF_SAMPLE_REGS_ABI_64 ||
+        !arch_regs_from_sample(&input.regs, regs_mask, sample->regs))
+        return NULL;
+    for (uint32_t i = 0; i < sample->chain_size && !input.fp_chain; i++) {
+        if (sample->chain[i] == PERF_CONTEXT_USER) {
+            input.fp_chain = sample->chain + i + 1;
+            input.fp_chain_size = sample->chain_size - i - 1;
+        }
+    }
+    return unwinder_resume(unwinder, space, sample->time, input);
+}
