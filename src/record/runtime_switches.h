@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "perfdata/records.h"
 
 struct runtime_switches;
 
@@ -22,8 +23,8 @@ char *const *runtime_switches_environment(struct runtime_switches *switches,
                                           char *const *environment, char *const *command,
                                           bool live);
 
-/* Call when a process forks or execs, with the pid of the new one as we see it. */
-void runtime_switches_saw_process(struct runtime_switches *switches, uint32_t pid);
+/* Call for each side record, and soon: it tells which processes are ours, and what they run. */
+void runtime_switches_observe(struct runtime_switches *switches, const struct perf_side *side);
 
 /*
  * Call for each dump or map of process `pid` that has been opened, as soon as it has. `fd` is the
