@@ -1,0 +1,45 @@
+#include "datatype/access.h"
+
+const char *data_access_label(const struct data_access *access)
+{
+    if (access->type)
+        return access->type->name;
+    switch (access->outcome) {
+    case ACCESS_NOT_MEMORY:
+        return "(not a memory access)";
+    case ACCESS_STACK:
+        return "(stack operation)";
+    case ACCESS_NO_DEBUG_INFO:
+        return "(no debug info)";
+    default:
+        return "(unknown)";
+    }
+}
+
+const char *access_outcome_describe(enum access_outcome outcome)
+{
+    static const char *const PHRASES[ACCESS_OUTCOME_COUNT] = {
+        [ACCESS_TYPED] = "typed from the instruction",
+        [ACCESS_TYPED_BY_ADDRESS] = "typed from the sampled data address",
+        [ACCESS_NOT_MEMORY] = "not a memory access",
+        [ACCESS_STACK] = "stack operation",
+        [ACCESS_NO_DEBUG_INFO] = "no debug info",
+        [ACCESS_NO_CODE] = "unknown: the code cannot be read or decoded",
+        [ACCESS_NO_VARIABLE] = "unknown: no variable describes the pointer",
+        [ACCESS_NO_GLOBAL] = "unknown: a constant, a jump table or an undescribed global",
+        [ACCESS_OPAQUE] = "unknown: a pointer to void or to an incomplete type",
+        [ACCESS_PATHS_DISAGREE] = "unknown: the paths that lead here disagree",
+        [ACCESS_VARIABLES_DISAGREE] = "unknown: variables of unrelated types share the pointer",
+        [ACCESS_SUSPECTS_DISAGREE] = "unknown: several accesses could have run before the sample",
+        [ACCESS_OUTSIDE_TYPE] = "unknown: outside the type that the pointer has",
+        [ACCESS_VARIABLE_OFFSET] = "unknown: an offset that is computed at run time",
+        [ACCESS_WRONG_SHAPE] = "unknown: the access fits no member of the type",
+    };
+    return PHRASES[outcome];
+}
+
+bool data_access_same_field(const struct data_access *a, const struct data_access *b)
+{
+    return a->type && b->type && type_equal(a->type, b->type) && a->path.depth == b->path.depth &&
+           memcmp(a->path.steps, b->path.steps, a->path.depth * sizeof *a->path.steps) == 0;
+}

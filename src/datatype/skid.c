@@ -1,0 +1,81 @@
+#include "datatype/skid.h"
+
+#include <linux/hw_breakpoint.h>
+
+struct search {
+    const struct flow_graph *graph;
+    struct skid_suspects suspects;
+    uint32_t fallback; /* a predecessor that does not access memory */
+};
+
+static void consider(struct search *search, uint32_t index)
+{
+    const struct flow_graph *graph = search->graph;
+    const struct instruction *instruction = &graph->instructions.items[index];
+    /* What ran last is in the callee. */
+    if (instruction->operation == OP_CALL)
+        return;
+    if (instruction->operation == OP_BRANCH && index > 0 &&
+        graph->block_of[index - 1] == graph->block_of[index] &&
+        instruction_fuses_with_branch(instruction - 1))
+        index--;
+
+    struct skid_suspects *suspects = &search->suspects;
+    if (!instruction_accesses_memory(&graph->instructions.items[index]))
+        search->fallback = index;
+    else if (suspects->count < SKID_MAX_SUSPECTS)
+        suspects->items[suspects->count++] = index;
+    else
+        suspects->overflowed = true;
+}
+
+/* The fall-through is a block's last predecessor, and so the fallback if there is one. */
+static void consider_predecessors(struct search *search, const struct flow_block *block)
+{
+    vec_for_each(id, &block->predecessors) {
+        const struct flow_block *predecessor = &search->graph->blocks.items[*id];
+        if (predecessor->count)
+            consider(search, predecessor->first + predecessor->count - 1);
+        else
+            consider_predecessors(search, predecessor);
+    }
+}
+
+struct skid_suspects skid_find_suspects(const struct flow_graph *graph, uint32_t sampled)
+{
+    struct search search = {.graph = graph, .fallback = sampled};
+    const struct flow_block *block = &graph->blocks.items[graph->block_of[sampled]];
+    if (!graph->instructions.items[sampled].repeats) {
+        if (sampled == block->first)
+            consider_predecessors(&search, block);
+        else
+            consider(&search, sampled - 1);
+    }
+    if (!search.suspects.count)
+        search.suspects.items[search.suspects.count++] = search.fallback;
+    return search.suspects;
+}
+
+bool skid_affects_event(const struct perf_event_attr *attr, const char *name)
+{
+    switch (attr->type) {
+    case PERF_TYPE_SOFTWARE:
+        /* A timer accepts a request for precision, and ignores it. */
+        return attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK;
+    case PERF_TYPE_TRACEPOINT:
+        return false;
+    case PERF_TYPE_BREAKPOINT:
+        return attr->bp_type != HW_BREAKPOINT_X;
+    default:
+        /* AMD's instruction-based sampling is precise without being asked. */
+        return !attr->precise_ip && !str_starts_with(name, "ibs_");
+    }
+}
+
+const char *skid_note(bool affected, bool corrected)
+{
+    if (!affected)
+        return "No skid correction: this event is precise.";
+    return corrected ? "Skid corrected: each sample counts for the instruction that ran before it."
+                     : "No skid correction: it is off, so a cost shows one instruction late.";
+}

@@ -1,0 +1,30 @@
+/*
+ * A timer or a data breakpoint reports the instruction after the one that caused it. This steps
+ * back by one predecessor in the control-flow graph; going further would blame memory for the time
+ * of arithmetic.
+ */
+#pragma once
+
+#include "datatype/flow_graph.h"
+
+#include <linux/perf_event.h>
+
+enum { SKID_MAX_SUSPECTS = 8 };
+
+/*
+ * The instructions that may have caused a sample. Those that access memory are preferred, and only
+ * they can be several.
+ */
+struct skid_suspects {
+    uint32_t items[SKID_MAX_SUSPECTS];
+    uint32_t count; /* at least 1 */
+    bool overflowed;
+};
+
+struct skid_suspects skid_find_suspects(const struct flow_graph *graph, uint32_t sampled);
+
+/* Whether the event's samples come one instruction late. */
+bool skid_affects_event(const struct perf_event_attr *attr, const char *name);
+
+/* A sentence for the user on what was done. */
+const char *skid_note(bool affected, bool corrected);
