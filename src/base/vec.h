@@ -58,7 +58,7 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 #define vec_for_each(item, vec)                                                                    \
-    for (__typeof__((vec)->items) item = (vec)->items;                                             \
+    for (__typeof__(&*(vec)->items) item = (vec)->items;                                           \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_sort(vec, compare)                                                                     \
