@@ -19,11 +19,15 @@ struct event {
     char *filter; /* --filter, or NULL */
     char *cgroup; /* -G, or NULL; see target.h */
 
+    char *pmu;        /* its name in sysfs, or NULL */
+    bool is_sibling;  /* The name of an earlier event stands for this one too, on another PMU. */
     struct u32s cpus; /* where its PMU counts; none means anywhere */
     bool per_package; /* Its PMU counts for a whole package, on `cpus`, and never for a thread. */
 
     /* What the text said. */
     bool has_period;       /* a period or a frequency */
+    bool has_modifiers;    /* at the end of `name` */
+    bool has_inherit;      /* inherit or no-inherit */
     bool has_no_inherit;   /* no-inherit */
     bool has_privilege;    /* :u, :k or :h, which opening then leaves alone */
     bool weak_group;       /* :W */
@@ -37,6 +41,7 @@ struct event {
     bool user_only_fallback, clock_fallback, precision_fallback, frequency_fallback;
     bool group_fallback; /* Its weak group was split. */
     bool unsupported;    /* Only with `keep_unsupported`: it has no descriptors. */
+    char *refusal;       /* why it is unsupported, unless the machine simply lacks it */
     bool settled;        /* It has been opened, so its attr changes no more. */
 };
 
@@ -68,3 +73,9 @@ bool event_list_set_filter(struct event_list *list, size_t first, const char *fi
 
 /* Replaces the name, and takes over the new one. */
 void event_rename(struct event *event, char *name);
+
+/* Shows in the name one more modifier that applies. */
+void event_add_modifiers_to_name(struct event *event, const char *modifiers);
+
+/* One past the last member of the group that `leader` leads. Members follow their leader. */
+size_t event_group_end(const struct event_list *list, size_t leader);

@@ -27,6 +27,7 @@ struct target {
      */
     struct event_target where;
     struct u32s pids; /* the processes of those threads */
+    struct u32s whole_pids; /* those that -p named */
 };
 
 /* Fails if a process, thread or CPU does not exist. Deinit `target` either way. */
