@@ -10,6 +10,8 @@
  */
 #pragma once
 
+#include "base/out.h"
+
 enum { EMBEDDED_VERSION = 1 };
 
 enum embedded_kind {
@@ -18,8 +20,26 @@ enum embedded_kind {
     EMBEDDED_IMAGE = 3,    /* image/embed.h: identity, sampled symbols, the vDSO's bytes */
     EMBEDDED_JIT = 4,      /* jit/embed.h: sampled JIT functions */
     EMBEDDED_STACK = 5,    /* process/pending_stack.h: the rest of a stack, for the reader */
+    EMBEDDED_IDS = 6,      /* u64 event index, u64 ids: those that the header lacks */
+    EMBEDDED_KIND_LIMIT,
 };
 
 enum {
     RECORDER_UNWOUND = 1 << 0, /* A call chain without the cut mark is whole. */
 };
+
+enum { EMBEDDED_HEADER_SIZE = 80, EMBEDDED_PIECE_MAX = 65528 - EMBEDDED_HEADER_SIZE };
+
+/* What one record carries of a payload. */
+struct embedded_piece {
+    uint32_t version; /* If it is not ours, the rest is zero. */
+    uint32_t kind;
+    uint64_t total_size, offset;
+    struct bytes data; /* NULL if the record is damaged */
+};
+
+/* Appends as many records as the payload needs. */
+void embedded_encode(enum embedded_kind kind, struct bytes payload, struct out *records);
+
+/* False if this record of type 65 is not one of ours. */
+bool embedded_decode(struct bytes record, struct embedded_piece *piece);

@@ -2,7 +2,8 @@
  * Reads a recording of any form (file, pipe, directory, compressed, damaged) as batches. A batch
  * has the records that are not samples, in time order, and chunks of samples, which any threads
  * may decode in any order. Every side record that is not later than a batch's samples has been
- * delivered with that batch or before it.
+ * delivered with that batch or before it. The sides of kind OTHER are those of `stat record`
+ * (types 73 to 78); perf_reader_each_record gives the rest.
  */
 #pragma once
 
@@ -15,6 +16,12 @@ struct perf_file_id {
     const char *path;
     struct build_id build_id;
     bool kernel;
+};
+
+/* How to turn the CPU's time stamp counter into sample time. */
+struct perf_time_conv {
+    uint64_t shift, mult, zero;
+    uint64_t cycles, mask; /* for a counter of fewer than 64 bits; else `mask` is 0 */
 };
 
 /* What a recording says about itself. A string is NULL if absent. It grows as a pipe is read. */
@@ -30,6 +37,15 @@ struct perf_info {
     uint64_t wall_clock_ns, wall_clock_at; /* the wall clock at that sample time, or both 0 */
     bool recovered;                        /* It is damaged, and a warning says how. */
     uint64_t lost_samples;                 /* so far, each counted once */
+    /* No event has times. The `time` of samples and sides is then their place in the file. */
+    bool untimed;
+    bool is_pipe, is_directory;
+    struct perf_section data; /* as the header gives it */
+    struct perf_time_conv time_conv;
+    struct bytes features[PERF_FEATURE_LIMIT]; /* `data` is NULL if absent */
+    uint64_t record_counts[PERF_TYPE_LIMIT];   /* so far, by type */
+    uint64_t unknown_records;                  /* of types without a name */
+    uint64_t embedded_records, unknown_embedded;
 };
 
 struct perf_batch {
@@ -60,6 +76,14 @@ enum { PERF_READ_ALL = -1 };
  */
 const struct perf_batch *perf_reader_next(struct perf_reader *reader, int wait_ms,
                                           struct error *error);
+
+/*
+ * Visits the records of the current batch in file order, decompressed, each with any payload that
+ * follows it. Those that stand for the header in a pipe are left out: `perf_info` has their news.
+ */
+typedef void perf_record_visitor(void *context, struct bytes record);
+void perf_reader_each_record(const struct perf_reader *reader, perf_record_visitor *visit,
+                             void *context);
 
 /*
  * Decodes samples for one thread. Chains and registers come in our byte order, a deferred chain

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/build_id.h"
+#include "base/out.h"
 #include "perfdata/events.h"
 
 #define PERF_NO_TASK UINT32_MAX
@@ -25,6 +26,11 @@ struct perf_sample {
     const unaligned_u64 *regs; /* one for each bit of attr.sample_regs_user */
     struct bytes stack;        /* the filled part of the user stack */
     struct bytes raw;
+
+    /* These keep the file's byte order. */
+    struct bytes counters; /* PERF_SAMPLE_READ, laid out by attr.read_format */
+    struct bytes branches; /* from, to and flags for each */
+    uint64_t phys_addr, data_page_size, code_page_size;
 };
 
 /* False if the record is damaged or has an unknown id. Arrays keep the file's byte order. */
@@ -58,6 +64,7 @@ struct perf_side {
     const uint8_t *record;
     uint64_t time; /* 0 if it has none */
     uint32_t pid, tid;
+    uint32_t cpu; /* PERF_NO_CPU if not recorded; perf_writer_add_side writes it as it is */
     uint32_t event;
     uint16_t cpumode;
     bool synthesized; /* made by the recorder for what existed before, and not by the kernel */
@@ -88,3 +95,10 @@ struct perf_side {
 /* False if the record is damaged. Embedded data comes only from a perf_reader. */
 bool perf_side_decode(const struct perf_events *events, const uint8_t *record,
                       struct perf_side *side);
+
+/* The time of a whole record of any type, or 0 if it has none. */
+uint64_t perf_record_time(const struct perf_events *events, const uint8_t *record);
+
+/* Appends an MMAP, COMM, FORK or EXIT record with the trailer of `event`. */
+void perf_side_encode(const struct perf_event *event, const struct perf_side *side,
+                      struct out *out);

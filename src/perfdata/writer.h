@@ -3,15 +3,19 @@
 
 #include "base/error.h"
 #include "perfdata/embedded.h"
-#include "perfdata/records.h"
+#include "perfdata/reader.h"
 
 struct perf_writer_options {
     const char *path; /* Gets mode 0600; an earlier file is kept as PATH.old. "-" is standard
-                         output, in pipe format. NULL means `fd`, in pipe format. */
+                         output, in pipe format. NULL means `fd`, which stays the caller's, in pipe
+                         format. A FIFO or a device is written to as it is, in pipe format. */
     int fd;
     int zstd_level;            /* 0 for no compression */
     char *const *command_line; /* ends with NULL */
     bool is_stat;
+    /* If set, the features and build ids are this recording's, and not this machine's. It must be
+     * in our byte order and outlive the writer. */
+    const struct perf_info *copy_of;
 };
 
 struct perf_writer;
@@ -41,6 +45,7 @@ void perf_writer_add_file_id(struct perf_writer *writer, const char *path,
 
 /* Hands the buffer to the kernel. After a failure the file still ends with a whole record. */
 bool perf_writer_flush(struct perf_writer *writer, struct error *error);
+/* Times of 0 leave the span of the samples unsaid, or as it is in `copy_of`. */
 bool perf_writer_finish(struct perf_writer *writer, uint64_t first_sample_time,
                         uint64_t last_sample_time, struct error *error);
 uint64_t perf_writer_size(const struct perf_writer *writer);
