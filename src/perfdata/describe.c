@@ -129,6 +129,32 @@ static void name_tracepoints(struct perf_events *events, struct cursor *body)
     }
 }
 
+static void skip_strings(struct cursor *body)
+{
+    for (uint32_t count = cursor_u32(body); count && !body->failed; count--)
+        perf_string_take(body);
+}
+
+/* The section grew over the years, and each part may be the last. */
+static void read_topology(struct perf_info *info, struct cursor body)
+{
+    struct bytes counts = info->features[PERF_FEATURE_NRCPUS];
+    size_t cpu_count = counts.size >= 4 ? perf_load_u32(counts.data, body.swap) : 0;
+    info->cpus.count = 0;
+    skip_strings(&body);
+    skip_strings(&body);
+    if (cursor_left(&body) / 8 < cpu_count)
+        return;
+    for (size_t cpu = 0; cpu < cpu_count; cpu++) {
+        uint32_t core = cursor_u32(&body);
+        vec_push(&info->cpus, (struct perf_cpu_place){core, UINT32_MAX, cursor_u32(&body)});
+    }
+    skip_strings(&body);
+    if (cursor_left(&body) / 4 >= cpu_count)
+        vec_for_each (cpu, &info->cpus)
+            cpu->die = cursor_u32(&body);
+}
+
 static void read_clock(struct perf_info *info, struct cursor *body)
 {
     uint32_t version = cursor_u32(body);
@@ -179,6 +205,12 @@ void describe_feature(struct perf_reader *reader, uint32_t feature, struct bytes
         break;
     case PERF_FEATURE_GROUP_DESC:
         read_groups(&info->events, &cursor);
+        break;
+    case PERF_FEATURE_CPU_TOPOLOGY:
+        read_topology(info, cursor);
+        break;
+    case PERF_FEATURE_STAT:
+        info->is_stat = true;
         break;
     case PERF_FEATURE_CLOCK_DATA:
         read_clock(info, &cursor);
@@ -277,6 +309,9 @@ bool describe_record(struct perf_reader *reader, struct bytes record, struct err
         break;
     case PERF_TYPE_EVENT_UPDATE:
         read_event_update(&info->events, &body);
+        break;
+    case PERF_TYPE_STAT_CONFIG:
+        info->is_stat = true;
         break;
     case PERF_TYPE_TIME_CONV:
         read_time_conv(info, &body);

@@ -18,6 +18,11 @@ struct perf_file_id {
     bool kernel;
 };
 
+/* UINT32_MAX if unknown. */
+struct perf_cpu_place {
+    uint32_t core, die, socket;
+};
+
 /* How to turn the CPU's time stamp counter into sample time. */
 struct perf_time_conv {
     uint64_t shift, mult, zero;
@@ -40,6 +45,8 @@ struct perf_info {
     /* No event has times. The `time` of samples and sides is then their place in the file. */
     bool untimed;
     bool is_pipe, is_directory;
+    bool is_stat; /* It has counts from `stat record`. */
+    VEC(struct perf_cpu_place) cpus; /* by CPU number; empty if not recorded */
     struct perf_section data; /* as the header gives it */
     struct perf_time_conv time_conv;
     struct bytes features[PERF_FEATURE_LIMIT]; /* `data` is NULL if absent */

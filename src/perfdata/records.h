@@ -99,6 +99,6 @@ bool perf_side_decode(const struct perf_events *events, const uint8_t *record,
 /* The time of a whole record of any type, or 0 if it has none. */
 uint64_t perf_record_time(const struct perf_events *events, const uint8_t *record);
 
-/* Appends an MMAP, COMM, FORK or EXIT record with the trailer of `event`. */
+/* Appends an MMAP, COMM, FORK, EXIT or LOST record with the trailer of `event`. */
 void perf_side_encode(const struct perf_event *event, const struct perf_side *side,
                       struct out *out);

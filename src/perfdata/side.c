@@ -244,6 +244,10 @@ void perf_side_encode(const struct perf_event *event, const struct perf_side *si
         out_u32(out, side->pid);
         out_u32(out, side->tid);
         encode_name(side->comm.name, out);
+    } else if (side->kind == PERF_SIDE_LOST) {
+        header.type = PERF_RECORD_LOST;
+        out_u64(out, event->ids.count ? event->ids.items[0] : 0);
+        out_u64(out, side->lost.count);
     } else {
         encode_task(side, &header, out);
     }
