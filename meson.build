@@ -44,6 +44,7 @@ generated_sources = []
 if get_option('agents').allowed()
   subdir('lib/jitdump')
   subdir('agents')
+  subdir('examples/jit')
 endif
 subdir('web')
 

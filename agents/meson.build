@@ -1,1 +1,8 @@
 # What runtimes load into themselves.
+agent_folder = 'lib/hotline'
+
+foreach agent : ['jvm', 'node']
+  if import('fs').exists(agent / 'meson.build')
+    subdir(agent)
+  endif
+endforeach
