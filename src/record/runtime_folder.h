@@ -1,0 +1,32 @@
+/* A temporary folder for one recording: the agents' dumps, and files that the switches point to. */
+#pragma once
+
+#include "record/runtime_litter.h"
+
+#include "base/error.h"
+
+struct runtime_folder {
+    char *path;  /* NULL until it is made. Others can pass through it, but not list it. */
+    char *settings; /* inside it, for all to read: PHP lists the folder that it is given */
+    char *dumps; /* inside it, under a name that only the command is told */
+    int fd;
+    int dumps_fd; /* locked, which tells the agents that we still listen */
+    dev_t device;
+    bool holds_agents;
+};
+
+bool runtime_folder_make(struct runtime_folder *folder, struct error *error);
+
+/*
+ * With `survivors`, copies of agents stay, since a runtime that misses its agent does not start.
+ * True if nothing is left.
+ */
+bool runtime_folder_remove(struct runtime_folder *folder, const struct litter *litter,
+                           bool survivors);
+void runtime_folder_deinit(struct runtime_folder *folder);
+
+/* Makes `settings`, holding one ini file with this text. */
+bool runtime_folder_write_settings(struct runtime_folder *folder, const char *text);
+
+/* Copies an agent's file into it, and gives the new path, which the caller frees; or NULL. */
+char *runtime_folder_copy_agent(struct runtime_folder *folder, const char *path);

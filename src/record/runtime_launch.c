@@ -1,0 +1,172 @@
+#include "record/runtime_launch.h"
+
+#include "base/file.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_SCRIPT_BYTES = 64 << 10, MAX_SCRIPTS = 8 };
+
+static const char WORD_ENDS[] = " \t\n\"'`;&|()=";
+
+static const char *const RUNTIME_VARIABLES[] = {
+    "NODE_OPTIONS=", "PYTHON", "DOTNET_Perf",          "COMPlus_Perf",
+    "ERL_",          "RUBY",   "ENABLE_JITPROFILING=", "JAVA_TOOL_OPTIONS=",
+    "JDK_JAVA_OPTIONS=",
+};
+
+static bool is_shell_script(const char *path, const char *first_line)
+{
+    return str_ends_with(path, ".sh") ||
+           (str_starts_with(first_line, "#!") &&
+            (str_ends_with(first_line, "sh") || strstr(first_line, "sh -")));
+}
+
+/* A shell script counts whole, less its comments. Of any other, only how it starts its runtime. */
+static void add_script(struct out *text, const char *path)
+{
+    struct error ignored;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, &ignored);
+    AUTO_FREE char *contents = xcalloc(MAX_SCRIPT_BYTES + 1, 1);
+    if (fd < 0 || pread(fd, contents, MAX_SCRIPT_BYTES, 0) <= 0)
+        return;
+    if (strstr(contents, "RubyVM::YJIT.enable"))
+        out_str(text, "--yjit ");
+
+    bool shell = false;
+    for (char *rest = contents, *line; (line = strsep(&rest, "\n"));) {
+        bool first = line == contents;
+        shell |= first && is_shell_script(path, line);
+        if (first && str_starts_with(line, "#!"))
+            out_printf(text, "%s ", line + 2);
+        else if (shell && line[strspn(line, " \t")] != '#')
+            out_printf(text, "%s ", line);
+    }
+}
+
+void launch_init(struct launch *launch, char *const *environment, char *const *command)
+{
+    *launch = (struct launch){0};
+    for (size_t i = 0; command && command[i]; i++) {
+        out_printf(&launch->text, "%s ", command[i]);
+        if (i < MAX_SCRIPTS)
+            add_script(&launch->text, command[i]);
+    }
+    for (; *environment; environment++) {
+        vec_push(&launch->environment, xstrdup(*environment));
+        for (size_t i = 0; i < ARRAY_SIZE(RUNTIME_VARIABLES); i++)
+            if (str_starts_with(*environment, RUNTIME_VARIABLES[i]))
+                out_printf(&launch->text, "%s ", *environment);
+    }
+}
+
+void launch_deinit(struct launch *launch)
+{
+    names_deinit(&launch->environment);
+    out_deinit(&launch->text);
+}
+
+bool text_mentions(const char *text, const char *const *phrases)
+{
+    for (; *phrases; phrases++)
+        if (strstr(text, *phrases))
+            return true;
+    return false;
+}
+
+bool launch_mentions(struct launch *launch, const char *const *phrases)
+{
+    return text_mentions(out_string(&launch->text), phrases);
+}
+
+bool launch_names_program(struct launch *launch, const char *program)
+{
+    AUTO_FREE char *words = xstrdup(out_string(&launch->text));
+    for (char *rest = words, *word; (word = strsep(&rest, WORD_ENDS));)
+        if (str_equal(path_base_name(word), program))
+            return true;
+    return false;
+}
+
+static bool read_help(const char *program, struct out *help)
+{
+    int pipe_ends[2];
+    if (pipe2(pipe_ends, O_CLOEXEC) != 0)
+        return false;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, pipe_ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, pipe_ends[1], STDERR_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    pid_t pid;
+    char *arguments[] = {(char *)program, "--help", NULL};
+    bool started = posix_spawnp(&pid, program, &actions, NULL, arguments, environ) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    close(pipe_ends[1]);
+
+    enum { CHUNK = 4096 };
+    for (ssize_t size; (size = read(pipe_ends[0], out_reserve(help, CHUNK), CHUNK)) > 0;)
+        help->size += (size_t)size;
+    close(pipe_ends[0]);
+    if (started)
+        waitpid(pid, NULL, 0);
+    return started;
+}
+
+/* "ruby" and "ruby3.3", but no script that merely starts so, since this one is going to be run. */
+static bool is_program_of(const char *word, const char *runtime)
+{
+    const char *name = path_base_name(word);
+    if (!str_starts_with(name, runtime))
+        return false;
+    const char *version = name + strlen(runtime);
+    return !version[strspn(version, "0123456789.")];
+}
+
+bool launch_read_help(struct launch *launch, const char *runtime, struct out *help)
+{
+    AUTO_FREE char *words = xstrdup(out_string(&launch->text));
+    for (char *rest = words, *word; (word = strsep(&rest, WORD_ENDS));)
+        if (is_program_of(word, runtime) && read_help(word, help))
+            return true;
+    return read_help(runtime, help);
+}
+
+static char **find_entry(const struct launch *launch, const char *name)
+{
+    size_t length = strlen(name);
+    vec_for_each (entry, &launch->environment)
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return entry;
+    return NULL;
+}
+
+const char *launch_get(const struct launch *launch, const char *name)
+{
+    char **entry = find_entry(launch, name);
+    return entry ? *entry + strlen(name) + 1 : NULL;
+}
+
+void launch_set(struct launch *launch, const char *name, const char *value)
+{
+    char *assignment = xasprintf("%s=%s", name, value);
+    char **entry = find_entry(launch, name);
+    if (!entry)
+        entry = vec_add(&launch->environment);
+    free(*entry);
+    *entry = assignment;
+}
+
+void launch_prepend(struct launch *launch, const char *name, const char *value, char separator)
+{
+    const char *users = launch_get(launch, name);
+    AUTO_FREE char *both = users && *users ? xasprintf("%s%c%s", value, separator, users) : NULL;
+    launch_set(launch, name, both ? both : value);
+}
+
+char *const *launch_finish(struct launch *launch)
+{
+    vec_push(&launch->environment, NULL);
+    return launch->environment.items;
+}
