@@ -1,10 +1,10 @@
 /* The feature sections that describe this machine. */
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/interner.h"
 #include "perfdata/feature_set.h"
 #include "perfdata/feature_string.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
@@ -38,22 +38,21 @@ static void describe_cpu_model(struct feature_set *set)
 static void describe_pmus(struct feature_set *set)
 {
     static const char folder[] = "/sys/bus/event_source/devices";
-    DIR *pmus = opendir(folder);
-    if (!pmus)
+    CLEANUP(names_deinit) struct names pmus = {0};
+    if (!directory_list(AT_FDCWD, folder, &pmus))
         return;
     CLEANUP(out_deinit) struct out entries = {0};
     uint32_t count = 0;
-    for (const struct dirent *pmu; (pmu = readdir(pmus));) {
-        AUTO_FREE char *path = xasprintf("%s/%s/type", folder, pmu->d_name);
+    vec_for_each (pmu, &pmus) {
+        AUTO_FREE char *path = xasprintf("%s/%s/type", folder, *pmu);
         char line[32];
         uint64_t type;
         if (!file_read_line(path, line, sizeof line) || !parse_u64(line, 10, &type))
             continue;
         out_u32(&entries, (uint32_t)type);
-        perf_string_write(&entries, pmu->d_name);
+        perf_string_write(&entries, *pmu);
         count++;
     }
-    closedir(pmus);
     struct out *body = feature_set_start(set, PERF_FEATURE_PMU_MAPPINGS);
     out_u32(body, count);
     out_bytes(body, entries.data, entries.size);

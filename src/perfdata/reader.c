@@ -1,8 +1,8 @@
 /* Opening a recording of any form, and handing out its batches. */
+#include "base/directory.h"
 #include "base/file.h"
 #include "perfdata/reader_state.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdarg.h>
@@ -51,10 +51,9 @@ static bool map_member(struct perf_reader *reader, const char *name, struct inpu
     return map_file(reader, fd, input->name, &input->records, error);
 }
 
-static int is_thread_file(const struct dirent *entry)
+static bool is_thread_file(const char *name)
 {
-    return str_starts_with(entry->d_name, "data.") &&
-           parse_u64(entry->d_name + strlen("data."), 10, &(uint64_t){0});
+    return str_starts_with(name, "data.") && parse_u64(name + strlen("data."), 10, &(uint64_t){0});
 }
 
 /* `perf record --threads` writes the header to "data", and bare records to "data.N". */
@@ -72,14 +71,13 @@ static bool open_directory(struct perf_reader *reader, struct error *error)
     if (access(kallsyms, R_OK) == 0)
         info->kallsyms_path = kallsyms;
 
-    AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(info->path, &entries, is_thread_file, versionsort);
-    bool ok = count >= 0 || error_set_errno(error, errno, "cannot list %s", info->path);
-    for (int i = 0; i < count; i++) {
-        ok = ok && map_member(reader, entries[i]->d_name, vec_add(&reader->inputs), error);
-        free(entries[i]);
-    }
-    return ok;
+    CLEANUP(names_deinit) struct names names = {0};
+    if (!directory_list(AT_FDCWD, info->path, &names))
+        return error_set_errno(error, errno, "cannot list %s", info->path);
+    vec_for_each (name, &names)
+        if (is_thread_file(*name) && !map_member(reader, *name, vec_add(&reader->inputs), error))
+            return false;
+    return true;
 }
 
 /* Appends `size` bytes, or fewer at the end of input. */

@@ -1,11 +1,8 @@
 #include "perfdata/tracing_data.h"
 
 #include "base/cursor.h"
-#include "base/file.h"
+#include "base/tracefs.h"
 
-#include <glob.h>
-#include <mntent.h>
-#include <stdio.h>
 #include <unistd.h>
 
 static const char magic[10] = "\x17\x08\x44tracing";
@@ -84,24 +81,11 @@ const struct tracepoint_format *tracing_data_find(const struct tracing_data *tra
     return index ? &tracing->formats.items[*index] : NULL;
 }
 
-static char *find_tracefs(void)
-{
-    char *root = NULL;
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
-    for (struct mntent *mount; mounts && !root && (mount = getmntent(mounts));)
-        if (str_equal(mount->mnt_type, "tracefs"))
-            root = xstrdup(mount->mnt_dir);
-    if (mounts)
-        endmntent(mounts);
-    return root ? root : xstrdup("/sys/kernel/debug/tracing");
-}
-
 /* A file that cannot be read counts as empty. */
-static void write_file(struct out *body, const char *folder, const char *name, size_t size_width)
+static void write_file(struct out *body, int tracefs, const char *path, size_t size_width)
 {
-    AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
     CLEANUP(out_deinit) struct out text = {0};
-    if (!file_read(path, &text, &(struct error){0}))
+    if (!tracefs_read(tracefs, path, &text))
         text.size = 0;
     if (size_width == 8)
         out_u64(body, text.size);
@@ -110,37 +94,21 @@ static void write_file(struct out *body, const char *folder, const char *name, s
     out_bytes(body, text.data, text.size);
 }
 
-static bool folder_has_id(const char *folder, uint64_t id)
+/* "SYSTEM/NAME". The event's name usually gives it; one that the user renamed takes a search. */
+static char *find_folder(int tracefs, const struct perf_event *event)
 {
-    AUTO_FREE char *path = xasprintf("%s/id", folder);
-    char line[32];
-    uint64_t found;
-    return file_read_line(path, line, sizeof line) && parse_u64(line, 10, &found) && found == id;
-}
-
-/* The event's name usually gives its folder; one that the user renamed takes a search. */
-static char *find_folder(const char *root, const struct perf_event *event)
-{
-    int system_length = (int)strcspn(event->name, ":");
-    const char *name = event->name + system_length + (event->name[system_length] != '\0');
-    char *folder = xasprintf("%s/events/%.*s/%.*s", root, system_length, event->name,
-                             (int)strcspn(name, ":/"), name);
-    if (folder_has_id(folder, event->attr.config))
-        return folder;
-    free(folder);
-    folder = NULL;
-    AUTO_FREE char *pattern = xasprintf("%s/events/*/*", root);
-    CLEANUP(globfree) glob_t found = {0};
-    if (glob(pattern, GLOB_ONLYDIR | GLOB_NOSORT, NULL, &found) != 0)
-        return NULL;
-    for (size_t i = 0; !folder && i < found.gl_pathc; i++)
-        if (folder_has_id(found.gl_pathv[i], event->attr.config))
-            folder = xstrdup(found.gl_pathv[i]);
-    return folder;
+    const char *colon = strchr(event->name, ':');
+    if (colon) {
+        AUTO_FREE char *system = xstrndup(event->name, (size_t)(colon - event->name));
+        AUTO_FREE char *name = xstrndup(colon + 1, strcspn(colon + 1, ":/"));
+        if (tracefs_event_id(tracefs, system, name) == (int64_t)event->attr.config)
+            return xasprintf("%s/%s", system, name);
+    }
+    return tracefs_find_event(tracefs, event->attr.config);
 }
 
 /* Each tracepoint is written as a system of its own; readers do not mind a repeated name. */
-static void write_systems(const char *root, const struct perf_events *events, struct out *body)
+static void write_systems(int tracefs, const struct perf_events *events, struct out *body)
 {
     CLEANUP(out_deinit) struct out systems = {0};
     CLEANUP(map_deinit) struct map seen = {0};
@@ -149,13 +117,14 @@ static void write_systems(const char *root, const struct perf_events *events, st
         bool is_new = false;
         if (event->attr.type == PERF_TYPE_TRACEPOINT)
             map_insert(&seen, event->attr.config, &is_new);
-        AUTO_FREE char *folder = is_new ? find_folder(root, event) : NULL;
+        AUTO_FREE char *folder = is_new ? find_folder(tracefs, event) : NULL;
         if (!folder)
             continue;
-        AUTO_FREE char *parent = xstrndup(folder, (size_t)(path_base_name(folder) - folder) - 1);
-        out_cstring(&systems, path_base_name(parent));
+        AUTO_FREE char *system = xstrndup(folder, strcspn(folder, "/"));
+        AUTO_FREE char *path = xasprintf("events/%s/format", folder);
+        out_cstring(&systems, system);
         out_u32(&systems, 1);
-        write_file(&systems, folder, "format", 8);
+        write_file(&systems, tracefs, path, 8);
         count++;
     }
     out_u32(body, count);
@@ -164,19 +133,19 @@ static void write_systems(const char *root, const struct perf_events *events, st
 
 void tracing_data_write(const struct perf_events *events, struct out *body)
 {
-    AUTO_FREE char *root = find_tracefs();
+    AUTO_CLOSE int tracefs = tracefs_open(&(struct error){0});
     out_bytes(body, magic, sizeof magic);
     out_cstring(body, "0.6");
     out_char(body, HOST_IS_BIG_ENDIAN);
     out_char(body, sizeof(long));
     out_u32(body, (uint32_t)sysconf(_SC_PAGESIZE));
     out_cstring(body, "header_page");
-    write_file(body, root, "events/header_page", 8);
+    write_file(body, tracefs, "events/header_page", 8);
     out_cstring(body, "header_event");
-    write_file(body, root, "events/header_event", 8);
+    write_file(body, tracefs, "events/header_event", 8);
     out_u32(body, 0); /* ftrace's own formats */
-    write_systems(root, events, body);
+    write_systems(tracefs, events, body);
     out_u32(body, 0); /* kallsyms */
-    write_file(body, root, "printk_formats", 4);
+    write_file(body, tracefs, "printk_formats", 4);
     out_u64(body, 0); /* saved command lines */
 }
