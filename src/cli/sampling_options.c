@@ -1,0 +1,60 @@
+#include "cli/sampling_options.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+enum { LARGEST_RING = 1 << 30 };
+
+bool sampling_take_events(void *target, const char *value, struct error *error)
+{
+    struct record_options *options = target;
+    options->latest_events = options->events.count;
+    return event_list_parse(&options->events, value, error);
+}
+
+bool sampling_take_filter(void *target, const char *value, struct error *error)
+{
+    struct record_options *options = target;
+    return event_list_set_filter(&options->events, options->latest_events, value, error);
+}
+
+bool sampling_take_frequency(void *target, const char *value, struct error *error)
+{
+    struct record_options *options = target;
+    uint64_t *frequency = &options->frequency;
+    if (str_equal(value, "max"))
+        *frequency = FREQUENCY_MAX;
+    else if (!parse_u64(value, 10, frequency) || *frequency == 0 || *frequency > INT32_MAX)
+        return error_set(error, "'%s' is neither 'max' nor a number of samples a second", value);
+    return true;
+}
+
+bool sampling_take_call_graph(void *target, const char *value, struct error *error)
+{
+    struct record_options *options = target;
+    /* -g asks for the default, and as in perf does not undo a choice of method. */
+    if (!value && options->call_graph.mode != CALL_GRAPH_NONE)
+        return true;
+    return call_graph_parse(&options->call_graph, value ? value : "auto", error);
+}
+
+bool sampling_take_ring_size(void *target, const char *value, struct error *error)
+{
+    static const char UNITS[] = "BKMG";
+    struct record_options *options = target;
+    size_t page = (size_t)getpagesize();
+    size_t digits = strspn(value, "0123456789");
+    const char *suffix = value + digits;
+    const char *unit = *suffix && !suffix[1] ? strchr(UNITS, toupper((uint8_t)*suffix)) : NULL;
+    size_t scale = unit ? (size_t)1 << (10 * (unit - UNITS)) : page;
+
+    AUTO_FREE char *number = xstrndup(value, digits);
+    uint64_t count;
+    if ((*suffix && !unit) || !parse_u64(number, 10, &count) || !count ||
+        count > LARGEST_RING / scale)
+        return error_set(error, "'%s' is not a number of pages, or a size such as 8M, up to 1G",
+                         value);
+    for (options->ring_bytes = page; options->ring_bytes < count * scale;)
+        options->ring_bytes *= 2;
+    return true;
+}

@@ -1,0 +1,25 @@
+/* From the recorder's options to what it asks of the kernel, and what it tells readers. */
+#pragma once
+
+#include "record/options.h"
+
+/* Adds the default event if there is none, and completes the attr of each. */
+bool attrs_prepare(struct record_options *options, struct error *error);
+
+/* The event that samples nothing, and reports mappings, names, forks and exits. */
+struct perf_event_attr attrs_for_tracking(const struct record_options *options);
+
+/* Whether the recorder turns this event's copied stacks into call chains. */
+static inline bool attr_is_unwound(const struct perf_event_attr *attr)
+{
+    return (attr->sample_type & PERF_SAMPLE_STACK_USER) && !attr->exclude_callchain_user;
+}
+
+/* The attr that describes the written samples. The first event also stands for `tracking`. */
+struct perf_event_attr attrs_for_file(const struct perf_event_attr *attr,
+                                      const struct perf_event_attr *tracking);
+
+bool attrs_sample_kernel(const struct event_list *events);
+
+/* An estimate of what one busy CPU writes into its ring. */
+uint64_t attrs_bytes_per_second(const struct event_list *events);

@@ -1,0 +1,22 @@
+/* Side records for what was there before the recording began. They have no time. */
+#pragma once
+
+#include "perfdata/records.h"
+
+struct existing_sink {
+    void (*take)(void *context, const struct perf_side *side);
+    void *context;
+    bool data_mappings; /* also those that hold no code */
+};
+
+/* The mappings of the kernel and its modules. False if their addresses are hidden. */
+bool existing_describe_kernel(const struct existing_sink *sink);
+
+void existing_describe_thread(const struct existing_sink *sink, uint32_t pid, uint32_t tid,
+                              const char *name);
+
+/* Its threads and mappings. False if the mappings are there but may not be read. */
+bool existing_describe_process(const struct existing_sink *sink, uint32_t pid);
+
+/* Every process. Gives the number whose mappings may not be read. */
+size_t existing_describe_machine(const struct existing_sink *sink);

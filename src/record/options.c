@@ -1,0 +1,55 @@
+#include "record/options.h"
+
+bool call_graph_parse(struct call_graph *call_graph, const char *text, struct error *error)
+{
+    static const struct {
+        const char *name;
+        enum call_graph_mode mode;
+    } MODES[] = {{"auto", CALL_GRAPH_AUTO},
+                 {"fp", CALL_GRAPH_FP},
+                 {"dwarf", CALL_GRAPH_DWARF},
+                 {"none", CALL_GRAPH_NONE},
+                 {"no", CALL_GRAPH_NONE}};
+    AUTO_FREE char *name = xstrndup(text, strcspn(text, ","));
+    size_t index = 0;
+    while (index < ARRAY_SIZE(MODES) && !str_equal(MODES[index].name, name))
+        index++;
+    if (index == ARRAY_SIZE(MODES))
+        return error_set(error, "'%s' is not one of auto, fp, dwarf and none", name);
+
+    enum call_graph_mode mode = MODES[index].mode;
+    const char *comma = strchr(text, ',');
+    uint64_t limit = 0;
+    if (comma && mode == CALL_GRAPH_NONE)
+        return error_set(error, "'%s' takes no size", name);
+    if (comma && (!parse_u64(comma + 1, 0, &limit) || !limit || limit > MAX_STACK_BYTES))
+        return error_set(error, "'%s' is not a size from 1 to %d", comma + 1, MAX_STACK_BYTES);
+    *call_graph = (struct call_graph){mode, (uint32_t)limit};
+    return true;
+}
+
+void record_options_deinit(struct record_options *options)
+{
+    event_list_deinit(&options->events);
+    vec_deinit(&options->target.cgroups);
+}
+
+bool record_options_check(const struct record_options *options, struct error *error)
+{
+    if (!options->command && !target_is_given(&options->target))
+        return error_set(error, "give a command to run, or one of -p, -t, -a and -C");
+    if (options->frequency && options->period)
+        return error_set(error, "-F and -c exclude each other");
+    if (options->all_user && options->all_kernel)
+        return error_set(error, "--all-user and --all-kernel exclude each other");
+    if (options->delay_ms < 0 && !options->control)
+        return error_set(error, "-D -1 needs --control to enable the events");
+    vec_for_each (event, &options->events) {
+        struct call_graph unused;
+        if (event->tool != TOOL_NONE)
+            return error_set(error, "%s can be counted but not sampled", event->name);
+        if (event->call_graph && !call_graph_parse(&unused, event->call_graph, error))
+            return error_set(error, "%s: %s", event->name, error->message);
+    }
+    return target_check(&options->target, error);
+}

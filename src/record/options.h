@@ -1,0 +1,70 @@
+/* What to record, and how. Zeroed options ask for the defaults. */
+#pragma once
+
+#include "base/warnings.h"
+#include "kernel/target.h"
+#include "kernel/workload.h"
+#include "perfdata/writer.h"
+
+enum {
+    DEFAULT_FREQUENCY = 999,
+    AUTO_STACK_BYTES = 32768,
+    DWARF_STACK_BYTES = 8192, /* as in perf */
+    MAX_STACK_BYTES = 65528,  /* the kernel's limit */
+};
+
+#define FREQUENCY_MAX UINT64_MAX
+
+enum call_graph_mode {
+    CALL_GRAPH_AUTO, /* copy the stack, and unwind it while recording */
+    CALL_GRAPH_FP,
+    CALL_GRAPH_DWARF, /* keep the copied stack */
+    CALL_GRAPH_NONE,
+};
+
+struct call_graph {
+    enum call_graph_mode mode;
+    uint32_t limit; /* frames for `fp`, otherwise bytes of stack; 0 for the default */
+};
+
+/* Takes "auto[,BYTES]", "fp[,FRAMES]", "dwarf[,BYTES]" or "none". */
+bool call_graph_parse(struct call_graph *call_graph, const char *text, struct error *error);
+
+struct record_options {
+    struct target_options target;
+    char *const *command;                  /* ends with NULL; NULL for none */
+    const struct inheritance *inheritance; /* needed with a command */
+
+    struct event_list events; /* The recorder adds the default, and changes them as it opens. */
+    size_t latest_events;     /* where those of the last -e begin */
+    uint64_t frequency;       /* or FREQUENCY_MAX */
+    uint64_t period;          /* in place of a frequency */
+    struct call_graph call_graph;
+    uint64_t extra_fields; /* PERF_SAMPLE_* */
+    bool all_user, all_kernel;
+    bool no_inherit;
+    bool switch_events;
+    bool has_clock; /* Otherwise it is CLOCK_MONOTONIC. */
+    int clock;
+    size_t ring_bytes; /* for each CPU */
+
+    int64_t delay_ms;    /* -1: until `control` enables the events */
+    const char *control; /* see kernel/control.h */
+
+    struct perf_writer_options output;
+    bool no_build_id_table;
+    bool no_jit;
+    bool live;                 /* The output is read as it is written. */
+    struct warnings *warnings; /* Required. They are also embedded, for readers to repeat. */
+};
+
+void record_options_deinit(struct record_options *options);
+
+/* False for wrong usage. */
+bool record_options_check(const struct record_options *options, struct error *error);
+
+/* Whether the target is running threads, and not CPUs or a command. */
+static inline bool record_attaches(const struct record_options *options)
+{
+    return options->target.pids || options->target.tids;
+}

@@ -1,0 +1,336 @@
+#include "record/recorder.h"
+
+#include "kernel/control.h"
+#include "record/pipeline.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    DRAIN_MS = 100,
+    FLUSH_MS = 250,
+    LIVE_MS = 50, /* for both, when the output is read at once */
+    /* After a stop request. A signal sent to our whole process group ends the command unaided. */
+    FORWARD_MS = 100,
+    TERMINATE_MS = 2000,
+    GIVE_UP_MS = 4000,
+    STATUS_SIGNALLED = 128,
+};
+
+#define NEVER UINT64_MAX
+
+struct stop_request {
+    int signal;
+    bool already_got_it;
+};
+
+/* When each thing is next due. */
+struct schedule {
+    uint64_t flush, enable, forward, terminate, give_up;
+};
+
+struct recorder {
+    struct record_options *options;
+    struct workload command;
+    int command_fd; /* readable once it has ended, or -1 */
+    struct control control;
+    struct sources sources;
+    struct pipeline *pipeline;
+    struct drain *drain;
+    struct round round;
+
+    int stop_fd;
+    atomic_int request; /* the signal; negated if the command has it already */
+    bool stopping;
+    int signal_to_forward;
+    bool dismissed; /* We ended the command of our own accord. */
+    struct schedule due;
+};
+
+static bool writes_to_stdout(const struct record_options *options)
+{
+    return options->output.path && str_equal(options->output.path, "-");
+}
+
+static bool prepare_command(struct recorder *recorder, struct error *error)
+{
+    const struct record_options *options = recorder->options;
+    struct workload_options command = {.argv = options->command,
+                                       .stdout_to_stderr = writes_to_stdout(options),
+                                       .inheritance = options->inheritance};
+    if (!options->no_jit && !record_attaches(options))
+        command.environment =
+            jit_capture_environment(pipeline_jit(recorder->pipeline), environ, options->live);
+    if (!workload_prepare(&recorder->command, &command, error))
+        return false;
+    recorder->command_fd = (int)syscall(SYS_pidfd_open, recorder->command.pid, 0);
+    return true;
+}
+
+/* Whether exec could succeed. A mistyped command must not cost the previous recording its name. */
+static bool may_be_runnable(const char *name)
+{
+    const char *search_path = getenv("PATH");
+    if (strchr(name, '/') || !search_path)
+        return !strchr(name, '/') || access(name, X_OK) == 0;
+    AUTO_FREE char *folders = xstrdup(search_path);
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
+        if (access(path, X_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool prepare(struct recorder *recorder, struct error *error)
+{
+    struct record_options *options = recorder->options;
+    recorder->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (recorder->stop_fd < 0)
+        return error_set_errno(error, errno, "cannot start recording");
+    if (options->command) {
+        if (!prepare_command(recorder, error))
+            return false;
+        if (!may_be_runnable(options->command[0]) && !workload_start(&recorder->command, error))
+            return false;
+    }
+    return control_init(&recorder->control, options->control, error) &&
+           sources_init(&recorder->sources, options, recorder->command.pid, error) &&
+           pipeline_open(recorder->pipeline, &recorder->sources, error);
+}
+
+struct recorder *recorder_create(struct record_options *options, int *status, struct error *error)
+{
+    struct recorder *recorder = xmalloc(sizeof *recorder);
+    *recorder = (struct recorder){.options = options,
+                                  .command_fd = -1,
+                                  .pipeline = pipeline_create(options),
+                                  .due = {NEVER, NEVER, NEVER, NEVER, NEVER}};
+    if (prepare(recorder, error))
+        return recorder;
+    *status = recorder->command.ended ? recorder->command.status : EXIT_FAILURE;
+    recorder_destroy(recorder);
+    return NULL;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    workload_deinit(&recorder->command);
+    pipeline_destroy(recorder->pipeline);
+    sources_deinit(&recorder->sources);
+    control_deinit(&recorder->control);
+    close_indirect(&recorder->command_fd);
+    close_indirect(&recorder->stop_fd);
+    free(recorder);
+}
+
+void recorder_stop(struct recorder *recorder, int signal_number, bool already_got_it)
+{
+    recorder->request = already_got_it ? -signal_number : signal_number;
+    eventfd_write(recorder->stop_fd, 1);
+}
+
+static bool take_stop_request(struct recorder *recorder, struct stop_request *request)
+{
+    eventfd_t count;
+    if (eventfd_read(recorder->stop_fd, &count) != 0)
+        return false;
+    int signal_number = recorder->request;
+    *request = (struct stop_request){abs(signal_number), signal_number < 0};
+    return true;
+}
+
+static uint64_t ms_from_now(uint64_t ms)
+{
+    return monotonic_ns() + ms * NS_PER_MS;
+}
+
+/* True once for each time that is set. */
+static bool is_due(uint64_t *time)
+{
+    bool due = *time != NEVER && monotonic_ns() >= *time;
+    if (due)
+        *time = NEVER;
+    return due;
+}
+
+static void enable_sampling(struct recorder *recorder, bool enable)
+{
+    recorder->due.enable = NEVER;
+    events_enable(&recorder->sources.sampling, enable && !recorder->stopping);
+}
+
+/* Runtimes write the last of their names as they exit, so the output stays open until then. */
+static void begin_stop(struct recorder *recorder, struct stop_request request, uint64_t delay_ms)
+{
+    if (recorder->stopping) {
+        recorder->due.give_up = ms_from_now(0);
+        return;
+    }
+    recorder->stopping = true;
+    enable_sampling(recorder, false);
+    recorder->signal_to_forward = request.signal;
+    if (!request.already_got_it)
+        recorder->due.forward = ms_from_now(delay_ms);
+    if (request.signal != SIGTERM)
+        recorder->due.terminate = ms_from_now(TERMINATE_MS);
+    recorder->due.give_up = ms_from_now(GIVE_UP_MS);
+}
+
+static void dismiss(struct recorder *recorder)
+{
+    if (recorder->stopping)
+        return;
+    recorder->dismissed = true;
+    begin_stop(recorder, (struct stop_request){SIGTERM}, 0);
+}
+
+static void obey_control(struct recorder *recorder)
+{
+    for (enum control_command command; (command = control_next(&recorder->control));) {
+        if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
+            enable_sampling(recorder, command == CONTROL_ENABLE);
+        else if (command == CONTROL_STOP)
+            dismiss(recorder);
+        control_acknowledge(&recorder->control);
+    }
+}
+
+static void take_round(struct recorder *recorder)
+{
+    drain_take(recorder->drain, &recorder->round);
+    pipeline_add_round(recorder->pipeline, &recorder->round);
+}
+
+static int ms_until_due(const struct schedule *due)
+{
+    uint64_t next = MIN(MIN(due->flush, due->enable), MIN(due->forward, due->terminate));
+    next = MIN(next, due->give_up);
+    uint64_t now = monotonic_ns();
+    return next <= now ? 0 : (int)((next - now) / NS_PER_MS + 1);
+}
+
+static void wait_and_react(struct recorder *recorder)
+{
+    enum { ROUND, STOP, CONTROL, COMMAND };
+    struct pollfd fds[] = {
+        [ROUND] = {drain_fd(recorder->drain), POLLIN},
+        [STOP] = {recorder->stop_fd, POLLIN},
+        [CONTROL] = {control_fd(&recorder->control), POLLIN},
+        [COMMAND] = {recorder->command_fd, POLLIN},
+    };
+    poll(fds, ARRAY_SIZE(fds), ms_until_due(&recorder->due));
+    struct stop_request request;
+    if (fds[STOP].revents && take_stop_request(recorder, &request))
+        begin_stop(recorder, request, FORWARD_MS);
+    if (fds[CONTROL].revents)
+        obey_control(recorder);
+    if (recorder->options->command && (fds[COMMAND].revents || recorder->command_fd < 0))
+        workload_wait(&recorder->command, false);
+    if (fds[ROUND].revents)
+        take_round(recorder);
+}
+
+static bool do_what_is_due(struct recorder *recorder, struct error *error)
+{
+    struct schedule *due = &recorder->due;
+    if (is_due(&due->enable))
+        enable_sampling(recorder, true);
+    if (is_due(&due->forward))
+        workload_signal(&recorder->command, recorder->signal_to_forward);
+    if (is_due(&due->terminate))
+        workload_signal(&recorder->command, SIGTERM);
+    if (!is_due(&due->flush))
+        return true;
+    due->flush = ms_from_now(recorder->options->live ? LIVE_MS : FLUSH_MS);
+    if (record_attaches(recorder->options) && !target_is_alive(&recorder->sources.target))
+        dismiss(recorder);
+    return pipeline_flush(recorder->pipeline, error);
+}
+
+static bool is_over(struct recorder *recorder)
+{
+    if (!recorder->options->command)
+        return recorder->stopping;
+    return recorder->command.ended || is_due(&recorder->due.give_up);
+}
+
+static bool start(struct recorder *recorder, struct error *error)
+{
+    const struct record_options *options = recorder->options;
+    struct sources *sources = &recorder->sources;
+    thread_make_urgent();
+    recorder->drain = drain_create(&sources->rings, &sources->as_opened,
+                                   options->live ? LIVE_MS : DRAIN_MS, error);
+    if (!recorder->drain)
+        return false;
+
+    /* A command's own events are enabled by its exec. Otherwise tracking comes first, so that
+     * whatever /proc does not show yet is reported. */
+    bool running = target_is_given(&options->target);
+    if (running)
+        events_enable(&sources->tracking, true);
+    pipeline_describe_existing(recorder->pipeline, recorder->command.pid);
+    if (running && options->delay_ms == 0)
+        enable_sampling(recorder, true);
+    if (!pipeline_flush(recorder->pipeline, error) ||
+        (recorder->command.held && !workload_start(&recorder->command, error)))
+        return false;
+
+    recorder->due.flush = ms_from_now(options->live ? LIVE_MS : FLUSH_MS);
+    if (options->delay_ms > 0)
+        recorder->due.enable = ms_from_now((uint64_t)options->delay_ms);
+    return true;
+}
+
+static bool record(struct recorder *recorder, struct error *error)
+{
+    while (!is_over(recorder)) {
+        wait_and_react(recorder);
+        if (!recorder->command.ended && !do_what_is_due(recorder, error))
+            return false;
+    }
+    events_enable(&recorder->sources.sampling, false);
+    drain_stop(recorder->drain);
+    take_round(recorder);
+    return pipeline_finish(recorder->pipeline, error);
+}
+
+bool recorder_run(struct recorder *recorder, struct record_summary *summary, struct error *error)
+{
+    bool started = start(recorder, error);
+    bool recorded = started && record(recorder, error);
+    drain_destroy(recorder->drain);
+    recorder->drain = NULL;
+    round_deinit(&recorder->round);
+    sources_close(&recorder->sources);
+    *summary = *pipeline_summary(recorder->pipeline);
+    summary->command_failed = !started && recorder->command.ended;
+    return recorded;
+}
+
+int recorder_wait(struct recorder *recorder)
+{
+    struct workload *command = &recorder->command;
+    if (!recorder->options->command || command->held)
+        return 0;
+    while (!workload_wait(command, false)) {
+        struct pollfd fds[] = {{recorder->stop_fd, POLLIN}, {recorder->command_fd, POLLIN}};
+        poll(fds, ARRAY_SIZE(fds), FLUSH_MS);
+        struct stop_request request;
+        if (!take_stop_request(recorder, &request))
+            continue;
+        if (!request.already_got_it)
+            workload_signal(command, request.signal);
+        if (recorder->stopping)
+            return STATUS_SIGNALLED + request.signal;
+        recorder->stopping = true;
+    }
+    return recorder->dismissed && command->signal == SIGTERM ? 0 : command->status;
+}

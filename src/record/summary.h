@@ -1,0 +1,14 @@
+/* What a recording came to. */
+#pragma once
+
+#include "base/util.h"
+
+struct record_summary {
+    uint64_t samples, lost;
+    uint64_t unwound; /* samples whose stack was unwound while recording; of these: */
+    uint64_t cut;     /* those that did not reach their root, */
+    uint64_t pending; /* and those that a reader may yet finish */
+    uint64_t first_time, last_time;
+    uint64_t bytes;
+    bool command_failed; /* It could not be run. */
+};
