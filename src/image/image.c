@@ -1,0 +1,90 @@
+#include "image/image.h"
+
+#include "image/binary.h"
+#include "image/dwarf.h"
+
+void image_find_symbols(struct image *image, const uint64_t *offsets, size_t count,
+                        struct image_symbol *symbols)
+{
+    if (!count)
+        return;
+    memset(symbols, 0, count * sizeof *symbols);
+    if (image->ops->find_symbols)
+        image->ops->find_symbols(image, offsets, count, symbols);
+}
+
+void image_find_sources(struct image *image, const uint64_t *offsets, size_t count, unsigned jobs,
+                        struct source_stack *stacks)
+{
+    if (!count)
+        return;
+    memset(stacks, 0, count * sizeof *stacks);
+    if (image->ops->find_sources)
+        image->ops->find_sources(image, offsets, count, MAX(jobs, 1u), stacks);
+}
+
+struct unwind_rule image_find_rule(struct image *image, uint64_t offset, bool interrupted)
+{
+    if (!image->ops->find_rule)
+        return (struct unwind_rule){.kind = UNWIND_NONE};
+    return image->ops->find_rule(image, offset, interrupted);
+}
+
+struct bytes image_code(struct image *image, uint64_t offset)
+{
+    return image->ops->code ? image->ops->code(image, offset) : (struct bytes){0};
+}
+
+uint64_t image_address(struct image *image, uint64_t offset)
+{
+    return image->ops->address ? image->ops->address(image, offset) : offset;
+}
+
+bool image_offset(struct image *image, uint64_t address, uint64_t *offset)
+{
+    return image->ops->offset && image->ops->offset(image, address, offset);
+}
+
+static struct binary *image_binary(struct image *image)
+{
+    return image->ops->binary ? image->ops->binary(image) : NULL;
+}
+
+struct bytes image_data(struct image *image, uint64_t address)
+{
+    struct binary *binary = image_binary(image);
+    return binary ? elf_bytes_at(binary->elf, address) : (struct bytes){0};
+}
+
+bool image_find_data_symbol(struct image *image, uint64_t address, struct image_symbol *symbol)
+{
+    *symbol = (struct image_symbol){0};
+    struct binary *binary = image_binary(image);
+    if (binary)
+        binary_find_symbols(binary, ELF_VARIABLES, &address, 1, symbol);
+    return symbol->raw_name != NULL;
+}
+
+bool image_tls_segment(struct image *image, uint64_t *size, uint64_t *alignment)
+{
+    struct binary *binary = image_binary(image);
+    const struct elf_segment *segment = binary ? elf_find_segment(binary->elf, PT_TLS) : NULL;
+    if (!segment)
+        return false;
+    *size = segment->memory_size;
+    *alignment = MAX(segment->alignment, 1u);
+    return true;
+}
+
+struct debug_info *image_debug_info(struct image *image, unsigned jobs)
+{
+    struct binary *binary = image_binary(image);
+    return binary ? binary_debug_info(binary, DEBUG_VARIABLES, MAX(jobs, 1u)) : NULL;
+}
+
+const char *image_explain_missing_names(struct image *image)
+{
+    const struct image_ops *ops = image->ops;
+    const char *reason = ops->explain_missing_names ? ops->explain_missing_names(image) : NULL;
+    return reason ? reason : "no symbol covers these addresses";
+}

@@ -1,0 +1,23 @@
+/*
+ * Kernel symbols in the form of /proc/kallsyms. The kernel takes tens of milliseconds to print
+ * them, so the file is read only as far as a question needs. Any threads may ask at once.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "image/image.h"
+
+struct kallsyms;
+
+struct kallsyms *kallsyms_open(const char *path, struct error *error);
+void kallsyms_close(struct kallsyms *table);
+
+/* The address of a function of the kernel itself; 0 if there is none or addresses are hidden. */
+uint64_t kallsyms_address_of(struct kallsyms *table, const char *name);
+
+/*
+ * Names those of the rising `addresses` that have no name yet. `module` is such as "[ext4]", or
+ * NULL for the kernel itself. No symbol reaches to `limit`.
+ */
+void kallsyms_find_symbols(struct kallsyms *table, const char *module, uint64_t limit,
+                           const uint64_t *addresses, size_t count, struct image_symbol *symbols);

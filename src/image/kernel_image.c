@@ -1,0 +1,302 @@
+/* The images of the kernel, its modules and the code that it generates, such as BPF programs. */
+#include "image/identity.h"
+#include "image/kernel.h"
+
+/* perf calls the kernel's mapping "[kernel.kallsyms]_text", and puts that symbol's address in its
+ * file offset. That tells how far this boot moved the kernel. */
+static const char *reference_symbol(const struct native_image *kernel)
+{
+    const char *bracket = strchr(kernel->mapping.path, ']');
+    return bracket && bracket[1] && kernel->mapping.file_offset ? bracket + 1 : NULL;
+}
+
+static bool use_table(struct native_image *kernel, const char *path, struct error *error)
+{
+    struct kernel_symbols *symbols = &kernel->context->kernel_symbols;
+    struct kallsyms *table = kallsyms_open(path, error);
+    if (!table)
+        return false;
+    const char *reference = reference_symbol(kernel);
+    uint64_t address = kallsyms_address_of(table, reference ? reference : "_stext");
+    if (!address && (reference || str_equal(path, "/proc/kallsyms"))) {
+        kallsyms_close(table);
+        if (str_equal(path, "/proc/kallsyms"))
+            return error_set(error, "/proc/kallsyms hides its addresses from this user; run as "
+                                    "root or lower kernel.kptr_restrict and perf_event_paranoid");
+        return error_set(error, "%s has no address for %s", path, reference);
+    }
+    symbols->table = table;
+    symbols->shift = reference ? kernel->mapping.file_offset - address : 0;
+    return true;
+}
+
+static bool use_running_kernel(struct native_image *kernel, struct error *error)
+{
+    const struct perf_info *recording = kernel->context->options.recording;
+    struct kernel_symbols *symbols = &kernel->context->kernel_symbols;
+    const struct build_id *id = native_image_expected_id(kernel);
+    struct build_id running = kernel_running_id(NULL);
+    bool has_ids = id->size && running.size;
+    error_set(error, "the recording is not known to be of the running kernel; give --kallsyms "
+                     "a copy of that boot's /proc/kallsyms, or give --vmlinux");
+    /* Without the reference address, nothing shows whether a reboot has moved the kernel. */
+    if (recording && (!reference_symbol(kernel) ||
+                      !(has_ids ? build_id_equal(id, &running) : recorded_on_this_host(recording))))
+        return false;
+    if (!use_table(kernel, "/proc/kallsyms", error))
+        return false;
+    if (!has_ids && symbols->shift) {
+        kallsyms_close(symbols->table);
+        symbols->table = NULL;
+        return false;
+    }
+    return symbols->is_running = true;
+}
+
+static void choose_table(struct native_image *kernel)
+{
+    const struct image_store_options *options = &kernel->context->options;
+    const struct build_id *id = native_image_expected_id(kernel);
+    const char *given = options->kallsyms;
+    if (!given && options->recording)
+        given = options->recording->kallsyms_path;
+    AUTO_FREE char *cached = id->size ? search_cache_path(id, "kallsyms") : NULL;
+    struct error error;
+    if (given) {
+        if (use_table(kernel, given, &error))
+            return;
+        warnings_add(options->warnings, "kernel symbols: %s", error.message);
+    } else if (use_running_kernel(kernel, &error)) {
+        return;
+    } else if (cached && reference_symbol(kernel) &&
+               use_table(kernel, cached, &(struct error){0})) {
+        kernel->context->kernel_symbols.is_cached = true;
+        return;
+    }
+    kernel->explanation = xstrdup(error.message);
+}
+
+static const struct kernel_symbols *get_table(struct image_context *context)
+{
+    if (once_begin(&context->kernel_symbols.once)) {
+        choose_table(context->kernel);
+        once_end(&context->kernel_symbols.once);
+    }
+    return &context->kernel_symbols;
+}
+
+static struct elf_file *open_given_vmlinux(const struct native_image *kernel, const char *path)
+{
+    const struct build_id *id = native_image_expected_id(kernel);
+    struct error error;
+    struct elf_file *elf = elf_open(AT_FDCWD, path, &error);
+    if (elf && (!id->size || build_id_equal(id, &elf->build_id)))
+        return elf;
+    if (elf)
+        error_set(&error, "%s is not the recorded kernel: its build id differs", path);
+    warnings_add(kernel->context->options.warnings, "--vmlinux: %s", error.message);
+    elf_destroy(elf);
+    return NULL;
+}
+
+static struct elf_file *find_vmlinux(const struct native_image *kernel,
+                                     const struct search *search)
+{
+    static const char *const places[][2] = {
+        {"/usr/lib/debug/boot/vmlinux-", ""},
+        {"/usr/lib/debug/lib/modules/", "/vmlinux"},
+        {"/lib/modules/", "/build/vmlinux"},
+        {"/boot/vmlinux-", ""},
+    };
+    const struct image_store_options *options = &kernel->context->options;
+    const struct build_id *id = native_image_expected_id(kernel);
+    if (options->vmlinux)
+        return open_given_vmlinux(kernel, options->vmlinux);
+    if (!options->recording || !id->size)
+        return NULL;
+    const char *release = options->recording->os_release;
+    struct elf_file *elf = NULL;
+    for (size_t i = 0; release && !elf && i < ARRAY_SIZE(places); i++) {
+        AUTO_FREE char *place = xasprintf("%s%s%s", places[i][0], release, places[i][1]);
+        AUTO_FREE char *path = search_path(search, place);
+        elf = search_try(search, path, id);
+    }
+    if (!elf && *kernel->image.path == '/')
+        elf = search_try(search, kernel->image.path, id);
+    if (!elf)
+        elf = search_debug_by_id(search, id);
+    return elf ? elf : search_binary(search, id);
+}
+
+static void load_vmlinux(struct native_image *kernel)
+{
+    const struct search *search = &kernel->context->local_search;
+    struct elf_file *elf = find_vmlinux(kernel, search);
+    const char *reference = reference_symbol(kernel);
+    uint64_t address = 0;
+    if (!elf || (reference && !elf_symbol_address(elf, reference, &address))) {
+        if (elf)
+            warnings_add(search->warnings, "%s has no symbol %s, so it is not used", elf->path,
+                         reference);
+        elf_destroy(elf);
+        return;
+    }
+    kernel->bias = reference ? kernel->mapping.file_offset - address : 0;
+    kernel->binary = binary_create(elf, NULL, elf->path, search);
+}
+
+static struct binary *get_vmlinux(struct image *image)
+{
+    struct native_image *native = native_image(image);
+    if (image->kind == IMAGE_KERNEL && once_begin(&native->binary_once)) {
+        load_vmlinux(native);
+        once_end(&native->binary_once);
+    }
+    return native->binary;
+}
+
+static uint64_t *shifted(const uint64_t *offsets, size_t count, uint64_t shift)
+{
+    uint64_t *addresses = xreallocarray(NULL, count, sizeof *addresses);
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = offsets[i] - shift;
+    /* What wraps around lies outside the kernel, but the order must hold. */
+    for (size_t i = count - 1; i > 0; i--)
+        if (addresses[i - 1] > addresses[i])
+            addresses[i - 1] = 0;
+    return addresses;
+}
+
+/* A module lands elsewhere each time it is loaded. False if the table does not tell where. */
+static bool find_module_shift(const struct native_image *module,
+                              const struct kernel_symbols *symbols, uint64_t *shift)
+{
+    *shift = 0;
+    if (!symbols->is_running)
+        return !symbols->shift && !symbols->is_cached;
+    if (!module->context->options.recording)
+        return true;
+    const struct build_id *id = native_image_expected_id(module);
+    struct build_id loaded = kernel_running_id(module->image.name);
+    uint64_t start = kernel_module_start(module->image.name);
+    *shift = module->mapping.start - start;
+    return start && (id->size && loaded.size ? build_id_equal(id, &loaded) : !*shift);
+}
+
+static void keep_found(struct image_symbol *symbols, const struct image_symbol *found, size_t count,
+                       uint64_t shift)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (symbols[i].raw_name || !found[i].raw_name)
+            continue;
+        symbols[i] = found[i];
+        symbols[i].start += shift;
+    }
+}
+
+static bool find_in_table(struct native_image *native, const uint64_t *offsets, size_t count,
+                          struct image_symbol *symbols)
+{
+    const struct kernel_symbols *source = get_table(native->context);
+    bool is_module = native->image.kind == IMAGE_MODULE;
+    uint64_t shift = source->shift;
+    if (!source->table || (is_module && !find_module_shift(native, source, &shift)))
+        return false;
+    AUTO_FREE uint64_t *addresses = shifted(offsets, count, shift);
+    AUTO_FREE struct image_symbol *found = xcalloc(count, sizeof *found);
+    uint64_t limit = is_module ? native->mapping.start + native->mapping.size - shift : UINT64_MAX;
+    kallsyms_find_symbols(source->table, is_module ? native->image.name : NULL, limit, addresses,
+                          count, found);
+    keep_found(symbols, found, count, shift);
+    return true;
+}
+
+static bool find_in_vmlinux(struct native_image *native, const uint64_t *offsets, size_t count,
+                            struct image_symbol *symbols)
+{
+    struct binary *binary = get_vmlinux(&native->image);
+    if (!binary)
+        return false;
+    AUTO_FREE uint64_t *addresses = shifted(offsets, count, native->bias);
+    AUTO_FREE struct image_symbol *found = xcalloc(count, sizeof *found);
+    binary_find_symbols(binary, ELF_FUNCTIONS, addresses, count, found);
+    keep_found(symbols, found, count, native->bias);
+    return true;
+}
+
+static void find_symbols(struct image *image, const uint64_t *offsets, size_t count,
+                         struct image_symbol *symbols)
+{
+    struct native_image *native = native_image(image);
+    const struct image_store_options *options = &native->context->options;
+    if (native_image_find_embedded(native, offsets, count, symbols))
+        return;
+    if (options->vmlinux && !options->kallsyms && find_in_vmlinux(native, offsets, count, symbols))
+        return;
+    if (!find_in_table(native, offsets, count, symbols))
+        find_in_vmlinux(native, offsets, count, symbols);
+}
+
+static void find_sources(struct image *image, const uint64_t *offsets, size_t count, unsigned jobs,
+                         struct source_stack *stacks)
+{
+    struct binary *binary = get_vmlinux(image);
+    if (!binary)
+        return;
+    AUTO_FREE uint64_t *addresses = shifted(offsets, count, native_image(image)->bias);
+    binary_find_sources(binary, addresses, count, jobs, stacks);
+}
+
+static uint64_t address_of(struct image *image, uint64_t offset)
+{
+    return get_vmlinux(image) ? offset - native_image(image)->bias : offset;
+}
+
+static bool offset_of(struct image *image, uint64_t address, uint64_t *offset)
+{
+    struct binary *binary = get_vmlinux(image);
+    *offset = address + native_image(image)->bias;
+    return binary && elf_segment_at_address(binary->elf, address);
+}
+
+static struct bytes code(struct image *image, uint64_t offset)
+{
+    return image_data(image, address_of(image, offset));
+}
+
+static const char *explain_missing_names(struct image *image)
+{
+    struct native_image *native = native_image(image);
+    const struct kernel_symbols *source = get_table(native->context);
+    uint64_t shift;
+    if (!source->table)
+        return get_vmlinux(image) ? NULL : native->context->kernel->explanation;
+    if (image->kind == IMAGE_MODULE && !find_module_shift(native, source, &shift))
+        return "it is not loaded as it was; give --kallsyms a copy of that boot's /proc/kallsyms";
+    return NULL;
+}
+
+const struct image_ops kernel_image_ops = {
+    .destroy = native_image_destroy,
+    .find_symbols = find_symbols,
+    .find_sources = find_sources,
+    .code = code,
+    .address = address_of,
+    .offset = offset_of,
+    .binary = get_vmlinux,
+    .explain_missing_names = explain_missing_names,
+};
+
+static void find_ksymbol(struct image *image, const uint64_t *offsets, size_t count,
+                         struct image_symbol *symbols)
+{
+    const struct perf_mmap *range = &native_image(image)->mapping;
+    for (size_t i = 0; i < count; i++)
+        if (offsets[i] - range->start < range->size)
+            symbols[i] = (struct image_symbol){range->path, range->start, range->size};
+}
+
+const struct image_ops ksymbol_image_ops = {
+    .destroy = native_image_destroy,
+    .find_symbols = find_ksymbol,
+};

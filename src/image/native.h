@@ -1,0 +1,89 @@
+/* What the images of files, the vDSO, the kernel and modules share with their store. */
+#pragma once
+
+#include "image/binary.h"
+#include "image/kallsyms.h"
+#include "image/store.h"
+
+/* What the recorder saw of a file. */
+struct fingerprint {
+    struct build_id build_id;
+    uint64_t size; /* 0 if it could not read the file */
+    uint32_t crc;  /* of the whole file, only if it has no build id */
+};
+
+/* What a recording has embedded for one image. */
+struct embedded_image {
+    bool present;
+    struct fingerprint fingerprint;
+    struct bytes contents; /* of the vDSO */
+    VEC(struct symbol_candidate) symbols;
+    struct arena arena;
+};
+
+/* The one table that names the kernel and its modules. */
+struct kernel_symbols {
+    struct once once;
+    struct kallsyms *table; /* NULL if there is none to trust */
+    uint64_t shift;         /* a recorded address of the kernel less the table's */
+    bool is_running, is_cached;
+};
+
+/* One for each store. */
+struct image_context {
+    struct image_store_options options;
+    struct search search;
+    struct search local_search;     /* without downloads, since a kernel's are huge */
+    uint64_t first_time, last_time; /* of the mappings so far that have a time */
+    struct interner paths;          /* of the mapped files */
+    struct u32s files_at_path;      /* how many different files each one has stood for */
+    struct native_image *kernel;
+    struct kernel_symbols kernel_symbols;
+};
+
+struct native_image {
+    struct image image;
+    struct image_context *context;
+    struct bytes key; /* tells its mappings from all others; see embed.c */
+    uint64_t since;   /* from when on that key has stood for this file */
+
+    struct perf_mmap mapping; /* the first one; `path` is the file's, and owned */
+    uint64_t time;            /* of that mapping */
+    bool id_is_by_path;       /* The build id is from the recording's table. */
+
+    struct embedded_image *embedded;
+    bool identity_embedded;    /* by the recorder */
+    struct map embedded_starts; /* likewise, of symbols */
+
+    struct once binary_once, explain_once;
+    struct binary *binary; /* NULL if it is not at hand; then `problem` says why */
+    char *problem, *explanation;
+    uint64_t bias; /* an offset less its link-time address, where segments do not tell that */
+    struct pinned_file *pinned;
+};
+
+extern const struct image_ops elf_image_ops, kernel_image_ops, ksymbol_image_ops;
+
+static inline struct native_image *native_image(struct image *image)
+{
+    return CONTAINER_OF(image, struct native_image, image);
+}
+
+void native_image_destroy(struct image *image);
+
+/* Names what the recording has embedded names for. True if that was all. */
+bool native_image_find_embedded(const struct native_image *native, const uint64_t *offsets,
+                                size_t count, struct image_symbol *symbols);
+
+/* The build id to look for; its size is 0 if unknown. */
+const struct build_id *native_image_expected_id(const struct native_image *native);
+
+/* Appends the key for a mapping. `address` tells apart what has no file. */
+void image_key_write(struct out *key, enum image_kind kind, const struct perf_mmap *mapping,
+                     uint64_t address);
+
+/* Where the embedded data for this key and time is kept; see `since`. */
+struct embedded_image *image_store_embedded(struct image_store *store, struct bytes key,
+                                            uint64_t since);
+
+struct warnings *image_store_warnings(const struct image_store *store);

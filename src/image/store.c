@@ -1,0 +1,325 @@
+#include "image/store.h"
+
+#include "base/file.h"
+#include "image/kernel.h"
+#include "image/native.h"
+#include "image/pin.h"
+
+/* A file that is overwritten in place keeps its key, so a key has one version for each content. */
+struct version {
+    uint64_t since;
+    struct native_image *image; /* NULL until it is mapped */
+    struct embedded_image embedded;
+    struct version *earlier;
+};
+
+struct image_store {
+    struct image_context context;
+    VEC(struct image *) images;
+    struct interner keys;
+    VEC(struct version *) latest; /* by key */
+    struct out key;
+    struct map inode_by_path;
+    struct interner id_paths; /* those of the recording's build id table */
+    struct u32s id_by_path;
+    size_t ids_indexed;
+    struct pinner pinner;
+};
+
+struct image_store *image_store_create(const struct image_store_options *options)
+{
+    struct image_store *store = xcalloc(1, sizeof *store);
+    struct image_context *context = &store->context;
+    context->options = *options;
+    context->local_search =
+        (struct search){.root = AT_FDCWD, .symfs = options->symfs, .warnings = options->warnings};
+    context->search = context->local_search;
+    context->search.download = options->recording != NULL;
+    return store;
+}
+
+void image_store_destroy(struct image_store *store)
+{
+    if (!store)
+        return;
+    vec_for_each (image, &store->images)
+        (*image)->ops->destroy(*image);
+    vec_for_each (latest, &store->latest) {
+        for (struct version *version = *latest, *earlier; version; version = earlier) {
+            earlier = version->earlier;
+            vec_deinit(&version->embedded.symbols);
+            arena_deinit(&version->embedded.arena);
+            free(version);
+        }
+    }
+    kallsyms_close(store->context.kernel_symbols.table);
+    interner_deinit(&store->context.paths);
+    vec_deinit(&store->context.files_at_path);
+    vec_deinit(&store->images);
+    interner_deinit(&store->keys);
+    vec_deinit(&store->latest);
+    out_deinit(&store->key);
+    map_deinit(&store->inode_by_path);
+    interner_deinit(&store->id_paths);
+    vec_deinit(&store->id_by_path);
+    pinner_deinit(&store->pinner);
+    free(store);
+}
+
+void image_store_adopt(struct image_store *store, struct image *image)
+{
+    image->id = (uint32_t)store->images.count;
+    vec_push(&store->images, image);
+}
+
+size_t image_store_count(const struct image_store *store)
+{
+    return store->images.count;
+}
+
+struct image *image_store_get(const struct image_store *store, uint32_t id)
+{
+    return store->images.items[id];
+}
+
+struct warnings *image_store_warnings(const struct image_store *store)
+{
+    return store->context.options.warnings;
+}
+
+static uint32_t add_key(struct image_store *store, const void *key, size_t size)
+{
+    uint32_t id = interner_add(&store->keys, key, size);
+    if (id == store->latest.count)
+        vec_push(&store->latest, xcalloc(1, sizeof(struct version)));
+    return id;
+}
+
+static uint32_t key_of(struct image_store *store, enum image_kind kind,
+                       const struct perf_mmap *mapping, uint64_t address)
+{
+    store->key.size = 0;
+    image_key_write(&store->key, kind, mapping, address);
+    return add_key(store, store->key.data, store->key.size);
+}
+
+/* The link to the version that holds at `time`. The earliest holds since time 0. */
+static struct version **version_at(struct image_store *store, uint32_t key, uint64_t time)
+{
+    struct version **link = &store->latest.items[key];
+    while ((*link)->since > time)
+        link = &(*link)->earlier;
+    return link;
+}
+
+static struct version *version_since(struct image_store *store, uint32_t key, uint64_t since)
+{
+    struct version **link = version_at(store, key, since);
+    if ((*link)->since != since) {
+        struct version *version = xcalloc(1, sizeof *version);
+        *version = (struct version){.since = since, .earlier = *link};
+        *link = version;
+    }
+    return *link;
+}
+
+struct embedded_image *image_store_embedded(struct image_store *store, struct bytes key,
+                                            uint64_t since)
+{
+    return &version_since(store, add_key(store, key.data, key.size), since)->embedded;
+}
+
+static struct build_id id_from_table(struct image_store *store, const char *path)
+{
+    const struct perf_info *recording = store->context.options.recording;
+    for (; recording && store->ids_indexed < recording->file_ids.count; store->ids_indexed++) {
+        const char *listed = recording->file_ids.items[store->ids_indexed].path;
+        if (interner_add_string(&store->id_paths, listed) == store->id_by_path.count)
+            vec_push(&store->id_by_path, (uint32_t)store->ids_indexed);
+    }
+    uint32_t found = interner_find(&store->id_paths, path, strlen(path));
+    if (!recording || found == NO_ID)
+        return (struct build_id){0};
+    return recording->file_ids.items[store->id_by_path.items[found]].build_id;
+}
+
+static char *file_path_of(const char *mapped)
+{
+    static const char deleted[] = " (deleted)";
+    return xstrndup(mapped, strlen(mapped) - (str_ends_with(mapped, deleted) ? strlen(deleted) : 0));
+}
+
+/* Takes over `name`. `path` is the one to print and to look up in the build id table. */
+static struct native_image *add_image(struct image_store *store, uint32_t key,
+                                      struct version *version, enum image_kind kind,
+                                      const struct perf_mmap *mapping, const char *path, char *name)
+{
+    struct native_image *native = xcalloc(1, sizeof *native);
+    native->image = (struct image){
+        .ops = kind == IMAGE_ELF || kind == IMAGE_VDSO ? &elf_image_ops : &kernel_image_ops,
+        .kind = kind,
+        .path = xstrdup(path),
+        .name = name,
+        .build_id = mapping->build_id.size ? mapping->build_id : id_from_table(store, path),
+    };
+    if (version->embedded.fingerprint.build_id.size)
+        native->image.build_id = version->embedded.fingerprint.build_id;
+    native->id_is_by_path = !mapping->build_id.size;
+    native->context = &store->context;
+    native->key = interner_key(&store->keys, key);
+    native->since = version->since;
+    native->embedded = &version->embedded;
+    native->mapping = *mapping;
+    native->mapping.path = file_path_of(mapping->path);
+    image_store_adopt(store, &native->image);
+    return version->image = native;
+}
+
+/* A recording made with --vmlinux lists the kernel under that file's path. */
+static const char *kernel_path(const struct perf_info *recording)
+{
+    if (recording)
+        vec_for_each (entry, &recording->file_ids)
+            if (entry->kernel && *entry->path != '[' && !kernel_path_is_module(entry->path))
+                return entry->path;
+    return KERNEL_NAME;
+}
+
+struct image *image_store_kernel(struct image_store *store)
+{
+    struct image_context *context = &store->context;
+    if (!context->kernel) {
+        struct perf_mmap unknown = {.path = KERNEL_NAME};
+        const char *path = kernel_path(context->options.recording);
+        uint32_t key = key_of(store, IMAGE_KERNEL, &unknown, 0);
+        context->kernel = add_image(store, key, *version_at(store, key, 0), IMAGE_KERNEL, &unknown,
+                                    path, xstrdup(path_base_name(path)));
+        if (!context->options.recording)
+            context->kernel->image.build_id = kernel_running_id(NULL);
+    }
+    return &context->kernel->image;
+}
+
+static struct image *for_kernel(struct image_store *store, const struct perf_mmap *mapping)
+{
+    struct native_image *kernel = native_image(image_store_kernel(store));
+    /* Further mappings, such as those of the entry trampolines, say nothing of the whole. */
+    if (!kernel->mapping.size && *mapping->path == '[') {
+        free((void *)kernel->mapping.path);
+        kernel->mapping = *mapping;
+        kernel->mapping.path = xstrdup(mapping->path);
+        if (mapping->build_id.size)
+            kernel->image.build_id = mapping->build_id;
+    }
+    return &kernel->image;
+}
+
+static struct image *for_module(struct image_store *store, const struct perf_mmap *mapping)
+{
+    image_store_kernel(store);
+    uint32_t key = key_of(store, IMAGE_MODULE, mapping, mapping->start);
+    struct version *version = *version_at(store, key, 0);
+    if (!version->image) {
+        struct image *image = &add_image(store, key, version, IMAGE_MODULE, mapping, mapping->path,
+                                         kernel_module_name(mapping->path))
+                                   ->image;
+        if (!store->context.options.recording)
+            image->build_id = kernel_running_id(image->name);
+    }
+    return &version->image->image;
+}
+
+static struct image *for_vdso(struct image_store *store, const struct perf_mmap *mapping)
+{
+    uint32_t key = key_of(store, IMAGE_VDSO, mapping, mapping->start <= UINT32_MAX ? 32 : 64);
+    struct version *version = *version_at(store, key, 0);
+    if (!version->image) {
+        struct image *image = &add_image(store, key, version, IMAGE_VDSO, mapping, mapping->path,
+                                         xstrdup(mapping->path))
+                                   ->image;
+        struct binary *own = store->context.options.recording ? NULL : image->ops->binary(image);
+        if (own)
+            image->build_id = own->elf->build_id;
+    }
+    return &version->image->image;
+}
+
+/* Two containers may have one path, and a file may be rebuilt while it is being recorded. */
+static void count_file_at_path(struct image_store *store, const struct perf_mmap *mapping)
+{
+    struct image_context *context = &store->context;
+    uint32_t path = interner_add_string(&context->paths, mapping->path);
+    if (path == context->files_at_path.count)
+        vec_push(&context->files_at_path, 0);
+    uint64_t inode = hash_mix(path, mapping->has_inode ? mapping->inode : 0);
+    bool added;
+    uint64_t *generation = map_insert(&store->inode_by_path, inode, &added);
+    /* A record made from /proc has no generation. */
+    uint64_t known = mapping->has_inode ? mapping->inode_generation : 0;
+    if (added || (known && *generation && known != *generation))
+        context->files_at_path.items[path]++;
+    *generation = known ? known : *generation;
+}
+
+static struct native_image *add_file(struct image_store *store, uint32_t key,
+                                     struct version *version, const struct perf_side *side)
+{
+    const struct perf_mmap *mapping = &side->mmap;
+    struct native_image *native = add_image(store, key, version, IMAGE_ELF, mapping, mapping->path,
+                                            file_path_of(path_base_name(mapping->path)));
+    native->time = side->time;
+    count_file_at_path(store, mapping);
+    return native;
+}
+
+static struct image *for_live_file(struct image_store *store, uint32_t key,
+                                   const struct perf_side *side)
+{
+    struct version *version = store->latest.items[key];
+    AUTO_FREE char *path = file_path_of(side->mmap.path);
+    struct pinned_file *pinned = pinned_file_create(&store->pinner, side, path,
+                                                    version->image ? version->image->pinned : NULL);
+    if (version->image && !pinned)
+        return &version->image->image;
+    if (version->image)
+        version = version_since(store, key, MAX(side->time, version->since + 1));
+    struct native_image *native = add_file(store, key, version, side);
+    native->pinned = pinned;
+    if (pinned && pinned->elf)
+        native->image.build_id = pinned->elf->build_id;
+    return &native->image;
+}
+
+struct image *image_store_for_mapping(struct image_store *store, const struct perf_side *mapping)
+{
+    struct image_context *context = &store->context;
+    const struct perf_mmap *mmap = &mapping->mmap;
+    if (!context->first_time)
+        context->first_time = mapping->time;
+    context->last_time = MAX(context->last_time, mapping->time);
+    if (mapping->cpumode == PERF_RECORD_MISC_KERNEL)
+        return kernel_path_is_module(mmap->path) ? for_module(store, mmap) : for_kernel(store, mmap);
+    if (str_starts_with(mmap->path, "[vdso"))
+        return for_vdso(store, mmap);
+    uint32_t key = key_of(store, IMAGE_ELF, mmap, 0);
+    if (!context->options.recording)
+        return for_live_file(store, key, mapping);
+    struct version *version = *version_at(store, key, mapping->time);
+    return &(version->image ? version->image : add_file(store, key, version, mapping))->image;
+}
+
+struct image *image_store_for_ksymbol(struct image_store *store, const struct perf_side *ksymbol)
+{
+    const char *name = ksymbol->ksymbol.name;
+    struct native_image *native = xcalloc(1, sizeof *native);
+    native->image = (struct image){
+        .ops = &ksymbol_image_ops,
+        .kind = IMAGE_MODULE,
+        .path = xstrdup(name),
+        .name = xstrdup(name),
+    };
+    native->mapping = (struct perf_mmap){
+        .start = ksymbol->ksymbol.start, .size = ksymbol->ksymbol.size, .path = xstrdup(name)};
+    image_store_adopt(store, &native->image);
+    return &native->image;
+}

@@ -1,0 +1,88 @@
+#include "image/symbol_match.h"
+
+/* How many symbols may cover each address, on average. Past that a table is not believed. */
+enum { MAX_OVERLAP = 4096 };
+
+struct match_slot {
+    /* Of the symbols that start after the address before this one, and not after this one: */
+    uint64_t first_start;
+    struct symbol_candidate last;
+    /* The innermost symbol whose size covers this address. */
+    struct symbol_candidate cover;
+};
+
+void symbol_match_init(struct symbol_match *match, const uint64_t *addresses, size_t count)
+{
+    *match = (struct symbol_match){
+        .addresses = addresses,
+        .count = count,
+        .slots = xcalloc(count + 1, sizeof *match->slots),
+        .steps_left = (count + 1024) * MAX_OVERLAP,
+    };
+    for (size_t i = 0; i <= count; i++)
+        match->slots[i].first_start = UINT64_MAX;
+}
+
+static bool is_better(const struct symbol_candidate *a, const struct symbol_candidate *b)
+{
+    if (!b->name || a->start != b->start)
+        return !b->name || a->start > b->start;
+    if (!a->size != !b->size)
+        return a->size;
+    if (a->rank != b->rank)
+        return a->rank > b->rank;
+    size_t underscores_a = strspn(a->name, "_"), underscores_b = strspn(b->name, "_");
+    if (underscores_a != underscores_b)
+        return underscores_a < underscores_b;
+    return strlen(a->name) > strlen(b->name);
+}
+
+void symbol_match_offer(struct symbol_match *match, const struct symbol_candidate *candidate)
+{
+    size_t at = addresses_below(match->addresses, match->count, candidate->start);
+    struct match_slot *slot = &match->slots[at];
+    slot->first_start = MIN(slot->first_start, candidate->start);
+    if (is_better(candidate, &slot->last))
+        slot->last = *candidate;
+    for (; at < match->count && match->addresses[at] - candidate->start < candidate->size &&
+           match->steps_left;
+         at++, match->steps_left--)
+        if (is_better(candidate, &match->slots[at].cover))
+            match->slots[at].cover = *candidate;
+}
+
+static struct image_symbol symbol_at(uint64_t address, const struct symbol_candidate *cover,
+                                     const struct symbol_candidate *last, uint64_t next_start)
+{
+    if (cover->name)
+        return (struct image_symbol){cover->name, cover->start, cover->size};
+    if (last->name && !last->size && address < last->limit)
+        return (struct image_symbol){last->name, last->start,
+                                     MIN(next_start, last->limit) - last->start};
+    return (struct image_symbol){0};
+}
+
+void symbol_match_finish(struct symbol_match *match, struct image_symbol *symbols)
+{
+    struct match_slot *slots = match->slots;
+    for (size_t i = match->count; i > 0; i--)
+        slots[i - 1].first_start = MIN(slots[i - 1].first_start, slots[i].first_start);
+    const struct symbol_candidate *last = &slots[0].last;
+    for (size_t i = 0; i < match->count && match->steps_left; i++) {
+        if (slots[i].last.name)
+            last = &slots[i].last;
+        if (!symbols[i].raw_name)
+            symbols[i] =
+                symbol_at(match->addresses[i], &slots[i].cover, last, slots[i + 1].first_start);
+    }
+    free(slots);
+    *match = (struct symbol_match){0};
+}
+
+bool symbols_all_named(const struct image_symbol *symbols, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!symbols[i].raw_name)
+            return false;
+    return true;
+}
