@@ -1,0 +1,20 @@
+/* A 32-bit program that needs no 32-bit C library. */
+static volatile unsigned sink;
+
+__attribute__((noinline)) void inner(void)
+{
+    for (unsigned i = 0; i < 100000000; i++)
+        sink = i;
+}
+
+__attribute__((noinline)) void outer(void)
+{
+    inner();
+    sink = 0;
+}
+
+void _start(void)
+{
+    outer();
+    __asm__ volatile("int $0x80" ::"a"(1), "b"(0));
+}

@@ -1,0 +1,170 @@
+/* Programs with known stacks. Usage: workload MODE MILLISECONDS [COUNT]. Times are CPU time. */
+#define _GNU_SOURCE 1
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noinline))
+/* After a call, this keeps the caller's frame on the stack. */
+#define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
+#define KEEP(array) __asm__ volatile("" ::"r"(array) : "memory")
+
+#ifndef SPIN
+#define SPIN spin
+#endif
+
+static long milliseconds, count;
+static volatile unsigned long sink;
+
+static long thread_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+#define FOR_THE_GIVEN_TIME(rounds)                                                                 \
+    for (long end = thread_ms() + milliseconds; thread_ms() < end;)                                \
+        for (int round = 0; round < (rounds); round++)
+
+FRAME void SPIN(void)
+{
+    FOR_THE_GIVEN_TIME(50000)
+    sink += round;
+}
+
+FRAME void on_signal(int number)
+{
+    SPIN();
+    sink += number;
+}
+
+FRAME int compare(const void *a, const void *b)
+{
+    raise(SIGUSR1);
+    return *(const int *)a - *(const int *)b;
+}
+
+FRAME void big_frame(void)
+{
+    int numbers[5 * 1024];
+    memset(numbers, 1, sizeof numbers);
+    KEEP(numbers);
+    signal(SIGUSR1, on_signal);
+    qsort(numbers, 2, sizeof *numbers, compare);
+    NO_TAIL_CALL();
+}
+
+FRAME void descend(long levels)
+{
+    char kilobyte[1024];
+    memset(kilobyte, 1, sizeof kilobyte);
+    KEEP(kilobyte);
+    if (levels > 1)
+        descend(levels - 1);
+    else
+        SPIN();
+    NO_TAIL_CALL();
+}
+
+FRAME void recurse(void)
+{
+    descend(count);
+    NO_TAIL_CALL();
+}
+
+FRAME void read_clock(void)
+{
+    struct timespec now;
+    FOR_THE_GIVEN_TIME(10000)
+    clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+FRAME void call_library(void)
+{
+    FOR_THE_GIVEN_TIME(50000)
+    sink += labs(round);
+}
+
+FRAME void call_kernel(void)
+{
+    FOR_THE_GIVEN_TIME(1000)
+    sink += getppid();
+}
+
+/* Prints where the pages are. */
+FRAME void touch_pages(void)
+{
+    long page = getpagesize();
+    char *pages =
+        mmap(NULL, count * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, count * page, MADV_NOHUGEPAGE);
+    for (long i = 0; i < count; i++)
+        pages[i * page] = 1;
+    printf("%p\n", (void *)pages);
+}
+
+FRAME void *worker(void *unused)
+{
+    SPIN();
+    return unused;
+}
+
+FRAME void run_threads(void)
+{
+    pthread_t *threads = calloc(count, sizeof *threads);
+    for (long i = 0; i < count; i++)
+        if (pthread_create(&threads[i], NULL, worker, NULL) != 0)
+            abort();
+    for (long i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    free(threads);
+}
+
+/* Says that it is ready, and does a piece of work for each line: 't' in threads, else itself. */
+FRAME void *serve(void *unused)
+{
+    printf("%d\n", gettid());
+    fflush(stdout);
+    for (char line[16]; fgets(line, sizeof line, stdin);) {
+        if (line[0] == 't')
+            run_threads();
+        else if (line[0] == 'c')
+            read_clock();
+        else
+            SPIN();
+        puts("done");
+        fflush(stdout);
+    }
+    return unused;
+}
+
+FRAME void serve_in_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, serve, NULL);
+    pthread_join(thread, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } modes[] = {{"spin", SPIN},           {"tangle", big_frame},   {"recurse", recurse},
+                 {"vdso", read_clock},     {"plt", call_library},   {"kernel", call_kernel},
+                 {"faults", touch_pages},  {"threads", run_threads}, {"serve", serve_in_thread}};
+    if (argc < 3)
+        return 2;
+    milliseconds = atol(argv[2]);
+    count = argc > 3 ? atol(argv[3]) : 1;
+    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
+        if (strcmp(argv[1], modes[i].name) == 0)
+            modes[i].run();
+    return 0;
+}

@@ -1,0 +1,102 @@
+"""Driving `hotline record`, and the workload of tests/record."""
+
+import contextlib
+import os
+import re
+import subprocess
+import time
+from collections import namedtuple
+
+from support import HOTLINE, ROOT, background, build_program, hotline, need, run
+
+SOURCES = ROOT / "tests" / "record"
+FAST = ("-F", "4000")
+
+Summary = namedtuple("Summary", "samples lost cut_percent")
+
+
+def build_workload(output, *flags):
+    return build_program(
+        output, "-O2", "-fomit-frame-pointer", "-fno-builtin", "-pthread", *flags,
+        SOURCES / "workload.c",
+    )  # fmt: skip
+
+
+def summary(stderr):
+    """The figures of the closing line."""
+    found = re.search(r"(\d+) samples?, (\d+) lost(?:, ([\d.]+)% of stacks cut)?", stderr)
+    assert found, stderr
+    return Summary(int(found[1]), int(found[2]), found[3] and float(found[3]))
+
+
+def record(*arguments, **options):
+    return summary(hotline("record", *FAST, *arguments, **options).stderr)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+
+
+class Server:
+    """The workload in `serve` mode: it works only when told to."""
+
+    def __init__(self, process):
+        self.process = process
+        self.tid = int(process.stdout.readline())
+
+    def work(self, kind="spin"):
+        print(kind, file=self.process.stdin, flush=True)
+        assert self.process.stdout.readline() == "done\n"
+
+    def end(self):
+        self.process.stdin.close()
+        return self.process.wait(60)
+
+
+@contextlib.contextmanager
+def serving(*command, **options):
+    """Runs a command that is, or starts, the workload in `serve` mode."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with background(*command, **pipes, **options) as process:
+        yield Server(process)
+
+
+class Control:
+    """The two FIFOs of --control, in the current folder."""
+
+    flag = "--control=fifo:control,ack"
+
+    def __init__(self):
+        for name in ("control", "ack"):
+            os.mkfifo(name)
+
+    def send(self, command):
+        reply = run("sh", "-c", f"exec 3<ack; echo {command} >control; head -n1 <&3").stdout
+        assert "ack" in reply
+
+
+@contextlib.contextmanager
+def attached(*arguments):
+    """A recorder that has begun to sample."""
+    control = Control()
+    command = (HOTLINE, "record", *FAST, control.flag, *arguments)
+    with background(*command, stderr=subprocess.PIPE, text=True) as recorder:
+        control.send("ping")
+        yield recorder
+
+
+def finish(recorder, status=0):
+    errors = recorder.stderr.read()
+    assert recorder.wait(60) == status and "Sanitizer:" not in errors, errors
+    return summary(errors)
+
+
+def perf_script(*arguments):
+    """The samples that perf sees, each as its lines."""
+    need("perf")
+    result = run("perf", "script", *arguments)
+    assert "out of order" not in result.stderr, result.stderr
+    return [block.strip().splitlines() for block in result.stdout.split("\n\n") if block.strip()]
