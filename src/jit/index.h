@@ -4,16 +4,40 @@
  */
 #pragma once
 
-#include "base/range_history.h"
-#include "image/image.h"
+#include "jit/image.h"
 
-/* A zeroed index is empty. */
+enum jit_layer {
+    JIT_TIMED,     /* from jitdumps: the latest load at the time wins */
+    JIT_UNTIMED,   /* from perf maps, which fill in what the dumps lack: the last line wins */
+    JIT_UNCLOCKED, /* from jitdumps on another clock: an address with two functions has none */
+    JIT_LAYER_COUNT,
+};
+
+/*
+ * A zeroed index is empty. An entry's owner is the image, and its value the function's number. In
+ * the layers without times, its time only gives the order.
+ */
 struct jit_index {
-    struct range_history timed;   /* from jitdumps */
-    struct range_history untimed; /* from perf maps, which fill in what the dumps lack */
+    struct range_history layers[JIT_LAYER_COUNT];
+    uint64_t unclocked_since; /* what counts as the load time in that layer */
 };
 
 void jit_index_deinit(struct jit_index *index);
+
+/* From `time` on, this range holds this function. */
+struct jit_placement {
+    struct image *image;
+    uint32_t function; /* JIT_NO_FUNCTION: the range is empty */
+    uint64_t address;
+    uint32_t size;
+    uint64_t time;
+    bool leaves;  /* Instead the function leaves the range, if it is still there. */
+    uint32_t pid; /* as the dump has it, if that is not the dump's own; else 0 */
+};
+
+/* In a layer without times, a time of 0 means: after all that the layer holds. */
+void jit_index_place(struct jit_index *index, enum jit_layer layer,
+                     const struct jit_placement *placement);
 
 struct jit_hit {
     struct image *image;
@@ -27,3 +51,14 @@ struct jit_hit {
 /* Narrows `span` to the times at which the answer is the same, also when there is none. */
 bool jit_index_find(const struct jit_index *index, uint64_t address, uint64_t time,
                     struct jit_hit *hit, struct time_span *span);
+
+/*
+ * Visits the entries that decide the answers for `address` at `times`: an index that holds these,
+ * and any others of this one, gives the same answers. True if all the answers are firm.
+ */
+typedef void jit_visitor(void *context, enum jit_layer layer, const struct range_entry *entry);
+bool jit_index_visit(const struct jit_index *index, uint64_t address, struct time_span times,
+                     jit_visitor *visitor, void *context);
+
+/* Whether a layer without times gives `address` to functions with different names. */
+bool jit_claims_differ(const struct range_history *claims, uint64_t address);

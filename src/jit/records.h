@@ -14,7 +14,8 @@ enum {
     JIT_PREFIX_SIZE = 16,
     JIT_NEWEST_VERSION = 2,
     JIT_FLAG_TSC = 1,    /* Times are raw CPU counter values. */
-    JIT_LINE_BIAS = 0x40 /* what V8 and LLVM add to the address of each line */
+    JIT_LINE_BIAS = 0x40, /* what V8 and LLVM add to the address of each line */
+    JIT_V8_JUNK = 16,     /* how many bytes V8 spoils at the start of a file name */
 };
 
 #define JIT_V8_PADDING UINT32_C(0xdeadbeef)
@@ -37,7 +38,17 @@ struct jit_header {
 
 enum jit_status jit_header_decode(struct bytes dump, struct jit_header *header);
 
-enum jit_record_id { JIT_LOAD, JIT_MOVE, JIT_DEBUG_INFO, JIT_CLOSE, JIT_UNWINDING_INFO };
+enum jit_record_id {
+    JIT_LOAD,
+    JIT_MOVE,
+    JIT_DEBUG_INFO,
+    JIT_CLOSE,
+    JIT_UNWINDING_INFO,
+    /* Hotline's extensions */
+    JIT_INLINE_INFO = 0x484c0001,
+    JIT_UNLOAD,
+    JIT_NOTE,
+};
 
 struct jit_load {
     uint32_t pid, tid;
@@ -62,6 +73,16 @@ struct jit_unwinding_info {
     struct bytes data; /* .eh_frame and .eh_frame_hdr, in either order */
 };
 
+struct jit_inline_info {
+    uint64_t address;
+    uint32_t frame_count, range_count;
+    struct cursor frames, ranges, strings;
+};
+
+struct jit_unload {
+    uint64_t address, size;
+};
+
 struct jit_record {
     uint32_t id;
     uint32_t size; /* The next record starts this far on. */
@@ -72,6 +93,9 @@ struct jit_record {
         struct jit_move move;
         struct jit_debug_info debug_info;
         struct jit_unwinding_info unwinding_info;
+        struct jit_inline_info inline_info;
+        struct jit_unload unload;
+        const char *note;
     };
 };
 
@@ -81,7 +105,8 @@ enum jit_status jit_record_decode(struct bytes rest, bool swap, struct jit_recor
 struct jit_line {
     uint64_t address; /* It holds from here up to the next entry. */
     uint32_t line, discriminator;
-    const char *file; /* with "same as before" resolved; NULL if damaged */
+    const char *file;  /* with "same as before" resolved; NULL if damaged */
+    struct bytes name; /* the same, with its junk if damaged */
 };
 
 struct jit_lines {
@@ -96,6 +121,9 @@ enum jit_lines_status {
 
 /* Replaces the contents of `lines` with the entries, in the order written. */
 enum jit_lines_status jit_lines_decode(const struct jit_debug_info *info, struct jit_lines *lines);
+
+/* Whether the `name` of an entry is printable UTF-8 throughout. */
+bool jit_is_clean_text(struct bytes name);
 
 /* An unwinding record's two parts, at the addresses that their pc-relative fields assume. */
 struct jit_unwind_data {

@@ -1,0 +1,242 @@
+#include "jit/embed.h"
+
+#include "base/cursor.h"
+#include "base/interner.h"
+
+static void put_bytes(struct out *out, struct bytes bytes)
+{
+    out_uleb(out, bytes.size);
+    out_bytes(out, bytes.data, bytes.size);
+}
+
+static struct bytes bytes_of(const struct out *out)
+{
+    return (struct bytes){(const uint8_t *)out->data, out->size};
+}
+
+/* A string is written as 1 plus its number, or as 0 for none. */
+static void put_string(struct out *out, struct interner *strings, const char *text)
+{
+    out_uleb(out, text ? interner_add(strings, text, strnlen(text, JIT_MAX_NAME)) + 1 : 0);
+}
+
+static void put_lines(struct out *out, const struct jit_line_table *table)
+{
+    CLEANUP(interner_deinit) struct interner strings = {0};
+    CLEANUP(out_deinit) struct out sites = {0};
+    for (uint32_t i = 0; i < table->sites.count; i++) {
+        const struct jit_site *site = &table->sites.items[i];
+        put_string(&sites, &strings, site->frame.function);
+        put_string(&sites, &strings, site->frame.file);
+        out_uleb(&sites, site->frame.line);
+        out_uleb(&sites, site->caller == JIT_NO_SITE ? 0 : i - site->caller);
+    }
+    out_uleb(out, interner_count(&strings));
+    for (uint32_t i = 0; i < interner_count(&strings); i++)
+        out_cstring(out, interner_string(&strings, i));
+    out_uleb(out, table->sites.count);
+    out_bytes(out, sites.data, sites.size);
+    out_uleb(out, table->rows.count);
+    uint32_t offset = 0;
+    vec_for_each (row, &table->rows) {
+        out_uleb(out, row->offset - offset);
+        out_uleb(out, (uint32_t)(row->site + 1));
+        offset = row->offset;
+    }
+}
+
+/* A function that could not be read has an empty body. */
+static void put_function(struct out *body, struct image *image, uint32_t number)
+{
+    const struct jit_function *function = jit_image_function(image, number);
+    if (!function->raw_name)
+        return;
+    out_cstring(body, function->raw_name);
+    out_uleb(body, function->address);
+    out_uleb(body, function->size);
+    put_bytes(body, function->code);
+    put_bytes(body, function->frames);
+    out_uleb(body, function->frames_address);
+    CLEANUP(jit_line_table_deinit) struct jit_line_table table = {0};
+    jit_image_read_biased_lines(image, number, &table);
+    put_lines(body, &table);
+}
+
+void jit_embed(struct image *image, const struct u32s *functions,
+               const struct jit_embedded_placements *placements, struct out *payload)
+{
+    out_uleb(payload, image->id);
+    out_cstring(payload, image->path);
+    out_uleb(payload, jit_image_line_bias(image));
+    out_uleb(payload, functions->count);
+    CLEANUP(out_deinit) struct out body = {0};
+    vec_for_each (number, functions) {
+        body.size = 0;
+        put_function(&body, image, *number);
+        out_uleb(payload, *number);
+        put_bytes(payload, bytes_of(&body));
+    }
+    out_uleb(payload, placements->count);
+    vec_for_each (entry, placements) {
+        out_uleb(payload, entry->pid);
+        out_uleb(payload, entry->space_time);
+        out_uleb(payload, entry->layer);
+        out_uleb(payload, entry->order);
+        out_uleb(payload, entry->placement.time);
+        out_uleb(payload, entry->placement.address);
+        out_uleb(payload, entry->placement.size);
+        out_uleb(payload, (uint32_t)(entry->placement.function + 1));
+    }
+}
+
+/* What a recording holds of one dump or map. */
+struct source {
+    struct image *image;
+    uint32_t line_bias;
+    struct map bodies; /* by function number: a `struct bytes` in `arena` */
+    struct arena arena;
+};
+
+static uint32_t take_u32(struct cursor *cursor)
+{
+    uint64_t value = cursor_uleb(cursor);
+    cursor->failed |= value > UINT32_MAX;
+    return (uint32_t)value;
+}
+
+static struct bytes take_bytes(struct cursor *cursor)
+{
+    struct cursor slice = cursor_slice(cursor, cursor_uleb(cursor));
+    return (struct bytes){slice.start, slice.size};
+}
+
+/* Gives a cursor on the lines, which has failed if the function is missing or damaged. */
+static struct cursor take_function(const struct source *source, uint32_t number,
+                                   struct jit_function *function)
+{
+    const struct bytes *body = map_get_pointer(&source->bodies, number);
+    struct cursor cursor = cursor_make(body ? body->data : NULL, body ? body->size : 0, false);
+    function->raw_name = cursor_string(&cursor);
+    function->address = cursor_uleb(&cursor);
+    function->size = take_u32(&cursor);
+    function->code = take_bytes(&cursor);
+    function->frames = take_bytes(&cursor);
+    function->frames_address = cursor_uleb(&cursor);
+    cursor.failed |= function->code.size && function->code.size != function->size;
+    if (cursor.failed)
+        *function = (struct jit_function){0};
+    return cursor;
+}
+
+static void read_function(void *source, uint32_t number, struct arena *arena,
+                          struct jit_function *function)
+{
+    take_function(source, number, function);
+}
+
+static const char *take_string(struct cursor *cursor, const struct strings *strings)
+{
+    uint64_t number = cursor_uleb(cursor);
+    cursor->failed |= number > strings->count;
+    return number && !cursor->failed ? strings->items[number - 1] : NULL;
+}
+
+static void read_lines(void *source, uint32_t number, struct jit_line_table *table)
+{
+    struct jit_function function;
+    struct cursor cursor = take_function(source, number, &function);
+    AUTO_VEC struct strings strings = {0};
+    for (uint32_t left = take_u32(&cursor); left && !cursor.failed; left--)
+        vec_push(&strings, cursor_string(&cursor));
+    for (uint32_t i = 0, count = take_u32(&cursor); i < count && !cursor.failed; i++) {
+        struct jit_site *site = vec_add(&table->sites);
+        site->frame.function = take_string(&cursor, &strings);
+        site->frame.file = take_string(&cursor, &strings);
+        site->frame.line = take_u32(&cursor);
+        uint32_t distance = take_u32(&cursor);
+        site->caller = distance ? i - distance : JIT_NO_SITE;
+        cursor.failed |= distance > i || !distance != !site->frame.function;
+    }
+    uint32_t offset = 0;
+    for (uint32_t left = take_u32(&cursor); left && !cursor.failed; left--) {
+        offset += take_u32(&cursor);
+        uint32_t site = take_u32(&cursor);
+        cursor.failed |= site > table->sites.count;
+        vec_push(&table->rows, (struct jit_row){offset, site - 1});
+    }
+    if (cursor.failed)
+        jit_line_table_deinit(table);
+}
+
+static uint32_t line_bias(const void *source)
+{
+    return ((const struct source *)source)->line_bias;
+}
+
+static void destroy_source(void *pointer)
+{
+    struct source *source = pointer;
+    map_deinit(&source->bodies);
+    arena_deinit(&source->arena);
+    free(source);
+}
+
+static struct source *get_source(struct jit_embedded *embedded, uint64_t number, const char *path)
+{
+    static const struct jit_source_ops ops = {read_function, read_lines, line_bias, destroy_source};
+    struct source *source = map_get_pointer(&embedded->sources, number);
+    if (!source) {
+        source = xcalloc(1, sizeof *source);
+        source->image = jit_image_create(path, &ops, source, embedded->warnings);
+        image_store_adopt(embedded->images, source->image);
+        map_set_pointer(&embedded->sources, number, source);
+    }
+    return source;
+}
+
+static void take_placement(struct cursor *cursor, struct image *image,
+                           struct jit_embedded_placement *entry)
+{
+    entry->pid = take_u32(cursor);
+    entry->space_time = cursor_uleb(cursor);
+    uint64_t layer = cursor_uleb(cursor);
+    cursor->failed |= layer != JIT_TIMED && layer != JIT_UNTIMED;
+    entry->layer = layer == JIT_TIMED ? JIT_TIMED : JIT_UNTIMED;
+    entry->order = cursor_uleb(cursor);
+    entry->placement.image = image;
+    entry->placement.time = cursor_uleb(cursor);
+    entry->placement.address = cursor_uleb(cursor);
+    entry->placement.size = take_u32(cursor);
+    entry->placement.function = take_u32(cursor) - 1;
+}
+
+bool jit_embedded_add(struct jit_embedded *embedded, struct bytes payload,
+                      struct jit_embedded_placements *placements)
+{
+    struct cursor cursor = cursor_make(payload.data, payload.size, false);
+    uint64_t source_number = cursor_uleb(&cursor);
+    const char *path = cursor_string(&cursor);
+    uint32_t bias = take_u32(&cursor);
+    if (cursor.failed)
+        return false;
+    struct source *source = get_source(embedded, source_number, path);
+    source->line_bias = bias;
+    for (uint32_t left = take_u32(&cursor); left && !cursor.failed; left--) {
+        uint32_t number = take_u32(&cursor);
+        struct bytes body = take_bytes(&cursor);
+        body.data = arena_copy(&source->arena, body.data, body.size);
+        if (!cursor.failed)
+            map_set_pointer(&source->bodies, number, arena_copy(&source->arena, &body, sizeof body));
+    }
+    size_t known = placements->count;
+    for (uint32_t left = take_u32(&cursor); left && !cursor.failed; left--)
+        take_placement(&cursor, source->image, vec_add(placements));
+    if (cursor.failed)
+        placements->count = known;
+    return !cursor.failed;
+}
+
+void jit_embedded_deinit(struct jit_embedded *embedded)
+{
+    map_deinit(&embedded->sources);
+}

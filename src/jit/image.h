@@ -1,0 +1,50 @@
+/*
+ * A dump, a perf map or their embedded part as an image. A function is known by its number, and is
+ * read from its source when first asked for. Any threads may query while the source does not grow.
+ */
+#pragma once
+
+#include "base/range_history.h"
+#include "base/warnings.h"
+#include "jit/function.h"
+
+/* Calls come one at a time. What cannot be read is left empty. */
+struct jit_source_ops {
+    /* Sets all but `name`. What it copies goes to `arena`. */
+    void (*read_function)(void *source, uint32_t number, struct arena *arena,
+                          struct jit_function *function);
+    /* The rows as written: in any order, and with the producer's bias. May be NULL. */
+    void (*read_lines)(void *source, uint32_t number, struct jit_line_table *table);
+    /* What the producer adds to the offset of each row. May be NULL. */
+    uint32_t (*line_bias)(const void *source);
+    void (*destroy)(void *source);
+};
+
+/* The image owns `source`, and is destroyed through its `ops`, as a rule by an image store. */
+struct image *jit_image_create(const char *path, const struct jit_source_ops *ops, void *source,
+                               struct warnings *warnings);
+
+/* Destroys the source and frees all that was read, which leaves an image without functions. */
+void jit_image_release(struct image *image);
+
+/* The image warns when a sampled address has other names in `claims`, which has no times. */
+void jit_image_set_rivals(struct image *image, const struct range_history *claims);
+
+static inline uint64_t jit_offset(uint32_t number, uint32_t distance)
+{
+    return (uint64_t)number << 32 | distance;
+}
+
+static inline uint32_t jit_offset_function(uint64_t offset)
+{
+    return (uint32_t)(offset >> 32);
+}
+
+/* These never give NULL, and what they give lives as long as the image. */
+const struct jit_function *jit_image_function(struct image *image, uint32_t number);
+const struct jit_line_table *jit_image_lines(struct image *image, uint32_t number);
+
+/* For embedding: sorted rows that still have their bias, in a table of the caller's. */
+void jit_image_read_biased_lines(struct image *image, uint32_t number,
+                                 struct jit_line_table *table);
+uint32_t jit_image_line_bias(struct image *image);

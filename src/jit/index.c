@@ -1,0 +1,132 @@
+#include "jit/index.h"
+
+/* An address with more claims than this, all under one name, still counts as contested. */
+enum { MAX_CLAIMS = 4096 };
+
+void jit_index_deinit(struct jit_index *index)
+{
+    for (size_t layer = 0; layer < JIT_LAYER_COUNT; layer++)
+        range_history_deinit(&index->layers[layer]);
+}
+
+static bool holds_function(const struct range_entry *entry)
+{
+    return entry && entry->value != JIT_NO_FUNCTION;
+}
+
+void jit_index_place(struct jit_index *index, enum jit_layer layer,
+                     const struct jit_placement *placement)
+{
+    struct range_history *history = &index->layers[layer];
+    struct range_entry entry = {.start = placement->address,
+                                .size = placement->size,
+                                .time = placement->time,
+                                .owner = placement->image,
+                                .value = placement->leaves ? JIT_NO_FUNCTION : placement->function};
+    if (layer != JIT_TIMED) {
+        if (!holds_function(&entry))
+            return;
+        if (!entry.time)
+            entry.time = history->entries.count + 1;
+        if (layer == JIT_UNTIMED)
+            jit_image_set_rivals(placement->image, history);
+    } else if (placement->leaves) {
+        const struct range_entry *held = range_history_find(history, entry.start, entry.time).current;
+        if (!held || held->owner != placement->image || held->value != placement->function)
+            return;
+    }
+    range_history_add(history, &entry);
+}
+
+/* The claim after `previous`, or with NULL the first. */
+static const struct range_entry *next_claim(const struct range_history *claims, uint64_t address,
+                                            const struct range_entry *previous)
+{
+    return range_history_find(claims, address, previous ? previous->time : 0).next;
+}
+
+static const char *name_of(const struct range_entry *entry)
+{
+    const char *name = jit_image_function(entry->owner, (uint32_t)entry->value)->name.function;
+    return name ? name : "";
+}
+
+bool jit_claims_differ(const struct range_history *claims, uint64_t address)
+{
+    const struct range_entry *first = next_claim(claims, address, NULL);
+    unsigned count = 0;
+    for (const struct range_entry *other = first; other && (other = next_claim(claims, address, other));)
+        if (++count == MAX_CLAIMS || !str_equal(name_of(first), name_of(other)))
+            return true;
+    return false;
+}
+
+static bool make_hit(const struct range_entry *entry, uint64_t address, uint64_t time, bool weak,
+                     struct jit_hit *hit)
+{
+    *hit = (struct jit_hit){
+        .image = entry->owner,
+        .offset = jit_offset((uint32_t)entry->value, (uint32_t)(address - entry->start)),
+        .time = time,
+        .weak = weak};
+    return true;
+}
+
+bool jit_index_find(const struct jit_index *index, uint64_t address, uint64_t time,
+                    struct jit_hit *hit, struct time_span *span)
+{
+    struct range_match match = range_history_find(&index->layers[JIT_TIMED], address, time);
+    range_match_narrow(match, span);
+    if (holds_function(match.current))
+        return make_hit(match.current, address, match.current->time, false, hit);
+    if (holds_function(match.next))
+        return make_hit(match.next, address, match.next->time, true, hit);
+
+    const struct range_history *claims = &index->layers[JIT_UNCLOCKED];
+    const struct range_entry *last = range_history_find(claims, address, UINT64_MAX).current;
+    if (last)
+        return !jit_claims_differ(claims, address) &&
+               make_hit(last, address, index->unclocked_since, false, hit);
+    last = range_history_find(&index->layers[JIT_UNTIMED], address, UINT64_MAX).current;
+    return last && make_hit(last, address, 0, true, hit);
+}
+
+/* The last claim gives the name, and one that differs from it the warning. */
+static void visit_map(const struct jit_index *index, uint64_t address, jit_visitor *visitor,
+                      void *context)
+{
+    const struct range_history *claims = &index->layers[JIT_UNTIMED];
+    const struct range_entry *last = range_history_find(claims, address, UINT64_MAX).current;
+    if (!last)
+        return;
+    visitor(context, JIT_UNTIMED, last);
+    const struct range_entry *other = next_claim(claims, address, NULL);
+    for (unsigned count = 0; other && other != last && count < MAX_CLAIMS; count++) {
+        if (!str_equal(name_of(other), name_of(last))) {
+            visitor(context, JIT_UNTIMED, other);
+            return;
+        }
+        other = next_claim(claims, address, other);
+    }
+}
+
+bool jit_index_visit(const struct jit_index *index, uint64_t address, struct time_span times,
+                     jit_visitor *visitor, void *context)
+{
+    bool firm = true;
+    for (uint64_t time = times.from;;) {
+        struct range_match match = range_history_find(&index->layers[JIT_TIMED], address, time);
+        if (match.current)
+            visitor(context, JIT_TIMED, match.current);
+        if (!holds_function(match.current)) {
+            firm = false;
+            if (match.next)
+                visitor(context, JIT_TIMED, match.next);
+            if (!holds_function(match.next))
+                visit_map(index, address, visitor, context);
+        }
+        if (!match.next || match.next->time > times.last)
+            return firm;
+        time = match.next->time;
+    }
+}

@@ -1,0 +1,47 @@
+/* How to unwind through a JIT function: by its unwind data, or by what its runtime is known to do. */
+#include "arch/x86_64/generated.h"
+#include "jit/function.h"
+#include "unwind/cfi.h"
+
+bool jit_find_trampoline_rule(struct bytes code, size_t offset, bool interrupted,
+                              struct unwind_rule *rule)
+{
+    struct arch_trampoline_frame frame;
+    if (!arch_find_trampoline(code, offset, &frame) || (!interrupted && !frame.open))
+        return false;
+    *rule = (struct unwind_rule){.kind = UNWIND_SP,
+                                 .cfa_offset = frame.open ? 16 : 8,
+                                 .fp_saved = frame.open && frame.saves_fp,
+                                 .fp_offset = -16};
+    return true;
+}
+
+struct unwind_rule jit_function_find_rule(const struct jit_function *function,
+                                          const struct cfi_table *table, uint32_t offset,
+                                          bool interrupted)
+{
+    struct unwind_rule rule = {.kind = UNWIND_NONE};
+    enum jit_producer producer = function->name.producer;
+    if (!function->raw_name)
+        return rule;
+
+    /* A map has no code, and a dump's is salted, so a trampoline is known by its size. */
+    struct bytes trampoline = arch_trampoline_code(function->size);
+    if (producer == JIT_PRODUCER_CPYTHON &&
+        (trampoline.size == function->size || !(table || function->code.size)) &&
+        jit_find_trampoline_rule(trampoline, offset, interrupted, &rule))
+        return rule;
+    if (table && cfi_table_find_rule(table, function->address + offset, &rule))
+        return rule;
+    if (producer == JIT_PRODUCER_ERLANG &&
+        str_equal(function->name.function, "erts_beamasm:normal_exit/0"))
+        return (struct unwind_rule){.kind = UNWIND_ROOT};
+
+    /* Code that needed unwind data for some part may have no frame pointer in the rest. */
+    bool has_frame_pointer =
+        table ? producer == JIT_PRODUCER_V8 || arch_sets_frame_pointer(function->code)
+              : producer != JIT_PRODUCER_RUBY && producer != JIT_PRODUCER_PHP;
+    if (!has_frame_pointer)
+        return (struct unwind_rule){.kind = UNWIND_NONE};
+    return unwind_rule_for_frame_pointer(function->code, offset, interrupted);
+}
