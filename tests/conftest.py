@@ -21,7 +21,7 @@ class Unprivileged:
     def __init__(self, top):
         top.chmod(0o755)
         self.program = Path(shutil.copy(HOTLINE, top))
-        for agent in BUILD.glob("agents/**/*.so"):
+        for agent in [*BUILD.glob("agents/*/*.so"), *BUILD.glob("agents/*/*.cjs")]:
             copy = top / agent.relative_to(BUILD)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(agent, copy)

@@ -49,13 +49,17 @@ static void grow(struct interner *interner)
 
 uint32_t interner_add(struct interner *interner, const void *key, size_t size)
 {
+    return interner_add_hashed(interner, key, size, hash_bytes(key, size));
+}
+
+uint32_t interner_add_hashed(struct interner *interner, const void *key, size_t size, uint64_t hash)
+{
     if ((interner->keys.count + 1) * 2 > interner->capacity)
         grow(interner);
-    uint32_t hash = (uint32_t)hash_bytes(key, size);
-    struct interner_slot *slot = probe(interner, hash, key, size);
+    struct interner_slot *slot = probe(interner, (uint32_t)hash, key, size);
     if (!slot->id_plus_one) {
         vec_push(&interner->keys, (struct bytes){arena_copy(&interner->arena, key, size), size});
-        *slot = (struct interner_slot){hash, interner_count(interner)};
+        *slot = (struct interner_slot){(uint32_t)hash, interner_count(interner)};
     }
     return slot->id_plus_one - 1;
 }

@@ -22,6 +22,10 @@ void interner_deinit(struct interner *interner);
 /* The key is new if the result equals the count before the call. */
 uint32_t interner_add(struct interner *interner, const void *key, size_t size);
 
+/* For a caller that has hash_bytes of the key already. */
+uint32_t interner_add_hashed(struct interner *interner, const void *key, size_t size,
+                             uint64_t hash);
+
 /* The key's id, or NO_ID. */
 uint32_t interner_find(const struct interner *interner, const void *key, size_t size);
 

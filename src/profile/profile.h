@@ -17,6 +17,7 @@ struct profile_options {
     bool cpus;           /* Entries are kept apart by CPU. */
     bool data_addresses; /* Entries are kept apart by sampled data address. */
     bool samples;        /* Fill `samples`, which takes memory for each one. */
+    bool progress;       /* Show it for long work, if standard error is a terminal. */
 
     /* Filters, or NULL. Lists are separated by commas; `dsos` and `symbols` test the sampled
      * location; `time` is START,END in seconds, where either may be empty. */
@@ -77,7 +78,8 @@ struct profile_event {
     const char *name;
     struct perf_event_attr attr;
     bool has_stacks;
-    uint64_t samples, period; /* of what passed the filters */
+    uint64_t samples, period;         /* of what passed the filters */
+    uint64_t all_samples, all_period; /* as if only `time` and `cpu_list` filtered */
 };
 
 /* The samples that have all of these in common. */
@@ -123,6 +125,9 @@ struct profile {
     VEC(struct recording *) owned;
     bool owns_warnings;
 };
+
+/* False if a filter is malformed. */
+bool profile_options_check(const struct profile_options *options, struct error *error);
 
 /* Reads the recordings at `paths` ("-" is standard input) to their ends, into one profile. */
 struct profile *profile_load(const char *const *paths, size_t count,

@@ -1,0 +1,44 @@
+#include "cli/analysis.h"
+
+#include "base/pool.h"
+
+void analysis_args_deinit(struct analysis_args *args)
+{
+    vec_deinit(&args->inputs);
+}
+
+bool analysis_args_finish(struct analysis_args *args, const struct command_help *command,
+                          int *status)
+{
+    if (!args->inputs.count)
+        vec_push(&args->inputs, "perf.data");
+    args->profile.jobs = args->jobs ? (unsigned)args->jobs : pool_default_jobs();
+    struct error error;
+    if (profile_options_check(&args->profile, &error))
+        return true;
+    *status = usage_error(command, "%s", error.message);
+    return false;
+}
+
+struct profile *analysis_load(struct analysis_args *args, const struct command_help *command,
+                              int *status)
+{
+    if (!analysis_args_finish(args, command, status))
+        return NULL;
+    args->profile.progress = true;
+    struct error error;
+    struct profile *profile =
+        profile_load(args->inputs.items, args->inputs.count, &args->profile, &error);
+    if (!profile)
+        *status = command_failed(&error);
+    return profile;
+}
+
+int analysis_finish(struct profile *profile, struct out *out)
+{
+    struct error error;
+    bool written = out_finish(out, &error);
+    warnings_print(profile->warnings);
+    profile_destroy(profile);
+    return written ? STATUS_OK : command_failed(&error);
+}

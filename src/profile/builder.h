@@ -1,0 +1,56 @@
+/*
+ * The passes that make a profile, and what they hand each other:
+ *
+ *   collect   in parallel: samples to interned locations, stacks and entries
+ *   order     renumbers those, so that nothing depends on the threads' timing
+ *   name      each distinct location to its symbol, inline frames and line
+ *   conclude  filters by name, sums, and says what could not be known
+ */
+#pragma once
+
+#include "base/shared_interner.h"
+#include "profile/filter.h"
+#include "profile/recording.h"
+
+struct location_key {
+    uint64_t offset;
+    uint32_t image;     /* its id in the recording, or NO_ID */
+    uint16_t recording; /* 0 if there is no image */
+    uint16_t is_return;
+};
+
+struct thread_key {
+    const char *comm, *process_comm; /* or NULL */
+    uint32_t pid, tid;
+    uint64_t recording;
+};
+
+struct entry_key {
+    uint64_t ip, data_address;
+    uint32_t event, thread, stack, cpu;
+};
+
+/* A stack's key is this word and then its locations. */
+enum stack_status {
+    STACK_WHOLE,
+    STACK_CUT,
+    STACK_UNVERIFIED, /* The kernel followed frame pointers, and does not say why it stopped. */
+    STACK_AT_LIMIT,   /* Likewise, and it is as long as the kernel allows. */
+};
+
+struct builder {
+    struct profile *profile;
+    struct filter filter;
+    VEC(struct recording *) recordings;
+    bool is_whole_input;
+
+    struct shared_interner *locations, *stacks, *threads;
+    struct interner entry_keys;  /* in step with profile->entries */
+    VEC(uint8_t) stack_statuses; /* in step with profile->stacks */
+};
+
+/* Adds the samples of the recording's current batch. */
+void builder_collect(struct builder *builder, struct recording *recording);
+void builder_order(struct builder *builder);
+void builder_name(struct builder *builder);
+void builder_conclude(struct builder *builder);

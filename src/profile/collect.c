@@ -1,0 +1,255 @@
+#include "base/pool.h"
+#include "base/progress.h"
+#include "profile/stack_reader.h"
+
+enum { THREAD_CACHE_SIZE = 256 };
+
+struct totals {
+    uint64_t samples, period, weight;
+};
+
+struct cached_thread {
+    bool valid;
+    bool wanted;
+    uint32_t pid, tid;
+    uint32_t id;
+    struct time_span span;
+    const struct address_space *space;
+};
+
+struct worker {
+    struct perf_sample_reader *samples;
+    struct stack_reader *stacks;
+    struct cached_thread threads[THREAD_CACHE_SIZE];
+    struct interner entry_keys;
+    VEC(struct totals) entry_totals;
+    struct totals *event_totals; /* before the filters on names and ids */
+    uint64_t first_time, last_time;
+    uint32_t *merged_ids; /* from its own entries to the profile's */
+};
+
+/* What one chunk gave. Going through these in order makes the result independent of timing. */
+struct chunk_result {
+    unsigned worker;
+    uint32_t first_new_entry, entry_limit;
+    VEC(struct profile_sample) samples;
+};
+
+struct collection {
+    struct builder *builder;
+    struct recording *recording;
+    uint16_t recording_index;
+    uint32_t *event_ids; /* from the recording's events to the profile's */
+    struct worker **workers;
+    struct chunk_result *chunks;
+    struct progress progress;
+};
+
+static struct worker *worker_create(const struct collection *collection)
+{
+    struct worker *worker = xcalloc(1, sizeof *worker);
+    worker->samples = perf_sample_reader_create(collection->recording->reader);
+    worker->stacks = stack_reader_create(collection->builder, collection->recording_index);
+    worker->event_totals =
+        xcalloc(collection->recording->info->events.count, sizeof(struct totals));
+    worker->first_time = UINT64_MAX;
+    return worker;
+}
+
+static void worker_destroy(struct worker *worker)
+{
+    if (!worker)
+        return;
+    perf_sample_reader_destroy(worker->samples);
+    stack_reader_destroy(worker->stacks);
+    interner_deinit(&worker->entry_keys);
+    vec_deinit(&worker->entry_totals);
+    free(worker->event_totals);
+    free(worker->merged_ids);
+    free(worker);
+}
+
+static const struct cached_thread *find_thread(const struct collection *collection,
+                                               struct worker *worker,
+                                               const struct perf_sample *sample)
+{
+    struct cached_thread *thread = &worker->threads[sample->tid % THREAD_CACHE_SIZE];
+    if (LIKELY(thread->valid && thread->tid == sample->tid && thread->pid == sample->pid &&
+               sample->time >= thread->span.from && sample->time <= thread->span.last))
+        return thread;
+
+    const struct timeline *timeline = collection->recording->timeline;
+    struct builder *builder = collection->builder;
+    *thread = (struct cached_thread){
+        .valid = true, .pid = sample->pid, .tid = sample->tid, .span = TIME_SPAN_ALL};
+    thread->space = timeline_find_space(timeline, sample->pid, sample->time, &thread->span);
+    struct thread_key key = {
+        .pid = sample->pid, .tid = sample->tid, .recording = collection->recording_index};
+    key.comm = timeline_find_comm(timeline, sample->tid, sample->time, &thread->span);
+    key.process_comm = timeline_find_comm(timeline, sample->pid, sample->time, &thread->span);
+    thread->id =
+        shared_interner_add(builder->threads, &key, sizeof key, hash_bytes(&key, sizeof key), NULL);
+    thread->wanted = filter_has_number(&builder->filter.pids, sample->pid) &&
+                     filter_has_number(&builder->filter.tids, sample->tid) &&
+                     filter_has_name(builder->profile->options.comms, key.comm ? key.comm : "");
+    return thread;
+}
+
+static void add_to_totals(struct totals *totals, const struct perf_sample *sample)
+{
+    totals->samples++;
+    totals->period += sample->period;
+    totals->weight += sample->weight;
+}
+
+static void collect_sample(const struct collection *collection, struct worker *worker,
+                           const struct perf_sample *sample, struct chunk_result *chunk)
+{
+    const struct filter *filter = &collection->builder->filter;
+    const struct profile_options *options = &collection->builder->profile->options;
+    if (!filter_has_number(&filter->times, sample->time) ||
+        !filter_has_number(&filter->cpus, sample->cpu))
+        return;
+    add_to_totals(&worker->event_totals[sample->event], sample);
+    const struct cached_thread *thread = find_thread(collection, worker, sample);
+    if (!thread->wanted)
+        return;
+    worker->first_time = MIN(worker->first_time, sample->time);
+    worker->last_time = MAX(worker->last_time, sample->time);
+
+    bool has_data_address = options->data_addresses && sample->addr;
+    struct entry_key key = {
+        .ip = has_data_address ? sample->ip : 0,
+        .data_address = has_data_address ? sample->addr : 0,
+        .event = collection->event_ids[sample->event],
+        .thread = thread->id,
+        .stack = stack_reader_read(worker->stacks, sample, thread->space),
+        .cpu = options->cpus ? sample->cpu : PERF_NO_CPU,
+    };
+    uint32_t entry = interner_add(&worker->entry_keys, &key, sizeof key);
+    if (entry == worker->entry_totals.count)
+        vec_push(&worker->entry_totals, (struct totals){0});
+    add_to_totals(&worker->entry_totals.items[entry], sample);
+    if (options->samples)
+        vec_push(&chunk->samples, (struct profile_sample){sample->time, sample->period,
+                                                          sample->record, sample->event, entry});
+}
+
+static void collect_chunk(void *context, size_t index, unsigned number)
+{
+    struct collection *collection = context;
+    if (!collection->workers[number])
+        collection->workers[number] = worker_create(collection);
+    struct worker *worker = collection->workers[number];
+    struct chunk_result chunk = {.worker = number,
+                                 .first_new_entry = interner_count(&worker->entry_keys)};
+    perf_sample_reader_start(worker->samples, index);
+    for (struct perf_sample sample; perf_sample_reader_next(worker->samples, &sample);)
+        collect_sample(collection, worker, &sample, &chunk);
+    chunk.entry_limit = interner_count(&worker->entry_keys);
+    collection->chunks[index] = chunk;
+    progress_step(&collection->progress);
+}
+
+static uint32_t merge_entry(struct builder *builder, struct bytes key_bytes,
+                            const struct totals *totals)
+{
+    struct profile *profile = builder->profile;
+    const struct entry_key *key = (const void *)key_bytes.data;
+    uint32_t id = interner_add(&builder->entry_keys, key, sizeof *key);
+    if (id == profile->entries.count)
+        vec_push(&profile->entries, (struct profile_entry){key->event, key->thread, key->stack,
+                                                           key->cpu, key->ip, key->data_address});
+    struct profile_entry *entry = &profile->entries.items[id];
+    entry->samples += totals->samples;
+    entry->period += totals->period;
+    entry->weight += totals->weight;
+    return id;
+}
+
+static void merge_chunk(struct collection *collection, struct chunk_result *chunk)
+{
+    struct worker *worker = collection->workers[chunk->worker];
+    if (!worker->merged_ids)
+        worker->merged_ids = xcalloc(worker->entry_totals.count, sizeof *worker->merged_ids);
+    for (uint32_t id = chunk->first_new_entry; id < chunk->entry_limit; id++)
+        worker->merged_ids[id] =
+            merge_entry(collection->builder, interner_key(&worker->entry_keys, id),
+                        &worker->entry_totals.items[id]);
+    vec_for_each (sample, &chunk->samples)
+        sample->entry = worker->merged_ids[sample->entry];
+    vec_extend(&collection->builder->profile->samples, chunk->samples.items, chunk->samples.count);
+    vec_deinit(&chunk->samples);
+}
+
+static void merge_worker(struct collection *collection, const struct worker *worker)
+{
+    struct profile *profile = collection->builder->profile;
+    profile->first_time = MIN(profile->first_time, worker->first_time);
+    profile->last_time = MAX(profile->last_time, worker->last_time);
+    for (size_t i = 0; i < collection->recording->info->events.count; i++) {
+        struct profile_event *event = &profile->events.items[collection->event_ids[i]];
+        event->all_samples += worker->event_totals[i].samples;
+        event->all_period += worker->event_totals[i].period;
+    }
+}
+
+/* An event joins one of the same name from an earlier recording, but never one of its own. */
+static uint32_t *add_events(struct profile *profile, const struct recording *recording)
+{
+    const struct perf_events *events = &recording->info->events;
+    uint32_t *ids = xcalloc(events->count, sizeof *ids);
+    size_t earlier = profile->events.count;
+    for (size_t i = 0; i < events->count; i++) {
+        const struct perf_event *event = &events->items[i];
+        const char *name = interner_share(&profile->strings, event->name);
+        size_t id = 0;
+        while (id < earlier && profile->events.items[id].name != name)
+            id++;
+        if (id == earlier) {
+            id = profile->events.count;
+            vec_push(&profile->events, (struct profile_event){.name = name, .attr = event->attr});
+        }
+        ids[i] = (uint32_t)id;
+        profile->events.items[id].has_stacks |= attr_has_stacks(&event->attr);
+        if (profile->options.stacks && attr_has_raw_stacks(&event->attr) &&
+            !recording_can_unwind(recording))
+            warnings_add(profile->warnings,
+                         "%s: its raw stacks are from %s, and only those of x86_64 can be unwound",
+                         recording->info->path, recording->info->arch);
+    }
+    return ids;
+}
+
+void builder_collect(struct builder *builder, struct recording *recording)
+{
+    struct profile *profile = builder->profile;
+    unsigned jobs = profile->options.jobs;
+    size_t chunk_count = recording->batch->chunk_count;
+    struct collection collection = {
+        .builder = builder,
+        .recording = recording,
+        .recording_index = (uint16_t)builder->recordings.count,
+        .event_ids = add_events(profile, recording),
+        .workers = xcalloc(jobs, sizeof(struct worker *)),
+        .chunks = xcalloc(chunk_count, sizeof(struct chunk_result)),
+    };
+    vec_push(&builder->recordings, recording);
+    vec_push(&profile->recordings, recording->reader);
+
+    progress_init(&collection.progress, profile->options.progress ? "Reading samples" : NULL,
+                  chunk_count);
+    pool_run(jobs, chunk_count, collect_chunk, &collection);
+    progress_deinit(&collection.progress);
+
+    for (size_t i = 0; i < chunk_count; i++)
+        merge_chunk(&collection, &collection.chunks[i]);
+    for (unsigned i = 0; i < jobs; i++) {
+        if (collection.workers[i])
+            merge_worker(&collection, collection.workers[i]);
+        worker_destroy(collection.workers[i]);
+    }
+    free(collection.event_ids);
+    free(collection.workers);
+    free(collection.chunks);
+}

@@ -1,0 +1,24 @@
+/* Turns one sample's addresses into an interned stack. One for each worker and recording. */
+#pragma once
+
+#include "profile/builder.h"
+
+struct stack_reader;
+
+struct stack_reader *stack_reader_create(struct builder *builder, uint16_t recording_index);
+void stack_reader_destroy(struct stack_reader *reader);
+
+/* The stack's id in builder->stacks. `space` may be NULL. */
+uint32_t stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
+                           const struct address_space *space);
+
+static inline bool attr_has_raw_stacks(const struct perf_event_attr *attr)
+{
+    return (attr->sample_type & PERF_SAMPLE_REGS_USER) &&
+           (attr->sample_type & PERF_SAMPLE_STACK_USER);
+}
+
+static inline bool attr_has_stacks(const struct perf_event_attr *attr)
+{
+    return (attr->sample_type & PERF_SAMPLE_CALLCHAIN) || attr_has_raw_stacks(attr);
+}
