@@ -179,3 +179,11 @@ bool profile_choose_event(const struct profile *profile, const char *name, uint3
     return error_set(error, "%s has no event '%s'; 'hotline report --events' lists them", path,
                      name);
 }
+
+void profile_function_write_name(const struct profile_function *function, struct out *text)
+{
+    if (function->named)
+        out_str(text, function->name);
+    else
+        out_printf(text, function->dso[0] == '[' ? "%s" : "[%s]", function->dso);
+}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "base/out.h"
 #include "image/image.h"
 #include "perfdata/reader.h"
 
@@ -156,6 +157,9 @@ struct profile *profile_stream_next(struct profile_stream *stream, int wait_ms, 
 /* The event called `name`; for NULL, the first that has samples, or else the first. */
 bool profile_choose_event(const struct profile *profile, const char *name, uint32_t *event,
                           struct error *error);
+
+/* Appends the name for a frame of a stack, as raw text. One that has none is "[DSO]". */
+void profile_function_write_name(const struct profile_function *function, struct out *text);
 
 static inline const struct profile_location *
 profile_entry_location(const struct profile *profile, const struct profile_entry *entry)

@@ -26,12 +26,19 @@ struct recording *recording_create(struct perf_reader *reader,
     return recording;
 }
 
+static void pending_stacks_deinit(struct pending_stacks *stacks)
+{
+    vec_deinit(stacks);
+    map_deinit(&stacks->by_sample);
+    arena_deinit(&stacks->copies);
+}
+
 void recording_destroy(struct recording *recording)
 {
     if (!recording)
         return;
-    vec_deinit(&recording->pending_stacks);
-    map_deinit(&recording->pending_by_sample);
+    for (size_t i = 0; i < ARRAY_SIZE(recording->pending); i++)
+        pending_stacks_deinit(&recording->pending[i]);
     jit_sources_destroy(recording->jit);
     timeline_destroy(recording->timeline);
     image_store_destroy(recording->images);
@@ -44,9 +51,12 @@ static bool add_pending_stack(struct recording *recording, struct bytes payload)
     struct pending_stack pending;
     if (!pending_stack_decode(payload, &pending))
         return false;
-    *map_insert(&recording->pending_by_sample, hash_mix(pending.tid, pending.time), NULL) =
-        recording->pending_stacks.count;
-    vec_push(&recording->pending_stacks, pending);
+    struct pending_stacks *stacks = &recording->pending[0];
+    struct bytes *bytes = &pending.input.stack;
+    if (!recording->batch->last)
+        bytes->data = arena_copy(&stacks->copies, bytes->data, bytes->size);
+    *map_insert(&stacks->by_sample, hash_mix(pending.tid, pending.time), NULL) = stacks->count;
+    vec_push(stacks, pending);
     return true;
 }
 
@@ -75,8 +85,11 @@ static bool apply_embedded(struct recording *recording, uint32_t kind, struct by
 
 bool recording_advance(struct recording *recording, int wait_ms, struct error *error)
 {
-    recording->pending_stacks.count = 0;
-    map_deinit(&recording->pending_by_sample);
+    size_t oldest = ARRAY_SIZE(recording->pending) - 1;
+    pending_stacks_deinit(&recording->pending[oldest]);
+    memmove(recording->pending + 1, recording->pending, oldest * sizeof *recording->pending);
+    recording->pending[0] = (struct pending_stacks){0};
+
     recording->batch = perf_reader_next(recording->reader, wait_ms, error);
     if (!recording->batch)
         return false;
@@ -95,10 +108,14 @@ bool recording_advance(struct recording *recording, int wait_ms, struct error *e
 const struct pending_stack *recording_pending_stack(const struct recording *recording,
                                                     const struct perf_sample *sample)
 {
-    const uint64_t *index =
-        map_find(&recording->pending_by_sample, hash_mix(sample->tid, sample->time));
-    const struct pending_stack *pending = index ? &recording->pending_stacks.items[*index] : NULL;
-    return pending && pending->tid == sample->tid && pending->time == sample->time ? pending : NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(recording->pending); i++) {
+        const struct pending_stacks *stacks = &recording->pending[i];
+        const uint64_t *index = map_find(&stacks->by_sample, hash_mix(sample->tid, sample->time));
+        const struct pending_stack *found = index ? &stacks->items[*index] : NULL;
+        if (found && found->tid == sample->tid && found->time == sample->time)
+            return found;
+    }
+    return NULL;
 }
 
 bool recording_can_unwind(const struct recording *recording)

@@ -5,6 +5,13 @@
 #include "profile/jit_sources.h"
 #include "profile/profile.h"
 
+/* Those of one batch. */
+struct pending_stacks {
+    VEC_MEMBERS(struct pending_stack);
+    struct map by_sample;
+    struct arena copies; /* of the stacks' bytes, unless the batch is the last */
+};
+
 struct recording {
     struct perf_reader *reader;
     const struct perf_info *info;
@@ -14,10 +21,9 @@ struct recording {
     struct jit_sources *jit;
     bool unwound_by_recorder; /* Its call chains say whether they are cut. */
 
-    /* Of the current batch. */
-    const struct perf_batch *batch;
-    VEC(struct pending_stack) pending_stacks;
-    struct map pending_by_sample;
+    const struct perf_batch *batch; /* the current one */
+    /* The newest first. In a live stream they may come some batches before their samples. */
+    struct pending_stacks pending[4];
 };
 
 /* Takes over `reader`. Gives NULL if that is NULL. */

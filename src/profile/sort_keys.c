@@ -1,0 +1,74 @@
+#include "profile/sort_keys.h"
+
+static const struct {
+    const char *name, *alias, *title;
+} KEYS[SORT_KEY_COUNT] = {
+    [SORT_COMM] = {"comm", "command", "Command"},
+    [SORT_PID] = {"pid", NULL, "Pid:Command"},
+    [SORT_TID] = {"tid", NULL, "Tid:Command"},
+    [SORT_CPU] = {"cpu", NULL, "CPU"},
+    [SORT_DSO] = {"dso", NULL, "Shared Object"},
+    [SORT_SYM] = {"sym", "symbol", "Symbol"},
+    [SORT_RAWSYM] = {"rawsym", NULL, "Raw Symbol"},
+    [SORT_TIER] = {"tier", NULL, "Tier"},
+    [SORT_SRCLINE] = {"srcline", NULL, "Source:Line"},
+    [SORT_SRCFILE] = {"srcfile", NULL, "Source File"},
+    [SORT_TYPE] = {"type", NULL, "Data Type"},
+    [SORT_TYPEOFF] = {"typeoff", NULL, "Data Type Offset"},
+};
+
+const char *sort_key_name(enum sort_key key)
+{
+    return KEYS[key].name;
+}
+
+const char *sort_key_title(enum sort_key key)
+{
+    return KEYS[key].title;
+}
+
+bool sort_keys_has(const struct sort_keys *keys, enum sort_key key)
+{
+    for (size_t i = 0; i < keys->count; i++)
+        if (keys->items[i] == key)
+            return true;
+    return false;
+}
+
+static bool add_key(struct sort_keys *keys, const char *name, struct error *error)
+{
+    CLEANUP(out_deinit) struct out known = {0};
+    for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++) {
+        if (str_equal(name, KEYS[key].name) ||
+            (KEYS[key].alias && str_equal(name, KEYS[key].alias))) {
+            if (!sort_keys_has(keys, key))
+                keys->items[keys->count++] = key;
+            return true;
+        }
+        out_printf(&known, key ? ", %s" : "%s", KEYS[key].name);
+    }
+    return error_set(error, "unknown sort key '%s'; there are %s", name, out_string(&known));
+}
+
+bool sort_keys_parse(struct sort_keys *keys, const char *text, struct error *error)
+{
+    *keys = (struct sort_keys){0};
+    /* As in perf, a leading + adds to the default keys. */
+    AUTO_FREE char *list = text[0] == '+' ? xasprintf(SORT_DEFAULT ",%s", text + 1) : xstrdup(text);
+    for (char *rest = list, *name; (name = strsep(&rest, ", "));)
+        if (*name && !add_key(keys, name, error))
+            return false;
+    return keys->count || error_set(error, "no sort key is given");
+}
+
+bool sort_keys_need_accesses(const struct sort_keys *keys)
+{
+    return sort_keys_has(keys, SORT_TYPE) || sort_keys_has(keys, SORT_TYPEOFF);
+}
+
+void sort_keys_require(const struct sort_keys *keys, struct profile_options *options)
+{
+    options->cpus |= sort_keys_has(keys, SORT_CPU);
+    options->lines |= sort_keys_has(keys, SORT_SRCLINE) || sort_keys_has(keys, SORT_SRCFILE);
+    options->data_addresses |= sort_keys_need_accesses(keys);
+}
