@@ -122,7 +122,8 @@ static bool prepare_event(struct record_options *options, size_t index, uint64_t
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;
-    attr->inherit = !options->no_inherit && !event->has_no_inherit;
+    if (!event->has_inherit)
+        attr->inherit = !options->no_inherit;
     attr->enable_on_exec = !target_is_given(&options->target) && options->delay_ms == 0;
     attr->context_switch = options->switch_events && index == 0;
     set_reading(&options->events, index);

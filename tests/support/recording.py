@@ -94,9 +94,9 @@ def finish(recorder, status=0):
     return summary(errors)
 
 
-def perf_script(*arguments):
+def perf_script(*arguments, **options):
     """The samples that perf sees, each as its lines."""
     need("perf")
-    result = run("perf", "script", *arguments)
+    result = run("perf", "script", *arguments, **options)
     assert "out of order" not in result.stderr, result.stderr
     return [block.strip().splitlines() for block in result.stdout.split("\n\n") if block.strip()]

@@ -1,0 +1,100 @@
+"""Recording what already runs: -p, -t, -a, -C and -G."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from support import folded, hotline, in_order, need_root, rows, share
+from support.recording import attached, finish, perf_script, record, serving
+
+
+def served(stack):
+    return in_order(stack, "start_thread", "serve", "spin") and "[cut]" not in stack
+
+
+@pytest.mark.threads
+def test_process_with_old_and_new_threads_until_it_exits(workload):
+    with serving(workload, "serve", 40, 2) as server, attached("-p", server.process.pid) as recorder:
+        server.work("spin")
+        server.work("threads")
+        server.end()
+        samples = finish(recorder).samples
+    stacks = folded()
+    assert share(stacks, served) == pytest.approx(1 / 3, abs=0.15)
+    assert share(stacks, lambda stack: stack[0] == "workload" and "[cut]" not in stack) > 0.97
+    seen_by_perf = perf_script()
+    assert len(seen_by_perf) == samples
+    assert sum(" spin+" in str(lines) for lines in seen_by_perf) > 0.9 * samples
+
+
+def test_one_thread_until_ctrl_c(workload):
+    with serving(workload, "serve", 40, 2) as server, attached("-t", server.tid) as recorder:
+        server.work("spin")
+        server.work("threads")
+        recorder.send_signal(signal.SIGINT)
+        finish(recorder)
+        server.work()
+    assert len(rows("perf.data", "-s", "tid")) == 1
+    assert share(folded(), served) > 0.8
+
+
+def test_the_duration_command_ends_with_the_target(workload):
+    with (
+        serving(workload, "serve", 30) as server,
+        attached("-p", server.process.pid, "sleep", 1000) as recorder,
+    ):
+        server.work()
+        server.end()
+        assert finish(recorder).samples > 20
+
+
+def test_a_process_that_does_not_exist():
+    [line] = hotline("record", "-p", 2**22 + 1, status=1).stderr.splitlines()
+    assert str(2**22 + 1) in line
+
+
+def test_whole_machine(workload):
+    need_root()
+    with serving(workload, "serve", 100) as server, attached("-a", "-F", 999) as recorder:
+        server.work()
+        recorder.terminate()
+        samples = finish(recorder).samples
+    assert share(folded("perf.data", "--pid", server.process.pid), served) > 0.9
+    assert sum(row["samples"] for row in rows()) == samples
+
+
+def test_one_cpu(workload):
+    need_root()
+    cpu = max(os.sched_getaffinity(0))
+    record("-C", cpu, "-F", 999, "--no-jit", "taskset", "-c", cpu, workload, "spin", 100)
+    assert [int(row["cpu"]) for row in rows("perf.data", "-s", "cpu")] == [cpu]
+    assert sum(count for stack, count in folded().items() if in_order(stack, "main", "spin")) > 30
+
+
+@pytest.fixture
+def cgroup():
+    need_root()
+    for line in Path("/proc/mounts").read_text().splitlines():
+        _, top, kind, options = line.split()[:4]
+        if (kind == "cgroup2" or "perf_event" in options) and os.access(top, os.W_OK):
+            folder = Path(top) / f"hotline-record-{os.getpid()}"
+            folder.mkdir()
+            yield folder
+            folder.rmdir()
+            return
+    pytest.skip("no control group can be made")
+
+
+def test_control_group(workload, cgroup):
+    with serving(workload, "serve", 50) as inside, serving(workload, "serve", 50) as outside:
+        (cgroup / "cgroup.procs").write_text(str(inside.process.pid))
+        with attached("-e", "cpu-clock", "-G", cgroup.name) as recorder:
+            inside.work("spin")
+            outside.work("clock")
+            recorder.terminate()
+            finish(recorder)
+    stacks = folded()
+    assert share(stacks, served) > 0.9
+    assert not any("read_clock" in stack for stack in stacks)
