@@ -20,9 +20,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Major versions of V8. */
-enum { FIRST_WITH_OUR_EVENTS = 8, FIRST_WITH_OUR_TABLES = 10, LAST_WITH_OUR_TABLES = 13 };
-enum { MAX_LABEL = 4096, LOADS_BETWEEN_CHECKS = 256 };
+enum { FIRST_V8_VERSION = 8, MAX_LABEL = 4096, LOADS_BETWEEN_CHECKS = 256 };
 
 /* v8::JitCodeEvent, which has not changed since V8 8. */
 struct code_event {
@@ -230,10 +228,9 @@ static void start(void)
     if (!find_v8(&agent.v8))
         return;
     long version = strtol(agent.v8.version(), NULL, 10);
-    if (version < FIRST_WITH_OUR_EVENTS || !open_dump())
+    if (version < FIRST_V8_VERSION || !open_dump())
         return;
-    if (version >= FIRST_WITH_OUR_TABLES && version <= LAST_WITH_OUR_TABLES)
-        v8_layout_init(&agent.layout);
+    v8_layout_init(&agent.layout, version);
     if (!agent.layout.known)
         jitdump_note(agent.dump, "Hotline does not know this Node.js well enough to give source "
                                  "lines; for those, run it with --perf-prof");

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,7 +44,8 @@ static void url_to_path(char *file)
         return;
     const char *from = file + 7;
     while (*from && *from != '?' && *from != '#') {
-        if (from[0] == '%' && isxdigit((unsigned char)from[1]) && isxdigit((unsigned char)from[2])) {
+        if (from[0] == '%' && isxdigit((unsigned char)from[1]) &&
+            isxdigit((unsigned char)from[2])) {
             *file++ = (char)strtol((char[]){from[1], from[2], 0}, NULL, 16);
             from += 3;
         } else {
@@ -53,25 +55,40 @@ static void url_to_path(char *file)
     *file = '\0';
 }
 
+/* A tier's mark may have an "o" before it, for a loop's entry, and an apostrophe after it. */
+static const char *skip_tier(const char *text)
+{
+    if (text[0] == 'o' && (text[1] == '*' || text[1] == '+'))
+        text++;
+    return text + strspn(text, "~^+*'");
+}
+
 /* Names and paths can both hold spaces and colons, so only the path's length tells them apart. */
 static struct function *parse_label(const char *label, size_t file_units)
 {
     const char *name = strchr(label, ':');
     if (!name || !file_units)
         return NULL;
-    name += 1 + strspn(name + 1, "~^+*'");
-    const char *column = number_before(name, name + strlen(name));
-    const char *line = column ? number_before(name, column) : NULL;
+    name = skip_tier(name + 1);
+    /* Node.js 18 gives no column. */
+    const char *last = number_before(name, name + strlen(name));
+    const char *line = last ? number_before(name, last) ?: last : NULL;
     const char *file = line ? units_before(name, line, file_units) : NULL;
     if (!file || file == name || file[-1] != ' ')
         return NULL;
 
-    struct function *function = calloc(1, sizeof *function + (size_t)(line - name) + 1);
+    size_t file_size = (size_t)(line - file) + 1;
+    size_t name_room = strlen(name) + sizeof "(anonymous )";
+    struct function *function = calloc(1, sizeof *function + name_room + file_size);
     if (!function)
         return NULL;
-    memcpy(function->name, name, (size_t)(line - name));
-    char *path = function->name + (file - name);
-    path[-1] = '\0';
+    char *path = memcpy(function->name + name_room, file, file_size - 1);
+    /* An inlined function gets the name that a report gives to its own code. */
+    const char *slash = strrchr(path, '/');
+    if (file - name > 1)
+        memcpy(function->name, name, (size_t)(file - name - 1));
+    else
+        snprintf(function->name, name_room, "(anonymous %s%s)", slash ? slash + 1 : path, line);
     url_to_path(path);
     function->file = path;
     function->line = (uint32_t)strtoul(line + 1, NULL, 10);
@@ -119,5 +136,6 @@ const struct function *functions_find(const struct functions *functions,
 bool label_is_optimized(const char *label)
 {
     const char *colon = strchr(label, ':');
-    return colon && (colon[1] == '*' || colon[1] == '+');
+    const char *mark = colon ? strpbrk(colon, "*+") : NULL;
+    return mark && mark < skip_tier(colon + 1);
 }

@@ -54,19 +54,16 @@ static v8_value find_code_header(const struct v8_layout *layout, uint64_t addres
     return 0;
 }
 
-/*
- * The deoptimization data is followed by the table of positions. Up to V8 11 they are the second
- * and third fields of the header; since, the first two of a Code object that the header points to.
- */
+/* In a Code object, the deoptimization data is followed by the table of positions. */
 static bool find_tables(struct reading *reading)
 {
     const struct v8_layout *layout = reading->layout;
     v8_value holder = find_code_header(layout, reading->code->address);
-    int offset = 16;
-    if (v8_type(layout, v8_field(holder, 8)) == layout->code_type) {
+    if (v8_type(layout, holder) == layout->instruction_stream_type)
         holder = v8_field(holder, 8);
-        offset = 8;
-    }
+    if (v8_type(layout, holder) != layout->code_type)
+        return false;
+    int offset = layout->code_deoptimization;
     v8_value deoptimization = v8_field(holder, offset);
     struct v8_array inlinings =
         v8_array(v8_array_item(deoptimization, (size_t)layout->inlining_positions_index), 1);
@@ -110,7 +107,8 @@ static void prepare_scope(struct reading *reading, size_t index, int depth)
     }
     const struct v8_layout *layout = reading->layout;
     v8_value script = v8_script_of(layout, shared_info);
-    scope->function = functions_find(reading->functions, layout, reading->code->isolate, shared_info);
+    scope->function =
+        functions_find(reading->functions, layout, reading->code->isolate, shared_info);
     scope->line_ends = v8_array(v8_field(script, layout->script_line_ends), sizeof(v8_value));
     /* The number of lines before the script follows its name. */
     scope->first_line = 1 + v8_integer(v8_field(script, layout->script_name + 8));
@@ -131,7 +129,7 @@ static uint32_t add_frame(struct reading *reading, uint64_t position, int depth)
     struct positions *positions = reading->positions;
     positions->has_inlining |= index > 0;
     positions->frames[positions->frame_count] = (struct jitdump_frame){
-        .function = *scope->function->name ? scope->function->name : "(anonymous)",
+        .function = scope->function->name,
         .file = scope->function->file,
         .line = find_line(scope, position_offset(position)),
         .caller = scope->caller,
@@ -152,8 +150,8 @@ static void add_range(struct positions *positions, uint32_t offset, uint32_t fra
     positions->ranges[positions->count++] = (struct jitdump_range){offset, frame};
 }
 
-/* Seven bits to a byte, with the sign in the lowest bit. */
-static bool take_number(struct v8_array table, size_t *at, int64_t *number)
+/* Seven bits to a byte, the lowest first. */
+static bool take_number(struct v8_array table, size_t *at, uint64_t *number)
 {
     const uint8_t *bytes = table.items;
     uint64_t value = 0;
@@ -161,14 +159,14 @@ static bool take_number(struct v8_array table, size_t *at, int64_t *number)
         uint8_t byte = bytes[(*at)++];
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (!(byte & 0x80)) {
-            *number = (int64_t)(value >> 1 ^ -(value & 1));
+            *number = value;
             return true;
         }
     }
     return false;
 }
 
-/* Each entry is two differences: of the code offset, whose sign is a flag, and of the position. */
+/* An entry is two steps: in the code, above some flags; and in position, above its sign. */
 static bool decode_table(struct reading *reading)
 {
     struct positions *positions = reading->positions;
@@ -181,12 +179,12 @@ static bool decode_table(struct reading *reading)
 
     uint64_t offset = 0, position = 0;
     for (size_t at = 0; at < reading->table.count;) {
-        int64_t offset_step, position_step;
+        uint64_t offset_step, position_step;
         if (!take_number(reading->table, &at, &offset_step) ||
             !take_number(reading->table, &at, &position_step))
             return false;
-        offset += (uint64_t)(offset_step < 0 ? ~offset_step : offset_step);
-        position += (uint64_t)position_step;
+        offset += offset_step >> reading->layout->position_flag_bits;
+        position += position_step >> 1 ^ -(position_step & 1);
         if (offset > reading->code->size || position_scope(position) >= reading->scope_count)
             return false;
         if (offset < reading->code->size)

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+enum { FIRST_KNOWN_VERSION = 10, LAST_KNOWN_VERSION = 14 };
 enum {
     OBJECT_TAG = 1,
     WEAK_TAG = 2,
@@ -29,7 +30,7 @@ static int shared_info_script_offset(void)
     return constant("class_SharedFunctionInfo__script__Tagged_HeapObject_", offset);
 }
 
-void v8_layout_init(struct v8_layout *layout)
+void v8_layout_init(struct v8_layout *layout, long version)
 {
     *layout = (struct v8_layout){
         .map_type = constant("class_Map__instance_type__uint16_t", -1),
@@ -43,11 +44,15 @@ void v8_layout_init(struct v8_layout *layout)
         .script_name = constant("class_Script__name__Object", -1),
         .script_line_ends = constant("class_Script__line_ends__Object", -1),
         .string_length = constant("class_String__length__int32_t", -1),
+        .code_deoptimization =
+            constant("class_Code__deoptimization_data__FixedArray", version <= 10 ? 16 : 8),
+        .position_flag_bits = version <= 13 ? 1 : 2,
         /* Node.js 18 does not export these two. */
         .literals_index = constant("DeoptimizationDataLiteralArrayIndex", 2),
         .inlining_positions_index = constant("DeoptimizationDataInliningPositionsIndex", 7),
     };
-    layout->known = constant("TaggedSize", 0) == sizeof(v8_value) &&
+    layout->known = version >= FIRST_KNOWN_VERSION && version <= LAST_KNOWN_VERSION &&
+                    constant("TaggedSize", 0) == sizeof(v8_value) &&
                     constant("SmiShiftSize", 0) == 31 && layout->map_type >= 0 &&
                     layout->shared_info_script >= 0 && layout->shared_info_flags >= 0 &&
                     layout->script_name >= 0 && layout->script_line_ends >= 0 &&

@@ -19,10 +19,13 @@ struct v8_layout {
     int shared_info_script, shared_info_flags;
     int script_name, script_line_ends;
     int string_length;
+    int code_deoptimization;
+    int position_flag_bits;
     int literals_index, inlining_positions_index; /* in deoptimization data */
 };
 
-void v8_layout_init(struct v8_layout *layout);
+/* `version` is V8's major one. */
+void v8_layout_init(struct v8_layout *layout, long version);
 
 /* Copies our own memory. False if it is not mapped. */
 bool v8_read(uint64_t address, void *buffer, size_t size);
@@ -51,7 +54,8 @@ v8_value v8_array_item(v8_value array, size_t index);
 /* The script of a SharedFunctionInfo, which is V8's record of a function in the source. */
 v8_value v8_script_of(const struct v8_layout *layout, v8_value shared_info);
 
-/* Tells a function from all others in its isolate, wherever the collector moves it. 0 if unknown. */
+/* Tells a function from all others in its isolate, wherever the collector moves it. 0 if unknown.
+ */
 uint64_t v8_function_id(const struct v8_layout *layout, v8_value shared_info);
 
 /* In UTF-16 units; 0 if the script has no name. */

@@ -6,9 +6,9 @@
 #include "base/error.h"
 
 struct runtime_folder {
-    char *path;  /* NULL until it is made. Others can pass through it, but not list it. */
+    char *path;     /* NULL until it is made. Others can pass through it, but not list it. */
     char *settings; /* inside it, for all to read: PHP lists the folder that it is given */
-    char *dumps; /* inside it, under a name that only the command is told */
+    char *dumps;    /* inside it, under a name that only the command is told */
     int fd;
     int dumps_fd; /* locked, which tells the agents that we still listen */
     dev_t device;

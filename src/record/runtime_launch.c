@@ -11,8 +11,14 @@ enum { MAX_SCRIPT_BYTES = 64 << 10, MAX_SCRIPTS = 8 };
 static const char WORD_ENDS[] = " \t\n\"'`;&|()=";
 
 static const char *const RUNTIME_VARIABLES[] = {
-    "NODE_OPTIONS=", "PYTHON", "DOTNET_Perf",          "COMPlus_Perf",
-    "ERL_",          "RUBY",   "ENABLE_JITPROFILING=", "JAVA_TOOL_OPTIONS=",
+    "NODE_OPTIONS=",
+    "PYTHON",
+    "DOTNET_Perf",
+    "COMPlus_Perf",
+    "ERL_",
+    "RUBY",
+    "ENABLE_JITPROFILING=",
+    "JAVA_TOOL_OPTIONS=",
     "JDK_JAVA_OPTIONS=",
 };
 

@@ -125,7 +125,8 @@ static bool switch_node_by_agent(struct runtime_switches *switches)
     if (!script || !take_on(switches, &NODE_BY_AGENT))
         return false;
 
-    AUTO_FREE char *option = xasprintf(strchr(script, ' ') ? "--require \"%s\"" : "--require %s", script);
+    AUTO_FREE char *option =
+        xasprintf(strchr(script, ' ') ? "--require \"%s\"" : "--require %s", script);
     AUTO_FREE char *dumps =
         xasprintf("%llu:%s", (unsigned long long)switches->folder.device, switches->folder.dumps);
     launch_prepend(launch, "NODE_OPTIONS", option, ' ');
@@ -204,7 +205,8 @@ static void switch_ruby(struct runtime_switches *switches)
         return;
     CLEANUP(out_deinit) struct out help = {0};
     if (!launch_read_help(launch, "ruby", &help) ||
-        !strstr(out_string(&help), zjit ? "--zjit-perf" : "--yjit-perf") || !take_on(switches, &RUBY))
+        !strstr(out_string(&help), zjit ? "--zjit-perf" : "--yjit-perf") ||
+        !take_on(switches, &RUBY))
         return;
     /* The first option alone would turn the JIT on. The user's own options outrank the second. */
     const char *options = zjit          ? "--zjit-perf --disable-zjit"
