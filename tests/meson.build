@@ -9,15 +9,19 @@ endforeach
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   shared = static_library('builders', builders, dependencies: [core, cmocka])
+  programs = []
   foreach name : run_command(list, 'unit', '^test_.*\.c$', '^$', check: true).stdout().split()
-    executable(name.replace('.c', ''), 'unit' / name, link_with: shared,
+    programs += executable(name.replace('.c', ''), 'unit' / name, link_with: shared,
                dependencies: [core, cmocka], build_by_default: false)
   endforeach
+  alias_target('unit-tests', programs)
 endif
 
 if get_option('fuzzers')
+  programs = []
   foreach name : run_command(list, 'fuzz', '^fuzz_.*\.c$', '^$', check: true).stdout().split()
-    executable(name.replace('.c', ''), 'fuzz' / name, dependencies: core,
+    programs += executable(name.replace('.c', ''), 'fuzz' / name, dependencies: core,
                link_args: '-fsanitize=fuzzer')
   endforeach
+  alias_target('fuzzers', programs)
 endif

@@ -1,0 +1,72 @@
+# A thin front to Meson. CONTRIBUTING.md describes the targets.
+PREFIX ?= /usr/local
+
+.PHONY: all setup demo test test-runtimes lint fuzz fuzz-quick bench install static deb clean
+.NOTPARALLEL:
+
+all:
+	@tools/packages.sh check build
+	@tools/build.sh default
+
+setup:
+	@tools/packages.sh install build
+
+demo: setup all
+	@rm -rf build/demo && mkdir build/demo
+	JITDUMPDIR=build/demo build/hotline record -o build/demo/perf.data \
+		build/examples/jit/example-jit examples/jit/shuffle.calc 2
+	build/hotline report -i build/demo/perf.data --stdio
+
+node_modules/.package-lock.json: package-lock.json
+	@echo "Installing the packages of package.json into node_modules"
+	@npm ci --silent --no-audit --no-fund --ignore-scripts
+
+test:
+	@tools/packages.sh install build test
+	@$(MAKE) --silent node_modules/.package-lock.json
+	@rm -rf build/results
+	@tools/test.sh default asan tsan nodwarf; status=$$?; \
+		python3 tools/count_results.py build/results/*.xml; exit $$status
+
+test-runtimes:
+	@tools/packages.sh install build test
+	@tests/runtimes/install.sh
+	@tools/test.sh runtimes
+
+lint:
+	@tools/packages.sh install build lint
+	@$(MAKE) --silent node_modules/.package-lock.json
+	@tools/build.sh default
+	@tools/lint.sh
+
+FUZZ_SECONDS ?= 600
+fuzz: FUZZ_LIMIT = -max_total_time=$(FUZZ_SECONDS)
+fuzz-quick: FUZZ_LIMIT = -seed=1 -runs=20000
+fuzz fuzz-quick:
+	@tools/packages.sh install build test fuzz
+	@tools/build.sh default
+	@tools/build.sh fuzz fuzzers
+	@tests/fuzz/run.sh $(FUZZ_LIMIT)
+
+bench:
+	@tools/packages.sh install build bench
+	@tools/build.sh default
+	@$(MAKE) --silent node_modules/.package-lock.json
+	@python3 bench/compare.py $(BENCH_FLAGS)
+
+install: all
+	meson configure build --prefix '$(PREFIX)'
+	DESTDIR='$(DESTDIR)' meson install -C build --quiet
+
+static:
+	@tools/packages.sh check build static
+	@tools/build.sh static hotline
+	@strip --strip-debug -o build-static/hotline-static build-static/hotline
+	@echo "Made build-static/hotline-static"
+
+deb:
+	@tools/packages.sh install build deb
+	@tools/make_deb.sh
+
+clean:
+	rm -rf build build-*/ node_modules

@@ -1,0 +1,35 @@
+#!/bin/sh
+# Usage: build.sh VARIANT [TARGET...]
+# Configures a variant of the build when first used, and brings it up to date.
+set -eu
+cd "$(dirname "$0")/.."
+
+variant=$1
+shift
+folder=build-$variant
+sanitized='-Doptimization=1 -Db_lundef=false'
+case $variant in
+default) folder=build options= ;;
+asan) options="$sanitized -Db_sanitize=address,undefined" ;;
+tsan) options="$sanitized -Db_sanitize=thread" ;;
+nodwarf) options='-Doptimization=0 -Ddebug=false -Ddwarf=disabled' ;;
+fuzz)
+    export CC=clang CFLAGS='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
+    options="$sanitized -Db_sanitize=address,undefined -Dfuzzers=true -Dagents=disabled"
+    ;;
+# Debian has no static Zydis, and a static program cannot load libdebuginfod.
+static) options='-Dstatic=true -Ddisassembler=disabled -Ddebuginfod=disabled -Dagents=disabled' ;;
+*)
+    echo "there is no build called $variant" >&2
+    exit 2
+    ;;
+esac
+
+if [ ! -f "$folder/build.ninja" ]; then
+    mkdir -p "$folder"
+    # shellcheck disable=SC2086 # one word for each option
+    meson setup "$folder" $options ${CI:+--werror} >"$folder/setup.log" ||
+        { cat "$folder/setup.log" >&2 && exit 1; }
+fi
+echo "Building $folder"
+if [ -t 1 ]; then ninja -C "$folder" "$@"; else ninja -C "$folder" --quiet "$@"; fi

@@ -1,0 +1,50 @@
+#!/bin/sh
+# Usage: test.sh SUITE...
+# Builds what each suite needs and runs it. The results gather in build/results.
+set -eu
+cd "$(dirname "$0")/.."
+
+# Usage: run_suite NAME BUILD-FOLDER PYTEST-ARGUMENT...
+run_suite() {
+    results=build/results/$1.xml
+    folder=$2
+    shift 2
+    # Debian's pytest belongs to Debian's Python, whichever other comes first on PATH.
+    python=/usr/bin/python3
+    [ -x $python ] || python=python3
+    HOTLINE_BUILD=$folder $python -m pytest -q -n auto --dist loadfile --junitxml "$results" "$@" ||
+        status=1
+}
+
+export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+status=0
+for suite in "$@"; do
+    echo "== Tests: $suite"
+    case $suite in
+    default)
+        tools/build.sh default all unit-tests
+        run_suite "$suite" build -m 'not runtimes'
+        ;;
+    asan)
+        tools/build.sh asan all unit-tests
+        run_suite "$suite" build-asan -m 'not runtimes and not once'
+        ;;
+    tsan)
+        tools/build.sh tsan all unit-tests
+        run_suite "$suite" build-tsan -m 'threads and not runtimes'
+        ;;
+    nodwarf)
+        tools/build.sh nodwarf
+        run_suite "$suite" build-nodwarf -m 'nodwarf and not runtimes'
+        ;;
+    runtimes)
+        tools/build.sh default
+        run_suite "$suite" build -m runtimes
+        ;;
+    *)
+        echo "there is no suite called $suite" >&2
+        exit 2
+        ;;
+    esac
+done
+exit $status
