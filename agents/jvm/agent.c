@@ -1,0 +1,239 @@
+/* The JVMTI agent's entry points and event callbacks. */
+#include "frame_rules.h"
+#include "method_source.h"
+
+#include <unistd.h>
+
+/* Before this version a sweeper thread frees compiled code; from it on, only the collector. */
+enum { FIRST_JDK_WITHOUT_SWEEPER = 20 };
+enum { START_POLL_US = 10000, START_POLLS = 500 };
+
+static const jvmtiEvent code_events[] = {JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
+                                         JVMTI_EVENT_COMPILED_METHOD_UNLOAD,
+                                         JVMTI_EVENT_COMPILED_METHOD_LOAD};
+enum { CODE_EVENT_COUNT = sizeof code_events / sizeof code_events[0] };
+
+/* NULL if the JVM will not say, which then cannot be told through the session either. */
+static struct session *session_of(jvmtiEnv *jvmti)
+{
+    void *session = NULL;
+    jvmtiError error = (*jvmti)->GetEnvironmentLocalStorage(jvmti, &session);
+    if (error != JVMTI_ERROR_NONE) {
+        struct session stand_in = {.jvmti = jvmti, .lock = PTHREAD_MUTEX_INITIALIZER};
+        session_check(&stand_in, "GetEnvironmentLocalStorage", error);
+        return NULL;
+    }
+    return session;
+}
+
+static bool set_event(struct session *session, jvmtiEventMode mode, jvmtiEvent event)
+{
+    return JVMTI_CHECK(session, SetEventNotificationMode, mode, event, NULL);
+}
+
+/* The lease ends on a thread that may not call JVMTI, so the next load event does this. */
+static void disable_events(struct session *session)
+{
+    for (size_t i = 0; i < CODE_EVENT_COUNT; i++)
+        set_event(session, JVMTI_DISABLE, code_events[i]);
+    set_event(session, JVMTI_DISABLE, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
+}
+
+/* Adds unwind data to `function` where it can, and writes it. */
+static void write_code(struct session *session, struct jitdump_function *function, jmethodID method)
+{
+    const uint8_t *code = (const uint8_t *)(uintptr_t)function->address;
+    struct buffer cfi = {0};
+    struct code_blob blob;
+    if (session->writes_cfi && code_cache_find(&session->code_cache, code, method, &blob)) {
+        if (method)
+            frame_rules_for_method(code, function->code_size, &blob, &cfi);
+        else
+            frame_rules_for_stub(code, function->code_size, &blob, function->name, &cfi);
+    }
+    if (!cfi.failed) {
+        function->cfi = cfi.data;
+        function->cfi_size = cfi.size;
+    }
+    session_load(session, function, method);
+    buffer_deinit(&cfi);
+}
+
+static void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID method, jint size, const void *code,
+                                   jint map_length, const jvmtiAddrLocationMap *map,
+                                   const void *compile_info)
+{
+    struct session *session = session_of(jvmti);
+    if (session && session->stopped)
+        disable_events(session);
+    if (!session || !session_wants(session, code, size))
+        return;
+    struct jitdump_function function = {
+        .size = sizeof function, .address = (uintptr_t)code, .code_size = size};
+    struct compiled_method compiled = {method, map, map_length, compile_info};
+    struct method_source source;
+    method_source_init(&source, session, &compiled, &function);
+    write_code(session, &function, method);
+    method_source_deinit(&source);
+}
+
+static void JNICALL on_method_unload(jvmtiEnv *jvmti, jmethodID method, const void *code)
+{
+    struct session *session = session_of(jvmti);
+    if (session)
+        session_unload(session, code, method);
+}
+
+/* The compilers' work space never runs, and is freed for other code without an event. */
+static bool is_scratch_space(const char *name)
+{
+    return strstr(name, "temporary") || strstr(name, "scratch") || strstr(name, "Compile::");
+}
+
+static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *code, jint size)
+{
+    struct session *session = session_of(jvmti);
+    if (!session || is_scratch_space(name) || !session_wants(session, code, size))
+        return;
+    /* An adapter's name goes on with its signature and address. */
+    static const char adapters[] = "I2C/C2I adapters";
+    struct jitdump_function function = {
+        .size = sizeof function,
+        .name = strncmp(name, adapters, strlen(adapters)) == 0 ? adapters : name,
+        .address = (uintptr_t)code,
+        .code_size = size,
+    };
+    write_code(session, &function, NULL);
+}
+
+static void JNICALL on_gc_finish(jvmtiEnv *jvmti)
+{
+    struct session *session = session_of(jvmti);
+    if (session)
+        session->last_gc_time = jitdump_now(NULL);
+}
+
+/* Has the JVM report the code that exists already. */
+static void replay(struct session *session)
+{
+    session->replaying_thread = pthread_self();
+    JVMTI_CHECK(session, GenerateEvents, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+    JVMTI_CHECK(session, GenerateEvents, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+    session->replaying_thread = 0;
+}
+
+/* Some code gets no event when it is made, or is made before events about it may be sent. */
+static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    struct session *session = session_of(jvmti);
+    if (session)
+        replay(session);
+}
+
+static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    struct session *session = session_of(jvmti);
+    if (session)
+        session_stop(session);
+}
+
+static void choose_unwinding(struct session *session, JavaVM *vm)
+{
+    if (session->options.frame_pointers)
+        return;
+    const char *missing = FRAME_RULES_KNOW_CPU
+                              ? code_cache_init(&session->code_cache, (const void *)(*vm)->GetEnv)
+                              : "an x86-64 CPU";
+    session->writes_cfi = !missing;
+    if (missing) {
+        session_say(session,
+                    "this JVM's layout is unknown (%s not found), so stacks fall back to frame "
+                    "pointers; run it with -XX:+PreserveFramePointer",
+                    missing);
+    }
+}
+
+static void watch_collector(struct session *session)
+{
+    jint version;
+    jvmtiCapabilities needed = {.can_generate_garbage_collection_events = 1};
+    if (JVMTI_CHECK(session, GetVersionNumber, &version) &&
+        (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR >=
+            FIRST_JDK_WITHOUT_SWEEPER &&
+        JVMTI_CHECK(session, AddCapabilities, &needed))
+        set_event(session, JVMTI_ENABLE, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
+}
+
+static bool subscribe(struct session *session)
+{
+    jvmtiCapabilities needed = {.can_generate_compiled_method_load_events = 1};
+    jvmtiCapabilities wanted = {.can_get_source_file_name = 1, .can_get_line_numbers = 1};
+    jvmtiEventCallbacks callbacks = {
+        .VMInit = on_vm_init,
+        .VMDeath = on_vm_death,
+        .CompiledMethodLoad = on_method_load,
+        .CompiledMethodUnload = on_method_unload,
+        .DynamicCodeGenerated = on_stub,
+        .GarbageCollectionFinish = on_gc_finish,
+    };
+    if (!JVMTI_CHECK(session, SetEnvironmentLocalStorage, session) ||
+        !JVMTI_CHECK(session, AddCapabilities, &needed) ||
+        !JVMTI_CHECK(session, SetEventCallbacks, &callbacks, sizeof callbacks))
+        return false;
+    JVMTI_CHECK(session, AddCapabilities, &wanted);
+    watch_collector(session);
+    set_event(session, JVMTI_ENABLE, JVMTI_EVENT_VM_DEATH);
+    for (size_t i = 0; i < CODE_EVENT_COUNT; i++)
+        set_event(session, JVMTI_ENABLE, code_events[i]);
+    return true;
+}
+
+/* A JVM accepts an attach shortly before JVMTI works. */
+static void wait_until_live(struct session *session)
+{
+    jvmtiPhase phase;
+    for (int i = 0; i < START_POLLS && JVMTI_CHECK(session, GetPhase, &phase); i++) {
+        if (phase == JVMTI_PHASE_LIVE || phase == JVMTI_PHASE_DEAD)
+            return;
+        usleep(START_POLL_US);
+    }
+}
+
+/* Gives 0 or an errno value. Once there is a dump, failures are told through it. */
+static int start(JavaVM *vm, const char *options, bool attached)
+{
+    int code;
+    struct session *session = session_start(options, &code);
+    if (!session)
+        return code;
+    jint status = (*vm)->GetEnv(vm, (void **)&session->jvmti, JVMTI_VERSION_1_0);
+    if (status != JNI_OK)
+        session_say(session, "GetEnv failed: JNI error %d; this JVM has no JVMTI", status);
+    else if (attached)
+        wait_until_live(session);
+    if (status == JNI_OK)
+        choose_unwinding(session, vm);
+
+    if (status != JNI_OK || !subscribe(session)) {
+        session_stop(session);
+    } else if (attached) {
+        session_say(session, "attached to a running JVM: source lines and inlined methods are "
+                             "less exact in code that it had compiled before");
+        replay(session);
+    } else {
+        set_event(session, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT);
+    }
+    return 0;
+}
+
+/* Any other result would stop the JVM. */
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
+{
+    start(vm, options, false);
+    return JNI_OK;
+}
+
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
+{
+    return start(vm, options, true);
+}

@@ -1,0 +1,36 @@
+/*
+ * Reads what JVMTI does not tell about generated code from HotSpot's own structures. libjvm exports
+ * tables of their layout for debuggers.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The offsets of fields, or -1. */
+struct code_cache {
+    const uint8_t *const *heaps_variable;
+    long array_length, array_data;
+    long heap_memory, heap_segment_map, heap_segment_shift;
+    long space_low, space_high;
+    long block_size;
+    long blob_size, blob_frame_size;
+    long osr_entry;
+    long entry, verified_entry;                             /* addresses, up to JDK 22 */
+    long code_offset, entry_offset, verified_entry_offset; /* since then */
+};
+
+/* `inside_jvm` is any address in libjvm. Gives NULL, or the name of what this JVM lacks. */
+const char *code_cache_init(struct code_cache *cache, const void *inside_jvm);
+
+enum { BLOB_ENTRY_COUNT = 3 };
+
+struct code_blob {
+    uint32_t frame_size; /* in bytes, with the return address; 0 if it has no fixed frame */
+    const uint8_t *entries[BLOB_ENTRY_COUNT]; /* of a compiled method; some may be NULL */
+};
+
+/* The blob must stay alive during the call. False if the address is not in one. */
+bool code_cache_find(const struct code_cache *cache, const uint8_t *address, bool is_method,
+                     struct code_blob *blob);

@@ -1,0 +1,20 @@
+# The JDK's headers come from $JAVA_HOME, or from the JDK whose javac is on the PATH.
+jdk = run_command('sh', '-c', '''
+  for home in "$JAVA_HOME" "$(dirname "$(readlink -f "$(command -v javac)")")/.."; do
+    test -n "$home" && test -f "$home/include/jvmticmlr.h" && echo "$home" && break
+  done''', check: false).stdout().strip()
+
+if jdk == ''
+  warning('No JDK found: Java code will have no names. Install one, or set JAVA_HOME.')
+  subdir_done()
+endif
+
+# nodelete: a JVM unloads an agent that refuses to attach, whose thread may still be running.
+shared_library(
+  'hotline-jvm',
+  'agent.c', 'code_cache.c', 'code_ranges.c', 'lease.c', 'method_source.c', 'options.c',
+  'session.c', 'x86_64/frame_rules.c', 'x86_64/instruction.c', 'x86_64/stack_flow.c',
+  c_args: ['-isystem', jdk / 'include', '-isystem', jdk / 'include/linux'],
+  link_args: '-Wl,-z,nodelete', gnu_symbol_visibility: 'hidden',
+  dependencies: [jitdump_embedded, dependency('dl')], override_options: unsanitized,
+  install: true, install_dir: agent_folder)

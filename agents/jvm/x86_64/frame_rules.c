@@ -1,0 +1,213 @@
+#include "frame_rules.h"
+
+#include "stack_flow.h"
+
+enum { DWARF_RAX = 0, DWARF_RBP = 6, DWARF_RSP = 7, DWARF_R13 = 13, DWARF_RETURN = 16 };
+
+enum {
+    CFA_ADVANCE_LOC1 = 0x02,
+    CFA_ADVANCE_LOC2 = 0x03,
+    CFA_ADVANCE_LOC4 = 0x04,
+    CFA_SAME_VALUE = 0x08,
+    CFA_REGISTER = 0x09,
+    CFA_DEF_CFA = 0x0C,
+    CFA_DEF_CFA_OFFSET = 0x0E,
+    CFA_DEF_CFA_EXPRESSION = 0x0F,
+    CFA_EXPRESSION = 0x10,
+    CFA_ADVANCE_LOC = 0x40,
+    CFA_OFFSET = 0x80,
+    CFA_RESTORE = 0xC0,
+    OP_DEREF = 0x06,
+    OP_LIT0 = 0x30,
+    OP_BREG0 = 0x70,
+    MINUS_8 = 0x78, /* as a signed LEB128 */
+};
+
+#define EMIT(cfi, ...)                                                                             \
+    buffer_add(cfi, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
+
+/* The register `saved` is in memory at `base` plus a small `offset`. */
+#define SAVED_AT(saved, base, offset) CFA_EXPRESSION, saved, 2, OP_BREG0 + (base), offset
+
+static void emit_uleb(struct buffer *cfi, uint32_t value)
+{
+    for (; value > 0x7F; value >>= 7)
+        buffer_u8(cfi, value | 0x80);
+    buffer_u8(cfi, value);
+}
+
+/* The rules that follow hold from `offset` on. */
+static void advance(struct buffer *cfi, size_t *location, size_t offset)
+{
+    uint32_t distance = offset - *location;
+    *location = offset;
+    if (distance > UINT16_MAX) {
+        buffer_u8(cfi, CFA_ADVANCE_LOC4);
+        buffer_u32(cfi, distance);
+    } else if (distance > UINT8_MAX) {
+        EMIT(cfi, CFA_ADVANCE_LOC2, distance, distance >> 8);
+    } else if (distance >= CFA_ADVANCE_LOC) {
+        EMIT(cfi, CFA_ADVANCE_LOC1, distance);
+    } else if (distance) {
+        buffer_u8(cfi, CFA_ADVANCE_LOC | distance);
+    }
+}
+
+/* Each shape has exactly one of `sp` and `fp`, or neither if it is unknown. */
+static void emit_change(struct buffer *cfi, struct frame_shape from, struct frame_shape to)
+{
+    if (!to.sp && !to.fp) {
+        /* An undefined return address would claim that the stack ends here. This cuts it. */
+        EMIT(cfi, CFA_DEF_CFA_EXPRESSION, 1, OP_LIT0);
+    } else if (to.sp != from.sp || to.fp != from.fp) {
+        if (to.sp && from.sp)
+            buffer_u8(cfi, CFA_DEF_CFA_OFFSET);
+        else
+            EMIT(cfi, CFA_DEF_CFA, to.sp ? DWARF_RSP : DWARF_RBP);
+        emit_uleb(cfi, to.sp ? to.sp : to.fp);
+    }
+    if (to.saved_fp == from.saved_fp)
+        return;
+    buffer_u8(cfi, (to.saved_fp ? CFA_OFFSET : CFA_RESTORE) | DWARF_RBP);
+    if (to.saved_fp)
+        emit_uleb(cfi, to.saved_fp / 8);
+}
+
+/* `elsewhere` is for the code that was not reached. */
+static void emit_flow(struct buffer *cfi, const struct stack_flow *flow,
+                      struct frame_shape elsewhere, bool prefers_fp)
+{
+    struct frame_shape current = FRAME_SHAPE_AT_ENTRY;
+    size_t location = 0;
+    buffer_u8(cfi, 0); /* DW_CFA_nop: even code that never builds a frame has rules */
+    for (size_t at = 0; at < flow->size; at++) {
+        if (at && flow->marks[at] == flow->marks[at - 1])
+            continue;
+        struct frame_shape shape = flow->marks[at] ? flow->shapes[flow->marks[at]] : elsewhere;
+        if (shape.sp && shape.fp)
+            *(prefers_fp ? &shape.sp : &shape.fp) = 0;
+        if (memcmp(&shape, &current, sizeof shape) == 0)
+            continue;
+        advance(cfi, &location, at);
+        emit_change(cfi, current, shape);
+        current = shape;
+    }
+}
+
+/* HotSpot keeps rbp just below the return address, though C2 uses it as a general register. */
+static struct frame_shape complete_frame(const struct code_blob *blob)
+{
+    if (blob->frame_size < 16)
+        return FRAME_SHAPE_AT_ENTRY;
+    return (struct frame_shape){.sp = blob->frame_size, .saved_fp = 16};
+}
+
+/* Exception handlers and the cases of a jump table are reached by no branch, but they do return. */
+static void follow_epilogues(struct stack_flow *flow, struct frame_shape complete)
+{
+    /* add rsp, N; pop rbp */
+    uint32_t n = complete.sp - 16;
+    const uint8_t near[] = {0x48, 0x83, 0xC4, n, 0x5D};
+    const uint8_t far[] = {0x48, 0x81, 0xC4, n, n >> 8, n >> 16, n >> 24, 0x5D};
+    const uint8_t *pattern = n <= INT8_MAX ? near : far, *end = flow->code + flow->size;
+    size_t size = n <= INT8_MAX ? sizeof near : sizeof far;
+    for (const uint8_t *at = flow->code; (at = memmem(at, end - at, pattern, size)); at += size)
+        stack_flow_follow(flow, at - flow->code, complete);
+}
+
+void frame_rules_for_method(const uint8_t *code, size_t size, const struct code_blob *blob,
+                            struct buffer *cfi)
+{
+    struct stack_flow flow;
+    if (!stack_flow_init(&flow, code, size))
+        return;
+    for (size_t i = 0; i < BLOB_ENTRY_COUNT; i++)
+        stack_flow_follow(&flow, (uintptr_t)blob->entries[i] - (uintptr_t)code,
+                          FRAME_SHAPE_AT_ENTRY);
+    struct frame_shape complete = complete_frame(blob);
+    if (complete.saved_fp)
+        follow_epilogues(&flow, complete);
+    emit_flow(cfi, &flow, complete, false);
+    stack_flow_deinit(&flow);
+}
+
+/* The last `text` in the `reach` bytes before `end`, but not before `start`; or NULL. */
+static const uint8_t *find_before(const uint8_t *start, const uint8_t *end, size_t reach,
+                                  const char *text)
+{
+    size_t size = strlen(text);
+    for (size_t back = size; back <= reach && back <= (size_t)(end - start); back++) {
+        if (memcmp(end - back, text, size) == 0)
+            return end - back;
+    }
+    return NULL;
+}
+
+/* The caller's sp is stored in the frame, since the callee's locals extend the caller's stack. */
+static void emit_interpreted_frame(struct buffer *cfi)
+{
+    EMIT(cfi, CFA_DEF_CFA_EXPRESSION, 3, OP_BREG0 + DWARF_RBP, MINUS_8, OP_DEREF,
+         SAVED_AT(DWARF_RETURN, DWARF_RBP, 8), SAVED_AT(DWARF_RBP, DWARF_RBP, 0));
+}
+
+/*
+ * A method's entry takes the return address off the stack to make room for the locals, and builds
+ * the frame at `build`. Until then the caller's sp is in r13.
+ */
+static void emit_method_entry(struct buffer *cfi, size_t *location, const uint8_t *code,
+                              const uint8_t *build)
+{
+    /* pop rax; lea r14, [rsp+rcx*8-8] */
+    const uint8_t *pop = find_before(code + *location, build, 64, "\x58\x4C\x8D\x74\xCC\xF8");
+    if (!pop)
+        return;
+    /* mov rcx or rdx, [rbx+N]; movzx ecx, word [that+N]: the number of parameters */
+    const uint8_t *entry = find_before(code + *location, pop, 12, "\x0F\xB7\x49");
+    if (!entry)
+        entry = find_before(code + *location, pop, 256, "\x0F\xB7\x4A");
+    advance(cfi, location, (entry && entry - 4 >= code + *location ? entry - 4 : pop) - code);
+    EMIT(cfi, CFA_DEF_CFA, DWARF_R13, 0, CFA_SAME_VALUE, DWARF_RBP,
+         SAVED_AT(DWARF_RETURN, DWARF_RSP, 0));
+    advance(cfi, location, pop + 1 - code);
+    EMIT(cfi, CFA_REGISTER, DWARF_RETURN, DWARF_RAX);
+    advance(cfi, location, build + 7 - code);
+    emit_interpreted_frame(cfi);
+}
+
+static void emit_interpreter(struct buffer *cfi, const uint8_t *code, size_t size)
+{
+    /* push rax; push rbp; mov rbp, rsp; push r13 */
+    static const uint8_t build[] = {0x50, 0x55, 0x48, 0x8B, 0xEC, 0x41, 0x55};
+    size_t location = 0;
+    emit_interpreted_frame(cfi);
+    for (const uint8_t *at = code; (at = memmem(at, code + size - at, build, sizeof build));
+         at += sizeof build)
+        emit_method_entry(cfi, &location, code, at);
+}
+
+/* These hold many entry points, and only pass a call on. */
+static bool is_frameless(const char *name)
+{
+    return strstr(name, "table stub") || strstr(name, "vtable chunks") ||
+           strstr(name, "InlineCacheBuffer") || strstr(name, "signature handlers");
+}
+
+void frame_rules_for_stub(const uint8_t *code, size_t size, const struct code_blob *blob,
+                          const char *name, struct buffer *cfi)
+{
+    if (strcmp(name, "Interpreter") == 0) {
+        emit_interpreter(cfi, code, size);
+        return;
+    }
+    struct stack_flow flow;
+    if (!stack_flow_init(&flow, code, size))
+        return;
+    struct frame_shape elsewhere = {0};
+    if (is_frameless(name))
+        elsewhere = FRAME_SHAPE_AT_ENTRY;
+    else
+        stack_flow_follow(&flow, 0, FRAME_SHAPE_AT_ENTRY);
+    /* A stub may push in a loop, as call_stub does, so its frame pointer is the safer guide. */
+    emit_flow(cfi, &flow, elsewhere, true);
+    stack_flow_deinit(&flow);
+}

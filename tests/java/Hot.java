@@ -1,0 +1,67 @@
+import java.lang.management.ManagementFactory;
+
+/**
+ * main calls outer, middle and hot, into which first, second and third are inlined. With a number,
+ * it works for that many milliseconds of CPU time; without, until standard input ends.
+ */
+public class Hot {
+    static long sink;
+
+    static long third(long value, long divisor) {
+        return value / divisor + value / (divisor + 1) + value / (divisor + 2); // the hot line
+    }
+
+    static long second(long value, long divisor) {
+        return third(value, divisor);
+    }
+
+    static long first(long value, long divisor) {
+        return second(value, divisor);
+    }
+
+    static long hot(long value, long divisor) {
+        for (int i = 0; i < 20; i++)
+            value = first(value | 1L << 61, divisor);
+        return value;
+    }
+
+    static long middle(long value) {
+        return hot(value, (value & 15) + 7) + 1;
+    }
+
+    static long outer(long value) {
+        for (int i = 0; i < 10; i++)
+            value = middle(value);
+        return value;
+    }
+
+    static void work(int rounds) {
+        for (int i = 0; i < rounds; i++)
+            sink += outer(i);
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        work(20_000);
+        if (arguments.length > 0) {
+            var threads = ManagementFactory.getThreadMXBean();
+            long end = threads.getCurrentThreadCpuTime() + Long.parseLong(arguments[0]) * 1_000_000;
+            while (threads.getCurrentThreadCpuTime() < end)
+                work(2_000);
+            System.out.println("done");
+            return;
+        }
+        // Each byte of input asks for something, and is answered when that is over.
+        System.out.println("ready");
+        for (int request; (request = System.in.read()) >= 0; System.out.println("done")) {
+            if (request == 'w')
+                work(150_000);
+            else
+                compileSomethingNew();
+        }
+    }
+
+    static void compileSomethingNew() {
+        for (int i = 0; i < 3_000; i++)
+            sink += String.format("%08x %s", i, java.util.List.of(i)).length();
+    }
+}
