@@ -35,6 +35,8 @@ static void set_call_graph(struct perf_event_attr *attr, struct call_graph call_
     if (call_graph.mode == CALL_GRAPH_NONE)
         return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    /* New kernels take the absence of this bit as a wish to see the kernel. */
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
     if (call_graph.mode == CALL_GRAPH_FP) {
         if (call_graph.limit)
             attr->sample_max_stack = (uint16_t)call_graph.limit;
@@ -148,6 +150,15 @@ bool attrs_prepare(struct record_options *options, struct error *error)
     return true;
 }
 
+/* perf finds the unwind tables for a raw stack through the mappings that hold no code. */
+static bool needs_data_mappings(const struct event_list *events)
+{
+    vec_for_each (event, events)
+        if (event->attr.sample_type & PERF_SAMPLE_ADDR || event->attr.exclude_callchain_user)
+            return true;
+    return false;
+}
+
 struct perf_event_attr attrs_for_tracking(const struct record_options *options)
 {
     const struct perf_event_attr *first = &options->events.items[0].attr;
@@ -163,7 +174,7 @@ struct perf_event_attr attrs_for_tracking(const struct record_options *options)
         .enable_on_exec = !target_is_given(&options->target),
         .mmap = 1,
         .mmap2 = 1,
-        .mmap_data = (first->sample_type & PERF_SAMPLE_ADDR) != 0,
+        .mmap_data = needs_data_mappings(&options->events),
         .build_id = 1,
         .comm = 1,
         .comm_exec = 1,

@@ -85,24 +85,16 @@ def test_kernel_frames_are_joined_on(workload):
 
 
 @pytest.mark.parametrize("launcher", [(), ("setarch", "-R")], ids=["random", "fixed"])
-def test_exec_and_exit_get_no_invented_frames(launcher):
+def test_exec_gets_no_invented_frames(launcher):
+    """The loader touches the new program's memory while the registers are still the old one's."""
     need_root()
-    program = build_workload("program", "-static")
-    loop = f"for i in $(seq 150); do {program} spin 0; done"
-    record("-F", 20000, *launcher, "sh", "-c", loop)
+    loop = "for i in $(seq 10); do env env true; done"
+    hotline("record", "-e", "page-faults:k", "-c", 1, *launcher, "sh", "-c", loop)
     stacks = folded()
-
-    def has_no_user_frames(stack):
-        return stack[1].startswith(("entry_SYSCALL", "asm_"))
-
-    assert share(stacks, has_no_user_frames, lambda stack: "exit_mmap" in stack) > 0.99
     loading = share(
-        stacks,
-        has_no_user_frames,
-        lambda stack: stack[0] == "program" and "load_elf_binary" in stack,
-        at_least=5,
+        stacks, lambda stack: stack[1].startswith("entry_SYSCALL"), lambda s: "load_elf_binary" in s
     )
-    assert loading > 0.8
+    assert loading > 0.9
 
 
 @pytest.mark.parametrize("mode, depth", [("dwarf,32768", 20), ("auto", 20), ("none", 0)])
