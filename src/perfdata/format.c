@@ -63,3 +63,10 @@ size_t perf_whole_records(struct bytes records, bool swap)
     }
     return at;
 }
+
+bool perf_is_closing_message(struct bytes rest)
+{
+    static const char start[] = "[ perf record: ";
+    return rest.size >= strlen(start) && memcmp(rest.data, start, strlen(start)) == 0 &&
+           !memchr(rest.data, '\0', rest.size);
+}

@@ -106,9 +106,11 @@ bool front_feed(struct front *front, struct bytes *input, struct error *error)
     return true;
 }
 
-void front_end(struct front *front, size_t unused)
+void front_end(struct front *front, struct bytes unused)
 {
-    if (!front->stopped && (unused || front->inflated.size))
+    if (perf_is_closing_message(unused))
+        unused.size = 0;
+    if (!front->stopped && (unused.size || front->inflated.size))
         stop(front, "the last record is cut short");
 }
 

@@ -26,7 +26,7 @@ void front_deinit(struct front *front);
 bool front_feed(struct front *front, struct bytes *input, struct error *error);
 
 /* At the end of input, warns of what is left over: `unused` bytes, or a compressed part. */
-void front_end(struct front *front, size_t unused);
+void front_end(struct front *front, struct bytes unused);
 
 /* Scans all the output, which the reader then keeps. */
 bool front_scan_all(struct front *front, struct error *error);

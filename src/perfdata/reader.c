@@ -235,6 +235,11 @@ const struct perf_batch *perf_reader_next(struct perf_reader *reader, int wait_m
     return &reader->batch;
 }
 
+const struct perf_batch *perf_reader_batch(const struct perf_reader *reader)
+{
+    return &reader->batch;
+}
+
 void perf_reader_each_record(const struct perf_reader *reader, perf_record_visitor *visit,
                              void *context)
 {

@@ -83,6 +83,8 @@ enum { PERF_READ_ALL = -1 };
  */
 const struct perf_batch *perf_reader_next(struct perf_reader *reader, int wait_ms,
                                           struct error *error);
+/* The batch that perf_reader_next gave last. */
+const struct perf_batch *perf_reader_batch(const struct perf_reader *reader);
 
 /*
  * Visits the records of the current batch in file order, decompressed, each with any payload that

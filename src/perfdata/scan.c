@@ -208,7 +208,7 @@ static bool scan_compressed(struct perf_reader *reader, const struct input *inpu
     if (!front_feed(&front, &records, error))
         return false;
     if (!input->cut)
-        front_end(&front, records.size);
+        front_end(&front, records);
     return front_scan_all(&front, error);
 }
 
@@ -257,6 +257,8 @@ bool scan_input(struct perf_reader *reader, const struct input *input, struct er
         uint64_t span = perf_record_span(rest.data, rest.size, reader->info.events.swap);
         if (span && span <= rest.size)
             return scan_compressed(reader, input, rest, error);
+        if (perf_is_closing_message(rest))
+            break;
         skip_damage(reader, input, &rest);
     }
     return true;

@@ -55,12 +55,12 @@ static bool read_some(struct stream *stream, struct error *error)
     struct bytes rest = {(const uint8_t *)unread->data, unread->size};
     if (!front_feed(&stream->front, &rest, error))
         return false;
+    stream->ended = got == 0 || stream->front.stopped;
+    if (stream->ended)
+        front_end(&stream->front, rest);
     if (rest.size < unread->size)
         memmove(unread->data, rest.data, rest.size);
     unread->size = rest.size;
-    stream->ended = got == 0 || stream->front.stopped;
-    if (stream->ended)
-        front_end(&stream->front, rest.size);
     return true;
 }
 

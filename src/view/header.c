@@ -1,0 +1,284 @@
+#include "view/header.h"
+
+#include "perfdata/feature_string.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+/* clang-format off */
+static const char *const sample_type_names[] = {
+    "IP", "TID", "TIME", "ADDR", "READ", "CALLCHAIN", "ID", "CPU", "PERIOD", "STREAM_ID", "RAW",
+    "BRANCH_STACK", "REGS_USER", "STACK_USER", "WEIGHT", "DATA_SRC", "IDENTIFIER", "TRANSACTION",
+    "REGS_INTR", "PHYS_ADDR", "AUX", "CGROUP", "DATA_PAGE_SIZE", "CODE_PAGE_SIZE", "WEIGHT_STRUCT",
+    NULL,
+};
+static const char *const read_format_names[] = {
+    "TOTAL_TIME_ENABLED", "TOTAL_TIME_RUNNING", "ID", "GROUP", "LOST", NULL,
+};
+/* clang-format on */
+
+/* A missing feature gives a cursor that fails at once. */
+static struct cursor feature_body(const struct perf_info *info, enum perf_feature feature)
+{
+    struct bytes body = info->features[feature];
+    return cursor_make(body.data, body.size, info->events.swap);
+}
+
+static void write_line(struct out *out, const char *label, const char *text)
+{
+    if (!text || !*text)
+        return;
+    out_printf(out, "# %s : ", label);
+    out_text(out, text);
+    out_char(out, '\n');
+}
+
+static void write_string_feature(struct out *out, const struct perf_info *info, const char *label,
+                                 enum perf_feature feature)
+{
+    struct cursor body = feature_body(info, feature);
+    write_line(out, label, perf_string_take(&body));
+}
+
+static void write_origin(struct out *out, const struct perf_info *info)
+{
+    time_t seconds = (time_t)(info->wall_clock_ns / NS_PER_SECOND);
+    struct tm parts;
+    char date[64];
+    if (seconds && gmtime_r(&seconds, &parts) && strftime(date, sizeof date, "%F %T UTC", &parts))
+        write_line(out, "captured on   ", date);
+    out_printf(out, "# format         : %s, %s-endian\n",
+               info->is_pipe ? "pipe" : (info->is_directory ? "directory" : "file"),
+               info->events.swap == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) ? "little" : "big");
+    if (!info->is_pipe)
+        out_printf(out, "# data offset    : %" PRIu64 "\n# data size      : %" PRIu64 "\n",
+                   info->data.offset, info->data.size);
+}
+
+static void write_machine(struct out *out, const struct perf_info *info)
+{
+    write_line(out, "hostname", info->hostname);
+    write_line(out, "os release", info->os_release);
+    write_line(out, "perf version", info->tool_version);
+    write_line(out, "arch", info->arch);
+    struct cursor cpus = feature_body(info, PERF_FEATURE_NRCPUS);
+    uint32_t available = cursor_u32(&cpus), online = cursor_u32(&cpus);
+    if (!cpus.failed)
+        out_printf(out, "# nrcpus online : %u\n# nrcpus avail : %u\n", online, available);
+    write_string_feature(out, info, "cpudesc", PERF_FEATURE_CPUDESC);
+    write_string_feature(out, info, "cpuid", PERF_FEATURE_CPUID);
+    struct cursor memory = feature_body(info, PERF_FEATURE_TOTAL_MEM);
+    if (memory.size >= 8)
+        out_printf(out, "# total memory : %" PRIu64 " kB\n", cursor_u64(&memory));
+}
+
+static void write_command(struct out *out, const struct perf_info *info)
+{
+    if (!info->command_line.count)
+        return;
+    out_str(out, "# cmdline : ");
+    vec_for_each (word, &info->command_line) {
+        out_text(out, *word);
+        out_char(out, ' ');
+    }
+    out_char(out, '\n');
+}
+
+static void write_bits(struct out *out, const char *label, uint64_t bits, const char *const *names)
+{
+    if (bits)
+        out_printf(out, ", %s = ", label);
+    for (; bits && *names; bits >>= 1, names++)
+        if (bits & 1)
+            out_printf(out, "%s%s", *names, bits > 1 ? "|" : "");
+    if (bits)
+        out_str(out, "UNKNOWN");
+}
+
+static void write_event(struct out *out, const struct perf_event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    out_str(out, "# event : name = ");
+    out_text(out, event->name);
+    for (size_t i = 0; i < event->ids.count; i++)
+        out_printf(out, "%s%" PRIu64, i ? ", " : ", id = { ", event->ids.items[i]);
+    out_printf(out, "%s, type = %u, size = %u, config = 0x%llx, %s = %llu",
+               event->ids.count ? " }" : "", attr->type, attr->size, attr->config,
+               attr->freq ? "sample_freq" : "sample_period", attr->sample_period);
+    write_bits(out, "sample_type", attr->sample_type, sample_type_names);
+    write_bits(out, "read_format", attr->read_format, read_format_names);
+    const struct {
+        const char *name;
+        uint64_t value;
+    } settings[] = {
+        {"inherit", attr->inherit},
+        {"exclude_user", attr->exclude_user},
+        {"exclude_kernel", attr->exclude_kernel},
+        {"precise_ip", attr->precise_ip},
+        {"sample_id_all", attr->sample_id_all},
+        {"sample_stack_user", attr->sample_stack_user},
+        {"use_clockid", attr->use_clockid},
+        {"clockid", attr->use_clockid ? (uint32_t)attr->clockid : 0},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+        if (settings[i].value)
+            out_printf(out, ", %s = %" PRIu64, settings[i].name, settings[i].value);
+    out_char(out, '\n');
+}
+
+static void write_groups(struct out *out, const struct perf_events *events)
+{
+    for (size_t i = 0; i < events->count; i++) {
+        const struct perf_event *event = &events->items[i];
+        bool leads = event->leader == i;
+        bool ends = i + 1 == events->count || event[1].leader != event->leader;
+        if (leads && ends)
+            continue;
+        out_str(out, leads ? "# group: {" : ",");
+        out_text(out, event->name);
+        out_str(out, ends ? "}\n" : "");
+    }
+}
+
+static void write_pmus(struct out *out, const struct perf_info *info)
+{
+    struct cursor body = feature_body(info, PERF_FEATURE_PMU_MAPPINGS);
+    uint32_t count = cursor_u32(&body), written = 0;
+    for (; written < count; written++) {
+        uint32_t type = cursor_u32(&body);
+        const char *name = perf_string_take(&body);
+        if (body.failed)
+            break;
+        out_str(out, written ? ", " : "# pmu mappings: ");
+        out_text(out, name);
+        out_printf(out, " = %u", type);
+    }
+    out_str(out, written ? "\n" : "");
+}
+
+static void write_time(struct out *out, const char *which, uint64_t time)
+{
+    out_printf(out, "# time of %s sample : %" PRIu64 ".%06" PRIu64 "\n", which,
+               time / NS_PER_SECOND, time % NS_PER_SECOND / 1000);
+}
+
+static void write_span(struct out *out, const struct perf_info *info)
+{
+    struct cursor body = feature_body(info, PERF_FEATURE_SAMPLE_TIME);
+    uint64_t first = cursor_u64(&body), last = cursor_u64(&body);
+    if (body.failed || !last || last < first)
+        return;
+    write_time(out, "first", first);
+    write_time(out, "last", last);
+    out_printf(out, "# sample duration : %10.3f ms\n", (double)(last - first) / NS_PER_MS);
+}
+
+static void write_storage(struct out *out, const struct perf_info *info)
+{
+    struct cursor body = feature_body(info, PERF_FEATURE_COMPRESSED);
+    cursor_u32(&body);
+    uint32_t type = cursor_u32(&body), level = cursor_u32(&body);
+    if (type)
+        out_printf(out, "# compressed : %s, level = %u\n", type == 1 ? "Zstd" : "unknown", level);
+    if (info->embedded_records)
+        out_printf(out, "# embedded data : %" PRIu64 " records\n", info->embedded_records);
+    out_str(out, "# features :");
+    for (uint32_t feature = 0; feature < PERF_FEATURE_LIMIT; feature++) {
+        if (!info->features[feature].data)
+            continue;
+        if (perf_feature_name(feature))
+            out_printf(out, " %s", perf_feature_name(feature));
+        else
+            out_printf(out, " unknown(%u)", feature);
+    }
+    out_char(out, '\n');
+}
+
+void view_header(const struct perf_reader *reader, struct out *out)
+{
+    const struct perf_info *info = perf_reader_info(reader);
+    out_str(out, "# ========\n");
+    write_origin(out, info);
+    write_machine(out, info);
+    write_command(out, info);
+    vec_for_each (event, &info->events)
+        write_event(out, event);
+    write_groups(out, &info->events);
+    write_pmus(out, info);
+    write_span(out, info);
+    write_storage(out, info);
+    out_str(out, "# ========\n#\n");
+}
+
+static void write_count(struct out *out, const char *name, uint64_t count, uint64_t total)
+{
+    out_printf(out, "%16s events: %10" PRIu64, name, count);
+    if (total)
+        out_printf(out, "  (%4.1f%%)", 100.0 * (double)count / (double)total);
+    out_char(out, '\n');
+}
+
+static void write_record_counts(struct out *out, const struct perf_info *info)
+{
+    uint64_t total = info->unknown_records;
+    for (uint32_t type = 0; type < PERF_TYPE_LIMIT; type++)
+        total += info->record_counts[type];
+    out_str(out, "\nAggregated stats:\n");
+    write_count(out, "TOTAL", total, 0);
+    for (uint32_t type = 0; type < PERF_TYPE_LIMIT; type++) {
+        uint64_t ours = type == PERF_TYPE_EVENT_TYPE ? info->embedded_records : 0;
+        if (info->record_counts[type] > ours)
+            write_count(out, perf_record_type_name(type), info->record_counts[type] - ours, total);
+    }
+    if (info->embedded_records)
+        write_count(out, "EMBEDDED", info->embedded_records, total);
+    if (info->unknown_records)
+        write_count(out, "UNKNOWN", info->unknown_records, total);
+}
+
+static void write_sample_counts(struct out *out, const struct perf_reader *reader)
+{
+    const struct perf_events *events = &perf_reader_info(reader)->events;
+    AUTO_FREE uint64_t *counts = xcalloc(events->count, sizeof *counts);
+    struct perf_sample_reader *samples = perf_sample_reader_create(reader);
+    for (size_t chunk = 0; chunk < perf_reader_batch(reader)->chunk_count; chunk++) {
+        perf_sample_reader_start(samples, chunk);
+        for (struct perf_sample sample; perf_sample_reader_next(samples, &sample);)
+            counts[sample.event]++;
+    }
+    perf_sample_reader_destroy(samples);
+    for (size_t event = 0; event < events->count; event++) {
+        if (!counts[event])
+            continue;
+        out_text(out, events->items[event].name);
+        out_str(out, " stats:\n");
+        write_count(out, "SAMPLE", counts[event], 0);
+    }
+}
+
+static void write_if_any(struct out *out, const char *label, uint64_t count)
+{
+    if (count)
+        out_printf(out, "%s: %" PRIu64 "\n", label, count);
+}
+
+void view_stats(const struct perf_reader *reader, struct out *out)
+{
+    const struct perf_info *info = perf_reader_info(reader);
+    write_record_counts(out, info);
+    write_sample_counts(out, reader);
+    uint64_t unknown_features = 0;
+    for (uint32_t feature = 0; feature < PERF_FEATURE_LIMIT; feature++)
+        unknown_features += info->features[feature].data && !perf_feature_name(feature);
+    write_if_any(out, "Lost samples", info->lost_samples);
+    write_if_any(out, "Skipped unknown features", unknown_features);
+    write_if_any(out, "Skipped unknown embedded data", info->unknown_embedded);
+}
+
+void view_events(const struct perf_reader *reader, struct out *out)
+{
+    vec_for_each (event, &perf_reader_info(reader)->events) {
+        out_text(out, event->name);
+        out_char(out, '\n');
+    }
+}

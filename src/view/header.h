@@ -1,0 +1,13 @@
+/* What a recording says about itself, as text. The reader must have given its last batch. */
+#pragma once
+
+#include "perfdata/reader.h"
+
+/* Comment lines, as from `perf report --header-only`. */
+void view_header(const struct perf_reader *reader, struct out *out);
+
+/* Records by type and samples by event, as from `perf report --stats`. */
+void view_stats(const struct perf_reader *reader, struct out *out);
+
+/* A name on each line, as from `perf evlist`. */
+void view_events(const struct perf_reader *reader, struct out *out);
