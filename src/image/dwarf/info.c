@@ -1,0 +1,173 @@
+/* Loading an image's DWARF, and lending out handles on it. */
+#include "image/dwarf/state.h"
+
+#if HAVE_DWARF
+static struct debug_handle *add_handle(struct debug_info *info)
+{
+    struct debug_handle *handle = xcalloc(1, sizeof *handle);
+    handle->info = info;
+    if (dwarf_view_open(&handle->view, &info->sections) && info->shared &&
+        dwarf_view_open(&handle->shared_view, &info->shared_sections))
+        dwarf_setalt(handle->view.dwarf, handle->shared_view.dwarf);
+    vec_push(&info->handles, handle);
+    return handle;
+}
+
+static void destroy_handle(struct debug_handle *handle)
+{
+    struct map_slot pair;
+    for (size_t at = 0; map_next(&handle->functions, &at, &pair);)
+        vec_deinit(&((struct unit_functions *)(uintptr_t)pair.value)->index);
+    map_deinit(&handle->functions);
+    map_deinit(&handle->attached);
+    map_deinit(&handle->children);
+    map_deinit(&handle->names);
+    map_deinit(&handle->paths);
+    arena_deinit(&handle->arena);
+    dwarf_view_close(&handle->view);
+    dwarf_view_close(&handle->shared_view);
+    free(handle);
+}
+
+struct debug_handle *debug_info_borrow(struct debug_info *info)
+{
+    pthread_mutex_lock(&info->lock);
+    struct debug_handle *handle =
+        info->idle.count ? info->idle.items[--info->idle.count] : add_handle(info);
+    pthread_mutex_unlock(&info->lock);
+    return handle;
+}
+
+void debug_handle_return(struct debug_handle *handle)
+{
+    struct debug_info *info = handle->info;
+    pthread_mutex_lock(&info->lock);
+    vec_push(&info->idle, handle);
+    pthread_mutex_unlock(&info->lock);
+}
+
+Dwarf *debug_handle_dwarf(struct debug_handle *handle)
+{
+    return handle->view.dwarf;
+}
+
+static uint64_t lowest_code_address(const struct elf_file *elf)
+{
+    uint64_t lowest = UINT64_MAX;
+    vec_for_each (section, &elf->sections)
+        if (section->flags & SHF_EXECINSTR)
+            lowest = MIN(lowest, section->address);
+    return lowest;
+}
+
+/* .debug_aranges would be quicker, but clang leaves it out, so a program may have it in part. */
+static void index_units(struct debug_info *info, Dwarf *dwarf)
+{
+    Dwarf_Die unit;
+    Dwarf_Off last = 0;
+    size_t count = 0;
+    uint8_t type;
+    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &unit, NULL) == 0;) {
+        if (type != DW_UT_compile && type != DW_UT_skeleton)
+            continue;
+        code_index_add(&info->units, &unit, info->lowest_code);
+        last = dwarf_dieoffset(&unit);
+        count++;
+    }
+    /* The one unit in a file of `perf inject --jit` states no addresses. */
+    if (count == 1 && !info->units.count)
+        vec_push(&info->units, (struct code_range){.end = UINT64_MAX, .die = last});
+    code_index_sort(&info->units);
+}
+
+static bool inflate_sections(struct debug_info *info, enum debug_detail detail, unsigned jobs)
+{
+    return dwarf_sections_inflate(&info->sections, detail, jobs) &&
+           (!info->shared || dwarf_sections_inflate(&info->shared_sections, detail, jobs));
+}
+
+static void warn_of_damage(const struct debug_info *info)
+{
+    warnings_add(info->search->warnings, "%s: its debug information is damaged, and is not used",
+                 info->sections.elf->path);
+}
+
+static void start_libelf(void)
+{
+    elf_version(EV_CURRENT);
+}
+
+struct debug_info *debug_info_create(const struct elf_file *elf, const char *path,
+                                     const struct search *search, unsigned jobs)
+{
+    static pthread_once_t started = PTHREAD_ONCE_INIT;
+    pthread_once(&started, start_libelf);
+    struct debug_info *info = xcalloc(1, sizeof *info);
+    info->path = xstrdup(path);
+    info->search = search;
+    info->lowest_code = lowest_code_address(elf);
+    dwarf_sections_init(&info->sections, elf, false);
+    info->shared = search_supplement(search, elf);
+    if (info->shared)
+        dwarf_sections_init(&info->shared_sections, info->shared, false);
+    struct debug_handle *handle =
+        inflate_sections(info, DEBUG_LINES, jobs) ? debug_info_borrow(info) : NULL;
+    if (!handle || !handle->view.dwarf) {
+        warn_of_damage(info);
+        debug_info_destroy(info);
+        return NULL;
+    }
+    index_units(info, handle->view.dwarf);
+    debug_handle_return(handle);
+    return info;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+    if (!info)
+        return;
+    vec_for_each (handle, &info->handles)
+        destroy_handle(*handle);
+    vec_deinit(&info->handles);
+    vec_deinit(&info->idle);
+    vec_deinit(&info->units);
+    dwarf_sections_deinit(&info->sections);
+    dwarf_sections_deinit(&info->shared_sections);
+    dwarf_sections_deinit(&info->package_sections);
+    elf_destroy(info->shared);
+    elf_destroy(info->package);
+    free(info->path);
+    free(info);
+}
+
+void debug_info_load_variables(struct debug_info *info, unsigned jobs)
+{
+    if (!once_begin(&info->variables_once))
+        return;
+    if (!inflate_sections(info, DEBUG_VARIABLES, jobs))
+        warn_of_damage(info);
+    once_end(&info->variables_once);
+}
+#else
+struct debug_info *debug_info_create(const struct elf_file *elf, const char *path,
+                                     const struct search *search, unsigned jobs)
+{
+    warnings_add(search->warnings,
+                 "this build of Hotline lacks libdw, so native code has no lines, inlined "
+                 "functions or types");
+    return NULL;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+}
+
+void debug_info_load_variables(struct debug_info *info, unsigned jobs)
+{
+}
+
+void debug_info_find_sources(struct debug_info *info, const uint64_t *addresses, size_t count,
+                             unsigned jobs, struct source_stack *stacks)
+{
+}
+#endif

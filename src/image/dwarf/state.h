@@ -1,0 +1,82 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "base/interner.h"
+#include "base/map.h"
+#include "base/once.h"
+#include "image/dwarf/sections.h"
+
+#if HAVE_DWARF
+#include <dwarf.h>
+
+/* Scopes nested deeper than this are not entered. */
+enum { MAX_DWARF_NESTING = 512 };
+
+/* Finds which DIE's code holds an address. A zeroed one is empty. */
+struct code_index {
+    VEC_MEMBERS(struct code_range);
+};
+
+struct code_range {
+    uint64_t start, end;
+    uint64_t reach; /* the highest end of this range and those before it */
+    Dwarf_Off die;
+};
+
+/* Ranges that start below `lowest` are of code that the linker dropped. */
+void code_index_add(struct code_index *index, Dwarf_Die *die, uint64_t lowest);
+void code_index_sort(struct code_index *index);
+/* Of several DIEs with the same code, the first. 0 if there is none. */
+Dwarf_Off code_index_find(const struct code_index *index, uint64_t address);
+
+struct debug_info {
+    char *path; /* of the binary */
+    const struct search *search;
+    uint64_t lowest_code;
+    struct dwarf_sections sections, shared_sections;
+    struct elf_file *shared; /* what dwz moved out, or NULL */
+    struct code_index units;
+    struct once variables_once, package_once;
+    struct elf_file *package; /* the .dwp file, or NULL */
+    struct dwarf_sections package_sections;
+
+    pthread_mutex_t lock;
+    VEC(struct debug_handle *) handles, idle;
+};
+
+struct unit_functions {
+    struct code_index index;
+    bool complete; /* Otherwise classes and functions have not been searched for functions. */
+};
+
+struct debug_handle {
+    struct debug_info *info;
+    struct dwarf_view view, shared_view;
+    struct arena arena;
+    /* Keyed by the address of a DIE or of libdw's string: */
+    struct map functions; /* unit to struct unit_functions */
+    struct map attached;  /* skeleton to whether its full unit was found */
+    struct map children;  /* scope to struct child_list */
+    struct map names, paths;
+};
+
+/* As debug_handle_find_function, in a unit that is known. */
+bool debug_handle_function_in(struct debug_handle *handle, Dwarf_Die *unit, uint64_t address,
+                              Dwarf_Die *function);
+
+static inline const char *die_string(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* Moves on to the next sibling. Damaged data could otherwise lead backwards, and round for ever. */
+static inline bool die_advance(Dwarf_Die *die)
+{
+    void *before = die->addr;
+    return dwarf_siblingof(die, die) == 0 && die->addr > before;
+}
+
+#define die_for_each_child(child, parent)                                                          \
+    for (bool more_ = dwarf_child(parent, child) == 0; more_; more_ = die_advance(child))
+#endif
