@@ -20,9 +20,9 @@ static char *ask_servers(const struct build_id *id, enum download_kind kind,
     debuginfod_client *client = LOOK_UP(library, debuginfod_begin)();
     if (!client)
         return NULL;
-    __typeof__(debuginfod_find_debuginfo) *find =
-        kind == DOWNLOAD_EXECUTABLE ? LOOK_UP(library, debuginfod_find_executable)
-                                    : LOOK_UP(library, debuginfod_find_debuginfo);
+    __typeof__(debuginfod_find_debuginfo) *find = kind == DOWNLOAD_EXECUTABLE
+                                                      ? LOOK_UP(library, debuginfod_find_executable)
+                                                      : LOOK_UP(library, debuginfod_find_debuginfo);
     char *path = NULL;
     int fd = find(client, id->bytes, id->size, &path);
     LOOK_UP(library, debuginfod_end)(client);

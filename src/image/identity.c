@@ -200,9 +200,9 @@ struct elf_file *identity_find_file(struct native_image *native)
         error_set(&error, "only the debug file of %s is at hand", native->mapping.path);
     elf_destroy(elf);
     char text[BUILD_ID_TEXT_SIZE];
-    native->problem = xasprintf("%s; put the recorded file%s%s%s under a folder given to --symfs",
-                                error.message, id->size ? " (build id " : "",
-                                build_id_format(id, text), id->size ? ")" : "");
+    native->problem =
+        xasprintf("%s; put the recorded file%s%s%s under a folder given to --symfs", error.message,
+                  id->size ? " (build id " : "", build_id_format(id, text), id->size ? ")" : "");
     return NULL;
 }
 

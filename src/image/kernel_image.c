@@ -99,8 +99,7 @@ static struct elf_file *open_given_vmlinux(const struct native_image *kernel, co
     return NULL;
 }
 
-static struct elf_file *find_vmlinux(const struct native_image *kernel,
-                                     const struct search *search)
+static struct elf_file *find_vmlinux(const struct native_image *kernel, const struct search *search)
 {
     static const char *const places[][2] = {
         {"/usr/lib/debug/boot/vmlinux-", ""},

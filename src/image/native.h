@@ -52,7 +52,7 @@ struct native_image {
     bool id_is_by_path;       /* The build id is from the recording's table. */
 
     struct embedded_image *embedded;
-    bool identity_embedded;    /* by the recorder */
+    bool identity_embedded;     /* by the recorder */
     struct map embedded_starts; /* likewise, of symbols */
 
     struct once binary_once, explain_once;

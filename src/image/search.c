@@ -122,9 +122,8 @@ static struct elf_file *try_checksum(const struct search *search, const char *pa
 
 static bool adds_something(const struct elf_file *debug, const struct elf_file *elf)
 {
-    return elf_find_section(debug, ".debug_info") ||
-           (elf_find_section_of_type(debug, SHT_SYMTAB) &&
-            !elf_find_section_of_type(elf, SHT_SYMTAB));
+    return elf_find_section(debug, ".debug_info") || (elf_find_section_of_type(debug, SHT_SYMTAB) &&
+                                                      !elf_find_section_of_type(elf, SHT_SYMTAB));
 }
 
 /* Gives `debug` if it is of use; a link may well lead back to the stripped file. */

@@ -146,7 +146,8 @@ static struct build_id id_from_table(struct image_store *store, const char *path
 static char *file_path_of(const char *mapped)
 {
     static const char deleted[] = " (deleted)";
-    return xstrndup(mapped, strlen(mapped) - (str_ends_with(mapped, deleted) ? strlen(deleted) : 0));
+    return xstrndup(mapped,
+                    strlen(mapped) - (str_ends_with(mapped, deleted) ? strlen(deleted) : 0));
 }
 
 /* Takes over `name`. `path` is the one to print and to look up in the build id table. */
@@ -298,7 +299,8 @@ struct image *image_store_for_mapping(struct image_store *store, const struct pe
         context->first_time = mapping->time;
     context->last_time = MAX(context->last_time, mapping->time);
     if (mapping->cpumode == PERF_RECORD_MISC_KERNEL)
-        return kernel_path_is_module(mmap->path) ? for_module(store, mmap) : for_kernel(store, mmap);
+        return kernel_path_is_module(mmap->path) ? for_module(store, mmap)
+                                                 : for_kernel(store, mmap);
     if (str_starts_with(mmap->path, "[vdso"))
         return for_vdso(store, mmap);
     uint32_t key = key_of(store, IMAGE_ELF, mmap, 0);

@@ -118,7 +118,8 @@ void dwarf_sections_write(const struct dwarf_sections *sections,
     out_bytes(file, names.data, names.size);
 }
 
-/* libelf is given a file whose sections have one byte each, and is then pointed at the real ones. */
+/* libelf is given a file whose sections have one byte each, and is then pointed at the real ones.
+ */
 bool dwarf_view_open(struct dwarf_view *view, const struct dwarf_sections *sections)
 {
     *view = (struct dwarf_view){0};

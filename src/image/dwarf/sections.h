@@ -32,7 +32,8 @@ struct dwarf_sections {
     struct section_data data[SECTION_COUNT];
 };
 
-void dwarf_sections_init(struct dwarf_sections *sections, const struct elf_file *elf, bool is_split);
+void dwarf_sections_init(struct dwarf_sections *sections, const struct elf_file *elf,
+                         bool is_split);
 void dwarf_sections_deinit(struct dwarf_sections *sections);
 
 /* Inflates what only that level of detail needs. False if one of those is damaged. */

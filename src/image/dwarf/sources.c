@@ -97,8 +97,8 @@ static const char *full_path(struct unit_work *work, const char *path)
         return full;
     /* libdw has put the folder in front already if the file lies directly in it. */
     const char *folder = die_string(&work->skeleton, DW_AT_comp_dir);
-    bool joined = !folder || !*folder ||
-                  (str_starts_with(path, folder) && path[strlen(folder)] == '/');
+    bool joined =
+        !folder || !*folder || (str_starts_with(path, folder) && path[strlen(folder)] == '/');
     full = joined ? path : arena_printf(&handle->arena, "%s/%s", folder, path);
     map_set_pointer(&handle->paths, (uintptr_t)path, full);
     return full;
