@@ -30,7 +30,9 @@ struct perf_sample {
     /* These keep the file's byte order. */
     struct bytes counters; /* PERF_SAMPLE_READ, laid out by attr.read_format */
     struct bytes branches; /* from, to and flags for each */
+
     uint64_t phys_addr, data_page_size, code_page_size;
+    uint16_t instruction_latency;
 };
 
 /* False if the record is damaged or has an unknown id. Arrays keep the file's byte order. */

@@ -70,8 +70,10 @@ static void decode_late_fields(struct cursor *cursor, const struct perf_event_at
     if (type & PERF_SAMPLE_STACK_USER)
         sample->stack = take_stack(cursor);
     sample->weight = take_if(cursor, type & PERF_SAMPLE_WEIGHT_TYPE);
-    if (type & PERF_SAMPLE_WEIGHT_STRUCT)
+    if (type & PERF_SAMPLE_WEIGHT_STRUCT) {
+        sample->instruction_latency = (uint16_t)(sample->weight >> 32);
         sample->weight &= UINT32_MAX;
+    }
     sample->data_src = take_if(cursor, type & PERF_SAMPLE_DATA_SRC);
     take_if(cursor, type & PERF_SAMPLE_TRANSACTION);
     uint32_t interrupt_abi;
