@@ -24,6 +24,8 @@ void ring_unmap(struct ring *ring)
 void ring_begin(struct ring *ring)
 {
     ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    size_t room = ring->size - (ring->head - ring->tail);
+    ring->was_crowded |= room < MAX(ring->size / 4, (size_t)RING_RECORD_MAX);
 }
 
 const struct perf_event_header *ring_next(struct ring *ring, void *scratch)

@@ -13,6 +13,7 @@ struct ring {
     const uint8_t *data;
     size_t size;
     uint64_t head, tail; /* of the records that are being read */
+    bool was_crowded;    /* At some time it was so full that records may have been lost. */
 };
 
 /* `size` is a power of two, and at least a page. False with errno set. */

@@ -8,6 +8,7 @@
 #include "record/sample_stage.h"
 
 #include <endian.h>
+#include <inttypes.h>
 
 struct pipeline {
     const struct record_options *options;
@@ -304,12 +305,24 @@ bool pipeline_flush(struct pipeline *pipeline, struct error *error)
     return perf_writer_flush(pipeline->writer, error);
 }
 
+/* A full ring's loss is reported along with its next sample, which may never have come. */
+static void settle_losses(struct pipeline *pipeline)
+{
+    enum { NOTABLE_PART = 10, NOTABLE_COUNT = 100 };
+    uint64_t lost = sources_count_lost(pipeline->sources);
+    uint64_t unreported = lost - MIN(lost, pipeline->lost_in_rings);
+    if (rings_were_crowded(&pipeline->sources->rings))
+        write_lost(pipeline, unreported);
+    else if (unreported > NOTABLE_COUNT && unreported > pipeline->summary.samples / NOTABLE_PART)
+        warnings_add(pipeline->options->warnings,
+                     "the kernel skipped %" PRIu64 " samples, as when its timer cannot keep up; "
+                     "lower -F",
+                     unreported);
+}
+
 bool pipeline_finish(struct pipeline *pipeline, struct error *error)
 {
-    /* The kernel reports a loss only along with the next sample, which may never have come. */
-    uint64_t lost = sources_count_lost(pipeline->sources);
-    if (lost > pipeline->lost_in_rings)
-        write_lost(pipeline, lost - pipeline->lost_in_rings);
+    settle_losses(pipeline);
     complete_output(pipeline, true);
     perf_writer_end_round(pipeline->writer);
 

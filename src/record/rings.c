@@ -9,6 +9,7 @@ enum {
     STALL_MS = 120,
     SMALLEST_RING = 128 << 10, /* three samples with their stacks */
     USUAL_RING = 512 << 10,
+    LARGEST_RING = 32 << 20,
     ALL_RINGS_LIMIT = 128 << 20,
     SMALLEST_SIDE_RING = 32 << 10,
     LARGEST_SIDE_RING = 256 << 10,
@@ -17,7 +18,8 @@ enum {
 size_t rings_wanted_size(uint64_t bytes_per_second, size_t cpu_count)
 {
     size_t size = USUAL_RING;
-    while (size < bytes_per_second / 1000 * STALL_MS && 2 * size * cpu_count <= ALL_RINGS_LIMIT)
+    while (size < MIN(bytes_per_second / 1000 * STALL_MS, (uint64_t)LARGEST_RING) &&
+           2 * size * cpu_count <= ALL_RINGS_LIMIT)
         size *= 2;
     return size;
 }
@@ -132,4 +134,12 @@ void rings_deinit(struct rings *rings)
 {
     close_all(&rings->samples);
     close_all(&rings->sides);
+}
+
+bool rings_were_crowded(const struct rings *rings)
+{
+    vec_for_each (cpu, &rings->samples)
+        if (cpu->ring.was_crowded)
+            return true;
+    return false;
 }

@@ -34,3 +34,6 @@ bool rings_init(struct rings *rings, const struct open_events *sampling,
                 const struct open_events *tracking, int clock, size_t size, bool exact,
                 struct error *error);
 void rings_deinit(struct rings *rings);
+
+/* False if every sample has found room. */
+bool rings_were_crowded(const struct rings *rings);

@@ -27,5 +27,8 @@ void sources_deinit(struct sources *sources);
 /* Gives back the descriptors and rings. The descriptions stay. */
 void sources_close(struct sources *sources);
 
-/* The kernel's own count of samples that found their ring full; 0 if it keeps none. */
+/*
+ * The kernel's own count of lost samples; 0 if it keeps none. Besides those that found their ring
+ * full, some kernels count the ticks for which a timer came too late.
+ */
 uint64_t sources_count_lost(const struct sources *sources);

@@ -1,4 +1,4 @@
-/* A process chooses the paths in its maps file. Seeds: any /proc/PID/maps and /proc/modules. */
+/* A process chooses the paths in its maps file. */
 #include "kernel/proc_maps.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
