@@ -1,0 +1,53 @@
+/* Raw counts, whether read from the kernel or from a file: one for each event, CPU and thread. */
+#pragma once
+
+#include "kernel/event_list.h"
+
+struct reading {
+    uint64_t value;
+    uint64_t enabled; /* nanoseconds for which it was to count */
+    uint64_t running; /* and for which it did, which is less if it had to share a counter */
+};
+
+struct counter {
+    uint32_t event;
+    uint32_t thread; /* index into `threads` */
+    int cpu;         /* or -1 */
+    uint64_t id;
+    struct reading total;
+    struct reading earlier; /* the total when this interval began */
+};
+
+struct counted_thread {
+    int tid; /* -1 for any */
+    char name[16];
+};
+
+/* Where a CPU is. What is unknown is -1. */
+struct cpu_place {
+    int socket, die, core, node;
+};
+
+struct counts {
+    const struct event_list *events;
+    VEC(struct counter) counters;
+    VEC(struct counted_thread) threads; /* at least one */
+    struct u32s cpus;                   /* none for any */
+    VEC(struct cpu_place) places;       /* by CPU number; filled only where needed */
+
+    uint64_t time_ns;    /* since counting began */
+    uint64_t elapsed_ns; /* the part of that for which the events were on */
+    uint64_t earlier_elapsed_ns;
+    bool has_usage; /* The command that was counted has ended, and used this much: */
+    uint64_t user_ns, system_ns;
+};
+
+void counts_deinit(struct counts *counts);
+
+/* Gives every event that has no counters idle ones, so that it is shown. */
+void counts_fill_gaps(struct counts *counts);
+
+void counts_begin_interval(struct counts *counts);
+
+/* Fills `places` from sysfs. */
+void counts_locate_cpus(struct counts *counts, const struct machine *machine);

@@ -1,0 +1,140 @@
+#include "stat/metrics.h"
+
+#include "kernel/generic_events.h"
+
+#define HARDWARE(name, whole) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name, PERF_COUNT_HW_##whole
+#define LOAD_MISSES(cache)                                                                         \
+    PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_MISS << 16,       \
+        PERF_COUNT_HW_CACHE_##cache
+
+/* An event, and the one of the same type by which it is divided. */
+static const struct ratio {
+    uint32_t type;
+    uint32_t config, whole;
+    enum metric_style style;
+    const char *unit;
+} RATIOS[] = {
+    {HARDWARE(INSTRUCTIONS, CPU_CYCLES), METRIC_RATIO, "insn per cycle"},
+    {HARDWARE(BRANCH_MISSES, BRANCH_INSTRUCTIONS), METRIC_PERCENT, "of all branches"},
+    {HARDWARE(CACHE_MISSES, CACHE_REFERENCES), METRIC_PERCENT, "of all cache refs"},
+    {HARDWARE(STALLED_CYCLES_FRONTEND, CPU_CYCLES), METRIC_PERCENT, "frontend cycles idle"},
+    {HARDWARE(STALLED_CYCLES_BACKEND, CPU_CYCLES), METRIC_PERCENT, "backend cycles idle"},
+    {LOAD_MISSES(L1D), METRIC_PERCENT, "of all L1-dcache accesses"},
+    {LOAD_MISSES(L1I), METRIC_PERCENT, "of all L1-icache accesses"},
+    {LOAD_MISSES(LL), METRIC_PERCENT, "of all LL-cache accesses"},
+    {LOAD_MISSES(DTLB), METRIC_PERCENT, "of all dTLB cache accesses"},
+    {LOAD_MISSES(ITLB), METRIC_PERCENT, "of all iTLB cache accesses"},
+};
+
+#define ANY_GROUP UINT32_MAX
+
+static bool is_clock(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+static uint64_t clock_key(const struct event *event)
+{
+    return event->cgroup ? hash_bytes(event->cgroup, strlen(event->cgroup)) : 0;
+}
+
+/*
+ * Two counts can be divided only if they saw the same code: the same cgroup, kind of core and
+ * privilege levels. This is the key of such an event with another `config`.
+ */
+static uint64_t partner_key(const struct event *event, uint32_t config, uint32_t leader)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    const uint64_t parts[] = {clock_key(event),     attr->type,
+                              config,               attr->config >> PERF_PMU_TYPE_SHIFT,
+                              attr->exclude_user,   attr->exclude_kernel,
+                              attr->exclude_host,   attr->exclude_idle,
+                              leader};
+    return hash_bytes(parts, sizeof parts);
+}
+
+static void offer(struct map *events, uint64_t key, uint32_t index)
+{
+    bool added;
+    uint64_t *first = map_insert(events, key, &added);
+    if (added)
+        *first = index;
+}
+
+static void index_events(const struct event_list *list, struct map *events)
+{
+    for (uint32_t i = 0; i < list->count; i++) {
+        const struct event *event = &list->items[i];
+        if (event->unsupported)
+            continue;
+        if (is_clock(event))
+            offer(events, clock_key(event), i);
+        if (event_is_generic_hardware(event)) {
+            offer(events, partner_key(event, (uint32_t)event->attr.config, event->leader), i);
+            offer(events, partner_key(event, (uint32_t)event->attr.config, ANY_GROUP), i);
+        }
+    }
+}
+
+/* The count of the event with `key` in the place of `row`, or 0. */
+static double count_beside(const struct table *table, const struct map *events,
+                           const struct table_row *row, uint64_t key)
+{
+    const uint64_t *event = map_find(events, key);
+    const struct table_row *other = event ? table_neighbour(table, row, (uint32_t)*event) : NULL;
+    return other ? other->count.mean : 0;
+}
+
+static struct metric ratio_metric(const struct table *table, const struct map *events,
+                                  const struct table_row *row)
+{
+    const struct event *event = &table->events->items[row->event];
+    for (const struct ratio *ratio = RATIOS; ratio < RATIOS + ARRAY_SIZE(RATIOS); ratio++) {
+        if (ratio->type != event->attr.type || ratio->config != (uint32_t)event->attr.config)
+            continue;
+        /* A member of the same group ran at the same times, so it is the better partner. */
+        double whole =
+            count_beside(table, events, row, partner_key(event, ratio->whole, event->leader));
+        if (whole <= 0)
+            whole = count_beside(table, events, row, partner_key(event, ratio->whole, ANY_GROUP));
+        double factor = ratio->style == METRIC_PERCENT ? 100 : 1;
+        if (whole > 0)
+            return (struct metric){ratio->style, factor * row->count.mean / whole, ratio->unit};
+    }
+    return (struct metric){0};
+}
+
+static struct metric rate_metric(const struct event *event, double per_ns)
+{
+    static const char *const UNITS[] = {"/sec", "K/sec", "M/sec", "G/sec"};
+    if (event->attr.type == PERF_TYPE_HARDWARE &&
+        (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES)
+        return (struct metric){METRIC_RATE, per_ns, "GHz"};
+    double rate = per_ns * 1e9;
+    size_t unit = 0;
+    for (; rate >= 1000 && unit + 1 < ARRAY_SIZE(UNITS); unit++)
+        rate /= 1000;
+    return (struct metric){METRIC_RATE, rate, UNITS[unit]};
+}
+
+static struct metric derive(const struct table *table, const struct map *events,
+                            const struct table_row *row)
+{
+    const struct event *event = &table->events->items[row->event];
+    if (!row->count.count || (is_clock(event) && table->elapsed_ns.mean <= 0))
+        return (struct metric){0};
+    if (is_clock(event))
+        return (struct metric){METRIC_RATE, row->count.mean / table->elapsed_ns.mean,
+                               "CPUs utilized"};
+    struct metric metric = ratio_metric(table, events, row);
+    double clock_ns = count_beside(table, events, row, clock_key(event));
+    return metric.style || clock_ns <= 0 ? metric : rate_metric(event, row->count.mean / clock_ns);
+}
+
+void metrics_derive(struct table *table)
+{
+    CLEANUP(map_deinit) struct map events = {0};
+    index_events(table->events, &events);
+    vec_for_each(row, &table->rows)
+        row->metric = derive(table, &events, row);
+}

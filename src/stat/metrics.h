@@ -1,0 +1,7 @@
+/* The figures that are derived from counts: CPUs used, instructions per cycle, miss rates. */
+#pragma once
+
+#include "stat/table.h"
+
+/* Sets the metric of every row. Its units are perf's, since scripts look for them. */
+void metrics_derive(struct table *table);
