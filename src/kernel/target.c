@@ -48,6 +48,16 @@ bool process_list_threads(uint32_t pid, struct u32s *tids)
     return names.count > 0;
 }
 
+void system_list_threads(struct u32s *tids)
+{
+    CLEANUP(names_deinit) struct names names = {0};
+    directory_list(AT_FDCWD, "/proc", &names);
+    uint64_t pid;
+    vec_for_each(name, &names)
+        if (parse_u64(*name, 10, &pid))
+            process_list_threads((uint32_t)pid, tids);
+}
+
 /* The text after a label of /proc/TID/status, to be freed; NULL if the thread has gone. */
 static char *read_status(uint32_t tid, const char *label)
 {

@@ -45,6 +45,9 @@ bool target_assign_cgroups(const struct target_options *options, struct event_li
 /* Appends the threads that `pid` has now. False if it has gone. */
 bool process_list_threads(uint32_t pid, struct u32s *tids);
 
+/* Appends the threads of every process. */
+void system_list_threads(struct u32s *tids);
+
 /* False once every process of -p, and every thread of -t, has ended. */
 bool target_is_alive(const struct target *target);
 

@@ -1,0 +1,261 @@
+#include "cli/stat_options.h"
+
+#include "kernel/event_terms.h"
+#include "stat/default_events.h"
+
+static const struct command_help HELPS[] = {
+    [STAT_COUNT] = {"stat", "[OPTIONS] [record | report] [--] [COMMAND...]",
+                    "Count events for a command, for running processes or for whole CPUs, and "
+                    "print the counts on standard error. 'stat record' also saves them, and 'stat "
+                    "report' prints saved ones. With -p, -t, -a, -C or -G, the command only sets "
+                    "the duration.",
+                    "hotline stat -r 5 -e task-clock,page-faults -- make", .runs_command = true},
+    [STAT_RECORD] = {"stat record", "[OPTIONS] [--] [COMMAND...]",
+                     "Count events as 'stat' does, and save the counts in perf.data.",
+                     "hotline stat record -I 1000 -a -- sleep 10", .runs_command = true},
+    [STAT_REPORT] = {"stat report", "[OPTIONS]",
+                     "Print the counts that 'hotline stat record' or 'perf stat record' saved.",
+                     "hotline stat report -x, --per-core"},
+};
+
+void stat_options_deinit(struct stat_options *options)
+{
+    names_deinit(&options->command_line);
+    event_list_deinit(&options->events);
+    vec_deinit(&options->target.cgroups);
+}
+
+static bool take_events(void *target, const char *value, struct error *error)
+{
+    struct stat_options *options = target;
+    options->latest_events = options->events.count;
+    return event_list_parse(&options->events, value, error);
+}
+
+static bool take_filter(void *target, const char *value, struct error *error)
+{
+    struct stat_options *options = target;
+    return event_list_set_filter(&options->events, options->latest_events, value, error);
+}
+
+static bool take_detail(void *target, const char *value, struct error *error)
+{
+    ++*(unsigned *)target;
+    return true;
+}
+
+struct aggregation_flag {
+    struct stat_options *options;
+    enum aggregation aggregation;
+};
+
+static bool take_aggregation(void *target, const char *value, struct error *error)
+{
+    const struct aggregation_flag *flag = target;
+    flag->options->table.aggregation = flag->aggregation;
+    flag->options->has_aggregation = true;
+    return true;
+}
+
+#define AGGREGATE(how) .handler = take_aggregation, .target = &(struct aggregation_flag){o, how}
+#define MILLISECONDS(field) .number = &(field), .max = INT32_MAX
+
+/* The flags are the same before and after "record" or "report", except for -o and -i. */
+static bool parse_flags(struct stat_options *o, int argc, char **argv, struct operands *operands,
+                        int *status)
+{
+    const struct option_spec counting[] = {
+        {'e', "event", "EVENTS", "What to count; 'hotline list' names the events",
+         .handler = take_events, .target = o},
+        {0, "filter", "FILTER", "Count the tracepoints of the last -e only where this holds",
+         .handler = take_filter, .target = o},
+        {'d', "detailed", NULL, "Add cache events; up to three times", .handler = take_detail,
+         .target = &o->detail},
+        {'n', "null", NULL, "Count nothing but time", .flag = &o->no_events},
+        {0, "all-user", NULL, "Count only in user space", .flag = &o->all_user},
+        {0, "all-kernel", NULL, "Count only in the kernel", .flag = &o->all_kernel},
+        {'p', "pid", "PIDS", "Count in these processes", .string = &o->target.pids},
+        {'t', "tid", "TIDS", "Count in these threads", .string = &o->target.tids},
+        {'a', "all-cpus", NULL, "Count on all CPUs", .flag = &o->target.all_cpus},
+        {'C', "cpu", "CPUS", "Count on these CPUs, such as 0-3,8", .string = &o->target.cpus},
+        {'G', "cgroup", "NAMES", "Count in a cgroup: one for all events, or one for each",
+         .strings = &o->target.cgroups},
+        {'i', "no-inherit", NULL, "Leave out new threads and children", .flag = &o->no_inherit},
+        {'r', "repeat", "N", "Run N times, and print the mean and its spread; 0 is for ever",
+         .number = &o->repeat, .max = INT32_MAX},
+        {0, "table", NULL, "With -r, print the time of each run", .flag = &o->view.with_run_table},
+        {0, "pre", "COMMAND", "Run this shell command before each run", .string = &o->pre},
+        {0, "post", "COMMAND", "Run this shell command after each run", .string = &o->post},
+        {'S', "sync", NULL, "Call sync() before each run", .flag = &o->sync},
+        {'I', "interval-print", "MS", "Print the counts of every MS milliseconds",
+         MILLISECONDS(o->run.interval_ms)},
+        {0, "interval-count", "N", "Stop counting after N intervals",
+         .number = &o->run.interval_count},
+        {0, "summary", NULL, "With -I, print the totals too", .flag = &o->summary},
+        {0, "no-csv-summary", NULL, "Leave out the column that says 'summary'",
+         .flag = &o->no_csv_summary},
+        {'D', "delay", "MS", "Start counting after MS milliseconds; -1 waits for --control",
+         .handler = control_parse_delay, .target = &o->run.delay_ms},
+        {0, "timeout", "MS", "Stop counting, and end the command, after MS milliseconds",
+         MILLISECONDS(o->run.timeout_ms)},
+        {0, "control", "SPEC", "Obey enable and disable from fifo:CTL[,ACK] or fd:CTL[,ACK]",
+         .string = &o->control},
+    };
+    const struct option_spec input = {'i', "input", "FILE", "Read FILE, not perf.data; - is "
+                                      "standard input", .string = &o->data_path};
+    const struct option_spec data = {'o', "output", "FILE", "Save in FILE, not perf.data; - is "
+                                     "standard output", .string = &o->data_path};
+    const struct option_spec text = {'o', "output", "FILE", "Print to FILE", .string = &o->output};
+    const struct option_spec showing[] = {
+        o->mode == STAT_RECORD ? data : text,
+        {0, "append", NULL, "Add to the end of the printed file", .flag = &o->append},
+        {0, "log-fd", "FD", "Print to this descriptor", .number = &o->log_fd, .max = INT32_MAX,
+         .given = &o->has_log_fd},
+        {'x', "field-separator", "SEP", "Print values separated by SEP",
+         .string = &o->view.separator},
+        {'j', "json-output", NULL, "Print a JSON object on each line", .flag = &o->json},
+        {0, "json", NULL, NULL, .flag = &o->json},
+        {'B', "big-num", NULL, "Put commas in large numbers", .flag = &o->view.group_digits},
+        {'A', "no-aggr", NULL, "Show each CPU", AGGREGATE(BY_CPU)},
+        {0, "per-core", NULL, "Show each core", AGGREGATE(BY_CORE)},
+        {0, "per-die", NULL, "Show each die", AGGREGATE(BY_DIE)},
+        {0, "per-socket", NULL, "Show each socket", AGGREGATE(BY_SOCKET)},
+        {0, "per-node", NULL, "Show each NUMA node", AGGREGATE(BY_NODE)},
+        {0, "per-thread", NULL, "Show each thread", AGGREGATE(BY_THREAD)},
+        {0, "no-scale", NULL, "Do not scale multiplexed counts", .flag = &o->table.unscaled},
+        {0, "no-merge", NULL, "Show each PMU of a family", .flag = &o->table.unmerged},
+        {'q', "quiet", NULL, "Print no counts", .flag = &o->quiet},
+        {'v', "verbose", NULL, "Say how events were opened, whatever the format",
+         .flag = &o->verbose},
+        {0},
+    };
+    AUTO_VEC VEC(struct option_spec) specs = {0};
+    if (o->mode == STAT_REPORT)
+        vec_push(&specs, input);
+    else
+        vec_extend(&specs, counting, ARRAY_SIZE(counting));
+    vec_extend(&specs, showing, ARRAY_SIZE(showing));
+    return options_parse(&HELPS[o->mode], specs.items, argc, argv, operands, status);
+}
+
+/* After "--", "record" is the name of a program. */
+static const char *word_after_dashes(char **argv)
+{
+    for (; *argv; argv++)
+        if (str_equal(*argv, "--"))
+            return argv[1];
+    return NULL;
+}
+
+static bool parse_words(struct stat_options *options, int argc, char **argv, int *status)
+{
+    const char *program = word_after_dashes(argv);
+    struct operands operands;
+    if (!parse_flags(options, argc, argv, &operands, status))
+        return false;
+    const char *first = operands.count && operands.words[0] != program ? operands.words[0] : "";
+    options->mode = str_equal(first, "record")   ? STAT_RECORD
+                    : str_equal(first, "report") ? STAT_REPORT
+                                                 : STAT_COUNT;
+    if (options->mode != STAT_COUNT &&
+        !parse_flags(options, (int)operands.count, operands.words, &operands, status))
+        return false;
+    options->run.command = operands.count ? operands.words : NULL;
+    return true;
+}
+
+static const char *find_output_conflict(const struct stat_options *options)
+{
+    if (options->view.separator && !*options->view.separator)
+        return "the separator of -x is empty";
+    if (options->view.separator && options->json)
+        return "-x cannot be combined with -j";
+    if (options->view.group_digits && (options->view.separator || options->json))
+        return "-B cannot be combined with -x or -j";
+    if (options->output && options->has_log_fd)
+        return "-o cannot be combined with --log-fd";
+    return NULL;
+}
+
+static const char *find_counting_conflict(const struct stat_options *options)
+{
+    const struct target_options *target = &options->target;
+    enum aggregation aggregation = options->table.aggregation;
+    bool has_tasks = target->pids || target->tids;
+    if (has_tasks && target->cpus)
+        return "-C cannot be combined with -p or -t";
+    if (aggregation == BY_THREAD && !has_tasks &&
+        (!target->all_cpus || target->cpus || target->cgroups.count))
+        return "--per-thread needs -p, -t or -a alone";
+    if (aggregation != BY_THREAD && aggregation != BY_NOTHING &&
+        (has_tasks || !target_is_given(target)))
+        return "-A, --per-core, --per-die, --per-socket and --per-node need -a or -C";
+    if (options->run.interval_count && !options->run.interval_ms)
+        return "--interval-count needs -I";
+    if (options->repeat != 1 && options->mode == STAT_RECORD)
+        return "-r cannot be combined with record";
+    if (options->repeat != 1 && !options->run.command && !options->run.timeout_ms)
+        return "-r needs a command";
+    if (options->view.with_run_table && options->repeat < 2)
+        return "--table needs -r";
+    if (options->run.delay_ms < 0 && !options->control)
+        return "-D -1 needs --control";
+    if (options->all_user && options->all_kernel)
+        return "--all-user cannot be combined with --all-kernel";
+    return NULL;
+}
+
+static bool complete_events(struct stat_options *options, struct error *error)
+{
+    struct event_list *events = &options->events;
+    const struct target_options *target = &options->target;
+    bool whole_cpus = target_is_given(target) && !target->pids && !target->tids;
+    if (!options->no_events &&
+        ((!events->count && !default_events_add(events, whole_cpus, error)) ||
+         !detailed_events_add(events, options->detail, error)))
+        return false;
+    vec_for_each(event, events) {
+        if (!options->all_user && !options->all_kernel)
+            break;
+        event->has_privilege = false;
+        event_apply_modifiers(event, options->all_user ? "u" : "k", error);
+    }
+    return target_assign_cgroups(target, events, error);
+}
+
+static bool complete(struct stat_options *options, struct error *error)
+{
+    struct stat_view *view = &options->view;
+    if (view->separator && str_equal(view->separator, "\\t"))
+        view->separator = "\t";
+    view->format = options->json ? STAT_JSON : view->separator ? STAT_CSV : STAT_TEXT;
+    view->with_spread = options->repeat > 1;
+    view->with_cgroups = options->target.cgroups.count > 0;
+    options->run.inherit = !options->no_inherit;
+    /* As in perf, with nothing to run or attach to, the whole system is counted. */
+    options->target.all_cpus |= !options->run.command && !target_is_given(&options->target);
+
+    const char *conflict = find_output_conflict(options);
+    if (!conflict && options->mode != STAT_REPORT)
+        conflict = find_counting_conflict(options);
+    if (conflict)
+        return error_set(error, "%s", conflict);
+    return options->mode == STAT_REPORT ||
+           (target_check(&options->target, error) && complete_events(options, error));
+}
+
+bool stat_options_parse(struct stat_options *options, int argc, char **argv, int *status)
+{
+    *options = (struct stat_options){.data_path = "perf.data", .repeat = 1};
+    vec_push(&options->command_line, xstrdup("hotline"));
+    for (int i = 0; i < argc; i++)
+        vec_push(&options->command_line, xstrdup(argv[i]));
+    vec_push(&options->command_line, NULL);
+    if (!parse_words(options, argc, argv, status))
+        return false;
+    struct error error;
+    if (complete(options, &error))
+        return true;
+    *status = usage_error(&HELPS[options->mode], "%s", error.message);
+    return false;
+}

@@ -1,0 +1,70 @@
+#include "view/event_catalog.h"
+
+#include "base/text.h"
+
+enum { NAME_COLUMNS = 50, KIND_COLUMNS = 22 };
+
+static const char *const KINDS[EVENT_KIND_COUNT] = {
+    [EVENT_HARDWARE] = "Hardware event",     [EVENT_SOFTWARE] = "Software event",
+    [EVENT_TOOL] = "Tool event",             [EVENT_CACHE] = "Hardware cache event",
+    [EVENT_PMU] = "Kernel PMU event",        [EVENT_VENDOR] = "Vendor event",
+    [EVENT_TRACEPOINT] = "Tracepoint event",
+};
+
+static void pad(struct out *out, size_t used, size_t columns)
+{
+    out_repeat(out, ' ', 1 + (used < columns ? columns - used : 0));
+}
+
+void catalog_write_text(struct out *out, const struct event_catalog *catalog, bool descriptions)
+{
+    vec_for_each(entry, catalog) {
+        if (entry != catalog->items && entry->kind != entry[-1].kind)
+            out_char(out, '\n');
+        AUTO_FREE char *names =
+            entry->alias ? xasprintf("%s OR %s", entry->name, entry->alias) : xstrdup(entry->name);
+        out_str(out, "  ");
+        out_text(out, names);
+        pad(out, text_columns(names), NAME_COLUMNS);
+        out_printf(out, "[%s]", KINDS[entry->kind]);
+        if (descriptions && entry->description) {
+            pad(out, strlen(KINDS[entry->kind]) + 2, KIND_COLUMNS);
+            out_text(out, entry->description);
+        }
+        out_char(out, '\n');
+    }
+}
+
+static void write_member(struct out *out, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    out_printf(out, ", \"%s\": ", key);
+    out_json(out, text);
+}
+
+void catalog_write_json(struct out *out, const struct event_catalog *catalog)
+{
+    out_char(out, '[');
+    vec_for_each(entry, catalog) {
+        out_printf(out, "%s\n  {\"EventName\": ", entry == catalog->items ? "" : ",");
+        out_json(out, entry->name);
+        write_member(out, "EventAlias", entry->alias);
+        write_member(out, "EventType", KINDS[entry->kind]);
+        write_member(out, "Unit", entry->pmu);
+        write_member(out, "BriefDescription", entry->description);
+        write_member(out, "Encoding", entry->encoding);
+        AUTO_FREE char *scale = entry->unit ? xasprintf("%g%s", entry->scale, entry->unit) : NULL;
+        write_member(out, "ScaleUnit", scale);
+        out_char(out, '}');
+    }
+    out_str(out, "\n]\n");
+}
+
+void catalog_write_names(struct out *out, const struct event_catalog *catalog)
+{
+    vec_for_each(entry, catalog) {
+        out_text(out, entry->name);
+        out_char(out, entry == vec_last(catalog) ? '\n' : ' ');
+    }
+}
