@@ -21,34 +21,24 @@ files() {
     git ls-files --cached --others --exclude-standard -- "$@"
 }
 
-check() {
-    echo "== Lint: $1"
-    "$@" || status=1
-}
-
-clang_format() {
-    files '*.c' '*.h' '*.cc' | xargs clang-format --dry-run --Werror
-}
-
-# Workloads are compiled by the tests, so the build knows no flags for them.
-clang_tidy() {
-    files '*.c' '*.cc' | xargs -P "$(nproc)" -n 8 clang-tidy --quiet -p build \
-        --extra-arg=-Wno-unknown-warning-option 2>build/clang-tidy.log
-}
-
-shell_check() {
-    files '*.sh' .ci/run | xargs shellcheck
-}
-
 status=0
-check python3 tools/check_layers.py
-check clang_format
-check clang_tidy
-check shell_check
-check ruff format --check --quiet
-check ruff check --quiet
-check mypy bench tools
-check node_modules/.bin/eslint .
-check node_modules/.bin/tsc -p web
-check node_modules/.bin/tsc -p agents/node
+failed() {
+    echo "== $1 found faults" >&2
+    status=1
+}
+
+echo "== Lint"
+python3 tools/check_layers.py || failed "The layer check"
+files '*.c' '*.h' '*.cc' | xargs clang-format --dry-run --Werror || failed clang-format
+# The tests compile their own workloads; for those, clang-tidy borrows the flags of a neighbour.
+files '*.c' '*.cc' | xargs -P "$(nproc)" -n 8 clang-tidy --quiet -p build \
+    --extra-arg=-Wno-unknown-warning-option 2>build/clang-tidy.log || failed clang-tidy
+files '*.sh' .ci/run | xargs shellcheck || failed shellcheck
+ruff format --check --quiet || failed "ruff format"
+ruff check --quiet || failed ruff
+mypy bench tools || failed mypy
+node_modules/.bin/eslint . || failed eslint
+for project in $(files '*/tsconfig.json'); do
+    node_modules/.bin/tsc -p "$project" || failed tsc
+done
 exit $status

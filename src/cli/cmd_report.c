@@ -1,16 +1,9 @@
 #include "cli/analysis.h"
 #include "cli/commands.h"
+#include "view/header.h"
 #include "view/report.h"
 
 #include <unistd.h>
-
-#if __has_include("view/header.h")
-#include "view/header.h"
-#else
-void view_header(const struct perf_reader *reader, struct out *out);
-void view_stats(const struct perf_reader *reader, struct out *out);
-void view_events(const struct perf_reader *reader, struct out *out);
-#endif
 
 static const struct command_help HELP = {
     .name = "report",

@@ -1,0 +1,161 @@
+/* Tiny invented stacks. Each page of code, from 0x1000 up, has one rule. */
+#include "unit.h"
+
+#include "base/out.h"
+#include "unwind/cfi.h"
+#include "unwind/walk.h"
+
+enum { SP = 0x7000 };
+enum { ROOT = 0x1010, FRAME_16 = 0x2010, KEEPS_FP = 0x3010, SIGNAL = 0x4010, UNKNOWN = 0x5010 };
+enum { BY_CFI = 0x6010, SAVES_RBX = 0x6810, LEAF = 0x7010, NOT_CODE = 0x9010 };
+
+static struct unwind_result result;
+
+static bool find_rule(void *table, uint64_t address, bool interrupted, struct unwind_rule *rule)
+{
+    static const struct unwind_rule rules[] = {
+        [ROOT >> 12] = {UNWIND_ROOT},      [FRAME_16 >> 12] = {UNWIND_SP, .cfa_offset = 16},
+        [KEEPS_FP >> 12] = {UNWIND_CHAIN}, [SIGNAL >> 12] = {UNWIND_SIGNAL},
+        [UNKNOWN >> 12] = {UNWIND_NONE},   [LEAF >> 12] = {UNWIND_LEAF, .cfa_offset = 8},
+    };
+    if (address >> 12 == BY_CFI >> 12)
+        return cfi_table_find_rule(table, address, rule);
+    if (address < 0x1000 || address >> 12 >= ARRAY_SIZE(rules))
+        return false;
+    *rule = rules[address >> 12];
+    return true;
+}
+
+#define WORDS(...)                                                                                 \
+    ((struct bytes){(const uint8_t *)(uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__})})
+
+static struct unwind_input make_input(uint64_t ip, uint64_t fp, struct bytes stack)
+{
+    return (struct unwind_input){
+        .regs = {{[ARCH_REG_IP] = ip, [ARCH_REG_SP] = SP, [ARCH_REG_FP] = fp}, 0x1ffff},
+        .stack = stack,
+        .lookup = find_rule};
+}
+
+static void expect(struct unwind_input input, enum unwind_stop stop, struct bytes frames)
+{
+    unwind_walk(&input, &result);
+    assert_int_equal(result.stop, stop);
+    assert_int_equal(result.depth, frames.size / sizeof(uint64_t));
+    for (size_t i = 0; i < result.depth; i++)
+        assert_int_equal(result.frames[i].address, ((const unaligned_u64 *)frames.data)[i]);
+}
+
+static void methods_mix_in_one_stack(void **state)
+{
+    expect(make_input(FRAME_16, SP + 24, WORDS(0, KEEPS_FP, 0, 0, FRAME_16, 0, ROOT)),
+           UNWIND_REACHED_ROOT, WORDS(FRAME_16, KEEPS_FP, FRAME_16, ROOT));
+    assert_true(result.frames[0].interrupted);
+    assert_false(result.frames[1].interrupted);
+}
+
+static void a_failed_walk_says_why(void **state)
+{
+    expect(make_input(FRAME_16, 0, WORDS(0, FRAME_16, 0)), UNWIND_STACK_ENDED,
+           WORDS(FRAME_16, FRAME_16));
+    expect(make_input(FRAME_16, 0, WORDS(0, NOT_CODE)), UNWIND_BAD_FRAME, WORDS(FRAME_16));
+    expect(make_input(KEEPS_FP, SP, WORDS(SP, KEEPS_FP)), UNWIND_BAD_FRAME,
+           WORDS(KEEPS_FP, KEEPS_FP));
+    expect(make_input(FRAME_16, 0, WORDS(0, UNKNOWN, ROOT)), UNWIND_NO_RULE,
+           WORDS(FRAME_16, UNKNOWN));
+    assert_int_equal(result.regs.values[ARCH_REG_SP], SP + 16);
+}
+
+static void a_frameless_function_keeps_its_caller(void **state)
+{
+    expect(make_input(LEAF, SP + 8, WORDS(KEEPS_FP, 0, ROOT)), UNWIND_REACHED_ROOT,
+           WORDS(LEAF, KEEPS_FP, ROOT));
+    expect(make_input(LEAF, SP + 8, WORDS(42, 0, ROOT)), UNWIND_REACHED_ROOT, WORDS(LEAF, ROOT));
+}
+
+static void a_signal_frame_gives_an_exact_address(void **state)
+{
+    uint64_t stack[26] = {0, SIGNAL, [22] = SP + 24 * 8, [23] = FRAME_16, [25] = ROOT};
+    expect(make_input(FRAME_16, 0, (struct bytes){(uint8_t *)stack, sizeof stack}),
+           UNWIND_REACHED_ROOT, WORDS(FRAME_16, SIGNAL, FRAME_16, ROOT));
+    assert_true(result.frames[2].interrupted);
+}
+
+static void the_kernels_chain_continues_only_where_it_joins(void **state)
+{
+    uint64_t chain[] = {KEEPS_FP, KEEPS_FP + 1, KEEPS_FP + 2, FRAME_16, ROOT};
+    struct unwind_input input = make_input(KEEPS_FP, SP, WORDS(SP + 0x800, KEEPS_FP + 1));
+    input.fp_chain = chain;
+    input.fp_chain_size = ARRAY_SIZE(chain);
+    /* FRAME_16 keeps no frame pointer, so the chain may have skipped its caller. */
+    expect(input, UNWIND_STACK_ENDED, WORDS(KEEPS_FP, KEEPS_FP + 1, KEEPS_FP + 2, FRAME_16));
+    chain[3] = ROOT;
+    expect(input, UNWIND_REACHED_ROOT, WORDS(KEEPS_FP, KEEPS_FP + 1, KEEPS_FP + 2, ROOT));
+    chain[1] = KEEPS_FP + 9;
+    expect(input, UNWIND_STACK_ENDED, WORDS(KEEPS_FP, KEEPS_FP + 1));
+}
+
+static void add_fde(struct out *frames, uint64_t start, const char *program, uint32_t size)
+{
+    out_u32(frames, 20 + size);
+    out_u32(frames, 0);
+    out_u64(frames, start);
+    out_u64(frames, 0x100);
+    out_bytes(frames, program, size);
+}
+
+static void the_slow_path_follows_other_registers(void **state)
+{
+    /* A .debug_frame CIE with CFA = rsp + 8 and the return address at CFA - 8. */
+    static const char cie[] = "\x0e\0\0\0\xff\xff\xff\xff\x01\0\x01\x78\x10\x0c\x07\x08\x90\x01";
+    CLEANUP(out_deinit) struct out frames = {0};
+    out_bytes(&frames, cie, sizeof cie - 1);
+    add_fde(&frames, BY_CFI - 16, "\x0c\x03\x08", 3);        /* CFA = rbx + 8 */
+    add_fde(&frames, SAVES_RBX - 16, "\x0e\x10\x83\x02", 4); /* after push %rbx */
+    struct cfi_table *table = cfi_table_create(&(struct cfi_source){
+        .frames = {(uint8_t *)frames.data, frames.size}, .is_debug_frame = true});
+
+    struct unwind_input input = make_input(SAVES_RBX, 0, WORDS(SP + 32, BY_CFI, 0, 0, ROOT));
+    input.context = table;
+    expect(input, UNWIND_REACHED_ROOT, WORDS(SAVES_RBX, BY_CFI, ROOT));
+    cfi_table_destroy(table);
+}
+
+static void prologues_and_epilogues_are_recognised(void **state)
+{
+    static const uint8_t code[] = {
+        0x85, 0xc0,       /*  0: test %eax,%eax */
+        0x55,             /*  2: push %rbp */
+        0x48, 0x89, 0xe5, /*  3: mov %rsp,%rbp */
+        0x31, 0xc0,       /*  6: xor %eax,%eax */
+        0x48, 0x8b, 0xe5, /*  8: mov %rbp,%rsp */
+        0x5d,             /* 11: pop %rbp */
+        0x85, 0xc9,       /* 12: test %ecx,%ecx */
+        0xc3,             /* 14: ret */
+        0x31, 0xc0,       /* 15: xor %eax,%eax, reached with the frame set up */
+    };
+    static const int32_t cfa_from_sp[][2] = {{0, 8},  {2, 8},  {3, 16}, {6, 0}, {8, 0},
+                                             {11, 0}, {12, 8}, {14, 8}, {15, 0}};
+    for (size_t i = 0; i < ARRAY_SIZE(cfa_from_sp); i++) {
+        struct bytes bytes = {code, sizeof code};
+        size_t offset = (size_t)cfa_from_sp[i][0];
+        struct unwind_rule rule = unwind_rule_for_frame_pointer(bytes, offset, true);
+        assert_int_equal(rule.kind, cfa_from_sp[i][1] ? UNWIND_LEAF : UNWIND_CHAIN);
+        assert_int_equal(rule.cfa_offset, cfa_from_sp[i][1]);
+        assert_int_equal(unwind_rule_for_frame_pointer(bytes, offset, false).kind, UNWIND_CHAIN);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(methods_mix_in_one_stack),
+        cmocka_unit_test(a_failed_walk_says_why),
+        cmocka_unit_test(a_frameless_function_keeps_its_caller),
+        cmocka_unit_test(a_signal_frame_gives_an_exact_address),
+        cmocka_unit_test(the_kernels_chain_continues_only_where_it_joins),
+        cmocka_unit_test(the_slow_path_follows_other_registers),
+        cmocka_unit_test(prologues_and_epilogues_are_recognised),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
