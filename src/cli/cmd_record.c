@@ -4,6 +4,7 @@
 #include "record/recorder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <time.h>
@@ -26,7 +27,7 @@ struct record_command {
     struct record_options options;
     bool quiet, verbose;
     bool inherit_given;
-    bool data, weight, period, cpu;
+    bool data, raw, weight, period, cpu;
 };
 
 static bool take_compression(void *target, const char *value, struct error *error)
@@ -84,6 +85,7 @@ static bool parse(struct record_command *command, int argc, char **argv, int *st
          "Take enable, disable and stop from fifo:CTL[,ACK] or fd:CTL[,ACK]",
          .string = &options->control},
         {'d', "data", NULL, "Keep the data address of each sample", .flag = &command->data},
+        {'R', "raw-samples", NULL, "Keep raw event data (the default for tracepoints)", .flag = &command->raw},
         {'W', "weight", NULL, "Keep the weight of each sample", .flag = &command->weight},
         {'P', "period", NULL, "Keep the period of each sample, also with -c",
          .flag = &command->period},
@@ -112,7 +114,7 @@ static bool parse(struct record_command *command, int argc, char **argv, int *st
     if (!command->inherit_given && options->target.tids && !options->target.pids)
         options->no_inherit = true;
     options->extra_fields = (command->data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0) |
-                            (command->weight ? PERF_SAMPLE_WEIGHT : 0) |
+                            (command->raw ? PERF_SAMPLE_RAW : 0) | (command->weight ? PERF_SAMPLE_WEIGHT : 0) |
                             (command->period ? PERF_SAMPLE_PERIOD : 0) |
                             (command->cpu ? PERF_SAMPLE_CPU : 0);
 
@@ -162,17 +164,20 @@ struct signal_watch {
     pthread_t thread;
 };
 
-static void block_signals(struct signal_watch *watch, const struct inheritance *inheritance)
+static void block_signals(struct signal_watch *watch, const struct record_options *options)
 {
     sigemptyset(&watch->signals);
     sigaddset(&watch->signals, SIGINT);
     sigaddset(&watch->signals, SIGTERM);
-    if (!sigismember(&inheritance->ignored, SIGHUP))
+    if (!sigismember(&options->inheritance->ignored, SIGHUP))
         sigaddset(&watch->signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &watch->signals, NULL);
     /* A closed pipe or a file size limit is then a failed write like any other. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* Ctrl-\ is for the command: a JVM answers it with a dump of its threads, and runs on. */
+    if (options->command)
+        signal(SIGQUIT, SIG_IGN);
 }
 
 /* A signal from this process itself ends it. */
@@ -194,6 +199,8 @@ static int run_and_wait(const struct record_command *command, struct recorder *r
     const struct record_options *options = &command->options;
     if (!command->quiet)
         print_events(command);
+    if (!command->quiet && !options->command && isatty(STDERR_FILENO))
+        message_print("recording; press Ctrl-C to stop");
     struct record_summary summary;
     struct error error;
     bool recorded = recorder_run(recorder, &summary, &error);
@@ -210,7 +217,7 @@ static int run_and_wait(const struct record_command *command, struct recorder *r
 static int record(struct record_command *command)
 {
     struct signal_watch watch;
-    block_signals(&watch, command->options.inheritance);
+    block_signals(&watch, &command->options);
     struct error error;
     int status = STATUS_FAILURE;
     watch.recorder = recorder_create(&command->options, &status, &error);
@@ -228,10 +235,21 @@ static int record(struct record_command *command)
     return status;
 }
 
+/* Otherwise the first files that we open would get our messages. The command finds them closed. */
+static void occupy_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close_indirect(&fd);
+}
+
 int command_record(int argc, char **argv)
 {
     struct inheritance inheritance;
     inheritance_save(&inheritance);
+    occupy_standard_descriptors();
     /* Parsing reorders argv. */
     AUTO_FREE char **command_line = xcalloc((size_t)argc + 2, sizeof *command_line);
     command_line[0] = program_invocation_name;

@@ -32,73 +32,50 @@ static struct cpu_ring *find_ring(const struct cpu_rings *rings, int cpu)
     return NULL;
 }
 
-static bool open_owners(struct cpu_rings *rings, const struct open_events *events, int clock,
-                        bool prompt, struct error *error)
+struct ring_shape {
+    int clock;
+    size_t size;
+    uint32_t wake_at; /* bytes */
+};
+
+/* False with errno set. */
+static bool add_rings(struct cpu_rings *rings, const struct open_events *events,
+                      struct ring_shape shape)
 {
-    struct perf_event_attr attr = {
+    struct perf_event_attr owner = {
         .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof attr,
+        .size = sizeof owner,
         .config = PERF_COUNT_SW_DUMMY,
         .disabled = 1,
         .exclude_kernel = 1,
         .exclude_hv = 1,
         .use_clockid = 1,
-        .clockid = clock,
-        .watermark = prompt,
-        .wakeup_watermark = prompt,
+        .clockid = shape.clock,
+        .watermark = 1,
+        .wakeup_watermark = shape.wake_at,
     };
     vec_for_each (event, events) {
         if (find_ring(rings, event->cpu))
             continue;
-        struct open_request request = {&attr, 0, event->cpu, -1, PERF_FLAG_FD_CLOEXEC};
+        struct open_request request = {&owner, 0, event->cpu, -1, PERF_FLAG_FD_CLOEXEC};
         int fd = machine_open_event(NULL, &request, NULL);
-        if (fd == -EMFILE)
-            return error_set(error, "cannot open a ring for each CPU: the descriptor limit is too "
-                                    "low; raise it with 'ulimit -n'");
-        if (fd < 0)
-            return error_set_errno(error, -fd, "cannot open a ring for CPU %d", event->cpu);
-        vec_push(rings, (struct cpu_ring){.fd = fd, .cpu = event->cpu});
-    }
-    return true;
-}
-
-static bool map_all(struct cpu_rings *rings, size_t size)
-{
-    vec_for_each (ring, rings)
-        if (!ring_map(&ring->ring, ring->fd, size))
-            return false;
-    return true;
-}
-
-static void unmap_all(struct cpu_rings *rings)
-{
-    vec_for_each (ring, rings)
-        ring_unmap(&ring->ring);
-}
-
-static void raise_locked_memory_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur < limit.rlim_max) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_MEMLOCK, &limit);
-    }
-}
-
-static bool map_within_limit(struct rings *rings, size_t size, bool exact, struct error *error)
-{
-    raise_locked_memory_limit();
-    for (;; size /= 2) {
-        size_t side_size = MAX(MIN(size / 4, (size_t)LARGEST_SIDE_RING), SMALLEST_SIDE_RING);
-        if (map_all(&rings->sides, side_size) && map_all(&rings->samples, size))
-            return true;
-        int code = errno;
-        unmap_all(&rings->samples);
-        unmap_all(&rings->sides);
-        if (exact || size <= SMALLEST_RING || (code != EPERM && code != ENOMEM)) {
-            events_explain_ring_failure(code, size, error);
+        if (fd < 0) {
+            errno = -fd;
             return false;
         }
+        vec_push(rings, (struct cpu_ring){.fd = fd, .cpu = event->cpu});
+        if (!ring_map(&vec_last(rings)->ring, fd, shape.size))
+            return false;
+    }
+    return true;
+}
+
+static void raise_limit(int resource)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur < limit.rlim_max) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(resource, &limit);
     }
 }
 
@@ -112,21 +89,41 @@ static bool redirect(const struct cpu_rings *rings, const struct open_events *ev
     return true;
 }
 
+static bool explain_failure(int code, size_t size, struct error *error)
+{
+    if (code == EMFILE)
+        return error_set(error, "too many open files: each CPU's rings take two descriptors; raise "
+                                "the limit with 'ulimit -Hn' as root");
+    events_explain_ring_failure(code, size, error);
+    return false;
+}
+
 bool rings_init(struct rings *rings, const struct open_events *sampling,
                 const struct open_events *tracking, int clock, size_t size, bool exact,
                 struct error *error)
 {
-    return open_owners(&rings->samples, sampling, clock, false, error) &&
-           open_owners(&rings->sides, tracking, clock, true, error) &&
-           map_within_limit(rings, size, exact, error) &&
-           redirect(&rings->samples, sampling, error) && redirect(&rings->sides, tracking, error);
+    raise_limit(RLIMIT_MEMLOCK);
+    raise_limit(RLIMIT_NOFILE);
+    /* A ring that is smaller than it should be pays for more headroom with more wake-ups. */
+    for (size_t wake_part = exact ? 4 : 2;; size /= 2, wake_part = 4) {
+        size_t side_size = MAX(MIN(size / 4, (size_t)LARGEST_SIDE_RING), SMALLEST_SIDE_RING);
+        if (add_rings(&rings->sides, tracking, (struct ring_shape){clock, side_size, 1}) &&
+            add_rings(&rings->samples, sampling, (struct ring_shape){clock, size, size / wake_part}))
+            return redirect(&rings->samples, sampling, error) &&
+                   redirect(&rings->sides, tracking, error);
+        int code = errno;
+        rings_deinit(rings);
+        if (exact || size <= SMALLEST_RING || (code != EPERM && code != ENOMEM))
+            return explain_failure(code, size, error);
+    }
 }
 
 static void close_all(struct cpu_rings *rings)
 {
-    unmap_all(rings);
-    vec_for_each (ring, rings)
-        close(ring->fd);
+    vec_for_each (cpu, rings) {
+        ring_unmap(&cpu->ring);
+        close(cpu->fd);
+    }
     vec_deinit(rings);
 }
 

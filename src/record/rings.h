@@ -19,7 +19,7 @@ struct cpu_rings {
 
 /* A zeroed one is empty. */
 struct rings {
-    struct cpu_rings samples; /* These wake the reader when half full, */
+    struct cpu_rings samples; /* These wake the reader when partly full, */
     struct cpu_rings sides;   /* and these at every record. */
 };
 

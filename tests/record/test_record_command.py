@@ -100,6 +100,11 @@ def test_the_command_inherits_what_it_would_without_us():
             assert hotline("record", *probe, **options).stdout == run(*probe, **options).stdout
 
 
+def test_closed_standard_descriptors(workload):
+    run("sh", "-c", f"{HOTLINE} record -F 4000 {workload} spin 50 <&- >&- 2>&-")
+    assert total() > 50
+
+
 def test_no_jit_leaves_the_environment_alone():
     assert hotline("record", "--no-jit", "env").stdout == run("env").stdout
 
