@@ -265,7 +265,9 @@ static bool show_round(void *context, const struct recording_round *round, struc
     if (round->settings->interval_ms)
         return show_interval(session, round->counts, error);
     session->title.size = 0;
-    write_words(&session->title, round->info->command_line.items, round->info->command_line.count);
+    const struct strings *words = &round->info->command_line;
+    write_words(&session->title, words->count ? words->items : &round->info->path,
+                MAX(words->count, 1));
     session->totals.options = options->table;
     table_add(&session->totals, round->counts, WHOLE_RUN);
     return show_totals(session, error);

@@ -156,7 +156,14 @@ static enum outcome give_up(const struct event_list *list, struct event *event,
         event->unsupported = true;
         return OUTCOME_DONE;
     }
-    refusal_explain(list->machine, &refusal.request, refusal.code, error);
+    /* Many PMUs cannot leave the kernel out, so what they lack is the permission to count it. */
+    struct perf_event_attr whole = event->attr;
+    whole.exclude_kernel = 0;
+    bool needs_kernel = event->user_only_fallback && refusal.code == EINVAL &&
+                        event->attr.type >= PERF_TYPE_MAX;
+    if (needs_kernel)
+        refusal.request.attr = &whole;
+    refusal_explain(list->machine, &refusal.request, needs_kernel ? EACCES : refusal.code, error);
     if (!tolerated) {
         error_set(error, "cannot open %s: %s", event->name, error->message);
         error->code = refusal.code;

@@ -95,10 +95,17 @@ static bool find_acceptable_attr(const struct trial *trial, struct perf_event_at
 
 static bool keep_to_user_space(struct event *event)
 {
-    if (event->has_privilege || event->attr.exclude_kernel)
+    struct perf_event_attr *attr = &event->attr;
+    if (!event->has_privilege && !attr->exclude_kernel) {
+        attr->exclude_kernel = attr->exclude_hv = 1;
+        event->user_only_fallback = true;
+        return true;
+    }
+    /* Newer kernels want to be told as well that chains need no kernel frames. */
+    if (!attr->exclude_kernel || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN) ||
+        attr->exclude_callchain_kernel)
         return false;
-    event->attr.exclude_kernel = event->attr.exclude_hv = 1;
-    event->user_only_fallback = true;
+    attr->exclude_callchain_kernel = 1;
     return true;
 }
 

@@ -159,7 +159,9 @@ static void take_signals(struct run *run)
         run->abandoned = !run->workload.pid || run->forwarded;
         run->runner->status = run->workload.pid ? 128 + (int)info.ssi_signo : 0;
         run->forwarded = true;
-        workload_signal(&run->workload, (int)info.ssi_signo);
+        /* A shell starts background jobs with SIGINT ignored, and the command inherits that. */
+        bool is_ignored = sigismember(&run->runner->inheritance.ignored, (int)info.ssi_signo) == 1;
+        workload_signal(&run->workload, is_ignored ? SIGTERM : (int)info.ssi_signo);
     }
 }
 

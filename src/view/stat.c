@@ -1,5 +1,6 @@
 #include "view/stat.h"
 
+#include "kernel/generic_events.h"
 #include "view/stat_row.h"
 
 #include <math.h>
@@ -62,6 +63,19 @@ static void write_times(const struct stat_view *view, const struct table *table)
                decimals, error, series_spread(&table->elapsed_ns));
 }
 
+static void write_hint(struct out *out, const struct table *table)
+{
+    vec_for_each(row, &table->rows) {
+        if (row->count.count || row->enabled.mean <= 0 ||
+            !event_is_generic_hardware(&table->events->items[row->event]) ||
+            table->events->items[row->event].cpus.count)
+            continue;
+        out_str(out, " Some events never got a counter. Run for longer, make their group smaller, "
+                     "or free one\n with 'sudo sysctl kernel.nmi_watchdog=0'.\n\n");
+        return;
+    }
+}
+
 void stat_view_totals(struct stat_view *view, const struct table *table)
 {
     struct out *out = view->out;
@@ -78,4 +92,5 @@ void stat_view_totals(struct stat_view *view, const struct table *table)
     out_str(out, table->rows.count ? "\n" : "");
     write_times(view, table);
     out_char(out, '\n');
+    write_hint(out, table);
 }
