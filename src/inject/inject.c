@@ -1,0 +1,189 @@
+#include "inject/inject.h"
+
+#include "base/directory.h"
+#include "base/file.h"
+#include "inject/function_file.h"
+#include "inject/mappings.h"
+#include "perfdata/writer.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct copier {
+    const struct recording *recording;
+    const struct sampled *sampled;
+    const struct added_mappings *added;
+    struct perf_writer *writer;
+    struct unwinder *unwinder;
+    struct out record;
+};
+
+/* Gives its descriptor, or -1. The files of an earlier run are removed. */
+static int open_folder(const char *path, struct error *error)
+{
+    int folder = mkdir(path, 0700) == 0 || errno == EEXIST
+                     ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+                     : -1;
+    if (folder < 0) {
+        error_format(error, errno, "cannot use %s as the folder for the ELF files", path);
+        return -1;
+    }
+    CLEANUP(names_deinit) struct names names = {0};
+    directory_list(folder, ".", &names);
+    vec_for_each (name, &names)
+        if (fnmatch("jitted-*-*.so", *name, 0) == 0)
+            unlinkat(folder, *name, 0);
+    return folder;
+}
+
+static bool write_files(struct sampled *sampled, const char *folder_path, const char *arch,
+                        struct error *error)
+{
+    if (!sampled->functions.count)
+        return true;
+    AUTO_CLOSE int folder = open_folder(folder_path, error);
+    if (folder < 0)
+        return false;
+    AUTO_FREE char *absolute = realpath(folder_path, NULL);
+    if (!absolute)
+        return error_set_errno(error, errno, "cannot find the path of %s", folder_path);
+
+    for (size_t i = 0; i < sampled->functions.count; i++) {
+        struct sampled_function *function = &sampled->functions.items[i];
+        function->path = xasprintf("%s/jitted-%u-%zu.so", absolute, function->pid, i);
+        AUTO_CLOSE int fd = openat(folder, path_base_name(function->path),
+                                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd < 0 || !function_file_write(function, arch, fd))
+            return error_set_errno(error, errno, "cannot write %s", function->path);
+    }
+    return true;
+}
+
+static void write_mapping(struct copier *copier, const struct added_mapping *added)
+{
+    const struct sampled_function *function = &copier->sampled->functions.items[added->function];
+    struct perf_side side = {
+        .kind = PERF_SIDE_MMAP,
+        .time = added->before->time,
+        .pid = added->before->pid,
+        .tid = added->before->tid,
+        .cpumode = PERF_RECORD_MISC_USER,
+        .mmap = {function->address, function->size, FUNCTION_FILE_TEXT, function->path, true},
+    };
+    perf_writer_add_side(copier->writer, &side);
+    if (!function->maps_unwind_data)
+        return;
+    side.mmap = (struct perf_mmap){function->address + function->unwind_distance,
+                                   function->unwind_data.size + sizeof(uint64_t),
+                                   function_file_unwind_offset(function), function->path};
+    perf_writer_add_side(copier->writer, &side);
+}
+
+/* The sample with the frames that the recorder left to its reader, which perf would not find. */
+static struct bytes finish_sample(struct copier *copier, struct bytes record)
+{
+    struct perf_sample sample;
+    if (!perf_sample_decode(&copier->recording->info->events, record.data, &sample))
+        return record;
+    const struct unwind_result *rest =
+        sampled_finish_stack(copier->recording, copier->unwinder, &sample);
+    if (!rest || record.size + 2 * sizeof(uint64_t) * rest->depth > PERF_RECORD_MAX_SIZE)
+        return record;
+
+    struct out *out = &copier->record;
+    size_t chain_at = (size_t)((const uint8_t *)sample.chain - record.data);
+    size_t chain_end = chain_at + sample.chain_size * sizeof(uint64_t);
+    out->size = 0;
+    out_bytes(out, record.data, chain_end - sizeof(uint64_t)); /* without the mark of a cut */
+    for (size_t i = 1; i < rest->depth; i++) {
+        if (rest->frames[i].interrupted)
+            out_u64(out, PERF_CONTEXT_USER);
+        out_u64(out, rest->frames[i].address);
+    }
+    if (rest->stop != UNWIND_REACHED_ROOT)
+        out_u64(out, PERF_CONTEXT_USER);
+    uint64_t chain_size = (out->size - chain_at) / sizeof chain_size;
+    memcpy(out->data + chain_at - sizeof chain_size, &chain_size, sizeof chain_size);
+    out_bytes(out, record.data + chain_end, record.size - chain_end);
+    uint16_t size = (uint16_t)out->size;
+    memcpy(out->data + offsetof(struct perf_event_header, size), &size, sizeof size);
+    return (struct bytes){(const uint8_t *)out->data, out->size};
+}
+
+static void copy_record(void *context, struct bytes record)
+{
+    struct copier *copier = context;
+    uint32_t type = perf_record_header(record.data, false).type;
+    struct embedded_piece piece;
+    if (type == PERF_TYPE_EVENT_TYPE && embedded_decode(record, &piece) &&
+        piece.kind == EMBEDDED_STACK)
+        return;
+    if (type == PERF_RECORD_SAMPLE) {
+        const struct added_mappings *added = copier->added;
+        const uint64_t *first = map_find(&added->first_by_record, (uintptr_t)record.data);
+        for (size_t i = first ? *first : added->count;
+             i < added->count && added->items[i].before->record == record.data; i++)
+            write_mapping(copier, &added->items[i]);
+        if (copier->recording->unwound_by_recorder)
+            record = finish_sample(copier, record);
+    }
+    perf_writer_add(copier->writer, record.data, record.size);
+}
+
+static bool write_recording(const struct recording *recording, const struct sampled *sampled,
+                            const char *path, struct error *error)
+{
+    struct perf_writer *writer =
+        perf_writer_create(&(struct perf_writer_options){.path = path, .copy_of = recording->info},
+                           &recording->info->events, error);
+    if (!writer)
+        return false;
+    vec_for_each (function, &sampled->functions)
+        perf_writer_add_file_id(writer, function->path, &function->build_id, false);
+
+    CLEANUP(added_mappings_deinit) struct added_mappings added;
+    mappings_plan(&added, sampled, recording->batch);
+    struct copier copier = {recording, sampled, &added, writer, unwinder_create(NULL, NULL)};
+    perf_reader_each_record(recording->reader, copy_record, &copier);
+    unwinder_destroy(copier.unwinder);
+    out_deinit(&copier.record);
+
+    bool written = perf_writer_finish(writer, 0, 0, error);
+    perf_writer_destroy(writer);
+    return written;
+}
+
+static bool inject_recording(struct recording *recording, const struct inject_options *options,
+                             size_t *file_count, struct error *error)
+{
+    if (!recording_advance(recording, PERF_READ_ALL, error))
+        return false;
+    if (recording->info->events.swap)
+        return error_set(error, "%s is in the other byte order: inject it where it was recorded",
+                         recording->info->path);
+    if (!recording->info->events.count)
+        return error_set(error, "%s has no events", recording->info->path);
+
+    CLEANUP(sampled_deinit) struct sampled sampled;
+    sampled_collect(&sampled, recording);
+    if (!recording_can_unwind(recording))
+        vec_for_each (function, &sampled.functions)
+            map_deinit(&function->places); /* The rules for them would be x86-64's. */
+    mappings_place_unwind_data(&sampled, recording->batch);
+    *file_count = sampled.functions.count;
+    return write_files(&sampled, options->folder, recording->info->arch, error) &&
+           write_recording(recording, &sampled, options->output, error);
+}
+
+bool inject_jit(const struct inject_options *options, struct warnings *warnings, size_t *file_count,
+                struct error *error)
+{
+    struct profile_options reading = {.jobs = options->jobs, .symfs = options->symfs};
+    struct recording *recording =
+        recording_create(perf_reader_open(options->input, warnings, error), &reading, warnings);
+    bool injected = recording && inject_recording(recording, options, file_count, error);
+    recording_destroy(recording);
+    return injected;
+}

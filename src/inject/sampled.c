@@ -1,0 +1,182 @@
+#include "inject/sampled.h"
+
+#include "jit/image.h"
+#include "profile/stack_reader.h"
+
+enum { CACHE_SIZE = 1 << 14, MAX_FUNCTION_SIZE = 256 << 20 };
+
+#define NO_FUNCTION UINT32_MAX
+
+struct cached_frame {
+    const struct address_space *space;
+    struct unwind_frame frame;
+    struct time_span span;
+    uint32_t function;
+    bool is_unnamed_code;
+};
+
+struct collector {
+    struct sampled *sampled;
+    struct recording *recording;
+    struct unwinder *unwinder;
+    struct interner keys;  /* numbers the functions */
+    struct map unnamed;    /* samples in code that nothing names, by address space */
+    struct u32s functions; /* of the sample at hand */
+    struct cached_frame cache[CACHE_SIZE];
+};
+
+static uint32_t add_function(struct collector *collector, const struct address_space *space,
+                             struct place place, uint64_t address, bool interrupted)
+{
+    uint32_t number = jit_offset_function(place.offset), distance = (uint32_t)place.offset;
+    const struct jit_function *source = jit_image_function(place.image, number);
+    if (!source->raw_name || distance >= source->size)
+        return NO_FUNCTION;
+    if (source->size > MAX_FUNCTION_SIZE) {
+        warnings_add(collector->recording->warnings, "%s: %s is left out, being over %d MB long",
+                     place.image->path, source->raw_name, MAX_FUNCTION_SIZE >> 20);
+        return NO_FUNCTION;
+    }
+
+    struct sampled *sampled = collector->sampled;
+    uint64_t key[] = {place.image->id, number, address - distance};
+    uint32_t index = interner_add(&collector->keys, key, sizeof key);
+    if (index == sampled->functions.count)
+        vec_push(&sampled->functions,
+                 (struct sampled_function){place.image, number, space->pid, key[2], source->size});
+    map_insert(&sampled->functions.items[index].places, (uint64_t)distance << 1 | interrupted, NULL);
+    return index;
+}
+
+static const struct cached_frame *add_frame(struct collector *collector,
+                                            const struct address_space *space, uint64_t time,
+                                            struct unwind_frame frame)
+{
+    struct cached_frame *cached =
+        &collector->cache[hash_mix(frame.address, space->id) % CACHE_SIZE];
+    if (cached->space != space || cached->frame.address != frame.address ||
+        cached->frame.interrupted != frame.interrupted || time < cached->span.from ||
+        time > cached->span.last) {
+        *cached = (struct cached_frame){space, frame, TIME_SPAN_ALL, NO_FUNCTION};
+        uint64_t address = frame.address - !frame.interrupted;
+        struct place place = address_space_locate(space, address, time, &cached->span);
+        cached->is_unnamed_code = place.image && place.image->kind == IMAGE_ANONYMOUS;
+        if (place.image && place.image->kind == IMAGE_JIT)
+            cached->function = add_function(collector, space, place, address, frame.interrupted);
+    }
+    if (cached->function != NO_FUNCTION)
+        vec_push(&collector->functions, cached->function);
+    return cached;
+}
+
+static void add_chain(struct collector *collector, const struct address_space *space,
+                      const struct perf_sample *sample)
+{
+    bool in_user_part = sample->cpumode == PERF_RECORD_MISC_USER, interrupted = true;
+    for (uint32_t i = 0; i < sample->chain_size; i++) {
+        uint64_t address = sample->chain[i];
+        bool is_mark = address >= PERF_CONTEXT_MAX;
+        if (is_mark)
+            in_user_part = address == PERF_CONTEXT_USER;
+        else if (in_user_part && address)
+            add_frame(collector, space, sample->time, (struct unwind_frame){address, interrupted});
+        interrupted = is_mark;
+    }
+}
+
+const struct unwind_result *sampled_finish_stack(const struct recording *recording,
+                                                 struct unwinder *unwinder,
+                                                 const struct perf_sample *sample)
+{
+    if (!sample->chain_size || sample->chain[sample->chain_size - 1] != PERF_CONTEXT_USER)
+        return NULL;
+    const struct pending_stack *rest = recording_pending_stack(recording, sample);
+    if (!rest)
+        return NULL;
+    return unwinder_resume(unwinder,
+                           timeline_find_space(recording->timeline, sample->pid, sample->time, NULL),
+                           sample->time, rest->input);
+}
+
+static void add_stack(struct collector *collector, const struct address_space *space,
+                      const struct perf_sample *sample)
+{
+    const struct recording *recording = collector->recording;
+    if (sample->cpumode == PERF_RECORD_MISC_USER &&
+        add_frame(collector, space, sample->time, (struct unwind_frame){sample->ip, true})
+            ->is_unnamed_code)
+        ++*map_insert(&collector->unnamed, space->id, NULL);
+    add_chain(collector, space, sample);
+
+    const struct perf_event_attr *attr = &recording->info->events.items[sample->event].attr;
+    const struct unwind_result *walk;
+    if (attr_has_raw_stacks(attr) && recording_can_unwind(recording)) {
+        collector->sampled->has_raw_stacks = true;
+        walk = unwinder_walk(collector->unwinder, space, sample, attr->sample_regs_user);
+    } else {
+        walk = sampled_finish_stack(recording, collector->unwinder, sample);
+    }
+    for (size_t i = 0; walk && i < walk->depth; i++)
+        add_frame(collector, space, sample->time, walk->frames[i]);
+}
+
+static void add_sample(struct collector *collector, const struct perf_sample *sample)
+{
+    const struct address_space *space =
+        timeline_find_space(collector->recording->timeline, sample->pid, sample->time, NULL);
+    struct u32s *functions = &collector->functions;
+    functions->count = 0;
+    if (space)
+        add_stack(collector, space, sample);
+    if (!functions->count)
+        return;
+    struct sampled *sampled = collector->sampled;
+    uint32_t set = interner_add(&sampled->sets, functions->items, functions->count * sizeof(uint32_t));
+    vec_push(&sampled->samples,
+             (struct jit_sample){sample->time, sample->record, sample->pid, sample->tid, set});
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct jit_sample *a = left, *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->record, b->record);
+}
+
+void sampled_collect(struct sampled *sampled, struct recording *recording)
+{
+    *sampled = (struct sampled){0};
+    AUTO_FREE struct collector *collector = xcalloc(1, sizeof *collector);
+    collector->sampled = sampled;
+    collector->recording = recording;
+    collector->unwinder = unwinder_create(NULL, NULL);
+
+    struct perf_sample_reader *samples = perf_sample_reader_create(recording->reader);
+    for (size_t chunk = 0; chunk < recording->batch->chunk_count; chunk++) {
+        perf_sample_reader_start(samples, chunk);
+        for (struct perf_sample sample; perf_sample_reader_next(samples, &sample);)
+            add_sample(collector, &sample);
+    }
+    perf_sample_reader_destroy(samples);
+    vec_sort(&sampled->samples, compare_samples);
+
+    struct map_slot pair;
+    for (size_t at = 0; map_next(&collector->unnamed, &at, &pair);)
+        jit_sources_explain(recording->jit, timeline_space(recording->timeline, (uint32_t)pair.key),
+                            pair.value);
+    unwinder_destroy(collector->unwinder);
+    interner_deinit(&collector->keys);
+    map_deinit(&collector->unnamed);
+    vec_deinit(&collector->functions);
+}
+
+void sampled_deinit(struct sampled *sampled)
+{
+    vec_for_each (function, &sampled->functions) {
+        map_deinit(&function->places);
+        out_deinit(&function->unwind_data);
+        free(function->path);
+    }
+    vec_deinit(&sampled->functions);
+    vec_deinit(&sampled->samples);
+    interner_deinit(&sampled->sets);
+}

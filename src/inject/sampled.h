@@ -1,0 +1,45 @@
+/* Finds the JIT functions that a recording's stacks pass through, and when each is needed. */
+#pragma once
+
+#include "base/interner.h"
+#include "process/unwinder.h"
+#include "profile/recording.h"
+
+/* A function at one address: after a move it is another. */
+struct sampled_function {
+    struct image *image;
+    uint32_t number; /* in the image */
+    uint32_t pid;    /* the first that ran it */
+    uint64_t address, size;
+    struct map places; /* as keys: twice the distance from its start, plus 1 if interrupted there */
+
+    /* Its ELF file. */
+    char *path;
+    struct build_id build_id;
+    struct out unwind_data;    /* .eh_frame_hdr, then .eh_frame */
+    uint64_t unwind_distance;  /* from `address` to where that is */
+    bool maps_unwind_data;
+};
+
+/* A sample with JIT code in its stack. */
+struct jit_sample {
+    uint64_t time;
+    const uint8_t *record;
+    uint32_t pid, tid;
+    uint32_t functions; /* in `sets` */
+};
+
+struct sampled {
+    VEC(struct sampled_function) functions;
+    VEC(struct jit_sample) samples; /* by time */
+    struct interner sets;           /* of u32 indexes into `functions` */
+    bool has_raw_stacks;
+};
+
+void sampled_collect(struct sampled *sampled, struct recording *recording);
+void sampled_deinit(struct sampled *sampled);
+
+/* The rest of a stack that the recorder left to its reader, from its last frame on; or NULL. */
+const struct unwind_result *sampled_finish_stack(const struct recording *recording,
+                                                 struct unwinder *unwinder,
+                                                 const struct perf_sample *sample);
