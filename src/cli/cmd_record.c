@@ -85,15 +85,17 @@ static bool parse(struct record_command *command, int argc, char **argv, int *st
          "Take enable, disable and stop from fifo:CTL[,ACK] or fd:CTL[,ACK]",
          .string = &options->control},
         {'d', "data", NULL, "Keep the data address of each sample", .flag = &command->data},
-        {'R', "raw-samples", NULL, "Keep raw event data (the default for tracepoints)", .flag = &command->raw},
+        {'R', "raw-samples", NULL, "Keep raw event data (the default for tracepoints)",
+         .flag = &command->raw},
         {'W', "weight", NULL, "Keep the weight of each sample", .flag = &command->weight},
         {'P', "period", NULL, "Keep the period of each sample, also with -c",
          .flag = &command->period},
         {0, "sample-cpu", NULL, "Keep the CPU of each sample (the default with -a and -C)",
          .flag = &command->cpu},
         {0, "switch-events", NULL, "Keep context switches", .flag = &options->switch_events},
-        {'k', "clockid", "CLOCK", "mono (the default, which JIT names need), raw, real, boot or tai",
-         .handler = take_clock, .target = options},
+        {'k', "clockid", "CLOCK",
+         "mono (the default, which JIT names need), raw, real, boot or tai", .handler = take_clock,
+         .target = options},
         {'z', "compression-level", "LEVEL", "Compress with zstd (default level: 1)",
          .handler = take_compression, .target = &options->output.zstd_level, .optional = true},
         {'B', "no-buildid", NULL, "Write no table of build ids",
@@ -113,10 +115,10 @@ static bool parse(struct record_command *command, int argc, char **argv, int *st
     options->command = operands.count ? operands.words : NULL;
     if (!command->inherit_given && options->target.tids && !options->target.pids)
         options->no_inherit = true;
-    options->extra_fields = (command->data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0) |
-                            (command->raw ? PERF_SAMPLE_RAW : 0) | (command->weight ? PERF_SAMPLE_WEIGHT : 0) |
-                            (command->period ? PERF_SAMPLE_PERIOD : 0) |
-                            (command->cpu ? PERF_SAMPLE_CPU : 0);
+    options->extra_fields =
+        (command->data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0) |
+        (command->raw ? PERF_SAMPLE_RAW : 0) | (command->weight ? PERF_SAMPLE_WEIGHT : 0) |
+        (command->period ? PERF_SAMPLE_PERIOD : 0) | (command->cpu ? PERF_SAMPLE_CPU : 0);
 
     struct error error;
     bool usable = record_options_check(options, &error);

@@ -108,7 +108,8 @@ bool rings_init(struct rings *rings, const struct open_events *sampling,
     for (size_t wake_part = exact ? 4 : 2;; size /= 2, wake_part = 4) {
         size_t side_size = MAX(MIN(size / 4, (size_t)LARGEST_SIDE_RING), SMALLEST_SIDE_RING);
         if (add_rings(&rings->sides, tracking, (struct ring_shape){clock, side_size, 1}) &&
-            add_rings(&rings->samples, sampling, (struct ring_shape){clock, size, size / wake_part}))
+            add_rings(&rings->samples, sampling,
+                      (struct ring_shape){clock, size, size / wake_part}))
             return redirect(&rings->samples, sampling, error) &&
                    redirect(&rings->sides, tracking, error);
         int code = errno;

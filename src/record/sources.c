@@ -14,8 +14,8 @@ static void list_threads(const struct u32s *pids, struct u32s *tids)
         process_list_threads(*pid, tids);
 }
 
-static bool open_sampling(struct sources *sources, struct record_options *options,
-                          struct u32s tids, struct error *error)
+static bool open_sampling(struct sources *sources, struct record_options *options, struct u32s tids,
+                          struct error *error)
 {
     struct event_target where = {tids, sources->target.where.cpus};
     return events_open(&options->events, &where, &sources->sampling, error);

@@ -1,17 +1,19 @@
 /* A 32-bit program that needs no 32-bit C library. */
 static volatile unsigned sink;
 
-__attribute__((noinline)) void inner(void)
+static __attribute__((noinline)) void inner(void)
 {
     for (unsigned i = 0; i < 100000000; i++)
         sink = i;
 }
 
-__attribute__((noinline)) void outer(void)
+static __attribute__((noinline)) void outer(void)
 {
     inner();
     sink = 0;
 }
+
+void _start(void);
 
 void _start(void)
 {

@@ -16,7 +16,10 @@ def served(stack):
 
 @pytest.mark.threads
 def test_process_with_old_and_new_threads_until_it_exits(workload):
-    with serving(workload, "serve", 40, 2) as server, attached("-p", server.process.pid) as recorder:
+    with (
+        serving(workload, "serve", 40, 2) as server,
+        attached("-p", server.process.pid) as recorder,
+    ):
         server.work("spin")
         server.work("threads")
         server.end()

@@ -215,7 +215,7 @@ def test_tracepoint_with_a_filter():
     event = ("-e", "syscalls:sys_enter_write", "--filter", "count == 5")
     hotline("record", *event, "dd", "if=/dev/zero", "of=/dev/null", "bs=5", "count=40")
     assert share(folded(), lambda stack: "__libc_start_main" in str(stack), at_least=40) == 1
-    assert hotline("script").stdout.count("count: 0x00000005") >= 40
+    assert total() == len(perf_script()) == 40
 
 
 def test_privilege_levels(workload):

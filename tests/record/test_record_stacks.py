@@ -26,7 +26,9 @@ def whole(stack):
 )
 def test_big_frame_callback_and_signal_handler(flags):
     record(build_workload("program", *flags), "tangle", 150)
-    assert share(folded(), lambda stack: whole(stack) and in_order(stack, *TANGLE), spinning) >= 0.99
+    assert (
+        share(folded(), lambda stack: whole(stack) and in_order(stack, *TANGLE), spinning) >= 0.99
+    )
 
 
 def test_vdso(workload):
@@ -66,7 +68,9 @@ def test_a_larger_copy_reaches_further(workload):
 
 def test_frame_pointers_continue_past_the_copy():
     record(build_workload("program", "-fno-omit-frame-pointer"), "recurse", 100, 100)
-    deep = share(folded(), lambda stack: stack.count("descend") == 100 and "main" in stack, spinning)
+    deep = share(
+        folded(), lambda stack: stack.count("descend") == 100 and "main" in stack, spinning
+    )
     assert deep > 0.9
 
 

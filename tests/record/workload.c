@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noinline))
+#define FRAME static __attribute__((noinline, used))
 /* After a call, this keeps the caller's frame on the stack. */
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 #define KEEP(array) __asm__ volatile("" ::"r"(array) : "memory")
@@ -156,9 +156,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"spin", SPIN},           {"tangle", big_frame},   {"recurse", recurse},
-                 {"vdso", read_clock},     {"plt", call_library},   {"kernel", call_kernel},
-                 {"faults", touch_pages},  {"threads", run_threads}, {"serve", serve_in_thread}};
+    } modes[] = {{"spin", SPIN},          {"tangle", big_frame},    {"recurse", recurse},
+                 {"vdso", read_clock},    {"plt", call_library},    {"kernel", call_kernel},
+                 {"faults", touch_pages}, {"threads", run_threads}, {"serve", serve_in_thread}};
     if (argc < 3)
         return 2;
     milliseconds = atol(argv[2]);
