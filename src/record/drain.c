@@ -12,9 +12,11 @@
 #include <unistd.h>
 
 enum {
-    /* Side records wake the thread at once, but in a flood only this often on average. */
-    SIDE_WAKE_MS = 4,
-    SIDE_WAKE_BURST = 128,
+    /* Side records wake the thread at once, but in a flood only so often. A mapped file is the
+     * most pressing, as it must be opened before it or its container is gone. */
+    FILE_WAKE_MS = 4,
+    SIDE_WAKE_MS = 16,
+    SIDE_CREDIT_MS = 1000,
     SPARE_BUFFER_LIMIT = 32 << 20, /* A buffer that a stall made larger is given back. */
     URGENT_NICE = -20,
     URGENT_SLICE_NS = 500 * 1000,
@@ -30,7 +32,8 @@ struct drain {
 
     pthread_mutex_t lock; /* for all below */
     struct round incoming;
-    uint64_t newest; /* time of any record so far */
+    uint64_t newest;           /* time of any record so far */
+    bool has_sides, has_files; /* in this pass */
     uint64_t scratch[RING_RECORD_MAX / 8 + 1];
 };
 
@@ -85,8 +88,11 @@ static void copy_side(struct drain *drain, const struct perf_event_header *recor
     out_bytes(&round->sides, record, record->size - sizeof(uint64_t));
     out_u64(&round->sides, ids->count ? ids->items[0] : 0);
     struct perf_side side;
-    if (perf_side_decode(drain->events, (const uint8_t *)round->sides.data + start, &side))
-        drain->newest = MAX(drain->newest, side.time);
+    if (!perf_side_decode(drain->events, (const uint8_t *)round->sides.data + start, &side))
+        return;
+    drain->newest = MAX(drain->newest, side.time);
+    drain->has_sides = true;
+    drain->has_files |= side.kind == PERF_SIDE_MMAP && (side.mmap.inode || side.mmap.build_id.size);
 }
 
 static void copy_sides(struct drain *drain)
@@ -102,25 +108,19 @@ static void copy_sides(struct drain *drain)
 /*
  * The kernel writes a record before its effect can be seen. So whatever the records copied so far
  * depend on is already in some ring, and one more look at the side rings finds it. This needs no
- * clock and no waiting.
+ * clock and no waiting. Gives the least time until the next round in a flood, in milliseconds.
  */
-static void make_round(struct drain *drain)
+static int make_round(struct drain *drain)
 {
     pthread_mutex_lock(&drain->lock);
+    drain->has_sides = drain->has_files = false;
     copy_samples(drain);
     copy_sides(drain);
     drain->incoming.watermark = drain->newest;
     copy_sides(drain);
     pthread_mutex_unlock(&drain->lock);
     eventfd_write(drain->ready_fd, 1);
-}
-
-static bool any_ready(const struct pollfd *fds, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (fds[i].revents)
-            return true;
-    return false;
+    return drain->has_files ? FILE_WAKE_MS : drain->has_sides ? SIDE_WAKE_MS : 0;
 }
 
 static void *drain_rings(void *argument)
@@ -134,15 +134,16 @@ static void *drain_rings(void *argument)
     vec_for_each (cpu, &drain->rings->sides)
         vec_push(&fds, (struct pollfd){cpu->fd, POLLIN});
 
-    uint64_t paid_until = 0; /* Each wake for side records costs SIDE_WAKE_MS. */
-    while (!fds.items[0].revents) {
+    /* Each round with side records runs up a debt of time. Beyond the credit it is waited off. */
+    uint64_t paid_at = 0;
+    for (int pause_ms = 0; !fds.items[0].revents;) {
+        poll(fds.items, pause_ms ? first_side : fds.count,
+             pause_ms ? pause_ms : drain->interval_ms);
+        int cost_ms = make_round(drain);
         uint64_t now = monotonic_ns();
-        bool flooded = paid_until > now + SIDE_WAKE_BURST * SIDE_WAKE_MS * NS_PER_MS;
-        size_t count = flooded ? first_side : fds.count;
-        poll(fds.items, count, flooded ? SIDE_WAKE_MS : drain->interval_ms);
-        if (any_ready(fds.items + first_side, count - first_side))
-            paid_until = MAX(paid_until, now) + 2 * SIDE_WAKE_MS * NS_PER_MS;
-        make_round(drain);
+        uint64_t limit = now + SIDE_CREDIT_MS * NS_PER_MS;
+        paid_at = MIN(MAX(paid_at, now), limit) + (uint64_t)cost_ms * NS_PER_MS;
+        pause_ms = paid_at > limit ? cost_ms : 0;
     }
     return NULL;
 }

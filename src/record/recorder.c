@@ -13,7 +13,8 @@
 enum {
     DRAIN_MS = 100,
     FLUSH_MS = 250,
-    LIVE_MS = 50, /* for both, when the output is read at once */
+    LIVE_DRAIN_MS = 40,
+    LIVE_FLUSH_MS = 100,
     /* After a stop request. A signal sent to our whole process group ends the command unaided. */
     FORWARD_MS = 100,
     TERMINATE_MS = 2000,
@@ -248,7 +249,7 @@ static bool do_what_is_due(struct recorder *recorder, struct error *error)
         workload_signal(&recorder->command, SIGTERM);
     if (!is_due(&due->flush))
         return true;
-    due->flush = ms_from_now(recorder->options->live ? LIVE_MS : FLUSH_MS);
+    due->flush = ms_from_now(recorder->options->live ? LIVE_FLUSH_MS : FLUSH_MS);
     if (record_attaches(recorder->options) && !target_is_alive(&recorder->sources.target))
         dismiss(recorder);
     return pipeline_flush(recorder->pipeline, error);
@@ -267,7 +268,7 @@ static bool start(struct recorder *recorder, struct error *error)
     struct sources *sources = &recorder->sources;
     thread_make_urgent();
     recorder->drain = drain_create(&sources->rings, &sources->as_opened,
-                                   options->live ? LIVE_MS : DRAIN_MS, error);
+                                   options->live ? LIVE_DRAIN_MS : DRAIN_MS, error);
     if (!recorder->drain)
         return false;
 
@@ -283,7 +284,7 @@ static bool start(struct recorder *recorder, struct error *error)
         (recorder->command.held && !workload_start(&recorder->command, error)))
         return false;
 
-    recorder->due.flush = ms_from_now(options->live ? LIVE_MS : FLUSH_MS);
+    recorder->due.flush = ms_from_now(options->live ? LIVE_FLUSH_MS : FLUSH_MS);
     if (options->delay_ms > 0)
         recorder->due.enable = ms_from_now((uint64_t)options->delay_ms);
     return true;
