@@ -145,6 +145,7 @@ static void read_contents(struct perf_reader *reader, struct bytes file, const u
         input->cut = true;
     } else {
         input->records.size = info->data.size;
+        input->has_known_end = true;
         unsigned missing = read_features(reader, file, input->offset + info->data.size, bitmap);
         if (missing)
             reader_damaged(reader,

@@ -53,6 +53,7 @@ struct input {
     struct bytes records;
     const char *name;
     uint64_t offset; /* of the records in the file */
+    bool has_known_end; /* The header gives their size, and they are all there. */
     bool cut;        /* A warning has said that the end is missing. */
 };
 

@@ -231,7 +231,7 @@ static void skip_damage(struct perf_reader *reader, const struct input *input, s
     uint64_t offset = input->offset + (size_t)(rest->data - input->records.data);
     uint64_t span = perf_record_span(rest->data, rest->size, swap);
     /* Nothing follows a cut, and what the last record holds is not to be taken for records. */
-    bool is_cut = span && (input->cut || rest->size < UINT16_MAX);
+    bool is_cut = span && !input->has_known_end;
     size_t skipped = is_cut ? rest->size : 8;
     while (skipped < rest->size &&
            !looks_like_records((struct bytes){rest->data + skipped, rest->size - skipped}, swap))

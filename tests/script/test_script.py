@@ -1,0 +1,160 @@
+"""`hotline script` against `perf script`, and where it goes beyond it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support import build_program, hotline, need, need_root, run
+from support import perfdata as pd
+
+PERF_RECORD = "perf record -q -N --no-bpf-event"
+RECORDINGS = {
+    "flat": "-e cpu-clock:u --sample-cpu --switch-events",
+    "fp": "-e cpu-clock:u -g",
+    "dwarf": "-e cpu-clock:u --call-graph dwarf,4096",
+    "two": "-e page-faults/period=1/u -e cpu-clock:u",
+    "group": "-e {cpu-clock,page-faults}:Su",
+    "threads": "-e cpu-clock:u --threads -z",
+}
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    source = Path(__file__).with_name("workload.c")
+    output = tmp_path_factory.mktemp("script") / "workload"
+    return build_program(output, "-O1", "-g", "-fno-omit-frame-pointer", source)
+
+
+@pytest.fixture(scope="module")
+def recorded(program):
+    need("perf")
+
+    def record(name):
+        path = program.with_name(f"{name}.data")
+        if not path.exists():
+            run(*PERF_RECORD.split(), *RECORDINGS[name].split(), "-o", path, program)
+        return path
+
+    return record
+
+
+def comparable(text):
+    """Outside the workload, the two may choose different ones among a function's aliases."""
+    text = re.sub(r" (\S+@plt\S*|\[unknown\]) (?=\(.*/workload\))", " STUB ", text)
+    return re.sub(r" \S+ (?=\((?!.*/workload\)))", " SYMBOL ", text).splitlines()
+
+
+def check_same(path, *arguments):
+    ours = hotline("script", "-i", path, "--no-inline", *arguments).stdout
+    theirs = run("perf", "script", "-i", path, "--no-inline", *arguments).stdout
+    assert ours.count("\n") >= 2
+    assert comparable(ours) == comparable(theirs)
+
+
+@pytest.mark.parametrize(
+    "name, arguments",
+    [
+        ("flat", ""),
+        ("flat", "--ns -F +pid,-period"),
+        ("flat", "-F comm,pid,misc,event,ip,dso"),
+        ("flat", "-F sw:tid,time --reltime"),
+        ("flat", "-F time --deltatime"),
+        ("fp", ""),
+        ("fp", "-G"),
+        ("fp", "--max-stack 1"),
+        ("fp", "-F comm,time"),
+        ("dwarf", "-F tid,uregs"),
+        ("two", ""),
+        ("group", ""),
+        ("threads", ""),
+    ],
+)
+def test_same_as_perf(recorded, name, arguments):
+    check_same(recorded(name), *arguments.split())
+
+
+def test_other_records_as_perf(recorded):
+    arguments = "-i", recorded("flat"), "--show-task-events", "--show-mmap-events"
+    arguments += "--show-switch-events", "-F", "tid,cpu,time"
+    ours = hotline("script", *arguments).stdout
+    assert "PERF_RECORD_SWITCH OUT" in ours
+    assert ours == run("perf", "script", *arguments).stdout
+
+
+def hot_samples(text):
+    return [sample for sample in text.split("\n\n") if re.match(r".*\n.* inlined_loop", sample)]
+
+
+@pytest.mark.parametrize("fields", ["+pid", "+srcline"])
+def test_inline_frames_as_perf(recorded, fields):
+    """Up to `main`: below it, perf's names depend on the debug files that are installed."""
+    arguments = "script", "-i", recorded("dwarf"), "--max-stack", "2", "-F", fields
+    ours = hot_samples(hotline(*arguments).stdout)
+    assert len(ours) >= 10
+    assert " (inlined)\n" in ours[0] and " main+0x" in ours[0]
+    assert ours == hot_samples(run("perf", *arguments).stdout)
+
+
+@pytest.mark.parametrize("stacks", [[], ["-g"]])
+def test_tracepoint_fields_as_perf(program, stacks):
+    need("perf", "unshare")
+    need_root()
+    events = "-e sched:sched_switch -e raw_syscalls:sys_enter -e kmem:kmalloc"
+    mount = 'mount -t tracefs none /sys/kernel/tracing; exec "$@"'
+    command = *PERF_RECORD.split(), *events.split(), *stacks, program
+    run("unshare", "-m", "sh", "-c", mount, "sh", *command)
+    ours = hotline("script", "--no-inline", "--max-stack", "3").stdout
+    theirs = run("perf", "script", "--no-inline", "--max-stack", "3").stdout
+    assert "prev_comm=workload" in ours
+    # perf prints this one differently if libtraceevent's plugins are installed.
+    ours, theirs = (re.sub("(sched_switch: |call_site=).*", "", text) for text in (ours, theirs))
+    assert comparable(ours) == comparable(theirs)
+
+
+def test_cut_stack_and_hostile_names():
+    data = pd.Recording()
+    data.comm(7, "a\nb")
+    data.mmap(7, 0x1000, 0x1000, "/nowhere/\x1b[2J")
+    data.sample(7, 0x1010, chain=[pd.USER, 0x1010, pd.USER])
+    data.write()
+    lines = [
+        "a\\x0ab     7 [000]     0.000000:          1 cpu-clock: ",
+        "\t              10 [unknown] (/nowhere/\\x1b[2J)",
+        "\tffffffffffffffff [cut] ([unknown])",
+        "",
+    ]
+    assert hotline("script").stdout.splitlines() == lines
+    assert hotline("script", "--no-show-cut").stdout.splitlines() == [*lines[:2], ""]
+
+
+@pytest.mark.threads
+def test_order_does_not_depend_on_jobs():
+    data = pd.Recording()
+    for n in range(20000):
+        time = 1 + n * 7919 % 20000
+        data.sample(7, 0x1000 + n % 5000, time=time, period=time)
+    data.write()
+    one, many = (hotline("script", "-F", "period,ip", "--jobs", jobs).stdout for jobs in (1, 8))
+    assert one == many
+    assert [int(sample.split()[0]) for sample in one.split("\n\n")[:-1]] == list(range(1, 20001))
+
+
+@pytest.mark.parametrize(
+    "fields, status, message",
+    [
+        ("insn", 2, "'insn'"),
+        ("+ip,sym", 2, "mixed"),
+        ("soft:ip", 2, "'soft'"),
+        ("addr", 1, "record with -d"),
+    ],
+)
+def test_fields_that_cannot_be_shown(fields, status, message):
+    pd.Recording().write()
+    assert message in hotline("script", "-F", fields, status=status).stderr
+
+
+def test_failed_write(recorded):
+    with open("/dev/full", "w") as full:
+        result = hotline("script", "-i", recorded("flat"), stdout=full, status=1)
+    assert "No space left" in result.stderr

@@ -1,0 +1,22 @@
+/* A fixed amount of work in an inlined function, and a few system calls. */
+#include <unistd.h>
+
+static volatile long sum;
+
+static inline __attribute__((always_inline)) void inlined_loop(long count)
+{
+    for (long i = 0; i < count; i++)
+        sum += i * i;
+}
+
+static __attribute__((noinline)) void hot(long count)
+{
+    inlined_loop(count);
+    usleep(100);
+}
+
+int main(void)
+{
+    hot(30000000 + sum);
+    return sum == 0;
+}
