@@ -102,7 +102,7 @@ def test_tracepoint_fields_as_perf(program, stacks):
     need_root()
     events = "-e sched:sched_switch -e raw_syscalls:sys_enter -e kmem:kmalloc"
     mount = 'mount -t tracefs none /sys/kernel/tracing; exec "$@"'
-    command = *PERF_RECORD.split(), *events.split(), *stacks, program
+    command = *PERF_RECORD.split(), *events.split(), *stacks, "-o", "perf.data", program
     run("unshare", "-m", "sh", "-c", mount, "sh", *command)
     ours = hotline("script", "--no-inline", "--max-stack", "3").stdout
     theirs = run("perf", "script", "--no-inline", "--max-stack", "3").stdout
