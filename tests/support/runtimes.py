@@ -1,10 +1,10 @@
-"""Finds the runtimes that tests/runtimes/install.sh installs."""
+"""Finds the runtimes that tests/runtimes/install.sh installs, and judges their profiles."""
 
 import os
 import shutil
 from pathlib import Path
 
-from support import absent
+from support import absent, in_order, rows, share
 
 PREFIX = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotline" / "runtimes"
 
@@ -23,3 +23,24 @@ def postgresql(program):
     if not path:
         absent("PostgreSQL is not installed; run tests/runtimes/install.sh postgresql")
     return Path(path)
+
+
+def hot_line(source):
+    """The place of the line that a workload marks with HOT, as the end of a `srcline`."""
+    lines = Path(source).read_text().splitlines()
+    (number,) = [index + 1 for index, line in enumerate(lines) if line.endswith("HOT")]
+    return f"{Path(source).name}:{number}"
+
+
+def commonest_line(data, function):
+    found = [row for row in rows(data, "-s", "sym,srcline") if row["sym"] == function]
+    return max(found, key=lambda row: row["samples"])["srcline"]
+
+
+def share_with_callers(stacks, *names):
+    """Of the samples in the last function or below it, the part that has all, in this order."""
+    return share(stacks, lambda stack: in_order(stack, *names), among=lambda s: names[-1] in s)
+
+
+def files_in_tmp(pid):
+    return [path for path in (Path(f"/tmp/perf-{pid}.map"), Path(f"/tmp/jit-{pid}.dump")) if path.exists()]

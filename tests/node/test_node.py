@@ -1,0 +1,81 @@
+"""Node.js with no flags: the one on PATH, and under `runtimes` each supported version."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import folded, hotline, need, report, rows, run, share
+from support.runtimes import commonest_line, hot_line, installed, share_with_callers
+
+HERE = Path(__file__).parent
+VERSIONS = [pytest.param(f"node{n}", marks=pytest.mark.runtimes) for n in (18, 20, 24)]
+
+
+@pytest.fixture(scope="module", params=["default", *VERSIONS])
+def node(request):
+    if request.param != "default":
+        return installed(request.param)
+    need("node")
+    return shutil.which("node")
+
+
+@pytest.fixture(scope="module")
+def split(node, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("split")
+    assert hotline("record", node, HERE / "split.js", 900, cwd=folder).stdout == "done\n"
+    assert [path.name for path in folder.iterdir()] == ["perf.data"]
+    return folder / "perf.data"
+
+
+@pytest.mark.nodwarf
+def test_the_split_is_three_to_one(split):
+    found = [row for row in rows(split, "-s", "sym") if row["sym"] in ("heavy", "light")]
+    assert [row["sym"] for row in found] == ["heavy", "light"]
+    assert 0.67 < found[0]["samples"] / (found[0]["samples"] + found[1]["samples"]) < 0.83
+
+
+def test_stacks_have_all_callers_and_reach_the_start(split):
+    stacks = folded(split)
+    assert share_with_callers(stacks, "_start", "node::Start", "outer", "middle", "heavy") >= 0.95
+
+
+def test_a_function_inlined_from_another_file_has_its_own_line(node):
+    hotline("record", node, HERE / "inlined.js")
+    assert commonest_line("perf.data", "hot").endswith(hot_line(HERE / "mix.js"))
+    assert share(folded(), lambda s: s[-2:] == ("hot", "mix"), among=lambda s: "hot" in s) > 0.6
+
+
+def test_family_of_an_unprivileged_node_in_a_read_only_folder(node, unprivileged):
+    if run(node, "-v", status=None, **unprivileged.identity, cwd="/").returncode:
+        pytest.skip("another user cannot run this Node.js")
+    script = shutil.copy(HERE / "family.js", unprivileged.home)
+    data = unprivileged.home / "perf.data"
+    plain = unprivileged.run(node, script, cwd="/", status=7)
+    recorded = unprivileged.hotline("record", "-q", "-o", data, node, script, cwd="/", status=7)
+    assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
+    assert {"in_main", "in_worker", "in_child"} <= {row["sym"] for row in rows(data)}
+
+
+@pytest.mark.once
+def test_names_survive_sigkill(node):
+    code = "function doomed() { for (let i = 0; i < 2e8; i++); } doomed(); process.kill(process.pid, 9)"
+    hotline("record", node, "-e", code, status=137)
+    assert "doomed" in {row["sym"] for row in rows()}
+    assert not [text for text in report()["warnings"] if "jit-" in text]
+
+
+@pytest.mark.once
+def test_code_that_the_collector_moves_keeps_its_name(node):
+    code = """
+        const all = [];
+        for (let i = 0; i < 3000; i++) all.push(eval(`(function f${i % 2}() { return ${i}; })`));
+        for (const f of all) for (let i = 0; i < 100; i++) f();
+        function moved() { let x = 1; for (let i = 0; i < 1e6; i++) x = (x * 31 + i) % 1000003; }
+        for (let round = 0; round < 20; round++) { moved(); all.length >>= 1; gc(); }
+    """
+    hotline("record", node, "--expose-gc", "--compact-on-every-full-gc", "-e", code)
+    found = rows("perf.data", "-s", "dso,sym")
+    moved = sum(row["samples"] for row in found if row["sym"] == "moved")
+    nameless = [row for row in found if row["sym"] == "[unknown]" and "anon" in row["dso"]]
+    assert moved > 20 and sum(row["samples"] for row in nameless) <= moved / 20

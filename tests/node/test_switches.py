@@ -1,0 +1,140 @@
+"""What `record` does to a command's environment, and what it leaves behind."""
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import HOTLINE, NOBODY, background, build_program, hotline, need, need_root, rows, run
+
+SPIN = "function spin() { for (let i = 0; i < 2e8; i++); } spin();"
+
+
+def environment(*options, **settings):
+    text = hotline("record", *options, "env", "-0", env=settings).stdout
+    return dict(entry.split("=", 1) for entry in text.split("\0") if entry)
+
+
+def our_folder(dumps_setting):
+    return Path(dumps_setting.split(":", 1)[1]).parent
+
+
+def names(data="perf.data"):
+    return {row["sym"] for row in rows(data)}
+
+
+def test_no_jit_touches_nothing():
+    assert hotline("record", "--no-jit", "env").stdout == run("env").stdout
+
+
+def test_the_users_settings_are_kept():
+    lists = {
+        "NODE_OPTIONS": "--max-old-space-size=99",
+        "JAVA_TOOL_OPTIONS": "-Xss2m",
+        "ERL_FLAGS": "+S 1",
+        "PHP_INI_SCAN_DIR": "/etc/mine",
+    }
+    choices = {"PYTHONPERFSUPPORT": "0", "DOTNET_PerfMapEnabled": "3", "ENABLE_JITPROFILING": "0"}
+    found = environment(**lists, **choices)
+    for name, value in lists.items():
+        assert found[name].endswith(value) and found[name] != value
+    assert {name: found[name] for name in choices} == choices
+    assert not our_folder(found["HOTLINE_NODE_DUMPS"]).exists()
+
+
+def test_no_jit_compiler_is_turned_on_or_off():
+    found = environment(PYTHON_JIT="1")
+    assert not {"PYTHONPERFSUPPORT", "PYTHON_PERF_JIT_SUPPORT", "RUBYOPT"} & found.keys()
+
+
+def test_under_npm_or_a_script():
+    need("node")
+    Path("spin.js").write_text(SPIN)
+    Path("package.json").write_text('{"scripts": {"start": "node spin.js"}}')
+    quiet = {"npm_config_update_notifier": "false", "npm_config_cache": Path("cache").absolute()}
+    command = ["npm", "start"] if shutil.which("npm") else ["sh", "-c", "node spin.js; true"]
+    hotline("record", "-F", "400", *command, env=quiet)
+    assert "spin" in names()
+
+
+@pytest.mark.once
+def test_a_program_built_with_asan_still_starts():
+    Path("empty.c").write_text("int main(void) { return 3; }\n")
+    hotline("record", build_program("empty", "-fsanitize=address", "empty.c"), status=3)
+
+
+def test_a_dump_that_the_user_asked_for_stays():
+    need("node")
+    pid = hotline("record", "node", "--perf-prof", "-p", SPIN + "process.pid").stdout.strip()
+    assert Path(f"jit-{pid}.dump").exists()
+    assert "spin" in names()
+
+
+def test_jitless_node_still_runs():
+    need("node")
+    assert hotline("record", "node", "--jitless", "-p", "6 * 7").stdout == "42\n"
+
+
+def test_without_the_addon_v8_writes_the_dump_and_it_is_removed():
+    need("node")
+    Path("bin").mkdir()
+    Path("isolate-0x1-1-v8.log").write_text("the user's")
+    run(shutil.copy(HOTLINE, "bin"), "record", "node", "-e", SPIN)
+    assert sorted(os.listdir()) == ["bin", "isolate-0x1-1-v8.log", "perf.data"]
+    assert "spin" in names()
+
+
+def test_a_map_that_a_program_writes_of_its_own_accord_stays():
+    code = "import os; print(os.getpid()); open(f'/tmp/perf-{os.getpid()}.map', 'w').write('1 1 own')"
+    own = Path(f"/tmp/perf-{hotline('record', '/usr/bin/python3', '-c', code).stdout.strip()}.map")
+    assert own.exists()
+    own.unlink()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_nothing_stays_after_a_signal(number):
+    need("node")
+    code = SPIN + "console.log(process.env.HOTLINE_NODE_DUMPS); setInterval(() => {}, 1000)"
+    options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
+    with background(HOTLINE, "record", "node", "-e", code, **options) as recorder:
+        folder = our_folder(recorder.stdout.readline())
+        assert list(folder.glob("*/jit-*.dump"))
+        os.killpg(recorder.pid, number)
+        recorder.wait(60)
+    assert not folder.exists()
+    assert "spin" in names()
+
+
+def test_a_process_that_outlives_the_recording_can_still_start_node():
+    need("node")
+    os.mkfifo("go")
+    script = "(read _ <go; node -p process.pid) &"
+    with background(HOTLINE, "record", "sh", "-c", script, stdout=subprocess.PIPE) as recorder:
+        assert recorder.wait(60) == 0
+        Path("go").write_text("\n")
+        assert not Path(f"/tmp/jit-{int(recorder.stdout.read())}.dump").exists()
+
+
+def test_a_command_that_changes_user_reaches_the_addon(unprivileged):
+    need("node", "setpriv")
+    need_root()
+    private = shutil.copytree(unprivileged.program.parent, "private", copy_function=shutil.copy)
+    os.chmod(private, 0o700)
+    drop = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "env", "-C", "/"]
+    code = SPIN + "process.env.HOTLINE_NODE_DUMPS"
+    result = run("private/hotline", "record", *drop, "node", "-p", code)
+    assert "spin" in names()
+    assert not our_folder(result.stdout).exists()
+
+
+@pytest.mark.parametrize("covered", ["/tmp", "/mnt"])
+def test_node_in_a_container(covered):
+    need("node", "unshare")
+    need_root()
+    script = f"mount -t tmpfs none {covered} && cd {covered} && node -e '{SPIN}'"
+    result = hotline("record", "unshare", "-pmf", "--mount-proc", "sh", "-c", script)
+    assert result.stdout == ""
+    assert "spin" in names()

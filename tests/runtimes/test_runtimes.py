@@ -1,0 +1,148 @@
+"""Real runtimes under `hotline record PROGRAM`. Each workload first prints its pid."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import folded, hotline, need, report, rows, run
+from support.runtimes import (
+    commonest_line,
+    files_in_tmp,
+    hot_line,
+    installed,
+    postgresql,
+    share_with_callers,
+)
+
+pytestmark = [pytest.mark.runtimes, pytest.mark.once]
+HERE = Path(__file__).parent
+CALLS = ("outer", "middle", "hot_leaf")
+PHP_JIT = ["-dopcache.enable_cli=1", "-dopcache.jit=tracing", "-dopcache.jit_buffer_size=16M"]
+
+
+def record(*command, **settings):
+    """Gives the lines of output, having checked that nothing was left behind."""
+    home = Path("home").absolute()
+    home.mkdir(exist_ok=True)
+    lines = hotline("record", *command, env={"HOME": home, **settings}).stdout.split()
+    assert [file for line in lines if line.isdigit() for file in files_in_tmp(line)] == []
+    assert not (home / ".debug").exists()
+    return lines
+
+
+def hottest_generated():
+    return next(row["sym"] for row in rows("perf.data", "-s", "dso,sym") if row["dso"] == "[jit]")
+
+
+@pytest.fixture(params=["python312", "python314"])
+def python(request):
+    return installed(request.param)
+
+
+def test_python(python):
+    record("sh", "-c", f'"{python}" "$0"; true', HERE / "work.py")
+    assert share_with_callers(folded(), "_start", *CALLS) >= 0.9
+
+
+def test_a_forked_python_child_has_its_inherited_functions(python):
+    _, child = record(python, HERE / "work.py", "fork")
+    assert share_with_callers(folded("perf.data", "--pid", child), "<module>", *CALLS) >= 0.9
+
+
+@pytest.mark.parametrize("asking", ["environment", "flag", "makefile"])
+def test_a_map_that_the_user_asked_of_python_stays(asking):
+    need("make")
+    python = installed("python314")
+    Path("pid.py").write_text("import os; print(os.getpid())")
+    Path("Makefile").write_text(f'all:\n\t@PYTHONPERFSUPPORT=1 "{python}" {HERE / "work.py"}\n')
+    command, settings = {
+        "environment": ([python, "pid.py"], {"PYTHONPERFSUPPORT": "1"}),
+        "flag": ([python, "-X", "perf", "pid.py"], {}),
+        "makefile": (["make", "--no-print-directory"], {}),
+    }[asking]
+    (own,) = files_in_tmp(hotline("record", *command, env=settings).stdout.strip())
+    own.unlink()
+
+
+def test_pythons_own_jit_stays_on():
+    command = [installed("python314"), "-c", "import sys; print(sys._jit.is_enabled())"]
+    plain = run(*command, env={"PYTHON_JIT": "1"})
+    recorded = hotline("record", "-q", *command, env={"PYTHON_JIT": "1"})
+    assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
+
+
+def test_dotnet():
+    top = installed("dotnet").parents[1] / "lib" / "dotnet"
+    settings = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    (framework,) = top.glob("shared/Microsoft.NETCore.App/*")
+    (compiler,) = top.glob("sdk/*/Roslyn/bincore/csc.dll")
+    libraries = ("System.Private.CoreLib", "System.Runtime", "System.Console")
+    references = [f"-r:{framework / name}.dll" for name in libraries]
+    run(top / "dotnet", compiler, "-o", "-out:Work.dll", *references, HERE / "Work.cs", env=settings)
+    needs = {"name": "Microsoft.NETCore.App", "version": framework.name}
+    Path("Work.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {"framework": needs}}))
+
+    record(top / "dotnet", "Work.dll", **settings)
+    assert share_with_callers(folded(), "main", *(f"Work.{name}" for name in CALLS)) >= 0.9
+
+
+def test_erlang():
+    run(installed("erlang", "erlc"), HERE / "work.erl")
+    record(installed("erlang", "erl"), "-noshell", "-s", "work", "main", ERL_FLAGS="+S 1")
+    assert share_with_callers(folded(), "work:outer/2", "work:middle/1", "work:hot_leaf/2") >= 0.9
+    assert commonest_line("perf.data", "work:hot_leaf/2").endswith(hot_line(HERE / "work.erl"))
+
+
+def test_julia():
+    record(installed("julia"), "--startup-file=no", HERE / "work.jl")
+    assert share_with_callers(folded(), "main", *CALLS) >= 0.9
+    assert commonest_line("perf.data", "hot_leaf").endswith(hot_line(HERE / "work.jl"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "settings"),
+    [(["--yjit"], {}), ([], {"RUBY_YJIT_ENABLE": "1"}), ([], {"RUBYOPT": "--yjit"})],
+)
+def test_ruby_with_its_jit(flags, settings):
+    assert record(installed("ruby"), *flags, HERE / "work.rb", **settings)[1] == "true"
+    assert hottest_generated() == "hot_leaf"
+
+
+def test_rubys_jit_stays_off():
+    ruby = installed("ruby")
+    script = f'"{ruby}" --yjit -e 1; "{ruby}" -e "p RubyVM::YJIT.enabled?"'
+    assert record("sh", "-c", script) == ["false"]
+
+
+def test_the_report_says_which_switch_is_missing():
+    hotline("record", "--no-jit", installed("ruby"), "--yjit", HERE / "work.rb")
+    assert any("--yjit-perf" in warning for warning in report()["warnings"])
+
+
+def test_php_with_its_jit():
+    need("php")
+    assert record("php", *PHP_JIT, HERE / "work.php")[1] == "opcache"
+    assert hottest_generated() == "hot_leaf"
+
+
+def test_phps_jit_stays_off():
+    need("php")
+    record("php", HERE / "work.php")
+    assert "[jit]" not in {row["dso"] for row in rows()}
+
+
+def test_postgresql(unprivileged):
+    """A single-user server, so that nothing listens and nothing stays running."""
+    data = unprivileged.home / "cluster"
+    unprivileged.run(postgresql("initdb"), "--no-sync", "--no-locale", data)
+    server = [postgresql("postgres"), "--single", "-D", data, "-c", "jit_above_cost=0"]
+    server += ["-c", "jit_optimize_above_cost=0", "-c", "jit_profiling_support=on", "postgres"]
+    terms = " + ".join(f"(i % {n})" for n in range(2, 12))
+    query = f"select sum({terms}) from (select generate_series(1, 4000000) i) numbers\n"
+    unprivileged.hotline("record", *server, input=query)
+    shutil.copy(unprivileged.home / "perf.data", os.curdir)
+    assert hottest_generated().startswith("evalexpr")
+    assert list(unprivileged.home.glob(".debug/jit/*/jit-*.dump")), "the user asked for that dump"

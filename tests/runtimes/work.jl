@@ -1,0 +1,20 @@
+@noinline function hot_leaf(x, modulus)
+    i = 0
+    while i < 100000
+        x = rem(x * 31 + i, modulus) # HOT
+        i += 1
+    end
+    return x
+end
+
+@noinline middle(x) = hot_leaf(x, 1000003 + x % 2) + 1
+
+@noinline function outer(x)
+    for _ in 1:800
+        x = middle(x)
+    end
+    return x
+end
+
+outer(1)
+println(getpid())

@@ -1,0 +1,31 @@
+"""With an argument, the work is done by a forked child that leaves through os._exit."""
+
+import os
+import sys
+import time
+
+
+def hot_leaf():
+    x = 1
+    for i in range(20000):
+        x = (x * 31 + i) % 1000003
+
+
+def middle():
+    while time.process_time() < 0.4:
+        hot_leaf()
+
+
+def outer():
+    if len(sys.argv) == 1:
+        middle()
+    elif child := os.fork():
+        print(child)
+        os.waitpid(child, 0)
+    else:
+        middle()
+        os._exit(0)
+
+
+print(os.getpid(), flush=True)
+outer()
