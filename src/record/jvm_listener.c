@@ -1,0 +1,159 @@
+#include "record/jvm_listener.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum {
+    READY_SECONDS = 5,  /* for a JVM that is starting */
+    LISTEN_SECONDS = 10, /* from the signal to the socket */
+    REPLY_SECONDS = 60, /* The agent first writes all the code there is. */
+    POLL_US = 5000,
+    MAX_REPLY = 1024,
+};
+
+/* An O_PATH descriptor for the JVM's socket, or -1. A link could lead out of its container. */
+static int find_socket(const struct jvm_process *jvm)
+{
+    char name[32];
+    snprintf(name, sizeof name, ".java_pid%u", jvm->inner_pid);
+    int handle = openat(jvm->tmp, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (handle < 0 ||
+        (fstat(handle, &status) == 0 && S_ISSOCK(status.st_mode) && status.st_uid == jvm->uid))
+        return handle;
+    close(handle);
+    return -1;
+}
+
+/* A connected socket, or -1. The JVM accepts only its own user and group. */
+static int connect_to(const struct jvm_process *jvm)
+{
+    AUTO_CLOSE int handle = find_socket(jvm);
+    int fd = handle < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -1;
+    struct timeval limit = {.tv_sec = REPLY_SECONDS};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", handle);
+
+    AS_USER_OF(jvm);
+    struct ucred peer;
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+        (uint32_t)peer.pid == jvm->pid)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* A request is a version, a command and three arguments. The JVM hangs up after its reply. */
+static bool exchange(int fd, const char *const words[4], char reply[MAX_REPLY])
+{
+    CLEANUP(out_deinit) struct out request = {0};
+    out_cstring(&request, "1");
+    for (int i = 0; i < 4; i++)
+        out_cstring(&request, words[i]);
+    size_t size = 0;
+    ssize_t got = send(fd, request.data, request.size, MSG_NOSIGNAL);
+    while (got > 0 && size < MAX_REPLY - 1) {
+        got = read(fd, reply + size, MAX_REPLY - 1 - size);
+        size += MAX(got, 0);
+    }
+    reply[size] = '\0';
+    return got >= 0;
+}
+
+/* A socket file may be left over from another process, so only a connection tells. */
+static bool is_listening(const struct jvm_process *jvm)
+{
+    AUTO_CLOSE int fd = connect_to(jvm);
+    return fd >= 0;
+}
+
+static bool keep_waiting(const struct jvm_process *jvm, uint64_t since, unsigned seconds)
+{
+    /* A signal that interrupts the sleep is the user's wish to stop. */
+    return monotonic_ns() - since < seconds * NS_PER_SECOND && jvm_process_signal(jvm, 0) &&
+           usleep(POLL_US) == 0;
+}
+
+/* The JVM takes SIGQUIT for a request to listen only if its user has made this file. */
+static bool signal_with_trigger(const struct jvm_process *jvm, struct error *error)
+{
+    AS_USER_OF(jvm);
+    char trigger[32];
+    snprintf(trigger, sizeof trigger, ".attach_pid%u", jvm->inner_pid);
+    AUTO_CLOSE int fd =
+        openat(jvm->tmp, trigger, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return error_set_errno(error, errno, "cannot create %s in its /tmp", trigger);
+
+    bool listens = false;
+    if (status.st_uid != jvm->uid) {
+        error_set(error, "it belongs to another user; record as that user or as root");
+    } else if (!jvm_process_signal(jvm, SIGQUIT)) {
+        error_set_errno(error, errno, "cannot signal it");
+    } else {
+        error_set(error, "it did not open its attach socket within %d seconds", LISTEN_SECONDS);
+        uint64_t start = monotonic_ns();
+        while (!(listens = is_listening(jvm)) && keep_waiting(jvm, start, LISTEN_SECONDS))
+            continue;
+    }
+    unlinkat(jvm->tmp, trigger, 0);
+    return listens;
+}
+
+bool jvm_listener_start(const struct jvm_process *jvm, struct error *error)
+{
+    if (jvm_process_is_stopped(jvm))
+        return error_set(error, "it is stopped");
+    uint64_t start = monotonic_ns();
+    bool may_change;
+    do {
+        if (is_listening(jvm))
+            return true;
+        if (jvm_process_awaits_signal(jvm, &may_change, error))
+            return signal_with_trigger(jvm, error);
+    } while (may_change && keep_waiting(jvm, start, READY_SECONDS));
+    return false;
+}
+
+/* After a status line comes "return code: N" with the agent's result, or else a message. */
+static bool judge_reply(char *reply, struct error *error)
+{
+    static const char label[] = "return code: ";
+    char *text = strchrnul(reply, '\n');
+    text += *text == '\n';
+    if (str_starts_with(text, label)) {
+        int code = (int)strtol(text + strlen(label), NULL, 10);
+        return !code || error_set_errno(error, code, "the agent cannot create its dump");
+    }
+    for (char *end; (end = strrchr(text, '\n'));)
+        *end = end[1] ? ' ' : '\0';
+    error_set(error, "it answered: %s", *text ? text : "nothing");
+    if (strstr(text, "was not loaded"))
+        error->code = ELIBACC;
+    return false;
+}
+
+bool jvm_listener_load_agent(const struct jvm_process *jvm, const char *path, const char *options,
+                             struct error *error)
+{
+    AUTO_CLOSE int fd = connect_to(jvm);
+    if (fd < 0)
+        return error_set(error, "its attach socket is gone");
+    char reply[MAX_REPLY];
+    if (!exchange(fd, (const char *const[]){"load", path, "true", options}, reply))
+        return error_set_errno(error, errno == EAGAIN ? ETIMEDOUT : errno, "it did not answer");
+    return judge_reply(reply, error);
+}

@@ -1,0 +1,14 @@
+/* Talks to HotSpot's attach listener, a thread that serves a socket in the JVM's /tmp. */
+#pragma once
+
+#include "record/jvm_process.h"
+
+/* Makes sure that the JVM listens, with a signal if it needs one and is ready for it. */
+bool jvm_listener_start(const struct jvm_process *jvm, struct error *error);
+
+/*
+ * Has the JVM load the agent at `path`, in its own view of the file system. On failure
+ * `error->code` is ELIBACC if it could not load that file.
+ */
+bool jvm_listener_load_agent(const struct jvm_process *jvm, const char *path, const char *options,
+                             struct error *error);
