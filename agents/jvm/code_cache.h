@@ -17,7 +17,7 @@ struct code_cache {
     long block_size;
     long blob_size, blob_frame_size;
     long osr_entry;
-    long entry, verified_entry;                             /* addresses, up to JDK 22 */
+    long entry, verified_entry;                            /* addresses, up to JDK 22 */
     long code_offset, entry_offset, verified_entry_offset; /* since then */
 };
 

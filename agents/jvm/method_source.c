@@ -207,7 +207,8 @@ static void add_location_map(struct method_source *source, const struct compiled
         uint64_t start = (uintptr_t)entry->start_address - function->address;
         if (start < previous || start >= function->code_size)
             continue;
-        add_range(source, start, add_frame(source, JITDUMP_NO_FRAME, compiled->id, entry->location));
+        add_range(source, start,
+                  add_frame(source, JITDUMP_NO_FRAME, compiled->id, entry->location));
         previous = start;
     }
 }

@@ -93,9 +93,9 @@ static void add_finding(struct checker *checker, bool is_error, uint64_t offset,
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    vec_push(checker->findings, (struct jit_finding){offset, is_error,
-                                                     describe_record(checker, offset),
-                                                     xstrdup(text)});
+    vec_push(
+        checker->findings,
+        (struct jit_finding){offset, is_error, describe_record(checker, offset), xstrdup(text)});
 }
 
 #define add_error(checker, ...) add_finding(checker, true, __VA_ARGS__)
@@ -217,8 +217,8 @@ static void add_waiting(struct checker *checker, struct map *waiting, uint64_t a
 {
     uint64_t *slot = map_insert(waiting, address, NULL);
     if (*slot)
-        add_error(checker, *slot, "debug info with no load: the record at offset %" PRIu64
-                  " replaces it", at);
+        add_error(checker, *slot,
+                  "debug info with no load: the record at offset %" PRIu64 " replaces it", at);
     *slot = at;
 }
 

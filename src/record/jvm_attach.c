@@ -81,8 +81,7 @@ static bool attach(struct jvm_attachment *attachment, uint32_t pid, struct error
     if (!jvm_process_init(&attachment->jvm, pid, error))
         return false;
     AUTO_FREE char *agent = agent_path_find("jvm", AGENT_FILE, error);
-    return agent && jvm_listener_start(&attachment->jvm, error) && make_folder(attachment, error) &&
-           load_agent(attachment, agent, error);
+    return agent && make_folder(attachment, error) && load_agent(attachment, agent, error);
 }
 
 struct jvm_attachment *jvm_attach(uint32_t pid, struct warnings *warnings)

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 enum {
-    READY_SECONDS = 5,  /* for a JVM that is starting */
+    READY_SECONDS = 5,   /* for a JVM that is starting */
     LISTEN_SECONDS = 10, /* from the signal to the socket */
-    REPLY_SECONDS = 60, /* The agent first writes all the code there is. */
+    REPLY_SECONDS = 60,  /* The agent first writes all the code there is. */
     POLL_US = 5000,
     MAX_REPLY = 1024,
 };
@@ -72,13 +72,6 @@ static bool exchange(int fd, const char *const words[4], char reply[MAX_REPLY])
     return got >= 0;
 }
 
-/* A socket file may be left over from another process, so only a connection tells. */
-static bool is_listening(const struct jvm_process *jvm)
-{
-    AUTO_CLOSE int fd = connect_to(jvm);
-    return fd >= 0;
-}
-
 static bool keep_waiting(const struct jvm_process *jvm, uint64_t since, unsigned seconds)
 {
     /* A signal that interrupts the sleep is the user's wish to stop. */
@@ -87,43 +80,43 @@ static bool keep_waiting(const struct jvm_process *jvm, uint64_t since, unsigned
 }
 
 /* The JVM takes SIGQUIT for a request to listen only if its user has made this file. */
-static bool signal_with_trigger(const struct jvm_process *jvm, struct error *error)
+static bool signal_and_connect(const struct jvm_process *jvm, int *fd, struct error *error)
 {
     AS_USER_OF(jvm);
-    char trigger[32];
-    snprintf(trigger, sizeof trigger, ".attach_pid%u", jvm->inner_pid);
-    AUTO_CLOSE int fd =
-        openat(jvm->tmp, trigger, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    char name[32];
+    snprintf(name, sizeof name, ".attach_pid%u", jvm->inner_pid);
+    AUTO_CLOSE int trigger =
+        openat(jvm->tmp, name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return error_set_errno(error, errno, "cannot create %s in its /tmp", trigger);
+    if (trigger < 0 || fstat(trigger, &status) != 0)
+        return error_set_errno(error, errno, "cannot create %s in its /tmp", name);
 
-    bool listens = false;
     if (status.st_uid != jvm->uid) {
-        error_set(error, "it belongs to another user; record as that user or as root");
+        error_set(error, "%s in its /tmp is not its user's; record as that user or as root", name);
     } else if (!jvm_process_signal(jvm, SIGQUIT)) {
         error_set_errno(error, errno, "cannot signal it");
     } else {
         error_set(error, "it did not open its attach socket within %d seconds", LISTEN_SECONDS);
         uint64_t start = monotonic_ns();
-        while (!(listens = is_listening(jvm)) && keep_waiting(jvm, start, LISTEN_SECONDS))
+        while ((*fd = connect_to(jvm)) < 0 && keep_waiting(jvm, start, LISTEN_SECONDS))
             continue;
     }
-    unlinkat(jvm->tmp, trigger, 0);
-    return listens;
+    unlinkat(jvm->tmp, name, 0);
+    return *fd >= 0;
 }
 
-bool jvm_listener_start(const struct jvm_process *jvm, struct error *error)
+/* A connection must carry a request: some JVMs complain on their standard output otherwise. */
+static bool reach_listener(const struct jvm_process *jvm, int *fd, struct error *error)
 {
-    if (jvm_process_is_stopped(jvm))
-        return error_set(error, "it is stopped");
     uint64_t start = monotonic_ns();
     bool may_change;
     do {
-        if (is_listening(jvm))
+        if (jvm_process_is_stopped(jvm))
+            return error_set(error, "it is stopped");
+        if ((*fd = connect_to(jvm)) >= 0)
             return true;
         if (jvm_process_awaits_signal(jvm, &may_change, error))
-            return signal_with_trigger(jvm, error);
+            return signal_and_connect(jvm, fd, error);
     } while (may_change && keep_waiting(jvm, start, READY_SECONDS));
     return false;
 }
@@ -149,9 +142,9 @@ static bool judge_reply(char *reply, struct error *error)
 bool jvm_listener_load_agent(const struct jvm_process *jvm, const char *path, const char *options,
                              struct error *error)
 {
-    AUTO_CLOSE int fd = connect_to(jvm);
-    if (fd < 0)
-        return error_set(error, "its attach socket is gone");
+    AUTO_CLOSE int fd = -1;
+    if (!reach_listener(jvm, &fd, error))
+        return false;
     char reply[MAX_REPLY];
     if (!exchange(fd, (const char *const[]){"load", path, "true", options}, reply))
         return error_set_errno(error, errno == EAGAIN ? ETIMEDOUT : errno, "it did not answer");

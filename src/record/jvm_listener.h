@@ -3,11 +3,9 @@
 
 #include "record/jvm_process.h"
 
-/* Makes sure that the JVM listens, with a signal if it needs one and is ready for it. */
-bool jvm_listener_start(const struct jvm_process *jvm, struct error *error);
-
 /*
- * Has the JVM load the agent at `path`, in its own view of the file system. On failure
+ * Has the JVM load the agent at `path`, in its own view of the file system. If it does not
+ * listen yet but is ready to, it gets a signal first. On failure
  * `error->code` is ELIBACC if it could not load that file.
  */
 bool jvm_listener_load_agent(const struct jvm_process *jvm, const char *path, const char *options,

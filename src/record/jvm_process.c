@@ -38,11 +38,13 @@ static uint32_t status_number(const char *status, const char *name, int wanted)
     return value;
 }
 
+/* The launcher's library counts too: the JVM is then about to be loaded. */
 static bool maps_jvm(const struct jvm_process *jvm)
 {
     CLEANUP(out_deinit) struct out text = {0};
     const char *maps = read_proc(jvm, "maps", &text);
-    return strstr(maps, "/libjvm.so\n") || strstr(maps, "/libjvm.so (deleted)\n");
+    return strstr(maps, "/libjvm.so\n") || strstr(maps, "/libjvm.so (deleted)\n") ||
+           strstr(maps, "/libjli.so\n");
 }
 
 bool jvm_process_init(struct jvm_process *jvm, uint32_t pid, struct error *error)
@@ -110,7 +112,8 @@ bool jvm_process_awaits_signal(const struct jvm_process *jvm, bool *may_change, 
     CLEANUP(out_deinit) struct out text = {0};
     uint64_t caught = strtoull(status_field(read_proc(jvm, "status", &text), "SigCgt"), NULL, 16);
     if (!(caught >> (SIGQUIT - 1) & 1) || !has_thread(jvm, "Signal Dispatch")) {
-        *may_change = true; /* Under -Xrs it listens without being asked, a moment after it starts. */
+        *may_change =
+            true; /* Under -Xrs it listens without being asked, a moment after it starts. */
         return error_set(error, "it does not handle SIGQUIT (-Xrs?) and has no attach socket");
     }
     return true;

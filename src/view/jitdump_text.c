@@ -16,7 +16,8 @@ static bool walk_next(struct walk *walk)
     enum jit_status status;
     do {
         walk->offset = walk->offset ? walk->offset + walk->record.size : file->header.size;
-        struct bytes rest = {file->contents.data + walk->offset, file->contents.size - walk->offset};
+        struct bytes rest = {file->contents.data + walk->offset,
+                             file->contents.size - walk->offset};
         status = jit_record_decode(rest, file->header.swap, &walk->record);
         if (status != JIT_OK && status != JIT_END && !walk->damaged_at)
             walk->damaged_at = walk->offset;
@@ -78,8 +79,8 @@ static void print_json(const struct jit_header *header, const struct summary *su
     out_printf(out, ", \"unknown\": %" PRIu64 "}, \"code_bytes\": %" PRIu64 ", \"extensions\": {",
                summary->unknown, summary->code_bytes);
     print_json_counts(out, JIT_INLINE_INFO, summary->extensions, EXTENSION_KINDS);
-    out_printf(out, "}, \"machine\": %u, \"byte_order\": \"%s\", \"clock\": \"%s\"", header->machine,
-               byte_order(header), clock_name(header));
+    out_printf(out, "}, \"machine\": %u, \"byte_order\": \"%s\", \"clock\": \"%s\"",
+               header->machine, byte_order(header), clock_name(header));
     if (summary->first_name) {
         out_str(out, ", \"first_name\": ");
         out_json(out, summary->first_name);

@@ -1,6 +1,5 @@
 #include "instruction.h"
 
-
 /*
  * What follows each opcode:
  *   .  nothing        m  ModRM           b  imm8           w  imm16      d  imm32
