@@ -30,6 +30,8 @@ void binary_destroy(struct binary *binary)
     frame_table_deinit(&binary->eh_frame);
     frame_table_deinit(&binary->debug_frame);
     debug_info_destroy(binary->dwarf);
+    elf_symbol_index_deinit(&binary->symbols);
+    elf_symbol_index_deinit(&binary->dynamic_symbols);
     go_table_destroy(binary->go);
     elf_destroy(binary->mini);
     elf_destroy(binary->debug);
@@ -84,15 +86,15 @@ static void match_symbol_tables(struct binary *binary, enum elf_symbol_class wan
     symbol_match_init(&match, addresses, count);
     const struct elf_file *full = binary_file_with(binary, ".symtab");
     if (full) {
-        elf_offer_symbols(full, SHT_SYMTAB, wanted, &match);
+        elf_offer_symbols(full, SHT_SYMTAB, &binary->symbols, wanted, &match);
     } else {
         if (once_begin(&binary->mini_once)) {
             binary->mini = elf_open_mini_debug_info(binary->elf);
             once_end(&binary->mini_once);
         }
         if (binary->mini)
-            elf_offer_symbols(binary->mini, SHT_SYMTAB, wanted, &match);
-        elf_offer_symbols(binary->elf, SHT_DYNSYM, wanted, &match);
+            elf_offer_symbols(binary->mini, SHT_SYMTAB, &binary->symbols, wanted, &match);
+        elf_offer_symbols(binary->elf, SHT_DYNSYM, &binary->dynamic_symbols, wanted, &match);
     }
     symbol_match_finish(&match, symbols);
 }

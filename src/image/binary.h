@@ -25,6 +25,7 @@ struct binary {
 
     struct once debug_once, mini_once, go_once, dwarf_once;
     struct elf_file *debug, *mini;
+    struct elf_symbol_index symbols, dynamic_symbols;
     struct go_table *go;
     struct debug_info *dwarf;
     struct frame_table eh_frame, debug_frame;

@@ -91,5 +91,5 @@ struct unwind_rule binary_find_rule(struct binary *binary, uint64_t address, boo
     struct bytes code = segment ? elf_bytes_at(elf, segment->address) : (struct bytes){0};
     if (!code.size)
         return (struct unwind_rule){.kind = UNWIND_NONE};
-    return unwind_rule_for_frame_pointer(code, address - segment->address, interrupted);
+    return unwind_rule_for_unknown_function(code, address - segment->address, interrupted);
 }

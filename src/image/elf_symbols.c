@@ -52,34 +52,141 @@ static uint32_t alias_rank(const struct elf_symbol *symbol)
     return by_binding + (ELF64_ST_TYPE(symbol->info) == STT_NOTYPE ? 0 : 3);
 }
 
-void elf_offer_symbols(const struct elf_file *elf, uint32_t type, enum elf_symbol_class wanted,
-                       struct symbol_match *match)
+struct symbol_table {
+    const struct elf_file *elf;
+    const struct elf_section *section;
+    struct bytes names;
+    size_t count;
+};
+
+static size_t entry_size(const struct elf_file *elf)
 {
-    const struct elf_section *table = elf_find_section_of_type(elf, type);
-    if (!table)
-        return;
-    struct bytes names = elf_linked_strings(elf, table);
-    struct cursor entries = elf_cursor(elf, table->contents);
-    for (struct elf_symbol symbol; read_symbol(elf, &entries, &symbol);) {
-        if (!symbol.name || symbol.name >= names.size || symbol.section == SHN_UNDEF ||
-            symbol.section >= MIN(elf->sections.count, (size_t)SHN_LORESERVE))
-            continue;
-        const struct elf_section *section = &elf->sections.items[symbol.section];
-        const char *name = elf_string(names, symbol.name);
-        if (!is_wanted(&symbol, section, name, wanted))
-            continue;
-        bool is_thumb = elf->machine == EM_ARM && ELF64_ST_TYPE(symbol.info) == STT_FUNC;
-        struct symbol_candidate candidate = {
-            .name = name,
-            .start = symbol.value & ~(uint64_t)is_thumb,
-            .size = symbol.size,
-            .rank = alias_rank(&symbol),
-        };
-        /* The dynamic table leaves out local functions, so its next symbol may be far off. */
-        if (type == SHT_SYMTAB && candidate.start >= section->address)
-            candidate.limit = section->address + section->size;
+    return elf->is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+static inline bool read_candidate(const struct symbol_table *table, size_t number,
+                                  enum elf_symbol_class wanted, struct symbol_candidate *candidate)
+{
+    const struct elf_file *elf = table->elf;
+    struct cursor entry = elf_cursor(elf, table->section->contents);
+    struct elf_symbol symbol;
+    cursor_seek(&entry, number * entry_size(elf));
+    if (!read_symbol(elf, &entry, &symbol) || !symbol.name || symbol.name >= table->names.size ||
+        symbol.section == SHN_UNDEF ||
+        symbol.section >= MIN(elf->sections.count, (size_t)SHN_LORESERVE))
+        return false;
+    const struct elf_section *section = &elf->sections.items[symbol.section];
+    const char *name = elf_string(table->names, symbol.name);
+    if (!is_wanted(&symbol, section, name, wanted))
+        return false;
+    bool is_thumb = elf->machine == EM_ARM && ELF64_ST_TYPE(symbol.info) == STT_FUNC;
+    *candidate = (struct symbol_candidate){
+        .name = name,
+        .start = symbol.value & ~(uint64_t)is_thumb,
+        .size = symbol.size,
+        .rank = alias_rank(&symbol),
+    };
+    /* The dynamic table leaves out local functions, so its next symbol may be far off. */
+    if (table->section->type == SHT_SYMTAB && candidate->start >= section->address)
+        candidate->limit = section->address + section->size;
+    return true;
+}
+
+static inline void offer(const struct symbol_table *table, size_t number,
+                         enum elf_symbol_class wanted, struct symbol_match *match)
+{
+    struct symbol_candidate candidate;
+    if (read_candidate(table, number, wanted, &candidate))
         symbol_match_offer(match, &candidate);
+}
+
+struct indexed_symbol {
+    uint64_t start;
+    uint64_t reach; /* the highest end of this symbol and those before it */
+    size_t number;
+};
+
+/* A radix sort: it keeps aliases in order, and takes a tenth of the time of qsort. */
+static void sort_by_start(struct elf_symbol_index *index)
+{
+    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+    struct indexed_symbol *from = index->sorted.items;
+    struct indexed_symbol *to = xreallocarray(NULL, index->sorted.capacity, sizeof *to);
+    size_t count = index->sorted.count;
+    uint64_t differing = 0;
+    for (size_t i = 0; i < count; i++)
+        differing |= from[i].start ^ from[0].start;
+    for (unsigned shift = 0; shift < 64 && differing >> shift; shift += DIGIT_BITS) {
+        size_t next[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            next[(from[i].start >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            next[digit] += next[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[next[(from[i].start >> shift) % DIGITS]++] = from[i];
+        index->sorted.items = to;
+        to = from;
+        from = index->sorted.items;
     }
+    free(to);
+}
+
+static void build_index(const struct symbol_table *table, struct elf_symbol_index *index)
+{
+    for (size_t number = 0; number < table->count; number++) {
+        struct symbol_candidate found;
+        if (read_candidate(table, number, ELF_FUNCTIONS, &found) ||
+            read_candidate(table, number, ELF_VARIABLES, &found))
+            vec_push(&index->sorted,
+                     (struct indexed_symbol){found.start, found.start + found.size, number});
+    }
+    sort_by_start(index);
+    uint64_t reach = 0;
+    vec_for_each (symbol, &index->sorted)
+        symbol->reach = reach = MAX(reach, symbol->reach);
+}
+
+void elf_symbol_index_deinit(struct elf_symbol_index *index)
+{
+    vec_deinit(&index->sorted);
+}
+
+/* For each address: the symbols that may cover it, those that start last before it, and the next.
+ */
+static void offer_nearby(const struct symbol_table *table, const struct elf_symbol_index *index,
+                         enum elf_symbol_class wanted, struct symbol_match *match)
+{
+    const struct indexed_symbol *sorted = index->sorted.items;
+    size_t count = index->sorted.count, offered = 0;
+    for (size_t i = 0; i < match->count; i++) {
+        uint64_t address = match->addresses[i];
+        size_t next = COUNT_UP_TO(sorted, count, start, address), first = next;
+        while (first > offered && (sorted[first - 1].reach > address ||
+                                   sorted[first - 1].start == sorted[next - 1].start))
+            first--;
+        for (offered = MAX(offered, first); offered < MIN(next + 1, count); offered++)
+            offer(table, sorted[offered].number, wanted, match);
+    }
+}
+
+void elf_offer_symbols(const struct elf_file *elf, uint32_t type, struct elf_symbol_index *index,
+                       enum elf_symbol_class wanted, struct symbol_match *match)
+{
+    const struct elf_section *section = elf_find_section_of_type(elf, type);
+    if (!section)
+        return;
+    struct symbol_table table = {elf, section, elf_linked_strings(elf, section),
+                                 section->contents.size / entry_size(elf)};
+    if (!atomic_exchange(&index->asked, true)) {
+        for (size_t number = 0; number < table.count; number++)
+            offer(&table, number, wanted, match);
+        return;
+    }
+    if (once_begin(&index->once)) {
+        build_index(&table, index);
+        once_end(&index->once);
+    }
+    offer_nearby(&table, index, wanted, match);
 }
 
 const char *elf_symbol_name(const struct elf_file *elf, uint32_t table_index, uint64_t index)
@@ -89,7 +196,7 @@ const char *elf_symbol_name(const struct elf_file *elf, uint32_t table_index, ui
     const struct elf_section *table = &elf->sections.items[table_index];
     struct cursor entries = elf_cursor(elf, table->contents);
     struct elf_symbol symbol;
-    cursor_take_array(&entries, index, elf->is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
+    cursor_take_array(&entries, index, entry_size(elf));
     if (!read_symbol(elf, &entries, &symbol))
         return "";
     return elf_string(elf_linked_strings(elf, table), symbol.name);

@@ -20,23 +20,24 @@ struct kallsyms_entry {
 struct kallsyms {
     pthread_mutex_t lock;
     int fd; /* -1 once all is read */
-    bool is_live;
+    bool unedited;
     char buffer[BUFFER_SIZE];
     size_t buffered;
     VEC(struct kallsyms_entry) entries;
+    size_t ordered;   /* So many at the start are the kernel's own, and rise. */
     uint64_t highest; /* of the kernel's own functions so far */
     struct interner modules;
     struct arena names;
 };
 
-struct kallsyms *kallsyms_open(const char *path, struct error *error)
+struct kallsyms *kallsyms_open(const char *path, bool unedited, struct error *error)
 {
     int fd = file_open_regular(AT_FDCWD, path, error);
     if (fd < 0)
         return NULL;
     struct kallsyms *table = xcalloc(1, sizeof *table);
     table->fd = fd;
-    table->is_live = str_equal(path, "/proc/kallsyms");
+    table->unedited = unedited;
     return table;
 }
 
@@ -70,6 +71,9 @@ static void parse_line(struct kallsyms *table, const char *line)
     entry.name = arena_copy(&table->names, name, length);
     if (entry.is_code && !module)
         table->highest = MAX(table->highest, entry.address);
+    if (!module && table->ordered == table->entries.count &&
+        (!table->ordered || vec_last(&table->entries)->address <= entry.address))
+        table->ordered++;
     vec_push(&table->entries, entry);
 }
 
@@ -125,28 +129,41 @@ static bool marks_end_of_code(const char *name)
     return str_equal(name, "_etext") || str_equal(name, "_einittext");
 }
 
+static void offer_entry(const struct kallsyms *table, size_t index, uint64_t limit,
+                        struct symbol_match *match)
+{
+    const struct kallsyms_entry *entry = &table->entries.items[index];
+    /* Data only ends the function before it. Of kernel aliases, perf shows the last. */
+    struct symbol_candidate candidate = {.name = entry->name, .start = entry->address};
+    if (entry->address && entry->is_code && !marks_end_of_code(entry->name)) {
+        candidate.limit = limit;
+        candidate.rank = (uint32_t)index + 1;
+    }
+    symbol_match_offer(match, &candidate);
+}
+
 static void offer_entries(const struct kallsyms *table, uint32_t module, uint64_t limit,
                           struct symbol_match *match)
 {
-    for (uint32_t i = 0; i < table->entries.count; i++) {
-        const struct kallsyms_entry *entry = &table->entries.items[i];
-        if (entry->module != module || !entry->address)
-            continue;
-        bool names_code = entry->is_code && !marks_end_of_code(entry->name);
-        /* Of kernel aliases perf shows the last. Data only ends the function before it. */
-        symbol_match_offer(match, &(struct symbol_candidate){.name = entry->name,
-                                                             .start = entry->address,
-                                                             .limit = names_code ? limit : 0,
-                                                             .rank = names_code ? i + 1 : 0});
+    const struct kallsyms_entry *entries = table->entries.items;
+    for (size_t i = 0, offered = 0; module == NO_ID && i < match->count; i++) {
+        size_t next = COUNT_UP_TO(entries, table->ordered, address, match->addresses[i]);
+        size_t first = next;
+        while (first > offered && entries[first - 1].address == entries[next - 1].address)
+            first--;
+        for (offered = MAX(offered, first); offered < MIN(next + 1, table->ordered); offered++)
+            offer_entry(table, offered, limit, match);
     }
+    for (size_t i = table->ordered; i < table->entries.count; i++)
+        if (entries[i].module == module)
+            offer_entry(table, i, limit, match);
 }
 
 void kallsyms_find_symbols(struct kallsyms *table, const char *module, uint64_t limit,
                            const uint64_t *addresses, size_t count, struct image_symbol *symbols)
 {
     pthread_mutex_lock(&table->lock);
-    /* The kernel prints its own symbols first, and in order. */
-    while ((module || !table->is_live || table->highest <= addresses[count - 1]) &&
+    while ((module || !table->unedited || table->highest <= addresses[count - 1]) &&
            !is_hidden(table) && read_more(table)) {
     }
     uint32_t id = module ? interner_find(&table->modules, module, strlen(module)) : NO_ID;

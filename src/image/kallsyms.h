@@ -9,7 +9,8 @@
 
 struct kallsyms;
 
-struct kallsyms *kallsyms_open(const char *path, struct error *error);
+/* `unedited` promises the kernel's order: its own symbols first, and rising. */
+struct kallsyms *kallsyms_open(const char *path, bool unedited, struct error *error);
 void kallsyms_close(struct kallsyms *table);
 
 /* The address of a function of the kernel itself; 0 if there is none or addresses are hidden. */

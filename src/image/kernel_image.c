@@ -1,89 +1,5 @@
 /* The images of the kernel, its modules and the code that it generates, such as BPF programs. */
-#include "image/identity.h"
-#include "image/kernel.h"
-
-/* perf calls the kernel's mapping "[kernel.kallsyms]_text", and puts that symbol's address in its
- * file offset. That tells how far this boot moved the kernel. */
-static const char *reference_symbol(const struct native_image *kernel)
-{
-    const char *bracket = strchr(kernel->mapping.path, ']');
-    return bracket && bracket[1] && kernel->mapping.file_offset ? bracket + 1 : NULL;
-}
-
-static bool use_table(struct native_image *kernel, const char *path, struct error *error)
-{
-    struct kernel_symbols *symbols = &kernel->context->kernel_symbols;
-    struct kallsyms *table = kallsyms_open(path, error);
-    if (!table)
-        return false;
-    const char *reference = reference_symbol(kernel);
-    uint64_t address = kallsyms_address_of(table, reference ? reference : "_stext");
-    if (!address && (reference || str_equal(path, "/proc/kallsyms"))) {
-        kallsyms_close(table);
-        if (str_equal(path, "/proc/kallsyms"))
-            return error_set(error, "/proc/kallsyms hides its addresses from this user; run as "
-                                    "root or lower kernel.kptr_restrict and perf_event_paranoid");
-        return error_set(error, "%s has no address for %s", path, reference);
-    }
-    symbols->table = table;
-    symbols->shift = reference ? kernel->mapping.file_offset - address : 0;
-    return true;
-}
-
-static bool use_running_kernel(struct native_image *kernel, struct error *error)
-{
-    const struct perf_info *recording = kernel->context->options.recording;
-    struct kernel_symbols *symbols = &kernel->context->kernel_symbols;
-    const struct build_id *id = native_image_expected_id(kernel);
-    struct build_id running = kernel_running_id(NULL);
-    bool has_ids = id->size && running.size;
-    error_set(error, "the recording is not known to be of the running kernel; give --kallsyms "
-                     "a copy of that boot's /proc/kallsyms, or give --vmlinux");
-    /* Without the reference address, nothing shows whether a reboot has moved the kernel. */
-    if (recording && (!reference_symbol(kernel) ||
-                      !(has_ids ? build_id_equal(id, &running) : recorded_on_this_host(recording))))
-        return false;
-    if (!use_table(kernel, "/proc/kallsyms", error))
-        return false;
-    if (!has_ids && symbols->shift) {
-        kallsyms_close(symbols->table);
-        symbols->table = NULL;
-        return false;
-    }
-    return symbols->is_running = true;
-}
-
-static void choose_table(struct native_image *kernel)
-{
-    const struct image_store_options *options = &kernel->context->options;
-    const struct build_id *id = native_image_expected_id(kernel);
-    const char *given = options->kallsyms;
-    if (!given && options->recording)
-        given = options->recording->kallsyms_path;
-    AUTO_FREE char *cached = id->size ? search_cache_path(id, "kallsyms") : NULL;
-    struct error error;
-    if (given) {
-        if (use_table(kernel, given, &error))
-            return;
-        warnings_add(options->warnings, "kernel symbols: %s", error.message);
-    } else if (use_running_kernel(kernel, &error)) {
-        return;
-    } else if (cached && reference_symbol(kernel) &&
-               use_table(kernel, cached, &(struct error){0})) {
-        kernel->context->kernel_symbols.is_cached = true;
-        return;
-    }
-    kernel->explanation = xstrdup(error.message);
-}
-
-static const struct kernel_symbols *get_table(struct image_context *context)
-{
-    if (once_begin(&context->kernel_symbols.once)) {
-        choose_table(context->kernel);
-        once_end(&context->kernel_symbols.once);
-    }
-    return &context->kernel_symbols;
-}
+#include "image/native.h"
 
 static struct elf_file *open_given_vmlinux(const struct native_image *kernel, const char *path)
 {
@@ -131,7 +47,7 @@ static void load_vmlinux(struct native_image *kernel)
 {
     const struct search *search = &kernel->context->local_search;
     struct elf_file *elf = find_vmlinux(kernel, search);
-    const char *reference = reference_symbol(kernel);
+    const char *reference = kernel_reference_symbol(kernel);
     uint64_t address = 0;
     if (!elf || (reference && !elf_symbol_address(elf, reference, &address))) {
         if (elf)
@@ -166,22 +82,6 @@ static uint64_t *shifted(const uint64_t *offsets, size_t count, uint64_t shift)
     return addresses;
 }
 
-/* A module lands elsewhere each time it is loaded. False if the table does not tell where. */
-static bool find_module_shift(const struct native_image *module,
-                              const struct kernel_symbols *symbols, uint64_t *shift)
-{
-    *shift = 0;
-    if (!symbols->is_running)
-        return !symbols->shift && !symbols->is_cached;
-    if (!module->context->options.recording)
-        return true;
-    const struct build_id *id = native_image_expected_id(module);
-    struct build_id loaded = kernel_running_id(module->image.name);
-    uint64_t start = kernel_module_start(module->image.name);
-    *shift = module->mapping.start - start;
-    return start && (id->size && loaded.size ? build_id_equal(id, &loaded) : !*shift);
-}
-
 static void keep_found(struct image_symbol *symbols, const struct image_symbol *found, size_t count,
                        uint64_t shift)
 {
@@ -196,16 +96,16 @@ static void keep_found(struct image_symbol *symbols, const struct image_symbol *
 static bool find_in_table(struct native_image *native, const uint64_t *offsets, size_t count,
                           struct image_symbol *symbols)
 {
-    const struct kernel_symbols *source = get_table(native->context);
-    bool is_module = native->image.kind == IMAGE_MODULE;
-    uint64_t shift = source->shift;
-    if (!source->table || (is_module && !find_module_shift(native, source, &shift)))
+    uint64_t shift;
+    struct kallsyms *table = kernel_symbols_table(native, &shift, &(const char *){NULL});
+    if (!table)
         return false;
+    bool is_module = native->image.kind == IMAGE_MODULE;
     AUTO_FREE uint64_t *addresses = shifted(offsets, count, shift);
     AUTO_FREE struct image_symbol *found = xcalloc(count, sizeof *found);
     uint64_t limit = is_module ? native->mapping.start + native->mapping.size - shift : UINT64_MAX;
-    kallsyms_find_symbols(source->table, is_module ? native->image.name : NULL, limit, addresses,
-                          count, found);
+    kallsyms_find_symbols(table, is_module ? native->image.name : NULL, limit, addresses, count,
+                          found);
     keep_found(symbols, found, count, shift);
     return true;
 }
@@ -265,14 +165,11 @@ static struct bytes code(struct image *image, uint64_t offset)
 
 static const char *explain_missing_names(struct image *image)
 {
-    struct native_image *native = native_image(image);
-    const struct kernel_symbols *source = get_table(native->context);
     uint64_t shift;
-    if (!source->table)
-        return get_vmlinux(image) ? NULL : native->context->kernel->explanation;
-    if (image->kind == IMAGE_MODULE && !find_module_shift(native, source, &shift))
-        return "it is not loaded as it was; give --kallsyms a copy of that boot's /proc/kallsyms";
-    return NULL;
+    const char *problem;
+    if (kernel_symbols_table(native_image(image), &shift, &problem) || get_vmlinux(image))
+        return NULL;
+    return problem;
 }
 
 const struct image_ops kernel_image_ops = {

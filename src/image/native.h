@@ -2,7 +2,7 @@
 #pragma once
 
 #include "image/binary.h"
-#include "image/kallsyms.h"
+#include "image/kernel_symbols.h"
 #include "image/store.h"
 
 /* What the recorder saw of a file. */
@@ -19,14 +19,6 @@ struct embedded_image {
     struct bytes contents; /* of the vDSO */
     VEC(struct symbol_candidate) symbols;
     struct arena arena;
-};
-
-/* The one table that names the kernel and its modules. */
-struct kernel_symbols {
-    struct once once;
-    struct kallsyms *table; /* NULL if there is none to trust */
-    uint64_t shift;         /* a recorded address of the kernel less the table's */
-    bool is_running, is_cached;
 };
 
 /* One for each store. */

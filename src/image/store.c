@@ -52,7 +52,7 @@ void image_store_destroy(struct image_store *store)
             free(version);
         }
     }
-    kallsyms_close(store->context.kernel_symbols.table);
+    kernel_symbols_deinit(&store->context.kernel_symbols);
     interner_deinit(&store->context.paths);
     vec_deinit(&store->context.files_at_path);
     vec_deinit(&store->images);

@@ -40,4 +40,22 @@ static inline size_t addresses_below(const uint64_t *addresses, size_t count, ui
     return first + (count && addresses[first] < limit);
 }
 
+/* How many of `items`, which are sorted by the 64-bit `member`, have that at most `key`. */
+#define COUNT_UP_TO(items, count, member, key)                                                     \
+    count_up_to(items, count, sizeof *(items), offsetof(__typeof__(*(items)), member), key)
+
+static inline size_t count_up_to(const void *items, size_t count, size_t size, size_t offset,
+                                 uint64_t key)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const unaligned_u64 *)((const char *)items + middle * size + offset) <= key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 bool symbols_all_named(const struct image_symbol *symbols, size_t count);

@@ -2,6 +2,8 @@
 #include "image/dwarf/state.h"
 
 #if HAVE_DWARF
+#include "image/symbol_match.h"
+
 void code_index_add(struct code_index *index, Dwarf_Die *die, uint64_t lowest)
 {
     Dwarf_Addr base, start, end;
@@ -25,14 +27,7 @@ void code_index_sort(struct code_index *index)
 
 Dwarf_Off code_index_find(const struct code_index *index, uint64_t address)
 {
-    size_t low = 0, high = index->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (index->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_UP_TO(index->items, index->count, start, address);
     Dwarf_Off first = 0;
     for (; low && index->items[low - 1].reach > address; low--) {
         const struct code_range *range = &index->items[low - 1];
