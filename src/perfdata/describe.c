@@ -147,12 +147,33 @@ static void read_topology(struct perf_info *info, struct cursor body)
         return;
     for (size_t cpu = 0; cpu < cpu_count; cpu++) {
         uint32_t core = cursor_u32(&body);
-        vec_push(&info->cpus, (struct perf_cpu_place){core, UINT32_MAX, cursor_u32(&body)});
+        vec_push(&info->cpus, (struct perf_cpu_place){core, UINT32_MAX, cursor_u32(&body), UINT32_MAX});
     }
     skip_strings(&body);
     if (cursor_left(&body) / 4 >= cpu_count)
         vec_for_each (cpu, &info->cpus)
             cpu->die = cursor_u32(&body);
+}
+
+/* `list` is such as "0-3,8". */
+static void place_in_node(struct perf_info *info, const char *list, uint32_t node, size_t *budget)
+{
+    for (char *end; *list; list = end + (*end != '\0')) {
+        uint64_t cpu = strtoull(list, &end, 10);
+        uint64_t last = *end == '-' ? strtoull(end + 1, &end, 10) : cpu;
+        for (; cpu <= last && cpu < info->cpus.count && *budget; cpu++, --*budget)
+            info->cpus.items[cpu].node = node;
+    }
+}
+
+static void read_nodes(struct perf_info *info, struct cursor body)
+{
+    size_t budget = info->cpus.count; /* Each CPU is in one node. */
+    for (uint32_t count = cursor_u32(&body); count && !body.failed; count--) {
+        uint32_t node = cursor_u32(&body);
+        cursor_take(&body, 2 * sizeof(uint64_t));
+        place_in_node(info, perf_string_take(&body), node, &budget);
+    }
 }
 
 static void read_clock(struct perf_info *info, struct cursor *body)
@@ -208,6 +229,9 @@ void describe_feature(struct perf_reader *reader, uint32_t feature, struct bytes
         break;
     case PERF_FEATURE_CPU_TOPOLOGY:
         read_topology(info, cursor);
+        break;
+    case PERF_FEATURE_NUMA_TOPOLOGY:
+        read_nodes(info, cursor);
         break;
     case PERF_FEATURE_STAT:
         info->is_stat = true;

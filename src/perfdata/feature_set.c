@@ -19,6 +19,16 @@ struct out *feature_set_start(struct feature_set *set, enum perf_feature feature
     return &set->bodies[feature];
 }
 
+void feature_set_add_list(struct feature_set *set, enum perf_feature feature, uint32_t count,
+                          const struct out *entries)
+{
+    if (!count)
+        return;
+    struct out *body = feature_set_start(set, feature);
+    out_u32(body, count);
+    out_bytes(body, entries->data, entries->size);
+}
+
 static uint64_t nanoseconds(struct timespec time)
 {
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
@@ -64,11 +74,7 @@ static void describe_groups(struct feature_set *set, const struct perf_events *e
         out_u32(&groups, end - leader);
         count++;
     }
-    if (!count)
-        return;
-    struct out *body = feature_set_start(set, PERF_FEATURE_GROUP_DESC);
-    out_u32(body, count);
-    out_bytes(body, groups.data, groups.size);
+    feature_set_add_list(set, PERF_FEATURE_GROUP_DESC, count, &groups);
 }
 
 void feature_set_describe_events(struct feature_set *set, const struct perf_events *events)

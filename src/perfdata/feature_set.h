@@ -18,6 +18,9 @@ static inline bool feature_set_has(const struct feature_set *set, uint32_t featu
 
 /* Makes the feature present and gives its body, emptied. */
 struct out *feature_set_start(struct feature_set *set, enum perf_feature feature);
+/* For a body that is a u32 count and that many entries. An empty list is left out. */
+void feature_set_add_list(struct feature_set *set, enum perf_feature feature, uint32_t count,
+                          const struct out *entries);
 
 /* This host, its CPUs and PMUs, and this program. The topology is slow to read. */
 void feature_set_describe_machine(struct feature_set *set, bool with_topology);

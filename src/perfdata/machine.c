@@ -53,9 +53,7 @@ static void describe_pmus(struct feature_set *set)
         perf_string_write(&entries, *pmu);
         count++;
     }
-    struct out *body = feature_set_start(set, PERF_FEATURE_PMU_MAPPINGS);
-    out_u32(body, count);
-    out_bytes(body, entries.data, entries.size);
+    feature_set_add_list(set, PERF_FEATURE_PMU_MAPPINGS, count, &entries);
 }
 
 static bool read_topology(uint32_t cpu, const char *name, char *line, size_t size)
@@ -99,6 +97,38 @@ static void describe_topology(struct feature_set *set, uint32_t cpu_count)
         out_u32(body, topology_id(cpu, "die_id"));
 }
 
+/* In kB, from a line such as "Node 0 MemTotal:   1024 kB". */
+static uint64_t node_memory(const char *meminfo, const char *key)
+{
+    const char *found = strstr(meminfo, key);
+    return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+}
+
+static void describe_nodes(struct feature_set *set)
+{
+    static const char folder[] = "/sys/devices/system/node";
+    CLEANUP(names_deinit) struct names names = {0};
+    CLEANUP(out_deinit) struct out entries = {0};
+    uint32_t count = 0;
+    directory_list(AT_FDCWD, folder, &names);
+    vec_for_each (name, &names) {
+        uint64_t node;
+        if (!str_starts_with(*name, "node") || !parse_u64(*name + strlen("node"), 10, &node))
+            continue;
+        AUTO_FREE char *memory_path = xasprintf("%s/%s/meminfo", folder, *name);
+        AUTO_FREE char *cpus_path = xasprintf("%s/%s/cpulist", folder, *name);
+        char text[4096];
+        file_read_line(memory_path, text, sizeof text);
+        out_u32(&entries, (uint32_t)node);
+        out_u64(&entries, node_memory(text, "MemTotal:"));
+        out_u64(&entries, node_memory(text, "MemFree:"));
+        file_read_line(cpus_path, text, sizeof text);
+        perf_string_write(&entries, text);
+        count++;
+    }
+    feature_set_add_list(set, PERF_FEATURE_NUMA_TOPOLOGY, count, &entries);
+}
+
 void feature_set_describe_machine(struct feature_set *set, bool with_topology)
 {
     struct utsname system = {0};
@@ -118,6 +148,8 @@ void feature_set_describe_machine(struct feature_set *set, bool with_topology)
                 (uint64_t)memory.totalram * memory.mem_unit / 1024);
     describe_cpu_model(set);
     describe_pmus(set);
-    if (with_topology)
+    if (with_topology) {
         describe_topology(set, cpu_count);
+        describe_nodes(set);
+    }
 }

@@ -20,7 +20,7 @@ struct perf_file_id {
 
 /* UINT32_MAX if unknown. */
 struct perf_cpu_place {
-    uint32_t core, die, socket;
+    uint32_t core, die, socket, node;
 };
 
 /* How to turn the CPU's time stamp counter into sample time. */
