@@ -118,7 +118,8 @@ static void name_tracepoints(struct perf_events *events, struct cursor *body)
     CLEANUP(tracing_data_deinit) struct tracing_data tracing;
     body->failed = !tracing_data_parse(&tracing, (struct bytes){body->start, body->size});
     vec_for_each (event, events) {
-        if (event->attr.type != PERF_TYPE_TRACEPOINT || !str_starts_with(event->name, "tracepoint-"))
+        if (event->attr.type != PERF_TYPE_TRACEPOINT ||
+            !str_starts_with(event->name, "tracepoint-"))
             continue;
         const struct tracepoint_format *format = tracing_data_find(&tracing, event->attr.config);
         if (!format)
@@ -147,7 +148,8 @@ static void read_topology(struct perf_info *info, struct cursor body)
         return;
     for (size_t cpu = 0; cpu < cpu_count; cpu++) {
         uint32_t core = cursor_u32(&body);
-        vec_push(&info->cpus, (struct perf_cpu_place){core, UINT32_MAX, cursor_u32(&body), UINT32_MAX});
+        vec_push(&info->cpus,
+                 (struct perf_cpu_place){core, UINT32_MAX, cursor_u32(&body), UINT32_MAX});
     }
     skip_strings(&body);
     if (cursor_left(&body) / 4 >= cpu_count)

@@ -38,10 +38,9 @@ static void write_base_name(const struct perf_event_attr *attr, struct out *name
     else if (attr->type == PERF_TYPE_TRACEPOINT)
         out_printf(name, "tracepoint-%llu", attr->config);
     else if (attr->type == PERF_TYPE_BREAKPOINT)
-        out_printf(name, "mem:0x%llx:%s%s%s", attr->bp_addr,
-                   attr->bp_type & HW_BREAKPOINT_R ? "r" : "",
-                   attr->bp_type & HW_BREAKPOINT_W ? "w" : "",
-                   attr->bp_type & HW_BREAKPOINT_X ? "x" : "");
+        out_printf(
+            name, "mem:0x%llx:%s%s%s", attr->bp_addr, attr->bp_type & HW_BREAKPOINT_R ? "r" : "",
+            attr->bp_type & HW_BREAKPOINT_W ? "w" : "", attr->bp_type & HW_BREAKPOINT_X ? "x" : "");
     else
         out_printf(name, "pmu-%u/config=0x%llx/", attr->type, attr->config);
 }

@@ -127,7 +127,8 @@ bool file_layout_append(struct file_layout *file, struct out *records)
     return add_to_data(file, size);
 }
 
-/* The features are written again in their usual place, now complete. So are the ids if they grew. */
+/* The features are written again in their usual place, now complete. So are the ids if they grew.
+ */
 bool file_layout_finish(struct file_layout *file, const struct perf_events *events,
                         const struct feature_set *features)
 {

@@ -45,9 +45,9 @@ struct perf_info {
     /* No event has times. The `time` of samples and sides is then their place in the file. */
     bool untimed;
     bool is_pipe, is_directory;
-    bool is_stat; /* It has counts from `stat record`. */
+    bool is_stat;                    /* It has counts from `stat record`. */
     VEC(struct perf_cpu_place) cpus; /* by CPU number; empty if not recorded */
-    struct perf_section data; /* as the header gives it */
+    struct perf_section data;        /* as the header gives it */
     struct perf_time_conv time_conv;
     struct bytes features[PERF_FEATURE_LIMIT]; /* `data` is NULL if absent */
     uint64_t record_counts[PERF_TYPE_LIMIT];   /* so far, by type */

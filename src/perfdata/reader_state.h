@@ -33,9 +33,9 @@ struct perf_reader {
     /* The current batch. */
     struct perf_batch batch;
     VEC(struct run) chunks;
-    struct arena joined;          /* embedded payloads of several pieces */
-    struct map deferred_chains;   /* by deferred_key, the record */
-    struct map first_rise;        /* by sample record, the index into `rises` */
+    struct arena joined;        /* embedded payloads of several pieces */
+    struct map deferred_chains; /* by deferred_key, the record */
+    struct map first_rise;      /* by sample record, the index into `rises` */
     VEC(struct counter_rise) rises;
 
     /* What a scan carries from one batch to the next. */
@@ -52,9 +52,9 @@ struct perf_reader {
 struct input {
     struct bytes records;
     const char *name;
-    uint64_t offset; /* of the records in the file */
+    uint64_t offset;    /* of the records in the file */
     bool has_known_end; /* The header gives their size, and they are all there. */
-    bool cut;        /* A warning has said that the end is missing. */
+    bool cut;           /* A warning has said that the end is missing. */
 };
 
 /* Adds a warning that starts with the recording's name, and marks it as recovered. */

@@ -230,8 +230,7 @@ static void encode_trailer(const struct perf_layout *layout, const struct perf_s
         memcpy(end - layout->trailer_cpu, &side->cpu, sizeof side->cpu);
 }
 
-void perf_side_encode(const struct perf_event *event, const struct perf_side *side,
-                      struct out *out)
+void perf_side_encode(const struct perf_event *event, const struct perf_side *side, struct out *out)
 {
     size_t start = out->size;
     struct perf_event_header header = {.misc = side->cpumode};

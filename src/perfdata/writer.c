@@ -88,7 +88,8 @@ static void drain_if_full(struct perf_writer *writer)
         write_ready(writer);
 }
 
-/* Ids that came after the header go into the stream, so that neither a pipe nor a kill loses them. */
+/* Ids that came after the header go into the stream, so that neither a pipe nor a kill loses them.
+ */
 static void add_new_ids(struct perf_writer *writer)
 {
     enum { IDS_PER_RECORD = 4096 };

@@ -10,8 +10,8 @@ enum {
     PIECE_LINES = 4096, /* so that a piece of text is still in the cache when it is written */
     PLACE_FIELDS = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_SRCLINE,
     /* The profile has these, so that a sample's record need not be read again. */
-    PROFILE_FIELDS = FIELD_COMM | FIELD_PID | FIELD_TID | FIELD_TIME | FIELD_PERIOD | FIELD_EVENT |
-                     PLACE_FIELDS,
+    PROFILE_FIELDS =
+        FIELD_COMM | FIELD_PID | FIELD_TID | FIELD_TIME | FIELD_PERIOD | FIELD_EVENT | PLACE_FIELDS,
 };
 
 struct worker {
@@ -31,7 +31,7 @@ struct script {
 /* How the samples of one event are printed. */
 struct event_format {
     uint32_t fields;
-    bool shows_stack, needs_record;
+    bool shows_stack, has_raw_stack, needs_record;
     struct out label;
     const struct bytes *places; /* by location */
 };
@@ -98,6 +98,7 @@ static void plan_event(struct printing *printing, const struct perf_event *event
                      (has_raw_stack || attr->sample_type & PERF_SAMPLE_CALLCHAIN);
     struct event_format *format = vec_add(&printing->formats);
     format->fields = script_fields_of(&options->fields, attr, has_stack);
+    format->has_raw_stack = has_raw_stack;
     format->shows_stack = has_stack && format->fields & FIELD_IP;
     format->needs_record = format->fields & ~(PROFILE_FIELDS | (has_stack ? FIELD_IP : 0));
     if (format->fields & FIELD_EVENT) {
@@ -142,7 +143,8 @@ static void cut_pieces(struct printing *printing)
             vec_push(&printing->piece_starts, i);
             lines = 0;
         }
-        lines += 1 + profile->stacks.items[entry_of(profile, &profile->samples.items[i])->stack].depth;
+        lines +=
+            1 + profile->stacks.items[entry_of(profile, &profile->samples.items[i])->stack].depth;
     }
     vec_push(&printing->piece_starts, profile->samples.count);
 }
@@ -157,17 +159,30 @@ static uint64_t shown_time(const struct printing *printing, size_t index)
     return samples[index].time - MIN(origin, samples[index].time);
 }
 
-static void write_stack(const struct script_options *options, const struct event_format *format,
-                        const struct profile_stack *stack, struct out *out)
+/* A chain that the kernel made from frame pointers is printed as it is, wherever it ends. */
+static bool unwinding_stopped(const struct event_format *format, struct worker *worker,
+                              const struct profile_sample *sample)
 {
-    bool shortened = options->max_stack && options->max_stack < stack->depth;
+    struct perf_sample record;
+    return format->has_raw_stack ||
+           (perf_sample_reader_fetch(worker->samples, sample->record, sample->event, &record) &&
+            record.chain_size && record.chain[record.chain_size - 1] == PERF_CONTEXT_USER);
+}
+
+static void write_stack(const struct printing *printing, struct worker *worker,
+                        const struct profile_sample *sample, const struct profile_stack *stack,
+                        struct out *out)
+{
+    const struct script_options *options = &printing->script->options;
+    const struct event_format *format = &printing->formats.items[sample->event];
+    bool shortened = options->max_stack && options->max_stack <= stack->depth;
     size_t depth = shortened ? options->max_stack : stack->depth;
     out_char(out, '\n');
     for (size_t i = 0; i < depth; i++) {
         struct bytes text = format->places[stack->locations[i]];
         out_bytes(out, text.data, text.size);
     }
-    if (stack->cut && options->show_cut && !shortened)
+    if (stack->cut && options->show_cut && !shortened && unwinding_stopped(format, worker, sample))
         place_write_cut(out, format->fields);
 }
 
@@ -192,8 +207,9 @@ static void write_sample(const struct printing *printing, struct worker *worker,
     const struct profile_stack *stack = &profile->stacks.items[entry->stack];
     uint32_t fields = format->fields;
     struct perf_sample record = {0};
-    if (!fields || (format->needs_record && !perf_sample_reader_fetch(
-                                                worker->samples, sample->record, sample->event, &record)))
+    if (!fields ||
+        (format->needs_record &&
+         !perf_sample_reader_fetch(worker->samples, sample->record, sample->event, &record)))
         return;
 
     struct line_start start = {
@@ -215,7 +231,7 @@ static void write_sample(const struct printing *printing, struct worker *worker,
         write_trace(printing, worker, &record, out);
     script_write_access(out, &record, &printing->info->events.items[sample->event].attr, fields);
     if (format->shows_stack) {
-        write_stack(options, format, stack, out);
+        write_stack(printing, worker, sample, stack, out);
     } else if (fields & FIELD_IP) {
         struct bytes text = format->places[stack->locations[0]];
         out_char(out, ' ');
@@ -271,7 +287,8 @@ bool script_write(struct script *script, const struct profile *profile, struct o
                         script->options.relative_time ? script->first_time : 0);
     plan_events(&printing);
     cut_pieces(&printing);
-    pool_format(profile->options.jobs, printing.piece_starts.count - 1, write_piece, &printing, out);
+    pool_format(profile->options.jobs, printing.piece_starts.count - 1, write_piece, &printing,
+                out);
     record_lines_write(&script->records, count ? records_before(&printing, count - 1) : 0,
                        script->records.lines.count, out);
     if (count)

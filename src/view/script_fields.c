@@ -3,7 +3,7 @@
 static const struct field_spec {
     const char *name;
     uint32_t field;
-    uint64_t needs;     /* one of these bits of sample_type, unless 0 */
+    uint64_t needs;          /* one of these bits of sample_type, unless 0 */
     const char *record_flag; /* that makes a recording have it, or NULL */
 } field_specs[] = {
     {"comm", FIELD_COMM},
@@ -96,7 +96,8 @@ bool script_fields_parse(struct script_fields *fields, const char *text, struct 
         matched = true;
     }
     return matched ||
-           error_set(error, "'%s' is no type of event; there are hw, sw, trace, raw, break", prefix);
+           error_set(error, "'%s' is no type of event; there are hw, sw, trace, raw, break",
+                     prefix);
 }
 
 bool script_fields_mention(const struct script_fields *fields, enum script_field field)

@@ -67,24 +67,30 @@ static void follow_names(struct record_lines *records, const struct perf_side *s
         map_set_pointer(names, side->tid, map_get_pointer(names, side->task.parent_tid));
 }
 
-static void write_start(const struct walk *walk, const struct perf_side *side, uint16_t misc)
+/* As in perf, the name is that of the thread concerned, and the ids are of the one that ran. */
+static void write_start(const struct walk *walk, const struct perf_side *side,
+                        struct perf_event_header header)
 {
+    const struct perf_event *event = &walk->events->items[side->event];
     char number[16];
-    uint32_t tid = side->tid == PERF_NO_TASK && side->synthesized ? 0 : side->tid;
-    snprintf(number, sizeof number, ":%d", (int32_t)tid);
-    const char *comm = tid ? map_get_pointer(&walk->records->comm_by_tid, tid) : "swapper";
+    snprintf(number, sizeof number, ":%d", (int32_t)side->tid);
+    const char *comm = map_get_pointer(&walk->records->comm_by_tid, side->tid);
     struct line_start start = {
-        .comm = comm ? comm : number,
+        .comm = comm ? comm : (side->tid ? number : "swapper"),
         .pads_comm = true,
         .pid = side->pid,
-        .tid = tid,
+        .tid = side->tid,
         .cpu = side->cpu,
-        .misc = misc,
+        .misc = header.misc,
         .time = side->time - MIN(side->time, walk->time_origin),
     };
-    const struct perf_event_attr *attr = &walk->events->items[side->event].attr;
+    if (event->layout.trailer_tid && event->layout.trailer_tid < header.size) {
+        const uint8_t *ids = side->record + header.size - event->layout.trailer_tid;
+        start.pid = perf_load_u32(ids, walk->events->swap);
+        start.tid = perf_load_u32(ids + 4, walk->events->swap);
+    }
     script_write_start(&walk->records->text, &start,
-                       script_fields_of(&walk->options->fields, attr, false),
+                       script_fields_of(&walk->options->fields, &event->attr, false),
                        walk->options->nanoseconds);
 }
 
@@ -129,7 +135,7 @@ static void write_line(const struct walk *walk, const struct perf_side *side,
 {
     struct out *out = &walk->records->text;
     struct cursor record = cursor_make(side->record, header.size, walk->events->swap);
-    write_start(walk, side, header.misc);
+    write_start(walk, side, header);
     out_printf(out, "PERF_RECORD_%s", perf_record_type_name(header.type));
     if (side->kind == PERF_SIDE_COMM) {
         out_str(out, side->comm.exec ? " exec: " : ": ");

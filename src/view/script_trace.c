@@ -10,7 +10,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* The library trusts a record's offsets and lengths, which have 16 bits, so it gets a large copy. */
+/* The library trusts a record's offsets and lengths, which have 16 bits, so it gets a large copy.
+ */
 enum { FIELD_LIMIT = 1 << 16, COPY_SIZE = 4 * FIELD_LIMIT };
 
 struct trace_printer {
@@ -115,7 +116,8 @@ static struct tep_handle *parse_format(struct trace_printer *printer,
             xstrndup((const char *)tracing->printk_formats.data, tracing->printk_formats.size);
         tep_parse_printk_formats(tep, strings);
     }
-    /* If only the way to print it is not understood, the event is kept and prints its raw fields. */
+    /* If only the way to print it is not understood, the event is kept and prints its raw fields.
+     */
     tep_parse_event(tep, (const char *)format->text.data, format->text.size, format->system);
     const struct tep_event *event = tep_get_first_event(tep);
     if (event && fields_are_sane(event->format.fields) &&

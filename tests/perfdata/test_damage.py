@@ -49,7 +49,11 @@ def test_cuts(contents):
     start, _ = pd.data_section(contents)
     for end in (0, 5, 12, 60, 103, start - 1):
         refusal(contents[:end])
-    for end in [start, len(contents) - 1, *random.Random(1).sample(range(start, len(contents)), 20)]:
+    for end in [
+        start,
+        len(contents) - 1,
+        *random.Random(1).sample(range(start, len(contents)), 20),
+    ]:
         assert recovered_samples(contents[:end], "cut short") == whole_samples(contents, end)
 
 

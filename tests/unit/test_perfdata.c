@@ -134,7 +134,8 @@ static bool read_back(int fd, struct contents *contents)
 {
     struct error error;
     struct perf_reader *reader = perf_reader_open_fd(fd, "input", NULL, &error);
-    const struct perf_batch *batch = reader ? perf_reader_next(reader, PERF_READ_ALL, &error) : NULL;
+    const struct perf_batch *batch =
+        reader ? perf_reader_next(reader, PERF_READ_ALL, &error) : NULL;
     if (!batch) {
         assert_true(str_starts_with(error.message, "input"));
         perf_reader_close(reader);
