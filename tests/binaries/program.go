@@ -1,0 +1,29 @@
+package main
+
+import (
+	"math/bits"
+	"os"
+)
+
+func mix(state, round uint64) uint64 {
+	return bits.RotateLeft64(state^round, 7) * 0x9e3779b97f4a7c15
+}
+
+//go:noinline
+func hot(state uint64) uint64 {
+	for round := uint64(0); round < 60000000; round++ {
+		state = mix(state, round)
+	}
+	return state
+}
+
+//go:noinline
+func outer() bool {
+	return hot(uint64(len(os.Args))) == 1
+}
+
+func main() {
+	if outer() {
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,150 @@
+"""A binary that has changed never gives names; embedded names outlive it."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import hotline, need, need_root, report, rows, run
+from support.binaries import UNKNOWN, build, functions, recording_of, sampled_names, script_stacks
+from support.perfdata import Recording
+
+FLAGS = ("-e", "cpu-clock:u", "-F", "4000")
+IDS = ["-Wl,--build-id=sha1", "-Wl,--build-id=none"]
+EMBEDDED_IMAGE = 3
+
+
+def names(*arguments):
+    return {row["sym"] for row in rows("perf.data", *arguments) if row["dso"] == "program"}
+
+
+def rebuild(flag):
+    build("program", "-g", flag, "-DHOT=new")
+
+
+def overwrite(flag):
+    """Keeps the inode, the size and the modification time."""
+    build("next", "-g", flag, "-DHOT=new")
+    before = os.stat("program")
+    shutil.copyfile("next", "program")
+    os.utime("program", ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("change", [rebuild, overwrite])
+@pytest.mark.parametrize("flag", IDS)
+def test_perfs_recording_of_a_rebuilt_program(flag, change):
+    need("perf")
+    run("perf", "record", "-N", "--no-bpf-event", *FLAGS, build("program", "-g", flag))
+    assert "hot" in names()
+    change(flag)
+    assert names() == {UNKNOWN}
+    assert any("program has changed" in warning for warning in report()["warnings"])
+
+
+def test_perfs_pipe_has_no_build_ids():
+    need("perf")
+    program = build("program")
+    with open("perf.data", "wb") as output:
+        run("perf", "record", "--no-bpf-event", "-o", "-", *FLAGS, program, stdout=output)
+    assert "hot" in names()
+    rebuild(IDS[0])
+    assert names() == {UNKNOWN}
+
+
+@pytest.mark.parametrize("flag", IDS)
+def test_program_rebuilt_while_perf_records(flag):
+    need("perf")
+    build("program", flag)
+    build("next", flag, "-DHOT=new")
+    script = "./program; mv next program; exec ./program"
+    run("perf", "record", "-N", "--no-bpf-event", *FLAGS, "sh", "-c", script)
+    by_process = rows("perf.data", "-s", "pid,sym")
+    assert len({row["pid"] for row in by_process if row["sym"] == "new"}) == 1
+
+
+@pytest.mark.nodwarf
+@pytest.mark.parametrize("change", [rebuild, overwrite, lambda _: os.remove("program")])
+@pytest.mark.parametrize("flag", IDS)
+def test_our_recording_keeps_its_names(flag, change):
+    hotline("record", *FLAGS, build("program", "-g", flag))
+    before = hotline("export", "-f", "folded", "--no-inline").stdout
+    change(flag)
+    assert ";main;outer;hot " in before
+    assert hotline("export", "-f", "folded", "--no-inline").stdout == before
+    stacks, errors = script_stacks()
+    own = [frames for stack in stacks for _, image, frames in stack if image.endswith("/program")]
+    assert own and all(len(frames) == 1 and not frames[0].file for frames in own)
+    assert "program has function names but no lines" in errors
+
+
+@pytest.mark.parametrize("flag", IDS)
+def test_a_copy_of_the_same_file_gives_lines(flag):
+    program = build("program", "-g", flag)
+    hotline("record", *FLAGS, program)
+    os.mkdir("kept")
+    shutil.copy(program, "kept")
+    rebuild(flag)
+    assert "program.c" in rows("perf.data", "-s", "srcline", "--symfs", "kept")[0]["srcline"]
+
+
+@pytest.mark.parametrize("replace", ["mv", "cp"])
+@pytest.mark.parametrize("flag", IDS)
+def test_program_replaced_while_we_record(flag, replace):
+    build("program", flag)
+    build("next", flag, "-DHOT=new", "-O0")
+    hotline("record", *FLAGS, "sh", "-c", f"./program 300; {replace} next program; ./program 300")
+    pids = {name: set() for name in ("hot", "new")}
+    for row in rows("perf.data", "-s", "pid,sym"):
+        pids.get(row["sym"], set()).add(row["pid"])
+    assert len(pids["hot"]) == len(pids["new"]) == 1 and pids["hot"] != pids["new"]
+
+
+@pytest.mark.parametrize("flag", IDS)
+def test_program_in_a_mount_namespace_that_has_gone(flag):
+    need_root()
+    os.mkdir("inside")
+    build("outside", flag)
+    build("inside/program", flag, "-DHOT=new")
+    script = "mount -t tmpfs none inside && cp outside inside/program && inside/program 300"
+    hotline("record", *FLAGS, "unshare", "-m", "sh", "-c", script)
+    assert "hot" in names() and "new" not in names()
+
+
+def test_without_an_identity_a_file_from_elsewhere_is_not_used():
+    program = build("program", IDS[1])
+    data = recording_of(program, [functions(program)["hot"].address], mapped_as=Path.cwd() / "copy")
+    shutil.copy(program, "copy")
+    data.write()
+    assert sampled_names() == [UNKNOWN]
+    assert sampled_names("perf.data", "--symfs", ".") == ["hot"]
+    assert "taken on trust" in report("perf.data", "--symfs", ".")["warnings"][0]
+
+
+def test_the_vdso_is_embedded():
+    work = "import time\nwhile time.process_time() < 0.2: [time.time() for _ in range(999)]"
+    hotline("record", *FLAGS, "/usr/bin/python3", "-S", "-c", work, stdout=subprocess.DEVNULL)
+    assert any(row["dso"] == "[vdso]" for row in rows())
+    assert b"__vdso_clock_gettime\0" in Path("perf.data").read_bytes()
+
+
+def block(data):
+    return bytes([len(data)]) + data
+
+
+def with_payload(payload):
+    data = Recording()
+    data.mmap(1, 0x1000, 0x1000, "/gone", inode=9)
+    data.embed(EMBEDDED_IMAGE, payload)
+    for time, address in enumerate([0x1010, 0x102F, 0x1030], 1):
+        data.sample(1, address, time)
+    return data.write()
+
+
+def test_the_payload_as_documented():
+    key = bytes([0, 0, 0, 0, 9, 0]) + block(b"") + b"/gone\0"
+    rest = block(key) + b"\0" + b"\x63" + block(b"future") + b"\2" + block(b"\x10\x20_Z4keptv\0")
+    assert sampled_names(with_payload(b"\1" + rest)) == ["kept", "kept", UNKNOWN]
+    assert any("version 2" in text for text in report(with_payload(b"\2" + rest))["warnings"])
+    assert any("damaged" in text for text in report(with_payload(b"\1" + rest[:-1]))["warnings"])

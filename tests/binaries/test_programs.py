@@ -1,0 +1,99 @@
+"""Whole, named stacks from real runs of programs of each kind."""
+
+import os
+import shutil
+
+import pytest
+
+from support import build_program, folded, hotline, in_order, need, rows, run, share
+from support.binaries import SOURCES, build
+
+FLAGS = ("-e", "cpu-clock:u", "-F", "4000")
+
+
+def stacks_of(*command):
+    hotline("record", *FLAGS, *command)
+    return folded()
+
+
+def check_whole(stacks, *names):
+    """Of the samples in the last function, nearly all have the others as callers."""
+    whole = share(
+        stacks,
+        lambda stack: stack[1] == names[0] and in_order(stack, *names),
+        among=lambda stack: names[-1] in stack,
+    )
+    assert whole >= 0.99, stacks.most_common(3)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-fuse-ld=gold -no-pie",
+        "-fuse-ld=lld",
+        "-fuse-ld=mold",
+        "-static -Wl,--no-eh-frame-hdr",
+        "-static-pie",
+        "-g -gz -fno-asynchronous-unwind-tables",
+        "-fno-omit-frame-pointer -fno-asynchronous-unwind-tables -O0",
+        '-no-pie -DHOT_SECTION=".far" -Wl,--section-start=.far=0x10000000',
+    ],
+)
+def test_layouts(flags):
+    check_whole(stacks_of(build("program", *flags.split())), "_start", "main", "outer", "hot")
+
+
+def test_debug_frame_in_the_debug_file():
+    program = build("program", "-g", "-fno-asynchronous-unwind-tables")
+    run("objcopy", "--only-keep-debug", program, "kept")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=kept", program)
+    check_whole(stacks_of(program), "_start", "main", "outer", "hot")
+
+
+def test_program_without_section_headers():
+    need("llvm-objcopy")
+    program = build("program")
+    run("llvm-objcopy", "--strip-sections", program)
+    stacks = stacks_of(program)
+    assert share(stacks, lambda stack: "__libc_start_main" in stack and stack[1] != "[cut]") > 0.8
+
+
+@pytest.mark.parametrize("recorder", ["hotline", "perf"])
+def test_libraries_that_take_turns_at_one_address(recorder):
+    libraries = [build(f"lib{name}.so", "-shared", "-fPIC", f"-DHOT=hot_{name}") for name in "ab"]
+    command = (*FLAGS, build("loader", source="loader.c"), *libraries)
+    need("perf")
+    if recorder == "perf":
+        result = run("perf", "record", "-N", "--no-bpf-event", *command)
+    else:
+        result = hotline("record", *command)
+    first, second = result.stdout.split()
+    assert first == second
+    hot = {(row["dso"], row["sym"]) for row in rows() if row["sym"].startswith("hot_")}
+    assert hot == {("liba.so", "hot_a"), ("libb.so", "hot_b")}
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("mangling", [[], ["-C", "symbol-mangling-version=v0"]])
+def test_rust(mangling):
+    program = build_program("program", "-O", "-g", *mangling, SOURCES / "program.rs", compiler="rustc")
+    stacks = stacks_of(program)
+    mixer = "<program::engine::Mixer>" if mangling else "program::engine::Mixer"
+    check_whole(stacks, "_start", "program::main", f"{mixer}::hot")
+    assert share(stacks, lambda stack: in_order(stack, f"{mixer}::hot", f"{mixer}::mix")) > 0.1
+
+
+@pytest.mark.once
+def test_go(tmp_path):
+    need("go")
+    shutil.copy(SOURCES / "program.go", ".")
+    environment = {"GOCACHE": tmp_path / "cache", "CGO_ENABLED": 0, "GOFLAGS": "-buildvcs=false"}
+    run("go", "build", "-o", "program", "program.go", env=environment)
+    path = ("runtime.main", "main.main", "main.outer", "main.hot")
+    stacks = stacks_of("./program")
+    check_whole(stacks, "runtime.goexit.abi0", *path)
+    assert share(stacks, lambda stack: in_order(stack, "main.hot", "main.mix")) > 0.1
+
+    os.remove("program")
+    run("go", "build", "-ldflags=-s -w", "-o", "program", "program.go", env=environment)
+    check_whole(stacks_of("./program"), "runtime.goexit", *path)
