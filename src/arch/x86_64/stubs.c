@@ -34,10 +34,11 @@ bool plt_stub_decode(struct bytes section, uint64_t address, size_t offset, stru
     size_t size = is_short_stub(section, offset - offset % SHORT_STUB) ? SHORT_STUB : LONG_STUB;
     size_t start = offset - offset % size;
     *stub = (struct plt_stub){.start = start, .size = size, .relocation = -1};
-    struct cursor code = cursor_make(section.data + start, MIN(size, section.size - start), false);
+    /* A header may be longer than a stub. */
+    struct cursor code = cursor_make(section.data + start, section.size - start, false);
     bool known = false;
     accept(&code, ENDBR64);
-    while (cursor_left(&code)) {
+    while (code.at < size && cursor_left(&code)) {
         bool pushes = true;
         if (accept(&code, PUSH_R11)) {
             stub->is_header = true;

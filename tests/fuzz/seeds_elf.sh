@@ -1,0 +1,13 @@
+#!/bin/sh
+# Small shared libraries with PLT stubs, CFI and DWARF in several forms.
+set -eu
+source=$(dirname "$0")/../binaries/program.c
+small="-O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro"
+# shellcheck disable=SC2086
+{
+    gcc $small -g "$source" -o "$1/dwarf5"
+    gcc $small -gdwarf-4 -fno-asynchronous-unwind-tables "$source" -o "$1/debug-frame"
+    gcc $small -g -gz -Wl,-z,ibtplt "$source" -o "$1/zlib"
+    gcc $small -s "$source" -o "$1/stripped"
+}
+objcopy --compress-debug-sections=zstd "$1/dwarf5" "$1/zstd"
