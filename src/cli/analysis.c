@@ -2,6 +2,8 @@
 
 #include "base/pool.h"
 
+#include <sys/stat.h>
+
 void analysis_args_deinit(struct analysis_args *args)
 {
     vec_deinit(&args->inputs);
@@ -32,6 +34,20 @@ struct profile *analysis_load(struct analysis_args *args, const struct command_h
     if (!profile)
         *status = command_failed(&error);
     return profile;
+}
+
+bool analysis_open_output(const struct analysis_args *args, const char *path, struct out *out,
+                          struct error *error)
+{
+    struct stat output;
+    struct stat input;
+    if (path && stat(path, &output) == 0)
+        vec_for_each (name, &args->inputs)
+            if (stat(*name, &input) == 0 && input.st_dev == output.st_dev &&
+                input.st_ino == output.st_ino)
+                return error_set(error, "%s is an input, and would be lost; choose another -o",
+                                 path);
+    return out_init_path(out, path, error);
 }
 
 int analysis_finish(struct profile *profile, struct out *out)

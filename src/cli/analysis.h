@@ -48,5 +48,9 @@ bool analysis_args_finish(struct analysis_args *args, const struct command_help 
 struct profile *analysis_load(struct analysis_args *args, const struct command_help *command,
                               int *status);
 
+/* As out_init_path, but it refuses to overwrite an input. */
+bool analysis_open_output(const struct analysis_args *args, const char *path, struct out *out,
+                          struct error *error);
+
 /* Flushes `out`, prints the profile's warnings, destroys it, and gives the exit status. */
 int analysis_finish(struct profile *profile, struct out *out);

@@ -1,29 +1,61 @@
 #include "cli/analysis.h"
 #include "cli/commands.h"
+#include "view/exports.h"
+#include "view/flame_graph.h"
 #include "view/folded.h"
 
 static const struct command_help HELP = {
     .name = "export",
-    .usage = "[-i FILE] -f FORMAT [-o OUT]",
-    .description = "Write a recording in a form for viewers and other tools.",
-    .example = "hotline export -f folded > stacks.txt",
+    .usage = "[-i FILE]... -f FORMAT [-o OUT]",
+    .description =
+        "Write a recording in a form for viewers and other tools. Several -i are merged.",
+    .example = "hotline export -f html -o profile.html",
 };
+
+static const struct format {
+    const char *name;
+    const char *default_output; /* NULL for standard output */
+    void (*write)(const struct profile *profile, uint32_t event, bool by_period, struct out *out);
+    bool by_period; /* unless --weight says otherwise */
+    bool needs_lines, needs_samples;
+} FORMATS[] = {
+    {"folded", NULL, view_folded},
+    {"svg", "profile.svg", view_flame_graph, .by_period = true},
+    {"pprof", "profile.pb.gz", view_pprof, .needs_lines = true},
+    {"firefox", "profile.firefox.json", view_firefox, .needs_samples = true},
+    {"speedscope", "profile.speedscope.json", view_speedscope, .by_period = true,
+     .needs_samples = true},
+};
+
+#define FORMAT_NAMES "html, svg, folded, pprof, firefox or speedscope"
+
+static const struct format *find_format(const char *name)
+{
+    for (size_t i = 0; name && i < ARRAY_SIZE(FORMATS); i++)
+        if (str_equal(name, FORMATS[i].name))
+            return &FORMATS[i];
+    return NULL;
+}
 
 int command_export(int argc, char **argv)
 {
     CLEANUP(analysis_args_deinit)
     struct analysis_args args = {.profile = {.stacks = true, .inlines = true}};
-    const char *format = NULL;
+    const char *format_name = NULL;
     const char *output = NULL;
     const char *event_name = NULL;
-    const char *weight = "samples";
+    const char *weight = NULL;
     const struct option_spec specs[] = {
         ANALYSIS_INPUT_OPTION(&args),
-        {'f', "format", "FORMAT", "folded", .string = &format},
-        {'o', "output", "OUT", "Where to write, or - for standard output", .string = &output},
+        {'f', "format", "FORMAT", FORMAT_NAMES, .string = &format_name},
+        {'o', "output", "OUT",
+         "Where to write, or - for standard output (default: that for folded, otherwise a file "
+         "called profile with the format's ending)",
+         .string = &output},
         {'e', "event", "NAME", "The event (default: the first with samples)",
          .string = &event_name},
-        {0, "weight", "WHAT", "Count samples (the default) or sum their period", .string = &weight},
+        {0, "weight", "WHAT", "Count samples (the default for folded), or sum their period",
+         .string = &weight},
         {0, "inline", NULL, "Inlined functions are frames (the default; or --no-inline)",
          .flag = &args.profile.inlines},
         ANALYSIS_OPTIONS(&args),
@@ -32,11 +64,17 @@ int command_export(int argc, char **argv)
     int status;
     if (!options_parse(&HELP, specs, argc, argv, NULL, &status))
         return status;
-    if (!format || !str_equal(format, "folded"))
-        return usage_error(&HELP, "-f must be folded");
-    if (!str_equal(weight, "samples") && !str_equal(weight, "period"))
+    const struct format *format = find_format(format_name);
+    if (!format && format_name)
+        return usage_error(&HELP, "unknown format '%s'; use " FORMAT_NAMES, format_name);
+    if (!format)
+        return usage_error(&HELP, "-f must name a format: " FORMAT_NAMES);
+    bool by_period = weight ? str_equal(weight, "period") : format->by_period;
+    if (weight && !by_period && !str_equal(weight, "samples"))
         return usage_error(&HELP, "--weight must be samples or period, not '%s'", weight);
 
+    args.profile.lines = format->needs_lines;
+    args.profile.samples = format->needs_samples;
     struct profile *profile = analysis_load(&args, &HELP, &status);
     if (!profile)
         return status;
@@ -44,10 +82,13 @@ int command_export(int argc, char **argv)
     uint32_t event;
     CLEANUP(out_deinit) struct out out = {0};
     if (!profile_choose_event(profile, event_name, &event, &error) ||
-        !out_init_path(&out, output, &error)) {
+        !analysis_open_output(&args, output ? output : format->default_output, &out, &error)) {
         profile_destroy(profile);
         return command_failed(&error);
     }
-    view_folded(profile, event, str_equal(weight, "period"), &out);
-    return analysis_finish(profile, &out);
+    format->write(profile, event, by_period, &out);
+    status = analysis_finish(profile, &out);
+    if (status == STATUS_OK && !output && format->default_output)
+        message_print("wrote %s", format->default_output);
+    return status;
 }

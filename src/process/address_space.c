@@ -16,7 +16,7 @@ void address_space_destroy(struct address_space *space)
     free(space);
 }
 
-static bool is_anonymous(const char *path)
+bool mapping_is_anonymous(const char *path)
 {
     static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/memfd:",
                                            "/SYSV",  "[anon",          "[heap]",    "[stack"};
@@ -70,7 +70,7 @@ void address_space_map(struct address_space *space, const struct perf_side *side
     if (add_marker(space, side) || !mmap->executable)
         return;
     struct range_entry entry = {.start = mmap->start, .size = mmap->size, .time = side->time};
-    if (is_anonymous(mmap->path)) {
+    if (mapping_is_anonymous(mmap->path)) {
         entry.owner = anonymous_image(space, images);
         entry.value = mmap->start;
     } else {

@@ -50,6 +50,9 @@ const char *timeline_find_comm(const struct timeline *timeline, uint32_t tid, ui
 size_t timeline_space_count(const struct timeline *timeline);
 struct address_space *timeline_space(const struct timeline *timeline, uint32_t id);
 
+/* Whether a mapping with this path is of memory, and not of a real file. */
+bool mapping_is_anonymous(const char *path);
+
 /* A place in code. With a NULL image nothing is mapped, and the offset is the address. */
 struct place {
     struct image *image;

@@ -79,6 +79,7 @@ static uint32_t add_function(struct naming *naming, const struct image *image, c
         .kind = image ? image->kind : IMAGE_ANONYMOUS,
         .named = name != NULL,
     };
+    function.bare_name = function.name;
     uintptr_t key[] = {(uintptr_t)function.name, (uintptr_t)function.dso, (uintptr_t)function.file,
                        line};
     uint32_t id = interner_add(&naming->function_keys, key, sizeof key);

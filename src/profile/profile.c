@@ -156,11 +156,23 @@ struct profile *profile_stream_next(struct profile_stream *stream, int wait_ms, 
     return builder_finish(&builder);
 }
 
-/* "cycles" also means "cycles:u", unless an event has exactly that name. */
-static bool has_name(const struct profile_event *event, const char *name, bool exactly)
+bool profile_event_has_name(const struct profile_event *event, const char *name)
 {
-    return str_starts_with(event->name, name) &&
-           event->name[strlen(name)] == (exactly ? '\0' : ':');
+    return str_starts_with(event->name, name) && strchr(":", event->name[strlen(name)]);
+}
+
+bool profile_event_is_clock(const struct profile_event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE &&
+           (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+            event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static bool is_choice(const struct profile_event *event, const char *name, bool first_choice)
+{
+    if (!name)
+        return event->samples || !first_choice;
+    return first_choice ? str_equal(event->name, name) : profile_event_has_name(event, name);
 }
 
 bool profile_choose_event(const struct profile *profile, const char *name, uint32_t *event,
@@ -168,8 +180,7 @@ bool profile_choose_event(const struct profile *profile, const char *name, uint3
 {
     for (int pass = 0; pass < 2; pass++) {
         for (*event = 0; *event < profile->events.count; ++*event) {
-            const struct profile_event *candidate = &profile->events.items[*event];
-            if (name ? has_name(candidate, name, pass == 0) : candidate->samples || pass == 1)
+            if (is_choice(&profile->events.items[*event], name, pass == 0))
                 return true;
         }
     }
@@ -186,4 +197,13 @@ void profile_function_write_name(const struct profile_function *function, struct
         out_str(text, function->name);
     else
         out_printf(text, function->dso[0] == '[' ? "%s" : "[%s]", function->dso);
+}
+
+uint64_t profile_wall_clock_start(const struct profile *profile)
+{
+    /* The clocks of several recordings need not be the same, so then the first speaks for all. */
+    const struct perf_info *info = perf_reader_info(profile->recordings.items[0]);
+    if (!info->wall_clock_ns || profile->recordings.count > 1 || !profile->entries.count)
+        return info->wall_clock_ns;
+    return info->wall_clock_ns + profile->first_time - info->wall_clock_at;
 }

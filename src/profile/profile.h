@@ -29,9 +29,10 @@ struct profile_options {
 
 /* One for each name in each `dso`, whether inlined or not, and whatever its tiers. */
 struct profile_function {
-    const char *name; /* "[unknown]" if not `named` */
-    const char *dso;  /* "[unknown]" if nothing is mapped */
-    const char *file; /* where a JIT function is defined, or NULL */
+    const char *name;      /* "[unknown]" if not `named` */
+    const char *bare_name; /* without the place that tells a JIT function from its namesakes */
+    const char *dso;       /* "[unknown]" if nothing is mapped */
+    const char *file;      /* where a JIT function is defined, or NULL */
     uint32_t line;
     enum image_kind kind; /* IMAGE_ANONYMOUS also if nothing is mapped */
     bool named;
@@ -154,9 +155,18 @@ void profile_stream_close(struct profile_stream *stream);
 struct profile *profile_stream_next(struct profile_stream *stream, int wait_ms, bool *last,
                                     struct error *error);
 
+/* "cycles" also names "cycles:u". */
+bool profile_event_has_name(const struct profile_event *event, const char *name);
+
+/* Whether its periods are nanoseconds. */
+bool profile_event_is_clock(const struct profile_event *event);
+
 /* The event called `name`; for NULL, the first that has samples, or else the first. */
 bool profile_choose_event(const struct profile *profile, const char *name, uint32_t *event,
                           struct error *error);
+
+/* When the first sample was taken, in nanoseconds since 1970; 0 if that is unknown. */
+uint64_t profile_wall_clock_start(const struct profile *profile);
 
 /* Appends the name for a frame of a stack, as raw text. One that has none is "[DSO]". */
 void profile_function_write_name(const struct profile_function *function, struct out *text);

@@ -1,0 +1,104 @@
+#include "cli/analysis.h"
+#include "cli/commands.h"
+#include "view/diff.h"
+#include "view/flame_graph.h"
+
+#include <math.h>
+
+static const struct command_help HELP = {
+    .name = "diff",
+    .usage = "[OPTIONS] [BEFORE [AFTER]]",
+    .description = "Compare two recordings function by function, and tell real changes from "
+                   "sampling noise. The defaults are perf.data.old and perf.data.",
+    .example = "hotline diff --fail-above 10 main.data branch.data",
+    .max_operands = 2,
+};
+
+/* Names each function that is significantly slower by more than `limit` percent. */
+static bool any_above(const struct comparison *comparison, double limit)
+{
+    bool found = false;
+    vec_for_each (row, &comparison->rows) {
+        if (!row->significant || row->change <= limit)
+            continue;
+        CLEANUP(out_deinit) struct out name = {0};
+        comparison_write_name(comparison, row->function, &name);
+        if (isinf(row->change))
+            message_print("%s is new, which is above --fail-above", out_string(&name));
+        else
+            message_print("%s is %.1f%% slower, which is above %g%%", out_string(&name),
+                          row->change, limit);
+        found = true;
+    }
+    return found;
+}
+
+int command_diff(int argc, char **argv)
+{
+    CLEANUP(analysis_args_deinit) struct analysis_args args = {.profile.inlines = true};
+    struct comparison_options options = {0};
+    const char *format = NULL;
+    const char *output = NULL;
+    bool json = false;
+    double percent_limit = 0.5;
+    double fail_above = INFINITY;
+    const struct option_spec specs[] = {
+        {0, "json", NULL, "Print every row as JSON", .flag = &json},
+        {'f', "format", "FORMAT",
+         "text, json, or svg for a differential flame graph (default: by the ending of OUT)",
+         .string = &format},
+        {'o', "output", "OUT", "Where to write (default: standard output)", .string = &output},
+        {0, "fail-above", "PERCENT",
+         "Exit with 1 if a function got slower by more than this, beyond noise",
+         .real = &fail_above},
+        {0, "children", NULL, "Compare inclusive cost", .flag = &options.inclusive},
+        {0, "shares", NULL, "Compare shares only, for runs that did different amounts of work",
+         .flag = &options.by_share},
+        {'e', "event", "NAME", "The event (default: the first with samples)",
+         .string = &options.event},
+        {0, "percent-limit", "PERCENT",
+         "Show changes within noise from this share up (default: 0.5)", .real = &percent_limit},
+        {0, "inline", NULL,
+         "Inlined functions are frames of the graph (the default; or --no-inline)",
+         .flag = &args.profile.inlines},
+        ANALYSIS_OPTIONS(&args),
+        {0},
+    };
+    int status;
+    struct operands files;
+    if (!options_parse(&HELP, specs, argc, argv, &files, &status))
+        return status;
+    if (!format)
+        format = output && str_ends_with(output, ".svg") ? "svg" : "text";
+    json |= str_equal(format, "json");
+    bool svg = !json && str_equal(format, "svg");
+    if (!json && !svg && !str_equal(format, "text"))
+        return usage_error(&HELP, "unknown format '%s'; there are text, json and svg", format);
+
+    vec_push(&args.inputs, files.count > 0 ? files.words[0] : "perf.data.old");
+    vec_push(&args.inputs, files.count > 1 ? files.words[1] : "perf.data");
+    args.profile.stacks = svg || options.inclusive;
+    args.profile.inlines &= svg;
+    struct profile *profile = analysis_load(&args, &HELP, &status);
+    if (!profile)
+        return status;
+
+    struct error error;
+    CLEANUP(comparison_deinit) struct comparison comparison;
+    CLEANUP(out_deinit) struct out out = {0};
+    if (!comparison_init(&comparison, profile, &options, &error) ||
+        !analysis_open_output(&args, output, &out, &error)) {
+        profile_destroy(profile);
+        return command_failed(&error);
+    }
+    if (svg)
+        view_flame_graph_diff(&comparison, &out);
+    else if (json)
+        view_diff_json(&comparison, &out);
+    else
+        view_diff_text(&comparison, percent_limit, &out);
+    out_flush(&out);
+    bool regressed = any_above(&comparison, fail_above);
+    status = analysis_finish(profile, &out);
+    return regressed ? STATUS_FAILURE : status;
+}
