@@ -145,6 +145,18 @@ static void scan_other(struct perf_reader *reader, uint32_t type, struct bytes r
         scan_side(reader, type, record.data, position);
 }
 
+/*
+ * Each hop needs the header before it, so a miss in the cache would stall every one. Among small
+ * records it is cheaper to fetch all that lies ahead.
+ */
+static void prefetch_ahead(const uint8_t *record, size_t size, const uint8_t *end)
+{
+    enum { DISTANCE = 4096, SMALL = 1024, CACHE_LINE = 64 };
+    if (size <= SMALL && end - record > DISTANCE + SMALL)
+        for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+            __builtin_prefetch(record + DISTANCE + offset);
+}
+
 /* Steps over whole samples that start before `stop`. This is where a large file's time goes. */
 static const uint8_t *hop_samples(struct perf_reader *reader, const uint8_t *at,
                                   const uint8_t *stop, const uint8_t *end)
@@ -156,6 +168,7 @@ static const uint8_t *hop_samples(struct perf_reader *reader, const uint8_t *at,
         if (header.type != PERF_RECORD_SAMPLE || header.size < sizeof header ||
             header.size > end - at)
             break;
+        prefetch_ahead(at, header.size, end);
         if (UNLIKELY(reader->has_counters))
             counters_note_sample(reader, at);
         reader->last_sample = at;
