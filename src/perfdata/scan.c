@@ -1,4 +1,5 @@
 /* The first pass: it hops over the samples, cuts chunks, and decodes and sorts the rest. */
+#include "base/prefetch.h"
 #include "perfdata/embedded.h"
 #include "perfdata/front.h"
 
@@ -149,7 +150,7 @@ static void scan_other(struct perf_reader *reader, uint32_t type, struct bytes r
  * Each hop needs the header before it, so a miss in the cache would stall every one. Among small
  * records it is cheaper to fetch all that lies ahead.
  */
-static void prefetch_ahead(const uint8_t *record, size_t size, const uint8_t *end)
+static PREFETCHER void prefetch_ahead(const uint8_t *record, size_t size, const uint8_t *end)
 {
     enum { DISTANCE = 4096, SMALL = 1024, CACHE_LINE = 64 };
     if (size <= SMALL && end - record > DISTANCE + SMALL)

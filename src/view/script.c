@@ -1,6 +1,7 @@
 #include "view/script.h"
 
 #include "base/pool.h"
+#include "base/prefetch.h"
 #include "view/script_line.h"
 #include "view/script_places.h"
 #include "view/script_records.h"
@@ -94,8 +95,7 @@ static void plan_event(struct printing *printing, const struct perf_event *event
     const struct script_options *options = &printing->script->options;
     const struct perf_event_attr *attr = &event->attr;
     bool has_chain = attr->sample_type & PERF_SAMPLE_CALLCHAIN;
-    bool has_raw_stack =
-        attr->sample_type & PERF_SAMPLE_STACK_USER && (!has_chain || attr->exclude_callchain_user);
+    bool has_raw_stack = attr->sample_type & PERF_SAMPLE_STACK_USER;
     bool has_stack = printing->profile->options.stacks &&
                      (has_raw_stack || has_chain);
     struct event_format *format = vec_add(&printing->formats);
@@ -252,14 +252,16 @@ static size_t records_before(const struct printing *printing, size_t index)
 }
 
 /* A sample leads to its text through three tables; each step is fetched a few samples early. */
-static void prefetch_after(const struct profile *profile, size_t index)
+static PREFETCHER void prefetch_after(const struct profile *profile, size_t index)
 {
     if (index + 6 >= profile->samples.count)
         return;
     const struct profile_sample *sample = &profile->samples.items[index];
     __builtin_prefetch(entry_of(profile, sample + 6));
     __builtin_prefetch(&profile->stacks.items[entry_of(profile, sample + 4)->stack]);
-    __builtin_prefetch(profile->stacks.items[entry_of(profile, sample + 2)->stack].locations);
+    const struct profile_stack *stack = &profile->stacks.items[entry_of(profile, sample + 2)->stack];
+    __builtin_prefetch(stack->locations);
+    __builtin_prefetch(stack->locations + stack->depth - 1);
 }
 
 static void write_piece(void *context, size_t piece, unsigned worker_index, struct out *out)

@@ -1,0 +1,5 @@
+/* Fetching memory before it is needed. */
+#pragma once
+
+/* For a function that only prefetches: gcc finds no effect in a call of it, and drops the call. */
+#define PREFETCHER inline __attribute__((always_inline))
