@@ -93,7 +93,10 @@ static bool is_scratch_space(const char *name)
 static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *code, jint size)
 {
     struct session *session = session_of(jvmti);
-    if (!session || is_scratch_space(name) || !session_wants(session, code, size))
+    /* perf finds unwind data after the code, unless a later load lies there. Every Java stack
+     * passes through call_stub, so a replay writes it again, after its neighbours. */
+    if (!session || is_scratch_space(name) ||
+        !(session_wants(session, code, size) || strcmp(name, "call_stub") == 0))
         return;
     /* An adapter's name goes on with its signature and address. */
     static const char adapters[] = "I2C/C2I adapters";

@@ -1,4 +1,4 @@
-#include "frame_rules.h"
+#include "../frame_rules.h"
 
 #include "stack_flow.h"
 

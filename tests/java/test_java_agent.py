@@ -1,0 +1,110 @@
+"""The agent when it is started by hand: for stock perf, and when things fail."""
+
+import fcntl
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from support import build_program, hotline, run
+from support.java import AGENT, HOT_FLAGS, SOURCES, serving_hot, system_jdk, whole_share
+from support.recording import wait_until
+from support.stock_perf import injected_stacks, record_and_inject
+
+
+def only_dump():
+    (dump,) = Path().glob("jit-*.dump")
+    return dump
+
+
+@pytest.mark.once
+def test_it_serves_stock_perf(each_java):
+    command = (*each_java, f"-agentpath:{AGENT}=dir=.", *HOT_FLAGS, "Hot", 300)
+    record_and_inject("-F", "300", "--call-graph", "dwarf", *command)
+    hotline("jitdump", "check", only_dump())
+    assert whole_share(injected_stacks()) >= 0.95
+
+
+def test_a_folder_that_is_absent_does_not_stop_the_jvm(java):
+    result = run(*java, f"-agentpath:{AGENT}=dir=absent", "Hot", 0)
+    assert result.stdout == "done\n"
+    assert "cannot create a jitdump in absent: No such file" in result.stderr
+
+
+def test_it_stops_when_its_lease_ends(java):
+    Path("dumps").mkdir()
+    lease = os.open("dumps", os.O_RDONLY)
+    fcntl.flock(lease, fcntl.LOCK_EX)
+    with serving_hot(*java, f"-agentpath:{AGENT}=dir=dumps,lease=dumps") as jvm:
+        with open(f"dumps/jit-{jvm.pid}.dump") as dump:
+            os.close(lease)
+            wait_until(lambda: not Path("dumps").exists())
+            size = os.fstat(dump.fileno()).st_size
+            jvm.compile_something_new()
+            assert os.fstat(dump.fileno()).st_size == size > 0
+        jvm.end()
+
+
+@pytest.fixture(scope="module")
+def fake_jvm(tmp_path_factory):
+    include = system_jdk() / "include"
+    output = tmp_path_factory.mktemp("fake") / "fake_jvm"
+    program = build_program(output, f"-I{include}", f"-I{include}/linux", SOURCES / "fake_jvm.c")
+
+    def start(*failing, options="dir=."):
+        result = run(program, AGENT, options, *failing)
+        assert result.stdout == "0\n", "memory from JVMTI was not freed"
+        return result.stderr
+
+    return start
+
+
+def test_an_unknown_layout_falls_back_to_frame_pointers(fake_jvm):
+    errors = fake_jvm(options="dir=.,colour=red")
+    assert "fall back to frame pointers" in errors
+    assert "ignoring the option 'colour=red'" in errors
+    info = json.loads(hotline("jitdump", "info", "--json", only_dump()).stdout)
+    assert info["records"]["unwinding_info"] == 0
+    assert info["first_name"] == "com.example.Shape.times\U0001d70b"
+    listing = hotline("jitdump", "list", "--lines", only_dump()).stdout
+    assert "com/example/Shape.java:11" in listing and "com/example/Shape.java:12" in listing
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "AddCapabilities",
+        "GenerateEvents",
+        "GetClassSignature",
+        "GetLineNumberTable",
+        "GetMethodDeclaringClass",
+        "GetMethodName",
+        "GetSourceFileName",
+        "GetVersionNumber",
+        "SetEnvironmentLocalStorage",
+        "SetEventCallbacks",
+        "SetEventNotificationMode",
+    ],
+)
+def test_each_failure_is_told_once_by_name(fake_jvm, call):
+    assert fake_jvm(call).count(f"{call} failed: JVMTI_ERROR_INTERNAL\n") == 1
+
+
+def test_a_failure_without_a_name_is_told_by_number(fake_jvm):
+    assert "GetMethodName failed: JVMTI error 113\n" in fake_jvm("GetMethodName", "GetErrorName")
+
+
+@pytest.mark.parametrize("call", ["GetEnv", "GetEnvironmentLocalStorage"])
+def test_the_jvm_goes_on_without_an_environment(fake_jvm, call):
+    assert f"{call} failed" in fake_jvm(call)
+
+
+def test_under_hotline_messages_go_into_the_dump(fake_jvm):
+    assert fake_jvm("GetMethodName", options="dir=.,extended") == ""
+    assert "GetMethodName failed" in hotline("jitdump", "list", only_dump()).stdout
+
+
+def test_without_a_recorder_it_stays_idle(fake_jvm):
+    assert fake_jvm(options="dir=.,lease=.") == ""
+    assert not list(Path().glob("jit-*"))

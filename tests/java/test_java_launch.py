@@ -1,0 +1,75 @@
+"""JVMs that `hotline record` starts."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support import folded, hotline, in_order, report, rows, share
+from support.java import HOT_FLAGS, SOURCES, whole_share
+
+INLINED = ("Hot.hot", "Hot.first", "Hot.second", "Hot.third")
+
+
+def test_stacks_lines_and_inlined_methods(each_java):
+    result = hotline("record", "-g", "-F", "1000", *each_java, *HOT_FLAGS, "Hot", 500)
+    assert result.stdout == "done\n"
+    stacks = folded()
+    assert whole_share(stacks) >= 0.95
+    assert share(stacks, lambda s: s[-4:] == INLINED, lambda s: "Hot.hot" in s) >= 0.8
+
+    source = (SOURCES / "Hot.java").read_text()
+    line = source[: source.index("// the hot line")].count("\n") + 1
+    hottest = rows("perf.data", "-s", "sym,srcline")[0]
+    assert (hottest["sym"], hottest["srcline"]) == ("Hot.hot", f"Hot.java:{line}")
+    assert [path.name for path in Path().iterdir()] == ["perf.data"]
+
+
+@pytest.mark.once
+def test_a_jvm_that_a_build_tool_starts_for_an_ordinary_user(java, unprivileged):
+    command = ("sh", "-c", '"$@"; true', "sh", *java, *HOT_FLAGS, "Hot", 300)
+    unprivileged.hotline("record", "-g", "-F", "500", *command)
+    assert whole_share(folded(unprivileged.home / "perf.data")) >= 0.95
+
+
+@pytest.mark.once
+def test_interpreted_callers_lead_on_to_the_native_start(each_java):
+    excluded = "-XX:CompileCommand=exclude,Hot::middle"
+    hotline("record", "-g", "-F", "1000", *each_java, *HOT_FLAGS, excluded, "Hot", 300)
+    chain = ("start_thread", "call_stub", "Hot.outer", "Interpreter", "Hot.hot")
+    assert share(folded(), lambda s: in_order(s, *chain), lambda s: "Hot.hot" in s) >= 0.95
+
+
+@pytest.mark.once
+def test_no_sample_gets_the_name_of_an_unloaded_method(each_java):
+    # A small code cache makes the sweeper of older JDKs free code promptly.
+    flags = ("-Xbatch", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=4m")
+    hotline("record", "-F", "4000", *each_java, *flags, "Turnover")
+    samples = {}
+    for row in rows("perf.data", "-s", "comm,sym"):
+        if found := re.match(r"Turnover\$(\w+)\.applyAsLong", row["sym"]):
+            samples[row["comm"], found[1]] = row["samples"]
+    assert set(samples) == {("Even", "Even"), ("Odd", "Odd")}, samples
+
+
+def write_sources(count):
+    methods = "".join(
+        f"""List<String> m{i}(Map<String, List<Integer>> map) {{
+            return map.entrySet().stream().filter(e -> e.getValue().size() > {i})
+                .map(e -> e.getKey() + {i}).sorted().collect(Collectors.toList());
+        }}"""
+        for i in range(10)
+    )
+    for i in range(count):
+        imports = "import java.util.*; import java.util.stream.*;"
+        Path(f"C{i}.java").write_text(f"{imports} class C{i} {{ {methods} }}")
+    return Path().glob("C*.java")
+
+
+@pytest.mark.once
+def test_javac_is_named_and_whole(each_java):
+    hotline("record", "-g", "-F", "500", each_java[0].with_name("javac"), *write_sources(20))
+    stacks = folded("perf.data", "--no-inline")
+    in_java = {stack: count for stack, count in stacks.items() if stack[0] == "javac"}
+    assert share(in_java, lambda stack: "[cut]" not in stack, at_least=200) >= 0.95
+    assert report()["quality"]["unnamed_samples"] <= 0.01 * stacks.total()
