@@ -95,7 +95,7 @@ def test_extensions_are_written_only_on_request(writer, mode, each, clock):
 
 @pytest.mark.once
 def test_it_exports_only_its_header_and_needs_only_libc():
-    declared = re.findall(r"JITDUMP_API [^(#]*\b(\w+)\(", (LIBRARY / "jitdump.h").read_text())
+    declared = re.findall(r"\nJITDUMP_API [^(]*\b(\w+)\(", (LIBRARY / "jitdump.h").read_text())
     symbols = run("nm", "-D", "--defined-only", BUILT / "libjitdump.so").stdout
     exported = re.findall(r" T (\S+)", symbols)
     assert sorted(exported) == sorted(f"{name}@@JITDUMP_1" for name in declared)

@@ -47,7 +47,7 @@ struct decoder {
     const uint8_t *code;
     size_t size, at; /* `at` may pass `size`, beyond which all bytes read as 0 */
     uint8_t rex;
-    bool short_operand;
+    bool short_operand, short_address;
 };
 
 static uint8_t take_byte(struct decoder *decoder)
@@ -100,8 +100,10 @@ static char take_vector_opcode(struct decoder *decoder, int map, struct instruct
 static char take_opcode(struct decoder *decoder, struct instruction *instruction)
 {
     uint8_t byte;
-    while (one_byte_operands[byte = take_byte(decoder)] == 'p')
+    while (one_byte_operands[byte = take_byte(decoder)] == 'p') {
         decoder->short_operand |= byte == 0x66;
+        decoder->short_address |= byte == 0x67;
+    }
     if ((byte & 0xF0) == 0x40) {
         decoder->rex = byte;
         byte = take_byte(decoder);
@@ -141,7 +143,7 @@ static unsigned immediate_size(const struct decoder *decoder, char operands)
     case 'v':
         return decoder->rex & REX_W ? 8 : natural;
     case 'q':
-        return 8;
+        return decoder->short_address ? 4 : 8;
     default:
         return 0;
     }
