@@ -167,11 +167,21 @@ static enum stack_status add_raw_stack(struct stack_reader *reader,
     return walk ? add_walk(reader, walk, sample->cpumode == PERF_RECORD_MISC_USER) : STACK_CUT;
 }
 
+static bool has_user_frames(const struct perf_sample *sample)
+{
+    for (uint32_t i = 0; i + 1 < sample->chain_size; i++)
+        if (sample->chain[i] == PERF_CONTEXT_USER)
+            return true;
+    return false;
+}
+
 static enum stack_status add_callers(struct stack_reader *reader, const struct perf_sample *sample)
 {
     const struct recording *recording = reader->recording;
     const struct perf_event_attr *attr = &recording->info->events.items[sample->event].attr;
-    if (attr_has_raw_stacks(attr) && reader->can_unwind)
+    /* simpleperf unwinds while it records, and leaves the attr as it was. */
+    bool already_unwound = attr_has_raw_stacks(attr) && !sample->stack.size && has_user_frames(sample);
+    if (attr_has_raw_stacks(attr) && reader->can_unwind && !already_unwound)
         return add_raw_stack(reader, sample, attr->sample_regs_user);
     if (!attr_has_stacks(attr))
         return STACK_WHOLE;
