@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import hotline, need, need_root, report, rows, run
+from support.binaries import PERF_RECORD
 from support.binaries import UNKNOWN, build, functions, recording_of, sampled_names, script_stacks
 from support.perfdata import Recording
 
@@ -36,7 +37,7 @@ def overwrite(flag):
 @pytest.mark.parametrize("flag", IDS)
 def test_perfs_recording_of_a_rebuilt_program(flag, change):
     need("perf")
-    run("perf", "record", "-N", "--no-bpf-event", *FLAGS, build("program", "-g", flag))
+    run(*PERF_RECORD, *FLAGS, build("program", "-g", flag))
     assert "hot" in names()
     change(flag)
     assert names() == {UNKNOWN}
@@ -59,7 +60,7 @@ def test_program_rebuilt_while_perf_records(flag):
     build("program", flag)
     build("next", flag, "-DHOT=new")
     script = "./program; mv next program; exec ./program"
-    run("perf", "record", "-N", "--no-bpf-event", *FLAGS, "sh", "-c", script)
+    run(*PERF_RECORD, *FLAGS, "sh", "-c", script)
     by_process = rows("perf.data", "-s", "pid,sym")
     assert len({row["pid"] for row in by_process if row["sym"] == "new"}) == 1
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import absent, hotline, need, need_root, report, rows, run
+from support.binaries import PERF_RECORD
 from support.binaries import UNKNOWN, build, build_id, functions, sampled_frames, sampled_names
 from support.perfdata import Recording
 
@@ -105,7 +106,7 @@ def kernel_names(*arguments):
 
 def test_running_kernel_as_perf_names_it(visible_kernel):
     need("perf")
-    run("perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock:k", "-F", "8000", *READ_ZEROS)
+    run(*PERF_RECORD, "-e", "cpu-clock:k", "-F", "8000", *READ_ZEROS)
     lines = map(str.split, run("perf", "script", "-F", "ip,sym,dso").stdout.splitlines())
     theirs = Counter(name for _, name, image in lines if image == "([kernel.kallsyms])")
     assert len(theirs) > 3 and kernel_names() == theirs

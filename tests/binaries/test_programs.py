@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support import build_program, folded, hotline, in_order, need, rows, run, share
+from support.binaries import PERF_RECORD
 from support.binaries import SOURCES, build
 
 FLAGS = ("-e", "cpu-clock:u", "-F", "4000")
@@ -64,7 +65,7 @@ def test_libraries_that_take_turns_at_one_address(recorder):
     command = (*FLAGS, build("loader", source="loader.c"), *libraries)
     need("perf")
     if recorder == "perf":
-        result = run("perf", "record", "-N", "--no-bpf-event", *command)
+        result = run(*PERF_RECORD, *command)
     else:
         result = hotline("record", *command)
     first, second = result.stdout.split()

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import hotline, need, report, run
+from support.binaries import PERF_RECORD
 from support.binaries import (
     build,
     code_addresses,
@@ -154,8 +155,8 @@ def agreement(data, program):
 
 def record_stacks(*command):
     need("perf")
-    run("perf", "record", "-N", "-e", "cpu-clock:u", "-F", "8000", "--call-graph", "dwarf,4096",
-        "--no-bpf-event", "-m", "1024", *command)  # fmt: skip
+    run(*PERF_RECORD, "-e", "cpu-clock:u", "-F", "8000", "--call-graph", "dwarf,4096",
+        "-m", "1024", *command)  # fmt: skip
     return "perf.data"
 
 

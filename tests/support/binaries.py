@@ -10,6 +10,7 @@ from support.perfdata import Recording
 
 SOURCES = ROOT / "tests" / "binaries"
 UNKNOWN = "[unknown]"
+PERF_RECORD = ("perf", "record", "-o", "perf.data", "-N", "--no-bpf-event")
 PAGE = 4096
 LOAD_ADDRESS = 0x7F0000000000
 
