@@ -13,6 +13,7 @@ from support.binaries import (
     UNKNOWN,
     build,
     build_id,
+    by_id,
     functions,
     recording_of,
     sampled_frames,
@@ -33,11 +34,6 @@ def split_program(*flags):
 def move(source, target):
     Path(target).parent.mkdir(parents=True, exist_ok=True)
     shutil.move(source, target)
-
-
-def by_id(folder, program, suffix):
-    identity = build_id(program)
-    return f"{folder}/.build-id/{identity[:2]}/{identity[2:]}{suffix}"
 
 
 def has_name_and_line(*arguments, **options):

@@ -8,8 +8,15 @@ from pathlib import Path
 import pytest
 
 from support import hotline, need, need_root, report, rows, run
-from support.binaries import PERF_RECORD
-from support.binaries import UNKNOWN, build, functions, recording_of, sampled_names, script_stacks
+from support.binaries import (
+    PERF_RECORD,
+    UNKNOWN,
+    build,
+    functions,
+    recording_of,
+    sampled_names,
+    script_stacks,
+)
 from support.perfdata import Recording
 
 FLAGS = ("-e", "cpu-clock:u", "-F", "4000")

@@ -6,8 +6,15 @@ from pathlib import Path
 import pytest
 
 from support import absent, hotline, need, need_root, report, rows, run
-from support.binaries import PERF_RECORD
-from support.binaries import UNKNOWN, build, build_id, functions, sampled_frames, sampled_names
+from support.binaries import (
+    PERF_RECORD,
+    UNKNOWN,
+    build,
+    build_id,
+    functions,
+    sampled_frames,
+    sampled_names,
+)
 from support.perfdata import Recording
 
 TEXT = 0xFFFFFFFF81000000

@@ -6,8 +6,7 @@ import shutil
 import pytest
 
 from support import build_program, folded, hotline, in_order, need, rows, run, share
-from support.binaries import PERF_RECORD
-from support.binaries import SOURCES, build
+from support.binaries import PERF_RECORD, SOURCES, build
 
 FLAGS = ("-e", "cpu-clock:u", "-F", "4000")
 
@@ -77,7 +76,11 @@ def test_libraries_that_take_turns_at_one_address(recorder):
 @pytest.mark.once
 @pytest.mark.parametrize("mangling", [[], ["-C", "symbol-mangling-version=v0"]])
 def test_rust(mangling):
-    program = build_program("program", "-O", "-g", *mangling, SOURCES / "program.rs", compiler="rustc")
+    # rustup's launcher finds no compiler under the test's own HOME.
+    rustc = shutil.which("/usr/bin/rustc") or "rustc"
+    program = build_program(
+        "program", "-O", "-g", *mangling, SOURCES / "program.rs", compiler=rustc
+    )
     stacks = stacks_of(program)
     mixer = "<program::engine::Mixer>" if mangling else "program::engine::Mixer"
     check_whole(stacks, "_start", "program::main", f"{mixer}::hot")

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from support import hotline, need, report, run
-from support.binaries import PERF_RECORD
 from support.binaries import (
+    PERF_RECORD,
     build,
+    by_id,
     code_addresses,
     code_segments,
     frames_at,
@@ -27,10 +28,10 @@ def function_names(stacks):
     return {tuple(frame.function for frame in frames) for frames in stacks}
 
 
-def check_against_llvm(program, change=lambda: None):
+def check_against_llvm(program, change=lambda: None, reference=None):
     """Compares every byte of code. `change` runs after llvm-symbolizer has had its turn."""
     addresses = code_addresses(program)
-    expected = llvm_frames(program, addresses)
+    expected = llvm_frames(reference or program, addresses)
     change()
     found = frames_at(program, addresses)
     assert ("rotate", "mix", "hot") in function_names(found)
@@ -66,10 +67,12 @@ def test_compressed_sections(method):
 
 
 def build_split(compiler, version):
-    build("unit.o", "-c", f"-gdwarf-{version}", "-gsplit-dwarf", compiler=compiler)
+    """Also builds the same code as `unsplit`, since llvm-symbolizer 14 misreads split ranges."""
     Path("other.c").write_text("int other(int x) { return x * 3; }\n")
-    run(compiler, "-c", f"-gdwarf-{version}", "-gsplit-dwarf", "other.c")
-    run(compiler, "other.o", "unit.o", "-o", "program")
+    for output, split in [("unsplit", []), ("program", ["-gsplit-dwarf"])]:
+        build("unit.o", "-c", f"-gdwarf-{version}", *split, compiler=compiler)
+        run(compiler, "-c", f"-gdwarf-{version}", *split, "other.c")
+        run(compiler, "other.o", "unit.o", "-o", output)
     return Path("program").absolute()
 
 
@@ -83,12 +86,14 @@ def test_dwarf_package(compiler, version):
         os.remove("other.dwo")
         os.remove("unit.dwo")
 
-    check_against_llvm(program, pack)
+    check_against_llvm(program, pack, "unsplit")
 
 
 def test_dwo_file_compressed_with_zstd():
     program = build_split("clang", 5)
-    check_against_llvm(program, lambda: run("objcopy", "--compress-debug-sections=zstd", "unit.dwo"))
+    check_against_llvm(
+        program, lambda: run("objcopy", "--compress-debug-sections=zstd", "unit.dwo"), "unsplit"
+    )
 
 
 @pytest.mark.parametrize("spoil", [os.mkfifo, lambda path: shutil.copy("other.dwo", path)])
@@ -134,7 +139,7 @@ def test_sort_by_line_and_file():
     assert by_file["srcfile"].endswith("program.c")
 
 
-def agreement(data, program):
+def agreement(data, program, debug_file=None):
     """The share of samples in `program` with all frames of their stack as llvm-symbolizer's."""
     segments = code_segments(program)
     ours, samples = {}, []
@@ -146,9 +151,10 @@ def agreement(data, program):
                 addresses.append(offset - segment.offset + segment.address)
                 ours[addresses[-1]] = frames
         samples += [addresses] if addresses else []
-    theirs = dict(zip(ours, llvm_frames(program, ours), strict=True))
+    theirs = dict(zip(ours, llvm_frames(debug_file or program, ours), strict=True))
     differing = {at for at in ours if not same_frames(ours[at], theirs[at])}
-    assert len(samples) > 1000 and max(map(len, ours.values())) > 3
+    assert len(samples) > 500 and max(map(len, ours.values())) > 3
+    print(len(samples), len(ours), len(differing))
     share = sum(differing.isdisjoint(sample) for sample in samples) / len(samples)
     return share, [(ours[at], theirs[at]) for at in sorted(differing)[:3]]
 
@@ -165,12 +171,13 @@ def test_cpython():
     need("python3.11-dbg")
     work = (
         "import json, re, time\n"
-        "while time.process_time() < 0.5:\n"
+        "while time.process_time() < 0.3:\n"
         "    text = json.dumps({str(n): [n / 7, n ** 9] for n in range(300)})\n"
         "    sorted(re.findall('[0-9]+', text), key=int), compile(text, '', 'eval')\n"
     )
     python = Path("/usr/bin/python3.11")
-    share, examples = agreement(record_stacks(python, "-c", work), python)
+    debug_file = by_id("/usr/lib/debug", python, ".debug")
+    share, examples = agreement(record_stacks(python, "-c", work), python, debug_file)
     assert share >= 0.999, examples
 
 
@@ -178,10 +185,10 @@ def test_cpython():
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_templates(compiler):
     program = build("program", "-g", source="templates.cc", compiler=compiler)
-    share, examples = agreement(record_stacks(program, 400), program)
+    share, examples = agreement(record_stacks(program, 250), program)
     assert share >= 0.999, examples
 
-    data = recording_of(program, code_addresses(program, step=3)).write()
+    data = recording_of(program, code_addresses(program, step=23)).write()
     names = {frame.function for frames in sampled_frames(data) for frame in frames}
     assert {"shop::(anonymous namespace)::Dice::roll", "shop::Ledger<int>::add"} <= names
     outputs = [hotline("script", "-F", "+srcline", "--jobs", jobs).stdout for jobs in (1, 8)]

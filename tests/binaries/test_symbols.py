@@ -135,5 +135,6 @@ def test_stripped_program_keeps_its_exports_and_says_what_is_missing():
     run("strip", program)
     data = recording_of(program, [symbols["hot"].address, symbols["has_time_left"].address]).write()
     assert sampled_names(data) == ["hot", UNKNOWN]
+    data = recording_of(program, [symbols["has_time_left"].address]).write()
     (warning,) = report(data)["warnings"]
     assert all(part in warning for part in (str(program), "stripped", "DEBUGINFOD_URLS"))

@@ -28,6 +28,11 @@ def build_id(path):
     return found and found[1]
 
 
+def by_id(folder, program, suffix):
+    identity = build_id(program)
+    return f"{folder}/.build-id/{identity[:2]}/{identity[2:]}{suffix}"
+
+
 def code_segments(path):
     pattern = r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ ..E"
     found = re.findall(pattern, run("readelf", "-lW", path).stdout)
