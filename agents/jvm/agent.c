@@ -90,13 +90,21 @@ static bool is_scratch_space(const char *name)
     return strstr(name, "temporary") || strstr(name, "scratch") || strstr(name, "Compile::");
 }
 
+/*
+ * perf looks for unwind data just after the code, and misses it if a later load lies there. Most
+ * stacks pass through these two, so a replay writes them again, after their neighbours.
+ */
+static bool is_worth_repeating(const struct session *session, const char *name)
+{
+    return !session->options.extended &&
+           (strcmp(name, "call_stub") == 0 || strcmp(name, "Interpreter") == 0);
+}
+
 static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *code, jint size)
 {
     struct session *session = session_of(jvmti);
-    /* perf finds unwind data after the code, unless a later load lies there. Every Java stack
-     * passes through call_stub, so a replay writes it again, after its neighbours. */
     if (!session || is_scratch_space(name) ||
-        !(session_wants(session, code, size) || strcmp(name, "call_stub") == 0))
+        !(session_wants(session, code, size) || is_worth_repeating(session, name)))
         return;
     /* An adapter's name goes on with its signature and address. */
     static const char adapters[] = "I2C/C2I adapters";
