@@ -23,7 +23,7 @@ struct annotation_instruction {
     struct source_stack source; /* with the functions inlined here */
     uint32_t jump;              /* the instruction that it jumps to, or NO_ID */
     bool is_jump_target;
-    const char *target; /* the function that it calls or jumps to, if another; or NULL */
+    const char *target; /* the other function, or the global, that it names; or NULL */
     /* With `types`, if it accesses memory; else NULL. As in struct profile_access. */
     const char *type, *field;
     uint64_t offset;

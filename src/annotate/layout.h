@@ -51,6 +51,16 @@ void layouts_init(struct layouts *layouts, const struct profile *profile,
                   const struct profile_accesses *accesses, uint32_t event, const char *name);
 void layouts_deinit(struct layouts *layouts);
 
+static inline struct layout_cost layout_cost_sum(struct layout_cost a, struct layout_cost b)
+{
+    return (struct layout_cost){a.samples + b.samples, a.period + b.period, a.weight + b.weight};
+}
+
+static inline struct layout_cost layout_total(const struct layout *layout)
+{
+    return layout_cost_sum(layout->reads, layout->writes);
+}
+
 /* What shares are computed from: the weight if there is one, and otherwise the period. */
 static inline uint64_t layouts_measure(const struct layouts *layouts, struct layout_cost cost)
 {

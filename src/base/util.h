@@ -67,4 +67,9 @@ const char *path_base_name(const char *path);
 /* Parses all of `text` as an unsigned number; base 0 also takes a `0x` prefix. */
 bool parse_u64(const char *text, int base, uint64_t *value);
 
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
 uint64_t monotonic_ns(void);

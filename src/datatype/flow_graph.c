@@ -23,6 +23,13 @@ uint32_t flow_graph_find(const struct flow_graph *graph, uint64_t address)
                : NO_ID;
 }
 
+uint32_t flow_graph_find_covering(const struct flow_graph *graph, uint64_t address)
+{
+    uint32_t rank = flow_graph_rank(graph, address + 1);
+    const struct instruction *last = rank ? &graph->instructions.items[rank - 1] : NULL;
+    return last && address - last->address < last->length ? rank - 1 : NO_ID;
+}
+
 static void decode_range(struct flow_graph *graph, const struct code_range *range)
 {
     for (size_t at = 0; at < range->code.size; at += vec_last(&graph->instructions)->length) {
@@ -52,8 +59,8 @@ static bool *find_leaders(const struct flow_graph *graph, const struct jump_tabl
         if (instruction->operation == OP_BRANCH || !instruction_falls_through(instruction))
             leaders[i + 1] = true;
     }
-    vec_for_each(table, tables)
-        vec_for_each(target, &table->targets)
+    vec_for_each (table, tables)
+        vec_for_each (target, &table->targets)
             leaders[*target] = true;
     return leaders;
 }
@@ -89,12 +96,12 @@ static void add_jump_edges(struct flow_graph *graph, const struct jump_tables *t
         if (target != NO_ID)
             add_edge(graph, i, graph->block_of[target]);
     }
-    vec_for_each(table, tables) {
+    vec_for_each (table, tables) {
         uint32_t switchboard = (uint32_t)graph->blocks.count;
         vec_push(&graph->blocks, (struct flow_block){0});
-        vec_for_each(jump, &table->jumps)
+        vec_for_each (jump, &table->jumps)
             add_edge(graph, graph->block_of[*jump], switchboard);
-        vec_for_each(target, &table->targets)
+        vec_for_each (target, &table->targets)
             add_edge(graph, switchboard, graph->block_of[*target]);
     }
 }
@@ -136,7 +143,7 @@ void flow_graph_init(struct flow_graph *graph, const struct code_range *ranges, 
 
 void flow_graph_deinit(struct flow_graph *graph)
 {
-    vec_for_each(block, &graph->blocks) {
+    vec_for_each (block, &graph->blocks) {
         vec_deinit(&block->successors);
         vec_deinit(&block->predecessors);
     }

@@ -8,7 +8,7 @@ enum {
 
 void jump_tables_deinit(struct jump_tables *tables)
 {
-    vec_for_each(table, tables) {
+    vec_for_each (table, tables) {
         vec_deinit(&table->jumps);
         vec_deinit(&table->targets);
     }
@@ -36,14 +36,6 @@ static uint64_t mentioned_address(const struct instruction *instruction,
                : 0;
 }
 
-/* Cases that cannot happen point just past the code. */
-static bool is_end_of_code(const struct flow_graph *graph, uint64_t address)
-{
-    uint32_t rank = flow_graph_rank(graph, address);
-    const struct instruction *last = rank ? &graph->instructions.items[rank - 1] : NULL;
-    return last && last->address + last->length == address;
-}
-
 /* Reads pointers, or else distances from the table, for as long as they lead into the function. */
 static void read_entries(struct jump_table *table, const struct flow_graph *graph,
                          const struct linkage *linkage, uint64_t limit, bool relative)
@@ -61,9 +53,10 @@ static void read_entries(struct jump_table *table, const struct flow_graph *grap
             address = linkage_read_pointer(linkage, table->address + i * entry_size);
         }
         uint32_t target = flow_graph_find(graph, address);
+        /* A case that cannot happen is null, or points just past the code. */
         if (target != NO_ID)
             vec_push(&table->targets, target);
-        else if (address && !is_end_of_code(graph, address))
+        else if (address && flow_graph_find_covering(graph, address - 1) == NO_ID)
             return;
     }
 }
@@ -73,7 +66,7 @@ static void collect_tables(struct jump_tables *tables, const struct flow_graph *
                            const struct linkage *linkage, struct u32s *labels)
 {
     AUTO_VEC struct u64s addresses = {0};
-    vec_for_each(instruction, &graph->instructions) {
+    vec_for_each (instruction, &graph->instructions) {
         uint64_t address = mentioned_address(instruction, linkage);
         if (address)
             vec_push(&addresses, address);
@@ -151,14 +144,14 @@ void jump_tables_find(struct jump_tables *tables, const struct flow_graph *graph
 
     struct jump_table anywhere = {0};
     collect_tables(tables, graph, linkage, &anywhere.targets);
-    vec_for_each(jump, &jumps) {
+    vec_for_each (jump, &jumps) {
         struct jump_table *table = trace_table(tables, graph, linkage, *jump);
         if (table)
             vec_push(&table->jumps, *jump);
         else if (!is_tail_call(graph, *jump))
             vec_push(&anywhere.jumps, *jump);
     }
-    vec_for_each(table, tables) {
+    vec_for_each (table, tables) {
         if (anywhere.jumps.count)
             vec_extend(&anywhere.targets, table->targets.items, table->targets.count);
         if (!table->jumps.count)

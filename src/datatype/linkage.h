@@ -1,23 +1,21 @@
 /* What the dynamic linker will put into an ELF image: its GOT, pointer tables and TLS layout. */
 #pragma once
 
+#include "arch/x86_64/relocations.h"
 #include "base/vec.h"
 #include "image/image.h"
 
-enum link_kind {
-    LINK_FOREIGN,       /* something in another image */
-    LINK_ADDRESS,       /* `value` is a link-time address */
-    LINK_THREAD_OFFSET, /* where a thread-local variable is; `value` is its offset in the block */
-    LINK_THREAD_MODULE, /* the argument of __tls_get_addr; `value` likewise */
-};
-
 struct link_slot {
-    uint64_t address, value;
+    uint64_t address;
+    uint64_t value;   /* a link-time address, or an offset in the block of thread-local variables */
+    const char *name; /* of the symbol; "" if there is none */
     enum link_kind kind;
+    bool is_constant; /* It is in the GOT, and not a variable that merely starts with this value. */
 };
 
 struct linkage {
     struct image *image;
+    bool foreign_code;           /* It is for a CPU whose instructions cannot be decoded. */
     bool fixed_addresses;        /* It is not position-independent: a constant can be an address. */
     uint64_t thread_block_size;  /* The thread pointer of an executable points just past it. */
     VEC(struct link_slot) slots; /* by address */

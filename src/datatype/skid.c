@@ -32,7 +32,7 @@ static void consider(struct search *search, uint32_t index)
 /* The fall-through is a block's last predecessor, and so the fallback if there is one. */
 static void consider_predecessors(struct search *search, const struct flow_block *block)
 {
-    vec_for_each(id, &block->predecessors) {
+    vec_for_each (id, &block->predecessors) {
         const struct flow_block *predecessor = &search->graph->blocks.items[*id];
         if (predecessor->count)
             consider(search, predecessor->first + predecessor->count - 1);

@@ -3,7 +3,7 @@
 
 #include "base/out.h"
 
-/* Deeper nesting is opaque. */
+/* Members that are nested deeper are not told apart. */
 enum { TYPE_MAX_DEPTH = 24 };
 
 enum type_kind {
@@ -34,7 +34,6 @@ struct type {
     uint64_t size;
     uint64_t fingerprint; /* equal for one type as described by several units */
     bool flexible;        /* It is, or ends in, an array that can outgrow `size`. */
-    uint8_t depth;        /* of the nesting within it */
     const struct type *element;
     const struct type_member *members; /* by offset */
     uint32_t member_count;

@@ -45,7 +45,7 @@ bool image_offset(struct image *image, uint64_t address, uint64_t *offset)
     return image->ops->offset && image->ops->offset(image, address, offset);
 }
 
-static struct binary *image_binary(struct image *image)
+struct binary *image_binary(struct image *image)
 {
     return image->ops->binary ? image->ops->binary(image) : NULL;
 }

@@ -89,6 +89,9 @@ uint64_t image_address(struct image *image, uint64_t offset);
 /* The reverse, for an ELF file or vmlinux. False if the file holds nothing at `address`. */
 bool image_offset(struct image *image, uint64_t address, uint64_t *offset);
 
+/* Its ELF file, or NULL. */
+struct binary *image_binary(struct image *image);
+
 /* What the ELF file holds from link-time `address` to the end of its segment; may be empty. */
 struct bytes image_data(struct image *image, uint64_t address);
 

@@ -24,8 +24,3 @@ bool graph_options_parse(struct graph_options *options, const char *text, struct
 double view_call_graph(const struct profile *profile, struct call_tree *tree,
                        const struct graph_options *options, uint64_t whole, size_t indent,
                        struct out *out);
-
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}

@@ -4,6 +4,9 @@
 #include "arch/x86_64/registers.h"
 #include "base/error.h"
 
+/* As a recording names the CPU. */
+#define ARCH_NAME "x86_64"
+
 /* Operands below ARCH_GENERAL_REGS are general registers, by their DWARF numbers. */
 enum {
     ARCH_GENERAL_REGS = 16,
@@ -18,6 +21,7 @@ enum {
 enum {
     ARCH_POINTER_SIZE = 8,
     ARCH_CACHE_LINE_SIZE = 64,
+    ARCH_CANARY_OFFSET = 0x28, /* from the thread pointer */
     ARCH_REG_RESULT = 0,
     ARCH_REG_FIRST_ARGUMENT = 5,
     ARCH_RESULT_REGS = 0x0003,

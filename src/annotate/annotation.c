@@ -1,0 +1,369 @@
+#include "annotate/annotation.h"
+
+#include "annotate/source_files.h"
+#include "annotate/targets.h"
+#include "base/map.h"
+#include "datatype/analyzer.h"
+#include "datatype/skid.h"
+#include "profile/accesses.h"
+
+#include <sys/stat.h>
+
+struct known_image {
+    struct linkage linkage;
+    struct image_types *types; /* NULL unless asked for and found */
+    struct analyzer *analyzer; /* likewise */
+};
+
+struct annotator {
+    const struct profile *profile;
+    struct annotator_options options;
+    bool has_skid;
+    struct annotation_cost *location_costs;
+    struct u32s *sampled_locations; /* for each symbol, by offset */
+    VEC(struct annotator_symbol) ranking;
+    struct map images; /* from an image's address to its struct known_image */
+    struct source_files sources;
+    struct arena arena;
+};
+
+/* One annotation in the making. */
+struct draft {
+    struct annotator *annotator;
+    struct annotation *result;
+    const struct profile_symbol *symbol;
+    const struct u32s *locations;
+    const struct known_image *image; /* NULL if nothing is mapped */
+    struct u64s offsets;             /* of the listed instructions */
+};
+
+static void add_cost(struct annotation_cost *sum, struct annotation_cost cost)
+{
+    sum->samples += cost.samples;
+    sum->period += cost.period;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct annotator_symbol *a = left, *b = right;
+    return COMPARE(b->cost.period, a->cost.period) ?: COMPARE(a->symbol, b->symbol);
+}
+
+static void rank_symbols(struct annotator *annotator)
+{
+    const struct profile *profile = annotator->profile;
+    vec_for_each (entry, &profile->entries)
+        if (entry->event == annotator->options.event)
+            add_cost(&annotator->location_costs[profile->stacks.items[entry->stack].locations[0]],
+                     (struct annotation_cost){entry->samples, entry->period});
+    for (uint32_t id = 0; id < profile->locations.count; id++)
+        if (annotator->location_costs[id].samples)
+            vec_push(&annotator->sampled_locations[profile->locations.items[id].symbol], id);
+    for (uint32_t id = 0; id < profile->symbols.count; id++) {
+        struct annotator_symbol ranked = {id};
+        vec_for_each (location, &annotator->sampled_locations[id])
+            add_cost(&ranked.cost, annotator->location_costs[*location]);
+        if (ranked.cost.samples && profile->symbols.items[id].info.raw_name)
+            vec_push(&annotator->ranking, ranked);
+    }
+    vec_sort(&annotator->ranking, compare_ranks);
+}
+
+struct annotator *annotator_create(const struct profile *profile,
+                                   const struct annotator_options *options, struct error *error)
+{
+    if (!profile_check_disassembly(profile, options->types, error))
+        return NULL;
+    const struct profile_event *event = &profile->events.items[options->event];
+    struct annotator *annotator = xmalloc(sizeof *annotator);
+    *annotator = (struct annotator){
+        .profile = profile,
+        .options = *options,
+        .has_skid = skid_affects_event(&event->attr, event->name),
+        .location_costs = xcalloc(profile->locations.count + 1, sizeof(struct annotation_cost)),
+        .sampled_locations = xcalloc(profile->symbols.count + 1, sizeof(struct u32s)),
+        .sources.directories = {options->source_dir, profile->options.symfs},
+    };
+    rank_symbols(annotator);
+    return annotator;
+}
+
+void annotator_destroy(struct annotator *annotator)
+{
+    if (!annotator)
+        return;
+    struct map_slot pair;
+    for (size_t at = 0; map_next(&annotator->images, &at, &pair);) {
+        struct known_image *image = (void *)(uintptr_t)pair.value;
+        analyzer_destroy(image->analyzer);
+        image_types_destroy(image->types);
+        linkage_deinit(&image->linkage);
+    }
+    for (size_t i = 0; i < annotator->profile->symbols.count; i++)
+        vec_deinit(&annotator->sampled_locations[i]);
+    free(annotator->sampled_locations);
+    free(annotator->location_costs);
+    vec_deinit(&annotator->ranking);
+    map_deinit(&annotator->images);
+    source_files_deinit(&annotator->sources);
+    arena_deinit(&annotator->arena);
+    free(annotator);
+}
+
+const struct annotator_symbol *annotator_symbols(const struct annotator *annotator, size_t *count)
+{
+    *count = annotator->ranking.count;
+    return annotator->ranking.items;
+}
+
+static const struct known_image *open_image(struct annotator *annotator, struct image *image)
+{
+    struct known_image *known = map_get_pointer(&annotator->images, (uintptr_t)image);
+    if (known || !image)
+        return known;
+    known = arena_calloc(&annotator->arena, 1, sizeof *known);
+    map_set_pointer(&annotator->images, (uintptr_t)image, known);
+    linkage_init(&known->linkage, image);
+    if (annotator->options.types)
+        known->types = image_types_create(image, annotator->profile->options.jobs);
+    if (known->types)
+        known->analyzer = analyzer_create(known->types, &annotator->arena);
+    return known;
+}
+
+#define add_note(draft, ...)                                                                       \
+    vec_push(&(draft)->result->notes, arena_printf(&(draft)->result->arena, __VA_ARGS__))
+
+static struct annotation_instruction *add_instruction(struct draft *draft, uint64_t offset,
+                                                      uint64_t address, struct bytes code)
+{
+    char text[INSTRUCTION_TEXT_SIZE] = "";
+    if (code.size)
+        instruction_format(code, address, draft->annotator->options.syntax, text);
+    vec_push(&draft->offsets, offset);
+    vec_push(&draft->result->instructions,
+             (struct annotation_instruction){address, arena_strdup(&draft->result->arena, text),
+                                             .line = NO_ID, .jump = NO_ID});
+    return vec_last(&draft->result->instructions);
+}
+
+static struct bytes code_at(const struct draft *draft, uint64_t offset)
+{
+    return draft->image && !draft->image->linkage.foreign_code
+               ? image_code(draft->symbol->image, offset)
+               : (struct bytes){0};
+}
+
+/* For a function whose code, or whose bounds, are not known. */
+static void list_samples(struct draft *draft)
+{
+    struct image *image = draft->symbol->image;
+    vec_for_each (id, draft->locations) {
+        uint64_t offset = draft->annotator->profile->locations.items[*id].offset;
+        uint64_t address = image ? image_address(image, offset) : offset;
+        add_instruction(draft, offset, address, code_at(draft, offset))->cost =
+            draft->annotator->location_costs[*id];
+    }
+    draft->result->skid_note = skid_note(draft->annotator->has_skid, false);
+}
+
+static void add_types(struct draft *draft, const struct flow_graph *graph)
+{
+    struct analyzer *analyzer = draft->image->analyzer;
+    for (size_t i = 0; i < graph->instructions.count; i++) {
+        struct annotation_instruction *listed = &draft->result->instructions.items[i];
+        if (!instruction_accesses_memory(&graph->instructions.items[i]))
+            continue;
+        struct data_access access = analyzer
+                                        ? analyzer_find_access(analyzer, listed->address, false)
+                                        : (struct data_access){ACCESS_NO_DEBUG_INFO};
+        struct profile_access named = profile_access_make(&access, &draft->result->arena);
+        listed->type = named.type;
+        listed->field = named.field;
+        listed->offset = named.offset;
+        listed->typed = named.typed;
+    }
+}
+
+static void spread_costs(struct draft *draft, const struct flow_graph *graph, uint64_t start)
+{
+    const struct annotator *annotator = draft->annotator;
+    bool step_back = annotator->has_skid && annotator->options.correct_skid;
+    vec_for_each (id, draft->locations) {
+        uint64_t distance =
+            annotator->profile->locations.items[*id].offset - draft->symbol->info.start;
+        uint32_t index = flow_graph_find_covering(graph, start + distance);
+        if (index == NO_ID)
+            continue;
+        if (step_back) {
+            struct skid_suspects suspects = skid_find_suspects(graph, index);
+            index = suspects.count == 1 ? suspects.items[0] : index;
+        }
+        add_cost(&draft->result->instructions.items[index].cost, annotator->location_costs[*id]);
+    }
+    draft->result->skid_note = skid_note(annotator->has_skid, step_back);
+}
+
+static void list_code(struct draft *draft, struct bytes code)
+{
+    uint64_t offset = draft->symbol->info.start;
+    uint64_t start = image_address(draft->symbol->image, offset);
+    CLEANUP(flow_graph_deinit) struct flow_graph graph;
+    flow_graph_init(&graph, &(struct code_range){start, code}, 1, start, &draft->image->linkage);
+    vec_for_each (instruction, &graph.instructions) {
+        uint64_t distance = instruction->address - start;
+        add_instruction(draft, offset + distance, instruction->address,
+                        (struct bytes){code.data + distance, instruction->length});
+    }
+    spread_costs(draft, &graph, start);
+    annotation_name_targets(draft->result, &graph, &draft->image->linkage,
+                            draft->annotator->profile);
+    if (draft->annotator->options.types)
+        add_types(draft, &graph);
+}
+
+static const char *explain_missing_code(const struct draft *draft)
+{
+    switch (draft->image->linkage.foreign_code ? IMAGE_ANONYMOUS : draft->symbol->image->kind) {
+    case IMAGE_JIT:
+        return "the recording has no bytes for it; a perf map holds only names, a jitdump also "
+               "code";
+    case IMAGE_KERNEL:
+    case IMAGE_MODULE:
+        return "it needs the kernel's ELF file, given with --vmlinux";
+    case IMAGE_ANONYMOUS:
+        return "it is not " ARCH_NAME " code";
+    default:
+        return "the binary is gone or has changed; --symfs can point to a copy";
+    }
+}
+
+static void list_instructions(struct draft *draft)
+{
+    const struct image_symbol *info = &draft->symbol->info;
+    struct bytes code = code_at(draft, info->start);
+    if (!info->raw_name || !info->size || !draft->image) {
+        add_note(draft, "No symbol gives its bounds, so only the sampled addresses are listed.");
+    } else if (code.size < info->size) {
+        add_note(draft, "No code bytes, so only the sampled addresses are listed: %s.",
+                 explain_missing_code(draft));
+    } else if (info->size > FLOW_GRAPH_MAX_BYTES) {
+        add_note(draft, "It is larger than %d MiB, so only the sampled addresses are listed.",
+                 FLOW_GRAPH_MAX_BYTES >> 20);
+    } else {
+        list_code(draft, (struct bytes){code.data, info->size});
+        return;
+    }
+    list_samples(draft);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct annotation_line *a = left, *b = right;
+    return (a->file == b->file ? 0 : strcmp(a->file, b->file)) ?: COMPARE(a->number, b->number);
+}
+
+static bool innermost_line(const struct annotation_instruction *instruction,
+                           struct annotation_line *line)
+{
+    const struct source_frame *frame = instruction->source.frames;
+    if (!instruction->source.count || !frame->file || !frame->line)
+        return false;
+    *line = (struct annotation_line){frame->file, frame->line};
+    return true;
+}
+
+static void list_lines(struct draft *draft)
+{
+    struct annotation *result = draft->result;
+    size_t count = result->instructions.count, kept = 0;
+    AUTO_FREE struct source_stack *stacks = xcalloc(count + 1, sizeof *stacks);
+    if (draft->image)
+        image_find_sources(draft->symbol->image, draft->offsets.items, count,
+                           draft->annotator->profile->options.jobs, stacks);
+    struct annotation_line line;
+    for (size_t i = 0; i < count; i++) {
+        result->instructions.items[i].source = stacks[i];
+        if (innermost_line(&result->instructions.items[i], &line))
+            vec_push(&result->lines, line);
+    }
+    vec_sort(&result->lines, compare_lines);
+    vec_for_each (next, &result->lines)
+        if (!kept || compare_lines(next, &result->lines.items[kept - 1]) != 0)
+            result->lines.items[kept++] = *next;
+    result->lines.count = kept;
+    vec_for_each (instruction, &result->instructions) {
+        if (!innermost_line(instruction, &line))
+            continue;
+        struct annotation_line *found =
+            bsearch(&line, result->lines.items, kept, sizeof line, compare_lines);
+        instruction->line = (uint32_t)(found - result->lines.items);
+        add_cost(&found->cost, instruction->cost);
+    }
+    if (!kept)
+        add_note(
+            draft, "No source lines: %s.",
+            draft->image && draft->symbol->image->kind == IMAGE_JIT
+                ? "the runtime gave none for this code"
+                : "there is no debug information; build with -g, or install its debug package");
+}
+
+static void read_sources(struct draft *draft)
+{
+    enum { MAX_NOTES_ON_FILES = 3 };
+    struct stat binary;
+    bool has_time = draft->image && draft->symbol->image->kind == IMAGE_ELF &&
+                    stat(draft->symbol->image->path, &binary) == 0;
+    const char *path = NULL;
+    const struct source_file *file = NULL;
+    size_t missing = 0;
+    vec_for_each (line, &draft->result->lines) {
+        if (!path || !str_equal(path, line->file)) {
+            path = line->file;
+            file = source_files_open(&draft->annotator->sources, path);
+            if (!file->found && ++missing <= MAX_NOTES_ON_FILES)
+                add_note(draft, "Source file not found: %s (--source-dir tells where to look).",
+                         path);
+            else if (file->found && has_time && file->modified > binary.st_mtime)
+                add_note(draft, "%s is newer than the binary, so its lines may have moved.", path);
+        }
+        line->text = source_file_line(file, line->number, &draft->result->arena);
+    }
+    if (missing > MAX_NOTES_ON_FILES)
+        add_note(draft, "Source files not found besides those: %zu.", missing - MAX_NOTES_ON_FILES);
+}
+
+struct annotation *annotation_create(struct annotator *annotator, uint32_t symbol)
+{
+    const struct profile *profile = annotator->profile;
+    struct draft draft = {
+        .annotator = annotator,
+        .result = xcalloc(1, sizeof *draft.result),
+        .symbol = &profile->symbols.items[symbol],
+        .locations = &annotator->sampled_locations[symbol],
+        .image = open_image(annotator, profile->symbols.items[symbol].image),
+    };
+    const struct profile_function *function = &profile->functions.items[draft.symbol->function];
+    draft.result->name = function->name;
+    draft.result->dso = function->dso;
+    draft.result->tier = draft.symbol->info.tier;
+    vec_for_each (id, draft.locations)
+        add_cost(&draft.result->cost, annotator->location_costs[*id]);
+    list_instructions(&draft);
+    list_lines(&draft);
+    if (!annotator->options.no_source)
+        read_sources(&draft);
+    vec_deinit(&draft.offsets);
+    return draft.result;
+}
+
+void annotation_destroy(struct annotation *annotation)
+{
+    if (!annotation)
+        return;
+    vec_deinit(&annotation->instructions);
+    vec_deinit(&annotation->lines);
+    vec_deinit(&annotation->notes);
+    arena_deinit(&annotation->arena);
+    free(annotation);
+}

@@ -1,0 +1,125 @@
+#include "datatype/analyzer.h"
+
+#include "datatype/dataflow.h"
+#include "datatype/resolve.h"
+#include "datatype/skid.h"
+
+struct image_types {
+    struct debug_info *info;
+    struct debug_index *index;
+    struct linkage linkage;
+};
+
+struct analyzer {
+    const struct image_types *shared;
+    struct type_reader types;
+    struct scope scope; /* of the last function; empty if there is none */
+    struct dataflow flow;
+};
+
+struct image_types *image_types_create(struct image *image, unsigned jobs)
+{
+    struct debug_info *info = image_debug_info(image, jobs);
+    if (!info)
+        return NULL;
+    struct image_types *types = xcalloc(1, sizeof *types);
+    types->info = info;
+#if HAVE_DWARF
+    types->index = debug_index_create(info, jobs);
+#endif
+    linkage_init(&types->linkage, image);
+    return types;
+}
+
+void image_types_destroy(struct image_types *types)
+{
+    if (!types)
+        return;
+#if HAVE_DWARF
+    debug_index_destroy(types->index);
+#endif
+    linkage_deinit(&types->linkage);
+    free(types);
+}
+
+struct analyzer *analyzer_create(const struct image_types *types, struct arena *arena)
+{
+    struct analyzer *analyzer = xcalloc(1, sizeof *analyzer);
+    analyzer->shared = types;
+    type_reader_init(&analyzer->types, types->info, types->index, arena);
+    return analyzer;
+}
+
+static void leave_function(struct analyzer *analyzer)
+{
+    dataflow_deinit(&analyzer->flow);
+    scope_deinit(&analyzer->scope);
+}
+
+void analyzer_destroy(struct analyzer *analyzer)
+{
+    if (!analyzer)
+        return;
+    leave_function(analyzer);
+    type_reader_deinit(&analyzer->types);
+    free(analyzer);
+}
+
+static bool enter_function(struct analyzer *analyzer, uint64_t address,
+                           enum access_outcome *why_not)
+{
+    const struct linkage *linkage = &analyzer->shared->linkage;
+    if (flow_graph_find_covering(&analyzer->scope.graph, address) != NO_ID)
+        return true;
+    leave_function(analyzer);
+    *why_not = ACCESS_NO_CODE;
+    if (linkage->foreign_code ||
+        !scope_init(&analyzer->scope, &analyzer->types, linkage, address, why_not))
+        return false;
+    dataflow_init(&analyzer->flow, &analyzer->scope, &analyzer->types, linkage);
+    return true;
+}
+
+/* Several suspects give an answer only if they give the same one. */
+static struct data_access blame(struct dataflow *flow, const struct skid_suspects *suspects)
+{
+    struct data_access first = dataflow_access(flow, suspects->items[0]);
+    bool agree = !suspects->overflowed;
+    for (uint32_t i = 1; agree && i < suspects->count; i++) {
+        struct data_access other = dataflow_access(flow, suspects->items[i]);
+        agree =
+            first.type ? data_access_same_field(&first, &other) : first.outcome == other.outcome;
+    }
+    return agree ? first : (struct data_access){ACCESS_SUSPECTS_DISAGREE};
+}
+
+struct data_access analyzer_find_access(struct analyzer *analyzer, uint64_t address, bool step_back)
+{
+    enum access_outcome why_not;
+    if (!enter_function(analyzer, address, &why_not))
+        return (struct data_access){why_not};
+    uint32_t sampled = flow_graph_find(&analyzer->scope.graph, address);
+    if (sampled == NO_ID)
+        return (struct data_access){ACCESS_NO_CODE};
+    if (!step_back)
+        return dataflow_access(&analyzer->flow, sampled);
+    struct skid_suspects suspects = skid_find_suspects(&analyzer->scope.graph, sampled);
+    return blame(&analyzer->flow, &suspects);
+}
+
+bool analyzer_use_data_address(struct analyzer *analyzer, uint64_t data_address,
+                               struct data_access *access)
+{
+    struct place place = resolve_global(&analyzer->types, data_address, false);
+    if (!place.type)
+        return false;
+    struct field_match match = field_find(place, &(struct access_shape){0});
+    /* The instruction knows more of unions and bit-fields, and of what a pool of bytes holds. */
+    if (!match.fit || (access->type && (type_equal(access->type, place.type) ||
+                                        type_is_byte(place.type) || match.fit == FIT_BYTES)))
+        return false;
+    match.access.outcome = ACCESS_TYPED_BY_ADDRESS;
+    match.access.writes = access->writes;
+    *access = match.access;
+    return true;
+}

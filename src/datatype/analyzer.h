@@ -1,0 +1,30 @@
+/* The way into data-type analysis: from the address of an instruction to the field it touches. */
+#pragma once
+
+#include "datatype/access.h"
+#include "datatype/linkage.h"
+
+/* What all threads share of one image. It does not change once made. */
+struct image_types;
+
+/* Opens and indexes the image's debug information. NULL if it has none. */
+struct image_types *image_types_create(struct image *image, unsigned jobs);
+void image_types_destroy(struct image_types *types);
+
+/* For one thread at a time. It keeps the last function, so ask in the order of addresses. */
+struct analyzer;
+
+/* The types that it gives are put in `arena`, and can outlive it. */
+struct analyzer *analyzer_create(const struct image_types *types, struct arena *arena);
+void analyzer_destroy(struct analyzer *analyzer);
+
+/* For the instruction at link-time `address`, or with `step_back` for the one that ran before. */
+struct data_access analyzer_find_access(struct analyzer *analyzer, uint64_t address,
+                                        bool step_back);
+
+/*
+ * If link-time `data_address` is in a global variable, improves `access` with that, and gives
+ * whether it changed.
+ */
+bool analyzer_use_data_address(struct analyzer *analyzer, uint64_t data_address,
+                               struct data_access *access);

@@ -1,0 +1,44 @@
+/* One function as its debug information describes it: code, variables and calls. */
+#pragma once
+
+#include "datatype/access.h"
+#include "datatype/flow_graph.h"
+#include "datatype/type_reader.h"
+
+/* As the register of a fact: the canonical frame address. */
+enum { FACT_FRAME = ARCH_GENERAL_REGS };
+
+/* An object of type `type` is at `reg + delta`. */
+struct fact {
+    const struct type *type;
+    int64_t delta;
+    uint64_t start, size; /* the bytes of it that are really there */
+    uint32_t first, end;  /* the instructions before which this holds */
+    uint8_t reg;
+    bool is_pointer; /* A variable points to it; otherwise it is the variable. */
+};
+
+struct callee {
+    const struct type *result; /* NULL if unknown */
+    bool never_returns;
+};
+
+struct scope {
+    struct flow_graph graph;
+    VEC(struct fact) facts;
+    uint32_t *active; /* for each instruction in turn, its facts */
+    uint32_t *active_starts;
+    struct callee *callees; /* for each instruction */
+    bool has_c_calls;       /* Its calls follow the C calling convention. */
+};
+
+/* False, with nothing to free, if the function at `address` has no debug information or no code. */
+bool scope_init(struct scope *scope, struct type_reader *types, const struct linkage *linkage,
+                uint64_t address, enum access_outcome *why_not);
+void scope_deinit(struct scope *scope);
+
+#define scope_for_each_fact(fact, scope, instruction)                                              \
+    for (uint32_t at_ = (scope)->active_starts[instruction];                                       \
+         at_ < (scope)->active_starts[(instruction) + 1] &&                                        \
+         ((fact) = &(scope)->facts.items[(scope)->active[at_]]);                                   \
+         at_++)

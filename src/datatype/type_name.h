@@ -1,0 +1,27 @@
+/* Following the references between DWARF types, and spelling a type as C would. */
+#pragma once
+
+#include "base/out.h"
+#include "image/dwarf.h"
+
+#if HAVE_DWARF
+
+/* The DIE that `attribute` of `die`, or of what it completes, refers to. They may be the same. */
+bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result);
+
+/* False, leaving `value` alone, unless the attribute is there and is a constant. */
+bool die_read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *value);
+
+/*
+ * Moves `die` past typedefs and qualifiers; false if it is void. `alias` becomes the last typedef
+ * on the way, or has a NULL `addr`.
+ */
+bool type_die_peel(Dwarf_Die *die, Dwarf_Die *alias);
+
+/* The elements in one dimension of an array; 0 if that is not a constant. */
+uint64_t subrange_die_count(Dwarf_Die *subrange);
+
+/* With `plain`, one type has one spelling: a typedef is kept only for what has no other name. */
+void type_die_write_name(Dwarf_Die *type, bool plain, struct out *out);
+
+#endif

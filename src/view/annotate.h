@@ -1,0 +1,40 @@
+/* `annotate` as text and as JSON: functions by line and instruction, and data types by member. */
+#pragma once
+
+#include "annotate/annotation.h"
+#include "annotate/layout.h"
+
+struct annotate_style {
+    bool show_samples, show_period; /* in place of percentages */
+    bool whole_paths, no_source, quiet, type_stats;
+};
+
+/* The functions that one run shows. */
+struct annotate_functions {
+    const struct profile *profile;
+    uint32_t event;
+    struct annotator *annotator;
+    struct u32s symbols;
+    size_t left_out;
+};
+
+/* The data types that one run shows. */
+struct annotate_types {
+    const struct profile *profile;
+    uint32_t event;
+    const struct profile_accesses *accesses;
+    const struct layouts *layouts;
+    size_t shown; /* the first of the layouts */
+};
+
+void view_annotate_text(const struct annotate_functions *functions,
+                        const struct annotate_style *style, struct out *out);
+void view_annotate_json(const struct annotate_functions *functions, struct out *out);
+
+void view_layouts_text(const struct annotate_types *types, const struct annotate_style *style,
+                       struct out *out);
+void view_layouts_json(const struct annotate_types *types, struct out *out);
+
+/* One JSON object each, as in the arrays "functions" and "types". */
+void view_annotation_json(const struct annotation *annotation, struct out *out);
+void view_layout_json(const struct layout *layout, struct out *out);
