@@ -38,6 +38,13 @@ static bool take_filter(void *target, const char *value, struct error *error)
     return event_list_set_filter(&options->events, options->latest_events, value, error);
 }
 
+static bool take_cgroups(void *target, const char *value, struct error *error)
+{
+    struct stat_options *options = target;
+    target_add_cgroups(&options->target, value, options->events.count);
+    return true;
+}
+
 static bool take_detail(void *target, const char *value, struct error *error)
 {
     ++*(unsigned *)target;
@@ -79,7 +86,7 @@ static bool parse_flags(struct stat_options *o, int argc, char **argv, struct op
         {'a', "all-cpus", NULL, "Count on all CPUs", .flag = &o->target.all_cpus},
         {'C', "cpu", "CPUS", "Count on these CPUs, such as 0-3,8", .string = &o->target.cpus},
         {'G', "cgroup", "NAMES", "Count in a cgroup: one for all events, or one for each",
-         .strings = &o->target.cgroups},
+         .handler = take_cgroups, .target = o},
         {'i', "no-inherit", NULL, "Leave out new threads and children", .flag = &o->no_inherit},
         {'r', "repeat", "N", "Run N times, and print the mean and its spread; 0 is for ever",
          .number = &o->repeat, .max = INT32_MAX},

@@ -25,6 +25,17 @@ static bool parse_ids(const char *text, struct u32s *ids, struct error *error)
     return true;
 }
 
+void target_add_cgroups(struct target_options *options, const char *text, size_t event_count)
+{
+    size_t named = options->cgroups.count;
+    vec_for_each(earlier, &options->cgroups)
+        for (const char *at = *earlier; *at; at++)
+            named += *at == ',';
+    do
+        vec_push(&options->cgroups, text);
+    while (!strchr(text, ',') && ++named < event_count);
+}
+
 bool target_check(const struct target_options *options, struct error *error)
 {
     bool has_tasks = options->pids || options->tids;

@@ -17,6 +17,9 @@ static inline bool target_is_given(const struct target_options *options)
            options->cgroups.count;
 }
 
+/* Takes one -G. A single name is for all of the `event_count` events so far that have none. */
+void target_add_cgroups(struct target_options *options, const char *text, size_t event_count);
+
 /* False for wrong usage: a list that does not parse, or flags that exclude each other. */
 bool target_check(const struct target_options *options, struct error *error);
 
