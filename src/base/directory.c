@@ -6,7 +6,7 @@
 
 void names_deinit(struct names *names)
 {
-    vec_for_each(name, names)
+    vec_for_each (name, names)
         free(*name);
     vec_deinit(names);
 }

@@ -81,11 +81,11 @@ char *tracefs_find_event(int tracefs, uint64_t id)
 {
     CLEANUP(names_deinit) struct names systems = {0};
     directory_list(tracefs, "events", &systems);
-    vec_for_each(system, &systems) {
+    vec_for_each (system, &systems) {
         AUTO_FREE char *path = xasprintf("events/%s", *system);
         CLEANUP(names_deinit) struct names names = {0};
         directory_list(tracefs, path, &names);
-        vec_for_each(name, &names)
+        vec_for_each (name, &names)
             if (id <= INT64_MAX && tracefs_event_id(tracefs, *system, *name) == (int64_t)id)
                 return xasprintf("%s/%s", *system, *name);
     }

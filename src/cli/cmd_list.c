@@ -63,7 +63,7 @@ static void collect(struct event_catalog *catalog, const struct operands *filter
         if (passes(filters, kind, NULL))
             event_catalog_add(catalog, kind);
     size_t kept = 0;
-    vec_for_each(entry, catalog)
+    vec_for_each (entry, catalog)
         if (passes(filters, entry->kind, entry))
             catalog->items[kept++] = *entry;
     catalog->count = kept;

@@ -46,8 +46,8 @@ static bool open_output(struct session *session, struct error *error)
         out_init_fd(&session->out, STDERR_FILENO, "standard error");
         return true;
     }
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (options->append ? O_APPEND : O_TRUNC),
-                  0666);
+    int fd =
+        open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (options->append ? O_APPEND : O_TRUNC), 0666);
     if (fd < 0)
         return error_set_errno(error, errno, "cannot write %s", path);
     out_init_fd(&session->out, fd, path);
@@ -74,7 +74,7 @@ static void explain_events(struct session *session)
     AUTO_FREE char *fallbacks = events_describe_fallbacks(events);
     if (fallbacks)
         message_print("%s", fallbacks);
-    vec_for_each(event, events)
+    vec_for_each (event, events)
         if (event->refusal)
             message_print("cannot count %s: %s", event->name, event->refusal);
 }
@@ -243,7 +243,7 @@ static const char *missing_detail(const struct counts *counts, enum aggregation 
         return "counts by CPU";
     if (!needs_topology(aggregation))
         return NULL;
-    vec_for_each(cpu, &counts->cpus)
+    vec_for_each (cpu, &counts->cpus)
         if (*cpu >= counts->places.count ||
             (aggregation == BY_NODE && counts->places.items[*cpu].node < 0))
             return aggregation == BY_NODE ? "NUMA topology" : "CPU topology";

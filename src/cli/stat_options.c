@@ -64,7 +64,11 @@ static bool take_aggregation(void *target, const char *value, struct error *erro
     return true;
 }
 
-#define AGGREGATE(how) .handler = take_aggregation, .target = &(struct aggregation_flag){o, how}
+#define AGGREGATE(how)                                                                             \
+    .handler = take_aggregation, .target = &(struct aggregation_flag)                              \
+    {                                                                                              \
+        o, how                                                                                     \
+    }
 #define MILLISECONDS(field) .number = &(field), .max = INT32_MAX
 
 /* The flags are the same before and after "record" or "report", except for -o and -i. */
@@ -108,10 +112,14 @@ static bool parse_flags(struct stat_options *o, int argc, char **argv, struct op
         {0, "control", "SPEC", "Obey enable and disable from fifo:CTL[,ACK] or fd:CTL[,ACK]",
          .string = &o->control},
     };
-    const struct option_spec input = {'i', "input", "FILE", "Read FILE, not perf.data; - is "
-                                      "standard input", .string = &o->data_path};
-    const struct option_spec data = {'o', "output", "FILE", "Save in FILE, not perf.data; - is "
-                                     "standard output", .string = &o->data_path};
+    const struct option_spec input = {'i', "input", "FILE",
+                                      "Read FILE, not perf.data; - is "
+                                      "standard input",
+                                      .string = &o->data_path};
+    const struct option_spec data = {'o', "output", "FILE",
+                                     "Save in FILE, not perf.data; - is "
+                                     "standard output",
+                                     .string = &o->data_path};
     const struct option_spec text = {'o', "output", "FILE", "Print to FILE", .string = &o->output};
     const struct option_spec showing[] = {
         o->mode == STAT_RECORD ? data : text,
@@ -221,7 +229,7 @@ static bool complete_events(struct stat_options *options, struct error *error)
         ((!events->count && !default_events_add(events, whole_cpus, error)) ||
          !detailed_events_add(events, options->detail, error)))
         return false;
-    vec_for_each(event, events) {
+    vec_for_each (event, events) {
         if (!options->all_user && !options->all_kernel)
             break;
         event->has_privilege = false;

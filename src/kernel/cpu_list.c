@@ -33,7 +33,7 @@ static void sort_without_repeats(struct u32s *cpus)
 {
     vec_sort(cpus, compare_cpus);
     size_t kept = 0;
-    vec_for_each(cpu, cpus)
+    vec_for_each (cpu, cpus)
         if (!kept || cpus->items[kept - 1] != *cpu)
             cpus->items[kept++] = *cpu;
     cpus->count = kept;

@@ -19,7 +19,7 @@ static bool has_core_pmu(const struct machine *machine)
 {
     CLEANUP(names_deinit) struct names pmus = {0};
     pmu_list(machine, &pmus);
-    vec_for_each(pmu, &pmus)
+    vec_for_each (pmu, &pmus)
         if (str_equal(*pmu, "cpu") ||
             machine_read_number(machine, -1, PMU_DIRECTORY "/%s/cpus", *pmu) >= 0)
             return true;
@@ -86,7 +86,7 @@ static void add_pmu(struct event_catalog *catalog, char *pmu)
 {
     CLEANUP(names_deinit) struct names events = {0};
     pmu_list_events(catalog->machine, pmu, &events);
-    vec_for_each(name, &events) {
+    vec_for_each (name, &events) {
         AUTO_FREE char *full_name = xasprintf("%s/%s/", pmu, *name);
         AUTO_FREE char *terms = pmu_event_terms(catalog->machine, pmu, *name);
         struct event event = {.pmu = pmu};
@@ -105,7 +105,7 @@ static void add_pmus(struct event_catalog *catalog)
 {
     CLEANUP(names_deinit) struct names pmus = {0};
     pmu_list(catalog->machine, &pmus);
-    vec_for_each(pmu, &pmus)
+    vec_for_each (pmu, &pmus)
         add_pmu(catalog, *pmu);
 }
 
@@ -127,7 +127,7 @@ static void add_tracepoints(struct event_catalog *catalog)
     }
     CLEANUP(names_deinit) struct names names = {0};
     tracepoints_list(tracefs, "*", "*", &names);
-    vec_for_each(name, &names)
+    vec_for_each (name, &names)
         add(catalog, EVENT_TRACEPOINT, *name);
 }
 

@@ -26,7 +26,7 @@ struct event_catalog {
     VEC_MEMBERS(struct catalog_entry);
     struct arena strings;
     const struct machine *machine;
-    bool with_unsupported;          /* Keep generic events without asking the kernel. */
+    bool with_unsupported;           /* Keep generic events without asking the kernel. */
     const char *missing_tracepoints; /* why they could not be listed, or NULL */
 };
 

@@ -25,17 +25,17 @@ struct event {
     bool per_package; /* Its PMU counts for a whole package, on `cpus`, and never for a thread. */
 
     /* What the text said. */
-    bool has_period;       /* a period or a frequency */
-    bool has_modifiers;    /* at the end of `name` */
-    bool has_inherit;      /* inherit or no-inherit */
-    bool has_no_inherit;   /* no-inherit */
-    bool has_privilege;    /* :u, :k or :h, which opening then leaves alone */
-    bool weak_group;       /* :W */
-    bool most_precise;     /* :P */
-    bool sample_read;      /* :S */
-    char *call_graph;      /* call-graph=, or NULL */
-    uint32_t stack_size;   /* stack-size=, or 0 */
-    bool is_default;       /* Not the user's choice: cycles may become cpu-clock. */
+    bool has_period;     /* a period or a frequency */
+    bool has_modifiers;  /* at the end of `name` */
+    bool has_inherit;    /* inherit or no-inherit */
+    bool has_no_inherit; /* no-inherit */
+    bool has_privilege;  /* :u, :k or :h, which opening then leaves alone */
+    bool weak_group;     /* :W */
+    bool most_precise;   /* :P */
+    bool sample_read;    /* :S */
+    char *call_graph;    /* call-graph=, or NULL */
+    uint32_t stack_size; /* stack-size=, or 0 */
+    bool is_default;     /* Not the user's choice: cycles may become cpu-clock. */
 
     /* How opening stepped down. */
     bool user_only_fallback, clock_fallback, precision_fallback, frequency_fallback;

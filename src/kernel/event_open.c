@@ -54,7 +54,7 @@ void events_close(struct open_events *opened)
 
 void events_enable(const struct open_events *opened, bool enable)
 {
-    vec_for_each(event, opened)
+    vec_for_each (event, opened)
         if (!event->is_member)
             ioctl(event->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
@@ -74,7 +74,7 @@ static void add_threads(struct places *places, const struct u32s *tids, int cpu)
         vec_push(places, (struct place){-1, cpu, -1});
         return;
     }
-    vec_for_each(tid, tids)
+    vec_for_each (tid, tids)
         vec_push(places, (struct place){(int)*tid, cpu, -1});
 }
 
@@ -94,11 +94,11 @@ static void find_places(const struct event_target *target, const struct event *e
     if (whole_cpus && event->settled && target->tids.count)
         return; /* It has the new threads covered. */
     const struct u32s *tids = whole_cpus ? NULL : &target->tids;
-    const struct u32s *cpus = event->per_package && !target->cpus.count ? &event->cpus
-                                                                        : &target->cpus;
+    const struct u32s *cpus =
+        event->per_package && !target->cpus.count ? &event->cpus : &target->cpus;
     if (!cpus->count)
         add_threads(places, tids, -1);
-    vec_for_each(cpu, cpus)
+    vec_for_each (cpu, cpus)
         if (!event->cpus.count || cpu_list_has(&event->cpus, *cpu))
             add_threads(places, tids, (int)*cpu);
 }
@@ -109,7 +109,7 @@ static bool try_everywhere(struct opener *opener, uint32_t index, const struct p
 {
     struct open_events *opened = opener->opened;
     size_t start = opened->count;
-    vec_for_each(place, places) {
+    vec_for_each (place, places) {
         struct open_request request = {&opener->list->items[index].attr,
                                        cgroup_fd >= 0 ? cgroup_fd : place->tid, place->cpu,
                                        place->leader_fd, cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0};
@@ -159,8 +159,8 @@ static enum outcome give_up(const struct event_list *list, struct event *event,
     /* Many PMUs cannot leave the kernel out, so what they lack is the permission to count it. */
     struct perf_event_attr whole = event->attr;
     whole.exclude_kernel = 0;
-    bool needs_kernel = event->user_only_fallback && refusal.code == EINVAL &&
-                        event->attr.type >= PERF_TYPE_MAX;
+    bool needs_kernel =
+        event->user_only_fallback && refusal.code == EINVAL && event->attr.type >= PERF_TYPE_MAX;
     if (needs_kernel)
         refusal.request.attr = &whole;
     refusal_explain(list->machine, &refusal.request, needs_kernel ? EACCES : refusal.code, error);
@@ -303,7 +303,7 @@ bool events_open(struct event_list *list, const struct event_target *target,
             first = event_group_end(list, first);
         keep_descriptors_spare(opened);
     }
-    vec_for_each(event, list)
+    vec_for_each (event, list)
         settle(event);
     return true;
 }
@@ -319,7 +319,7 @@ static void add_clause(struct out *text, const char *clause)
 char *events_describe_fallbacks(const struct event_list *list)
 {
     CLEANUP(out_deinit) struct out text = {0};
-    vec_for_each(event, list) {
+    vec_for_each (event, list) {
         if (event->clock_fallback)
             add_clause(&text, "no hardware counters, so using cpu-clock");
         if (event->user_only_fallback)

@@ -110,7 +110,7 @@ static bool finish_generic(struct event_list *list, const struct spelling *spell
         return finish(list, spelling, NULL, error);
     struct perf_event_attr attr = vec_last(list)->attr;
     event_list_truncate(list, list->count - 1);
-    vec_for_each(pmu, &cores) {
+    vec_for_each (pmu, &cores) {
         pmu_bind(list->machine, *pmu, true, event_list_add(list, "", &attr));
         if (!finish(list, spelling, name_on_pmu(*pmu, spelling), error))
             return false;
@@ -135,7 +135,7 @@ static bool add_pmu_events(struct event_list *list, const struct spelling *spell
     if (!pmus.count && str_equal(spelling->name, "cpu"))
         pmu_list_hybrid(list->machine, &pmus);
     size_t first = list->count;
-    vec_for_each(pmu, &pmus) {
+    vec_for_each (pmu, &pmus) {
         bool is_one_kind_of_core = !add_on_pmu(list, *pmu, first)->per_package && pmus.count > 1;
         char *name = is_one_kind_of_core ? xasprintf("%s/%s/", *pmu, spelling->terms) : NULL;
         if (!finish(list, spelling, name, error))
@@ -151,7 +151,7 @@ static bool add_named_events(struct event_list *list, const struct spelling *spe
     CLEANUP(names_deinit) struct names pmus = {0};
     pmu_list(list->machine, &pmus);
     size_t first = list->count;
-    vec_for_each(pmu, &pmus) {
+    vec_for_each (pmu, &pmus) {
         AUTO_FREE char *found = pmu_find_event(list->machine, *pmu, spelling->name);
         if (!found)
             continue;
@@ -210,7 +210,7 @@ static bool add_tracepoints(struct event_list *list, int tracefs, const struct s
     CLEANUP(event_list_deinit) struct event_list found = {0};
     if (!tracepoints_add(&found, tracefs, spelling->name, error))
         return false;
-    vec_for_each(event, &found) {
+    vec_for_each (event, &found) {
         event_list_add(list, "", &event->attr);
         if (!finish(list, spelling, xstrdup(event->name), error))
             return false;
@@ -229,7 +229,7 @@ static bool add_vendor_event(struct event_list *list, const struct spelling *spe
     /* The library gives only a number, and the PMU's CPUs matter too. */
     CLEANUP(names_deinit) struct names pmus = {0};
     pmu_list(list->machine, &pmus);
-    vec_for_each(pmu, &pmus)
+    vec_for_each (pmu, &pmus)
         if (machine_read_number(list->machine, -1, PMU_DIRECTORY "/%s/type", *pmu) == attr.type)
             pmu_bind(list->machine, *pmu, false, event);
     return finish(list, spelling, NULL, error);
@@ -252,9 +252,9 @@ static bool unknown_event(const struct machine *machine, const struct spelling *
     CLEANUP(names_deinit) struct names pmus = {0};
     if (spelling->terms)
         pmu_list(machine, &pmus);
-    vec_for_each(pmu, &pmus)
+    vec_for_each (pmu, &pmus)
         nearest_offer(&nearest, *pmu);
-    vec_for_each(entry, &catalog) {
+    vec_for_each (entry, &catalog) {
         nearest_offer(&nearest, entry->name);
         if (entry->alias)
             nearest_offer(&nearest, entry->alias);

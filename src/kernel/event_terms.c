@@ -162,7 +162,7 @@ static bool unknown_term(const struct event_list *list, const char *key, struct 
         pmu_list_fields(list->machine, pmu, &names);
         pmu_list_events(list->machine, pmu, &names);
     }
-    vec_for_each(name, &names)
+    vec_for_each (name, &names)
         nearest_offer(&nearest, *name);
     for (size_t i = 0; i < TERM_COUNT; i++)
         nearest_offer(&nearest, COMMON_TERMS[i]);

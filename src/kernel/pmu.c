@@ -39,7 +39,7 @@ void pmu_list_matching(const struct machine *machine, const char *name, struct n
     }
     CLEANUP(names_deinit) struct names all = {0};
     pmu_list(machine, &all);
-    vec_for_each(pmu, &all) {
+    vec_for_each (pmu, &all) {
         const char *short_name = *pmu + (str_starts_with(*pmu, "uncore_") ? strlen("uncore_") : 0);
         if (is_in_family(*pmu, name) || is_in_family(short_name, name))
             vec_push(pmus, xstrdup(*pmu));
@@ -53,7 +53,7 @@ void pmu_list_hybrid(const struct machine *machine, struct names *pmus)
         return;
     CLEANUP(names_deinit) struct names all = {0};
     pmu_list(machine, &all);
-    vec_for_each(pmu, &all) {
+    vec_for_each (pmu, &all) {
         AUTO_FREE char *cpus = machine_read(machine, PMU_DIRECTORY "/%s/cpus", *pmu);
         if (!cpus || !*cpus)
             continue;
@@ -78,7 +78,7 @@ void pmu_list_events(const struct machine *machine, const char *pmu, struct name
 {
     CLEANUP(names_deinit) struct names files = {0};
     list_folder(machine, pmu, "events", &files);
-    vec_for_each(file, &files)
+    vec_for_each (file, &files)
         if (!is_event_property(*file))
             vec_push(events, xstrdup(*file));
 }
@@ -92,7 +92,7 @@ char *pmu_find_event(const struct machine *machine, const char *pmu, const char 
 {
     CLEANUP(names_deinit) struct names events = {0};
     pmu_list_events(machine, pmu, &events);
-    vec_for_each(event, &events)
+    vec_for_each (event, &events)
         if (strcasecmp(*event, name) == 0)
             return xstrdup(*event);
     return NULL;
@@ -150,7 +150,7 @@ bool pmu_field_store(const char *layout, uint64_t value, struct perf_event_attr 
         return error_set(error, "Hotline cannot set a field that lies at '%s'", layout);
     if (bits.count < 64 && value >> bits.count)
         return error_set(error, "the largest value is %#" PRIx64, (UINT64_C(1) << bits.count) - 1);
-    vec_for_each(bit, &bits) {
+    vec_for_each (bit, &bits) {
         *word = (*word & ~(UINT64_C(1) << *bit)) | (value & 1) << *bit;
         value >>= 1;
     }

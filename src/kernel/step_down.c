@@ -5,14 +5,14 @@
 
 /* Parts of an attr that we can do without, from the newest to the oldest. */
 enum feature {
-    FEATURE_LOST_COUNT,  /* Linux 6.0 */
-    FEATURE_BUILD_ID,    /* 5.12 */
-    FEATURE_TEXT_POKE,   /* 5.9 */
-    FEATURE_CGROUP,      /* 5.7 */
-    FEATURE_BPF_EVENT,   /* 5.1 */
-    FEATURE_KSYMBOL,     /* 5.1 */
-    FEATURE_MAX_STACK,   /* 4.8 */
-    FEATURE_NO_GUEST,    /* which many PMUs refuse */
+    FEATURE_LOST_COUNT, /* Linux 6.0 */
+    FEATURE_BUILD_ID,   /* 5.12 */
+    FEATURE_TEXT_POKE,  /* 5.9 */
+    FEATURE_CGROUP,     /* 5.7 */
+    FEATURE_BPF_EVENT,  /* 5.1 */
+    FEATURE_KSYMBOL,    /* 5.1 */
+    FEATURE_MAX_STACK,  /* 4.8 */
+    FEATURE_NO_GUEST,   /* which many PMUs refuse */
     FEATURE_COUNT,
 };
 

@@ -7,7 +7,7 @@
 
 static void add_once(struct u32s *ids, uint32_t id)
 {
-    vec_for_each(known, ids)
+    vec_for_each (known, ids)
         if (*known == id)
             return;
     vec_push(ids, id);
@@ -28,7 +28,7 @@ static bool parse_ids(const char *text, struct u32s *ids, struct error *error)
 void target_add_cgroups(struct target_options *options, const char *text, size_t event_count)
 {
     size_t named = options->cgroups.count;
-    vec_for_each(earlier, &options->cgroups)
+    vec_for_each (earlier, &options->cgroups)
         for (const char *at = *earlier; *at; at++)
             named += *at == ',';
     do
@@ -54,7 +54,7 @@ bool process_list_threads(uint32_t pid, struct u32s *tids)
     AUTO_FREE char *path = xasprintf("/proc/%u/task", pid);
     CLEANUP(names_deinit) struct names names = {0};
     directory_list(AT_FDCWD, path, &names);
-    vec_for_each(name, &names)
+    vec_for_each (name, &names)
         vec_push(tids, (uint32_t)strtoul(*name, NULL, 10));
     return names.count > 0;
 }
@@ -64,7 +64,7 @@ void system_list_threads(struct u32s *tids)
     CLEANUP(names_deinit) struct names names = {0};
     directory_list(AT_FDCWD, "/proc", &names);
     uint64_t pid;
-    vec_for_each(name, &names)
+    vec_for_each (name, &names)
         if (parse_u64(*name, 10, &pid))
             process_list_threads((uint32_t)pid, tids);
 }
@@ -89,7 +89,7 @@ static bool add_tasks(struct target *target, const char *text, bool whole_proces
     AUTO_VEC struct u32s ids = {0};
     if (!parse_ids(text, &ids, error))
         return false;
-    vec_for_each(id, &ids) {
+    vec_for_each (id, &ids) {
         uint32_t pid = process_of(*id);
         AUTO_VEC struct u32s tids = {0};
         if (!pid || (whole_processes && !process_list_threads(pid, &tids)))
@@ -98,7 +98,7 @@ static bool add_tasks(struct target *target, const char *text, bool whole_proces
         add_once(&target->pids, pid);
         add_once(whole_processes ? &target->whole_pids : &target->where.tids,
                  whole_processes ? pid : *id);
-        vec_for_each(tid, &tids)
+        vec_for_each (tid, &tids)
             add_once(&target->where.tids, *tid);
     }
     return true;
@@ -110,7 +110,7 @@ static bool add_cpus(struct u32s *cpus, const char *text, const struct machine *
     AUTO_VEC struct u32s online = {0};
     if (!cpu_list_add_online(&online, machine, error) || !cpu_list_parse(cpus, text, error))
         return false;
-    vec_for_each(cpu, cpus) {
+    vec_for_each (cpu, cpus) {
         if (cpu_list_has(&online, *cpu))
             continue;
         CLEANUP(out_deinit) struct out list = {0};
@@ -145,7 +145,7 @@ bool target_assign_cgroups(const struct target_options *options, struct event_li
                            struct error *error)
 {
     CLEANUP(names_deinit) struct names names = {0};
-    vec_for_each(text, &options->cgroups) {
+    vec_for_each (text, &options->cgroups) {
         AUTO_FREE char *copy = xstrdup(*text);
         for (char *rest = copy, *name; (name = strsep(&rest, ","));)
             vec_push(&names, xstrdup(name));
@@ -163,7 +163,7 @@ bool target_assign_cgroups(const struct target_options *options, struct event_li
 
 static bool any_thread_runs(const struct u32s *tids)
 {
-    vec_for_each(tid, tids) {
+    vec_for_each (tid, tids) {
         AUTO_FREE char *state = read_status(*tid, "\nState:\t");
         if (state && *state != 'Z' && *state != 'X')
             return true;
@@ -177,7 +177,7 @@ bool target_is_alive(const struct target *target)
         return true;
     /* A process outlives the threads that it had at first. */
     AUTO_VEC struct u32s tids = {0};
-    vec_for_each(pid, &target->whole_pids)
+    vec_for_each (pid, &target->whole_pids)
         process_list_threads(*pid, &tids);
     return any_thread_runs(&tids);
 }

@@ -29,7 +29,7 @@ struct target {
      * flag both are empty: the caller adds its command's pid, and CPUs if it needs rings.
      */
     struct event_target where;
-    struct u32s pids; /* the processes of those threads */
+    struct u32s pids;       /* the processes of those threads */
     struct u32s whole_pids; /* those that -p named */
 };
 

@@ -26,7 +26,7 @@ static void list_matches(int tracefs, const char *path, const char *pattern, str
     }
     CLEANUP(names_deinit) struct names all = {0};
     directory_list(tracefs, path, &all);
-    vec_for_each(name, &all)
+    vec_for_each (name, &all)
         if (fnmatch(pattern, *name, 0) == 0)
             vec_push(matches, xstrdup(*name));
 }
@@ -35,11 +35,11 @@ void tracepoints_list(int tracefs, const char *systems, const char *names, struc
 {
     CLEANUP(names_deinit) struct names matched_systems = {0};
     list_matches(tracefs, "events", systems, &matched_systems);
-    vec_for_each(system, &matched_systems) {
+    vec_for_each (system, &matched_systems) {
         AUTO_FREE char *path = xasprintf("events/%s", *system);
         CLEANUP(names_deinit) struct names matched = {0};
         list_matches(tracefs, path, names, &matched);
-        vec_for_each(name, &matched) {
+        vec_for_each (name, &matched) {
             AUTO_FREE char *id = xasprintf("%s/%s/id", path, *name);
             if (faccessat(tracefs, id, F_OK, 0) == 0 || errno == EACCES)
                 vec_push(found, xasprintf("%s:%s", *system, *name));
@@ -53,7 +53,7 @@ bool tracepoints_add(struct event_list *list, int tracefs, const char *pattern, 
     AUTO_FREE char *systems = xstrndup(pattern, colon);
     CLEANUP(names_deinit) struct names found = {0};
     tracepoints_list(tracefs, systems, pattern + colon + 1, &found);
-    vec_for_each(name, &found) {
+    vec_for_each (name, &found) {
         AUTO_FREE char *system = xstrndup(*name, strcspn(*name, ":"));
         int64_t id = tracefs_event_id(tracefs, system, *name + strlen(system) + 1);
         if (id < 0)

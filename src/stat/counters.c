@@ -34,7 +34,7 @@ static void prepare_attrs(struct event_list *events, const struct counters_optio
 static void add_threads(struct counts *counts, const struct u32s *tids, bool with_names,
                         struct map *index_of_tid)
 {
-    vec_for_each(tid, tids) {
+    vec_for_each (tid, tids) {
         *map_insert(index_of_tid, *tid, NULL) = counts->threads.count;
         struct counted_thread *thread = vec_add(&counts->threads);
         thread->tid = (int)*tid;
@@ -59,7 +59,7 @@ bool counters_open(struct counters *counters, struct event_list *events,
     CLEANUP(map_deinit) struct map index_of_tid = {0};
     add_threads(counts, &target->tids, options->name_threads, &index_of_tid);
     vec_extend(&counts->cpus, target->cpus.items, target->cpus.count);
-    vec_for_each(open, &counters->opened) {
+    vec_for_each (open, &counters->opened) {
         const uint64_t *thread = map_find(&index_of_tid, (uint64_t)open->tid);
         vec_push(&counts->counters, (struct counter){open->event, thread ? (uint32_t)*thread : 0,
                                                      open->cpu, open->id});
@@ -140,7 +140,7 @@ bool counters_read(struct counters *counters, struct error *error)
             counts->counters.items[i].total =
                 (struct reading){words.items[0], words.items[1], words.items[2]};
     }
-    vec_for_each(counter, &counts->counters)
+    vec_for_each (counter, &counts->counters)
         read_tool(counts, counter);
     return true;
 }

@@ -30,7 +30,7 @@ void counts_fill_gaps(struct counts *counts)
 {
     AUTO_FREE bool *has_counters = xcalloc(counts->events->count + 1, sizeof *has_counters);
     uint64_t last_id = 0;
-    vec_for_each(counter, &counts->counters) {
+    vec_for_each (counter, &counts->counters) {
         has_counters[counter->event] = true;
         last_id = MAX(last_id, counter->id);
     }
@@ -41,7 +41,7 @@ void counts_fill_gaps(struct counts *counts)
 
 void counts_begin_interval(struct counts *counts)
 {
-    vec_for_each(counter, &counts->counters)
+    vec_for_each (counter, &counts->counters)
         counter->earlier = counter->total;
     counts->earlier_elapsed_ns = counts->elapsed_ns;
 }
@@ -58,7 +58,7 @@ static int node_of(const struct machine *machine, uint32_t cpu)
     CLEANUP(names_deinit) struct names names = {0};
     directory_list(AT_FDCWD, path, &names);
     uint64_t node;
-    vec_for_each(name, &names)
+    vec_for_each (name, &names)
         if (str_starts_with(*name, "node") && parse_u64(*name + strlen("node"), 10, &node))
             return (int)node;
     return 0;
@@ -66,7 +66,7 @@ static int node_of(const struct machine *machine, uint32_t cpu)
 
 void counts_locate_cpus(struct counts *counts, const struct machine *machine)
 {
-    vec_for_each(cpu, &counts->cpus) {
+    vec_for_each (cpu, &counts->cpus) {
         while (counts->places.count <= *cpu)
             vec_push(&counts->places, (struct cpu_place){-1, -1, -1, -1});
         counts->places.items[*cpu] = (struct cpu_place){

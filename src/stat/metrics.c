@@ -45,10 +45,14 @@ static uint64_t clock_key(const struct event *event)
 static uint64_t partner_key(const struct event *event, uint32_t config, uint32_t leader)
 {
     const struct perf_event_attr *attr = &event->attr;
-    const uint64_t parts[] = {clock_key(event),     attr->type,
-                              config,               attr->config >> PERF_PMU_TYPE_SHIFT,
-                              attr->exclude_user,   attr->exclude_kernel,
-                              attr->exclude_host,   attr->exclude_idle,
+    const uint64_t parts[] = {clock_key(event),
+                              attr->type,
+                              config,
+                              attr->config >> PERF_PMU_TYPE_SHIFT,
+                              attr->exclude_user,
+                              attr->exclude_kernel,
+                              attr->exclude_host,
+                              attr->exclude_idle,
                               leader};
     return hash_bytes(parts, sizeof parts);
 }
@@ -135,6 +139,6 @@ void metrics_derive(struct table *table)
 {
     CLEANUP(map_deinit) struct map events = {0};
     index_events(table->events, &events);
-    vec_for_each(row, &table->rows)
+    vec_for_each (row, &table->rows)
         row->metric = derive(table, &events, row);
 }

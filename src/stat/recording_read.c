@@ -164,7 +164,7 @@ static void read_nodes(struct replay *replay)
         AUTO_VEC struct u32s cpus = {0};
         struct error ignored; /* A node may have no CPUs. */
         cpu_list_parse(&cpus, cursor_string(&text), &ignored);
-        vec_for_each(cpu, &cpus)
+        vec_for_each (cpu, &cpus)
             if (*cpu < replay->counts.places.count)
                 replay->counts.places.items[*cpu].node = node;
     }
@@ -202,7 +202,7 @@ static bool complete_description(struct replay *replay, struct error *error)
                          RECORDING_COUNTER_LIMIT);
     name_events(replay);
     counts_fill_gaps(counts);
-    vec_for_each(cpu, &replay->info->cpus)
+    vec_for_each (cpu, &replay->info->cpus)
         vec_push(&counts->places,
                  (struct cpu_place){(int)cpu->socket, (int)cpu->die, (int)cpu->core, -1});
     read_nodes(replay);
@@ -240,7 +240,7 @@ static bool read_record(struct replay *replay, const uint8_t *record, bool *ends
 static bool read_batch(struct replay *replay, const struct perf_batch *batch,
                        recording_visitor *visit, void *context, struct error *error)
 {
-    vec_for_each(side, &batch->sides) {
+    vec_for_each (side, &batch->sides) {
         bool ends_round = false;
         if (side->kind == PERF_SIDE_OTHER && !read_record(replay, side->record, &ends_round, error))
             return false;
@@ -269,7 +269,8 @@ static bool read_batches(struct replay *replay, struct perf_reader *reader,
     if (!replay->info->is_stat)
         return error_set(error, "%s holds samples, not counts; read it with 'hotline report'",
                          replay->info->path);
-    return replay->rounds || error_set(error, "%s ends before its first counts", replay->info->path);
+    return replay->rounds ||
+           error_set(error, "%s ends before its first counts", replay->info->path);
 }
 
 bool recording_replay(const char *path, struct warnings *warnings, recording_visitor *visit,

@@ -24,7 +24,7 @@ static void encode_cpus(struct out *body, const struct u32s *cpus)
 {
     out_u16(body, CPU_MAP_LIST);
     out_u16(body, (uint16_t)MAX(cpus->count, 1));
-    vec_for_each(cpu, cpus)
+    vec_for_each (cpu, cpus)
         out_u16(body, (uint16_t)*cpu);
     if (!cpus->count)
         out_u16(body, UINT16_MAX);
@@ -64,7 +64,7 @@ static void describe_event(struct recording_writer *writer, const struct counts 
 static void describe_events(struct recording_writer *writer, const struct counts *counts)
 {
     AUTO_VEC struct u32s cpus = {0};
-    vec_for_each(counter, &counts->counters) {
+    vec_for_each (counter, &counts->counters) {
         if (counter->cpu >= 0 && !cpu_list_has(&cpus, (uint32_t)counter->cpu))
             vec_push(&cpus, (uint32_t)counter->cpu);
         if (counter == vec_last(&counts->counters) || counter[1].event != counter->event) {
@@ -79,7 +79,7 @@ static bool describe_target(struct recording_writer *writer, const struct counts
 {
     CLEANUP(out_deinit) struct out body = {0};
     out_u64(&body, counts->threads.count);
-    vec_for_each(thread, &counts->threads) {
+    vec_for_each (thread, &counts->threads) {
         out_u64(&body, (uint64_t)(int64_t)thread->tid);
         out_bytes(&body, thread->name, sizeof thread->name);
     }
@@ -111,11 +111,11 @@ bool recording_writer_init(struct recording_writer *writer, const char *path,
                            const struct recording_settings *settings, struct error *error)
 {
     *writer = (struct recording_writer){0};
-    vec_for_each(event, counts->events) {
+    vec_for_each (event, counts->events) {
         uint32_t index = perf_events_add(&writer->events, &event->attr, event->name);
         writer->events.items[index].leader = event->leader;
     }
-    vec_for_each(counter, &counts->counters)
+    vec_for_each (counter, &counts->counters)
         perf_events_add_id(&writer->events, counter->event, counter->id);
     struct perf_writer_options options = {
         .path = path, .command_line = command_line, .is_stat = true};
@@ -140,7 +140,7 @@ bool recording_writer_add(struct recording_writer *writer, const struct counts *
                           bool is_interval, struct error *error)
 {
     CLEANUP(out_deinit) struct out body = {0};
-    vec_for_each(counter, &counts->counters) {
+    vec_for_each (counter, &counts->counters) {
         /* To have no counts is how the format says "not supported". */
         if (counts->events->items[counter->event].unsupported)
             continue;

@@ -16,9 +16,9 @@ struct run {
     struct workload workload;
     struct counters counters;
 
-    uint64_t start;         /* of counting, after any delay */
-    uint64_t on_since;      /* or NEVER while the events are off */
-    uint64_t on_before;     /* for how long they were on before that */
+    uint64_t start;                              /* of counting, after any delay */
+    uint64_t on_since;                           /* or NEVER while the events are off */
+    uint64_t on_before;                          /* for how long they were on before that */
     uint64_t delay_end, next_interval, deadline; /* each may be NEVER */
     uint64_t intervals;
     bool stopped;    /* Counting is over, though the command may not be. */
@@ -250,7 +250,7 @@ static bool start(struct run *run, struct error *error)
     } else {
         /* The command's exec switches on its own events, but not those of whole packages. */
         run->on_since = now;
-        vec_for_each(open, &run->counters.opened)
+        vec_for_each (open, &run->counters.opened)
             if (open->tid < 0 && !open->is_member)
                 ioctl(open->fd, PERF_EVENT_IOC_ENABLE, 0);
     }

@@ -101,12 +101,12 @@ static uint64_t increase(uint64_t now, uint64_t before)
 
 static void sum_counters(struct table *table, const struct counts *counts, enum table_span span)
 {
-    vec_for_each(row, &table->rows) {
+    vec_for_each (row, &table->rows) {
         row->sum = (struct reading){0};
         row->cpu_count = 0;
     }
     AUTO_FREE uint32_t *shown = merge_siblings(table);
-    vec_for_each(counter, &counts->counters) {
+    vec_for_each (counter, &counts->counters) {
         struct table_row *row = find_row(table, counts, counter, shown[counter->event]);
         struct reading from = span == LATEST_INTERVAL ? counter->earlier : (struct reading){0};
         row->sum.value += increase(counter->total.value, from.value);
@@ -149,7 +149,7 @@ static void sort_rows(struct table *table)
     struct table_row *rows = table->rows.items;
     if (rows)
         qsort_r(rows, table->rows.count, sizeof *rows, compare_rows, &table->options.aggregation);
-    vec_for_each(row, &table->rows)
+    vec_for_each (row, &table->rows)
         *map_insert(&table->row_of, table_key(row->place_key, row->event), NULL) =
             (uint64_t)(row - rows);
 }
@@ -167,7 +167,7 @@ void table_add(struct table *table, const struct counts *counts, enum table_span
     vec_push(&table->run_ns, elapsed);
 
     sum_counters(table, counts, span);
-    vec_for_each(row, &table->rows)
+    vec_for_each (row, &table->rows)
         observe(row, table->options.unscaled);
     sort_rows(table);
     metrics_derive(table);

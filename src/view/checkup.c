@@ -7,7 +7,7 @@ static const char *const STATES[] = {
 
 void checkup_write_text(struct out *out, const struct checkup *checkup)
 {
-    vec_for_each(finding, checkup) {
+    vec_for_each (finding, checkup) {
         out_printf(out, "%-*s%-*s", STATE_COLUMNS, STATES[finding->state], TOPIC_COLUMNS,
                    finding->topic);
         out_text(out, finding->text);
@@ -20,7 +20,7 @@ void checkup_write_text(struct out *out, const struct checkup *checkup)
 void checkup_write_json(struct out *out, const struct checkup *checkup)
 {
     out_str(out, "{\"schema\": 1, \"findings\": [");
-    vec_for_each(finding, checkup) {
+    vec_for_each (finding, checkup) {
         out_printf(out, "%s\n  {\"topic\": \"%s\", \"state\": \"%s\", \"text\": ",
                    finding == checkup->items ? "" : ",", finding->topic, STATES[finding->state]);
         out_json(out, finding->text);

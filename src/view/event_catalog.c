@@ -5,9 +5,12 @@
 enum { NAME_COLUMNS = 50, KIND_COLUMNS = 22 };
 
 static const char *const KINDS[EVENT_KIND_COUNT] = {
-    [EVENT_HARDWARE] = "Hardware event",     [EVENT_SOFTWARE] = "Software event",
-    [EVENT_TOOL] = "Tool event",             [EVENT_CACHE] = "Hardware cache event",
-    [EVENT_PMU] = "Kernel PMU event",        [EVENT_VENDOR] = "Vendor event",
+    [EVENT_HARDWARE] = "Hardware event",
+    [EVENT_SOFTWARE] = "Software event",
+    [EVENT_TOOL] = "Tool event",
+    [EVENT_CACHE] = "Hardware cache event",
+    [EVENT_PMU] = "Kernel PMU event",
+    [EVENT_VENDOR] = "Vendor event",
     [EVENT_TRACEPOINT] = "Tracepoint event",
 };
 
@@ -18,7 +21,7 @@ static void pad(struct out *out, size_t used, size_t columns)
 
 void catalog_write_text(struct out *out, const struct event_catalog *catalog, bool descriptions)
 {
-    vec_for_each(entry, catalog) {
+    vec_for_each (entry, catalog) {
         if (entry != catalog->items && entry->kind != entry[-1].kind)
             out_char(out, '\n');
         AUTO_FREE char *names =
@@ -46,7 +49,7 @@ static void write_member(struct out *out, const char *key, const char *text)
 void catalog_write_json(struct out *out, const struct event_catalog *catalog)
 {
     out_char(out, '[');
-    vec_for_each(entry, catalog) {
+    vec_for_each (entry, catalog) {
         out_printf(out, "%s\n  {\"EventName\": ", entry == catalog->items ? "" : ",");
         out_json(out, entry->name);
         write_member(out, "EventAlias", entry->alias);
@@ -63,7 +66,7 @@ void catalog_write_json(struct out *out, const struct event_catalog *catalog)
 
 void catalog_write_names(struct out *out, const struct event_catalog *catalog)
 {
-    vec_for_each(entry, catalog) {
+    vec_for_each (entry, catalog) {
         out_text(out, entry->name);
         out_char(out, entry == vec_last(catalog) ? '\n' : ' ');
     }

@@ -9,7 +9,7 @@ enum { INTERVALS_PER_HEADING = 25 };
 
 static void write_rows(const struct stat_view *view, const struct table *table, bool is_interval)
 {
-    vec_for_each(row, &table->rows)
+    vec_for_each (row, &table->rows)
         if (!table->options.hide_idle || row->count.mean > 0 ||
             table->events->items[row->event].unsupported)
             stat_row_write(view, table, row, is_interval);
@@ -33,7 +33,7 @@ static void write_run_table(struct out *out, const struct table *table, int deci
     enum { LONGEST_BAR = 5 };
     double mean = seconds(table->elapsed_ns.mean);
     out_str(out, "          # Table of individual measurements:\n");
-    vec_for_each(run_ns, &table->run_ns) {
+    vec_for_each (run_ns, &table->run_ns) {
         double time = seconds((double)*run_ns);
         double bar = time > 0 ? 1 + 20 * fabs(time - mean) / time : 1;
         out_printf(out, " %17.*f (%+.*f) ", decimals, time, decimals, time - mean);
@@ -65,7 +65,7 @@ static void write_times(const struct stat_view *view, const struct table *table)
 
 static void write_hint(struct out *out, const struct table *table)
 {
-    vec_for_each(row, &table->rows) {
+    vec_for_each (row, &table->rows) {
         if (row->count.count || row->enabled.mean <= 0 ||
             !event_is_generic_hardware(&table->events->items[row->event]) ||
             table->events->items[row->event].cpus.count)

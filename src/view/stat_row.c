@@ -70,7 +70,10 @@ static void format_value(struct cells *cells)
     else if (count->count == 1 && scale == 1)
         snprintf(text, size, "%" PRIu64 "%s", cells->row->exact, is_json ? ".000000" : "");
     else
-        snprintf(text, size, "%.*f", is_json ? 6 : floor(scale) == scale ? 0 : 2,
+        snprintf(text, size, "%.*f",
+                 is_json                 ? 6
+                 : floor(scale) == scale ? 0
+                                         : 2,
                  count->mean * scale);
 }
 

@@ -191,7 +191,8 @@ static void refusals_name_their_cause_and_cure(void **state)
     struct fake_machine *fake = *state;
     fake->refuse = refuse_as_paranoid_2;
     assert_refusal(fake, "cs", NULL, "whole CPUs; run 'sudo sysctl kernel.perf_event_paranoid=0'");
-    assert_refusal(fake, "cs:k", "10", "the kernel; run 'sudo sysctl kernel.perf_event_paranoid=1'");
+    assert_refusal(fake, "cs:k", "10",
+                   "the kernel; run 'sudo sysctl kernel.perf_event_paranoid=1'");
     assert_refusal(fake, "cs", "10", "may not observe process 10");
 
     fake->refuse = refuse_all_with_eperm;

@@ -172,7 +172,7 @@ static void every_listed_name_parses(void **state)
         if (kind != EVENT_VENDOR)
             event_catalog_add(&catalog, kind);
     assert_int_equal(catalog.count, 25 + 32 + 3 + 3); /* generic, cache, PMU, tracepoint */
-    vec_for_each(entry, &catalog) {
+    vec_for_each (entry, &catalog) {
         fake_parse(fake, entry->name);
         if (entry->alias)
             fake_parse(fake, entry->alias);

@@ -85,7 +85,8 @@ static void multiplexed_counts_are_scaled(void **state)
                "25,,branch-misses,1000000,100.00,2.50,of all branches\n"
                "<not counted>,,cache-misses,0,0.00,,\n"
                "<not supported>,,bus-cycles,0,100.00,,\n");
-    AUTO_FREE char *raw = show(&counters.counts, (struct table_options){.unscaled = true}, STAT_CSV);
+    AUTO_FREE char *raw =
+        show(&counters.counts, (struct table_options){.unscaled = true}, STAT_CSV);
     assert_contains(raw, "\n250000,,cycles,250000,25.00,");
     AUTO_FREE char *text = show(&counters.counts, (struct table_options){0}, STAT_TEXT);
     assert_contains(text, "#    1.50  insn per cycle           (50.00%)\n");
@@ -198,7 +199,7 @@ static void the_spread_is_the_standard_error(void **state)
 
 static const char *cure_for(const struct checkup *checkup, const char *topic)
 {
-    vec_for_each(finding, checkup)
+    vec_for_each (finding, checkup)
         if (str_equal(finding->topic, topic))
             return finding->cure;
     return "no such topic";
