@@ -170,12 +170,26 @@ static bool place_debug_file(struct native_image *native, const struct elf_file 
            (native->mapping.size > size && !start && !native->mapping.file_offset);
 }
 
+/* A process that still runs has its files, also if they are deleted or lie in a container. */
+static struct elf_file *find_in_process(const struct native_image *native, const struct build_id *id)
+{
+    AUTO_FREE char *root_link = xasprintf("/proc/%u/root", native->pid);
+    AUTO_FREE char *program = xasprintf("/proc/%u/exe", native->pid);
+    AUTO_CLOSE int root = file_resolve(AT_FDCWD, root_link, O_DIRECTORY);
+    if (root < 0)
+        return NULL;
+    struct elf_file *elf = search_try(&(struct search){.root = root}, native->mapping.path, id);
+    return elf ? elf : search_try(&native->context->search, program, id);
+}
+
 static struct elf_file *find_by_id(struct native_image *native, const struct build_id *id)
 {
     const struct search *search = &native->context->search;
     if (!id->size || id_is_ambiguous(native))
         return NULL;
     struct elf_file *elf = search_try(search, native->mapping.path, id);
+    if (!elf)
+        elf = find_in_process(native, id);
     if (!elf)
         elf = search_binary(search, id);
     return elf ? elf : search_debug_by_id(search, id);

@@ -70,15 +70,17 @@ static struct binary *get_vmlinux(struct image *image)
     return native->binary;
 }
 
-static uint64_t *shifted(const uint64_t *offsets, size_t count, uint64_t shift)
+/* What would wrap around lies far from the image, and is held at the ends to keep the order. */
+static uint64_t *shifted(const struct native_image *native, const uint64_t *offsets, size_t count,
+                         uint64_t shift)
 {
+    uint64_t inside = MAX(native->mapping.start, native->mapping.file_offset);
     uint64_t *addresses = xreallocarray(NULL, count, sizeof *addresses);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         addresses[i] = offsets[i] - shift;
-    /* What wraps around lies outside the kernel, but the order must hold. */
-    for (size_t i = count - 1; i > 0; i--)
-        if (addresses[i - 1] > addresses[i])
-            addresses[i - 1] = 0;
+        if ((offsets[i] < inside) != (addresses[i] < inside - shift))
+            addresses[i] = offsets[i] < inside ? 0 : UINT64_MAX;
+    }
     return addresses;
 }
 
@@ -101,7 +103,7 @@ static bool find_in_table(struct native_image *native, const uint64_t *offsets, 
     if (!table)
         return false;
     bool is_module = native->image.kind == IMAGE_MODULE;
-    AUTO_FREE uint64_t *addresses = shifted(offsets, count, shift);
+    AUTO_FREE uint64_t *addresses = shifted(native, offsets, count, shift);
     AUTO_FREE struct image_symbol *found = xcalloc(count, sizeof *found);
     uint64_t limit = is_module ? native->mapping.start + native->mapping.size - shift : UINT64_MAX;
     kallsyms_find_symbols(table, is_module ? native->image.name : NULL, limit, addresses, count,
@@ -116,7 +118,7 @@ static bool find_in_vmlinux(struct native_image *native, const uint64_t *offsets
     struct binary *binary = get_vmlinux(&native->image);
     if (!binary)
         return false;
-    AUTO_FREE uint64_t *addresses = shifted(offsets, count, native->bias);
+    AUTO_FREE uint64_t *addresses = shifted(native, offsets, count, native->bias);
     AUTO_FREE struct image_symbol *found = xcalloc(count, sizeof *found);
     binary_find_symbols(binary, ELF_FUNCTIONS, addresses, count, found);
     keep_found(symbols, found, count, native->bias);
@@ -139,10 +141,11 @@ static void find_symbols(struct image *image, const uint64_t *offsets, size_t co
 static void find_sources(struct image *image, const uint64_t *offsets, size_t count, unsigned jobs,
                          struct source_stack *stacks)
 {
+    const struct native_image *native = native_image(image);
     struct binary *binary = get_vmlinux(image);
     if (!binary)
         return;
-    AUTO_FREE uint64_t *addresses = shifted(offsets, count, native_image(image)->bias);
+    AUTO_FREE uint64_t *addresses = shifted(native, offsets, count, native->bias);
     binary_find_sources(binary, addresses, count, jobs, stacks);
 }
 

@@ -269,6 +269,7 @@ static struct native_image *add_file(struct image_store *store, uint32_t key,
     struct native_image *native = add_image(store, key, version, IMAGE_ELF, mapping, mapping->path,
                                             file_path_of(path_base_name(mapping->path)));
     native->time = side->time;
+    native->pid = side->pid;
     count_file_at_path(store, mapping);
     return native;
 }

@@ -63,10 +63,7 @@ def test_libraries_that_take_turns_at_one_address(recorder):
     libraries = [build(f"lib{name}.so", "-shared", "-fPIC", f"-DHOT=hot_{name}") for name in "ab"]
     command = (*FLAGS, build("loader", source="loader.c"), *libraries)
     need("perf")
-    if recorder == "perf":
-        result = run(*PERF_RECORD, *command)
-    else:
-        result = hotline("record", *command)
+    result = run(*PERF_RECORD, *command) if recorder == "perf" else hotline("record", *command)
     first, second = result.stdout.split()
     assert first == second
     hot = {(row["dso"], row["sym"]) for row in rows() if row["sym"].startswith("hot_")}

@@ -151,12 +151,18 @@ def agreement(data, program, debug_file=None):
                 addresses.append(offset - segment.offset + segment.address)
                 ours[addresses[-1]] = frames
         samples += [addresses] if addresses else []
-    theirs = dict(zip(ours, llvm_frames(debug_file or program, ours), strict=True))
+    theirs = dict(zip(ours, llvm_frames(program, ours), strict=True))
+    # DWARF calls "f.cold" just "f", and identical functions share their code under several names.
+    symbols = functions(debug_file or program)
+    aliases = {(symbol, name.split(".")[0]) for name, symbol in symbols.items()}
+    for at, frames in theirs.items():
+        name = ours[at][-1].function
+        if (symbols.get(name), frames[-1].function) in aliases:
+            frames[-1] = frames[-1]._replace(function=name)
     differing = {at for at in ours if not same_frames(ours[at], theirs[at])}
     assert len(samples) > 500 and max(map(len, ours.values())) > 3
-    print(len(samples), len(ours), len(differing))
     share = sum(differing.isdisjoint(sample) for sample in samples) / len(samples)
-    return share, [(ours[at], theirs[at]) for at in sorted(differing)[:3]]
+    return share, [(ours[at][::-1], theirs[at][::-1]) for at in sorted(differing)[:3]]
 
 
 def record_stacks(*command):
