@@ -82,7 +82,16 @@ def test_a_jvm_in_a_container(each_java, classes):
     need_root()
     script = 'mount -t tmpfs none "$0" && mount -t tmpfs none /tmp && exec "$@"'
     shutil.copy(classes / "Hot.class", ".")
-    container = ("unshare", "-mpf", "--mount-proc", "--kill-child", "sh", "-c", script, AGENT.parent)
+    container = (
+        "unshare",
+        "-mpf",
+        "--mount-proc",
+        "--kill-child",
+        "sh",
+        "-c",
+        script,
+        AGENT.parent,
+    )
     with serving_hot(*container, each_java[0], "-cp", "/proc/self/cwd") as jvm:
         (pid,) = Path(f"/proc/{jvm.pid}/task/{jvm.pid}/children").read_text().split()
         record_work(jvm, pid)

@@ -85,7 +85,9 @@ def test_a_full_disk_leaves_no_torn_record(writer):
     assert checked_info()["records"]["load"] > 100
 
 
-@pytest.mark.parametrize(("mode", "each", "clock"), [("extensions", 1, "monotonic"), ("tsc", 0, "tsc")])
+@pytest.mark.parametrize(
+    ("mode", "each", "clock"), [("extensions", 1, "monotonic"), ("tsc", 0, "tsc")]
+)
 def test_extensions_are_written_only_on_request(writer, mode, each, clock):
     run(writer, mode)
     info = checked_info()
