@@ -29,7 +29,7 @@ static bool parse_args(struct script_args *args, int argc, char **argv, int *sta
 {
     struct script_options *script = &args->script;
     struct profile_options *profile = &args->analysis.profile;
-    profile->inlines = script->show_cut = true;
+    profile->inlines = script->show_cut = script->demangle = true;
     const struct option_spec specs[] = {
         ANALYSIS_INPUT_OPTION(&args->analysis),
         {'F', "fields", "[TYPE:]LIST",
@@ -42,6 +42,7 @@ static bool parse_args(struct script_args *args, int argc, char **argv, int *sta
          .number = &script->max_stack, .min = 1},
         {0, "show-cut", NULL, "End a stack that is cut with a [cut] frame (default)",
          .flag = &script->show_cut},
+        {0, "demangle", NULL, "Readable C++ and Rust symbols (default)", .flag = &script->demangle},
         {0, "ns", NULL, "Times with nanoseconds", .flag = &script->nanoseconds},
         {0, "reltime", NULL, "Times since the first sample", .flag = &script->relative_time},
         {0, "deltatime", NULL, "Times since the sample before", .flag = &script->delta_time},

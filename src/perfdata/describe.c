@@ -255,6 +255,8 @@ static void copy_feature(struct perf_reader *reader, uint64_t feature, struct cu
     if (record->failed || feature >= PERF_FEATURE_LIMIT ||
         (!size && !(feature && feature < PERF_FEATURE_WRITTEN_LIMIT)))
         return;
+    if (reader->info.features[feature].size)
+        return; /* A tool on the way has repeated it. */
     const uint8_t *copy = arena_copy(&reader->arena, cursor_take(record, size), size);
     describe_feature(reader, (uint32_t)feature, (struct bytes){copy, size});
 }

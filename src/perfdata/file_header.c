@@ -116,6 +116,25 @@ static void read_spare(struct perf_reader *reader, struct bytes file,
                   (uint64_t[FEATURE_WORDS]){footer->features});
 }
 
+/*
+ * For data of unknown size. A feature table reads as a record of size 0, so the records stop at it
+ * if there is one. `bitmap` is NULL if such a table is not to be read.
+ */
+static void find_end_of_data(struct perf_reader *reader, struct bytes file, const uint64_t *bitmap,
+                             struct input *input)
+{
+    bool swap = reader->info.events.swap;
+    size_t size = perf_whole_records(input->records, swap);
+    uint64_t end = input->offset + size;
+    struct cursor rest = cursor_make(file.data + end, file.size - end, swap);
+    struct perf_section first = take_section(&rest);
+    bool is_table = first.offset >= PERF_FILE_HEADER_SIZE && first.offset <= file.size;
+    if (is_table && bitmap)
+        read_features(reader, file, end, bitmap);
+    if (is_table || rest.failed)
+        input->records.size = size;
+}
+
 static void read_contents(struct perf_reader *reader, struct bytes file, const uint64_t *bitmap,
                           struct input *input)
 {
@@ -130,12 +149,7 @@ static void read_contents(struct perf_reader *reader, struct bytes file, const u
                        "%s, as when the recorder is killed or the disk is full; all whole records "
                        "were recovered",
                        unfinished ? "the recording was not finished" : "its data size is 0");
-        /* A feature table reads as a record of size 0. If one is there, it ends the data. */
-        size_t size = perf_whole_records(input->records, info->events.swap);
-        size_t left = input->records.size - size;
-        if (!unfinished && !perf_record_span(input->records.data + size, left, info->events.swap))
-            read_features(reader, file, input->offset + size, bitmap);
-        input->records.size = size;
+        find_end_of_data(reader, file, unfinished ? NULL : bitmap, input);
         input->cut = true;
     } else if (info->data.size > input->records.size) {
         reader_damaged(reader,

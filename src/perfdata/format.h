@@ -82,7 +82,7 @@ enum perf_feature {
     PERF_FEATURE_DIR_FORMAT = 24,
     PERF_FEATURE_COMPRESSED = 27,
     PERF_FEATURE_CLOCK_DATA = 29,
-    PERF_FEATURE_WRITTEN_LIMIT = 32, /* perf 6.1 knows those below; in a pipe, the end mark */
+    PERF_FEATURE_WRITTEN_LIMIT = 32, /* perf 6.1 knows those below */
     PERF_FEATURE_LIMIT = 256,
 };
 

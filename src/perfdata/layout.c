@@ -212,7 +212,7 @@ void pipe_layout_start(const struct perf_events *events, const struct feature_se
     for (uint32_t feature = PERF_FEATURE_HOSTNAME; feature < PERF_FEATURE_WRITTEN_LIMIT; feature++)
         if (feature_set_has(features, feature) && fits_in_record(&features->bodies[feature]))
             write_feature_record(out, feature, &features->bodies[feature]);
-    write_feature_record(out, PERF_FEATURE_WRITTEN_LIMIT, &(struct out){0});
+    /* No end mark follows: its number differs between versions of perf, and none needs it. */
     if (feature_set_has(features, PERF_FEATURE_TRACING_DATA))
         write_tracing_record(out, &features->bodies[PERF_FEATURE_TRACING_DATA]);
     /* `perf stat report` skips the features of a pipe, and a long list of names does not fit. */

@@ -45,6 +45,7 @@ struct perf_reader {
     struct map counter_values;
     struct out partial; /* the pieces so far of an embedded payload */
     uint32_t partial_kind;
+    size_t damaged_places;
     uint64_t lost_in_rings, lost_by_recorder_count, lost_in_hardware;
 };
 

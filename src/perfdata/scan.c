@@ -7,6 +7,7 @@
 
 enum {
     CHUNK_SIZE = 256 * 1024,
+    DAMAGE_WARNINGS = 10,
     RESYNC_RECORDS = 8, /* After damage, this many likely records in a row count as a new start. */
 };
 
@@ -251,7 +252,10 @@ static void skip_damage(struct perf_reader *reader, const struct input *input, s
            !looks_like_records((struct bytes){rest->data + skipped, rest->size - skipped}, swap))
         skipped += 8;
     skipped = MIN(skipped, rest->size);
-    if (!is_cut || !input->cut)
+    bool is_news = !is_cut || !input->cut;
+    if (is_news && reader->damaged_places++ >= DAMAGE_WARNINGS)
+        reader_damaged(reader, "damaged records were skipped in more than %d places", DAMAGE_WARNINGS);
+    else if (is_news)
         warnings_add(reader->warnings,
                      "%s: the record at byte %" PRIu64 " is %s; %zu bytes were skipped, and all "
                      "whole records recovered",

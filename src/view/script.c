@@ -115,6 +115,7 @@ static void plan_event(struct printing *printing, const struct perf_event *event
                                               .in_stack = format->shows_stack,
                                               .unwound = has_raw_stack && format->shows_stack,
                                               .full_source_path = options->full_source_path,
+.demangle = options->demangle,
                                           });
 }
 

@@ -9,7 +9,7 @@ struct place_style {
     bool in_stack; /* Whole lines; otherwise what follows the address on a sample's own line. */
     /* perf shows a return address less one if it unwound the stack itself. */
     bool unwound;
-    bool full_source_path;
+    bool full_source_path, demangle;
 };
 
 struct place_texts {

@@ -70,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     if (pipe(ends) != 0 || !file_write_all(ends[1], data, size))
         abort();
-    bool is_live = perf_load_u64(data + 8, false) == PERF_PIPE_HEADER_SIZE;
+    bool is_live = perf_load_u64(data + 8, data[0] == '2') == PERF_PIPE_HEADER_SIZE;
     if (!is_live)
         close(ends[1]);
     read_all(ends[0], is_live ? ends[1] : -1);

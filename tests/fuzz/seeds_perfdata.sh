@@ -9,11 +9,7 @@ for order, name in ("<", "little"), (">", "big"):
     wide = USUAL | READ | RAW | BRANCH_STACK | REGS_USER | STACK_USER | WEIGHT
     group = Event("group", wide, read_format=FORMAT_ID | FORMAT_GROUP, regs_mask=3)
     data = Recording(Event("trace", type=2, config=5), group, order=order)
-    text = b"name: x\nID: 5\n"
-    data.features[1] = (
-        b"\x17\x08\x44tracing0.6\0" + bytes([order == ">", 8]) + bytes(4 + 9 + 9)
-        + data.pack("IQ", 1, len(text)) + text + bytes(20)
-    )
+    data.tracepoint_format("name: x\nID: 5\n")
     data.build_id("/bin/app", b"12345678")
     data.comm(7, "app")
     data.mmap(7, 0x1000, 0x1000, "/bin/app")

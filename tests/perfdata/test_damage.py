@@ -65,6 +65,13 @@ def test_data_size_of_zero(contents):
     assert [event["name"] for event in report()["events"]] == ["first", "second"]
 
 
+def test_hole_in_a_file_of_unknown_size(contents):
+    at, _, size = list(pd.records(contents))[50]
+    end = sum(pd.data_section(contents))
+    damaged = contents[:48] + bytes(8) + contents[56:at] + bytes(size) + contents[at + size : end]
+    assert recovered_samples(damaged, f"byte {at}") == SAMPLES - 1
+
+
 def test_missing_features(contents):
     end = sum(pd.data_section(contents))
     assert recovered_samples(contents[:end], "feature") == SAMPLES

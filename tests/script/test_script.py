@@ -112,6 +112,29 @@ def test_tracepoint_fields_as_perf(program, stacks):
     assert comparable(ours) == comparable(theirs)
 
 
+def write_tracepoint(how_to_print, offset=4):
+    data = pd.Recording(pd.Event("test:point", pd.USUAL | pd.RAW, type=2, config=5))
+    data.tracepoint_format(
+        "name: point\nID: 5\nformat:\n"
+        "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+        f"\tfield:int value;\toffset:{offset};\tsize:4;\tsigned:1;\n\n"
+        f"print fmt: {how_to_print}\n"
+    )
+    data.sample(7, 1, raw=data.pack("IiI", 5, 42, 0))
+    data.write()
+
+
+def test_tracepoint_formats_good_and_damaged():
+    write_tracepoint('"value=%d", REC->value')
+    assert hotline("script", "-F", "trace").stdout == "value=42\n"
+    write_tracepoint('"value=%d", REC->value', offset=1 << 30)
+    assert "test:point is damaged" in hotline("script", "-F", "trace").stderr
+    # libtraceevent either divides by zero or, in later versions, declines to.
+    write_tracepoint('"%d", 1 / (REC->value - 42)')
+    result = hotline("script", "-F", "trace", status=None)
+    assert result.returncode == 0 or "format is damaged" in result.stderr
+
+
 def test_cut_stack_and_hostile_names():
     data = pd.Recording()
     data.comm(7, "a\nb")
