@@ -254,7 +254,8 @@ static void skip_damage(struct perf_reader *reader, const struct input *input, s
     skipped = MIN(skipped, rest->size);
     bool is_news = !is_cut || !input->cut;
     if (is_news && reader->damaged_places++ >= DAMAGE_WARNINGS)
-        reader_damaged(reader, "damaged records were skipped in more than %d places", DAMAGE_WARNINGS);
+        reader_damaged(reader, "damaged records were skipped in more than %d places",
+                       DAMAGE_WARNINGS);
     else if (is_news)
         warnings_add(reader->warnings,
                      "%s: the record at byte %" PRIu64 " is %s; %zu bytes were skipped, and all "

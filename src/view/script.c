@@ -96,8 +96,7 @@ static void plan_event(struct printing *printing, const struct perf_event *event
     const struct perf_event_attr *attr = &event->attr;
     bool has_chain = attr->sample_type & PERF_SAMPLE_CALLCHAIN;
     bool has_raw_stack = attr->sample_type & PERF_SAMPLE_STACK_USER;
-    bool has_stack = printing->profile->options.stacks &&
-                     (has_raw_stack || has_chain);
+    bool has_stack = printing->profile->options.stacks && (has_raw_stack || has_chain);
     struct event_format *format = vec_add(&printing->formats);
     format->fields = script_fields_of(&options->fields, attr, has_stack);
     format->has_raw_stack = has_raw_stack;
@@ -115,7 +114,7 @@ static void plan_event(struct printing *printing, const struct perf_event *event
                                               .in_stack = format->shows_stack,
                                               .unwound = has_raw_stack && format->shows_stack,
                                               .full_source_path = options->full_source_path,
-.demangle = options->demangle,
+                                              .demangle = options->demangle,
                                           });
 }
 
@@ -260,7 +259,8 @@ static PREFETCHER void prefetch_after(const struct profile *profile, size_t inde
     const struct profile_sample *sample = &profile->samples.items[index];
     __builtin_prefetch(entry_of(profile, sample + 6));
     __builtin_prefetch(&profile->stacks.items[entry_of(profile, sample + 4)->stack]);
-    const struct profile_stack *stack = &profile->stacks.items[entry_of(profile, sample + 2)->stack];
+    const struct profile_stack *stack =
+        &profile->stacks.items[entry_of(profile, sample + 2)->stack];
     __builtin_prefetch(stack->locations);
     __builtin_prefetch(stack->locations + stack->depth - 1);
 }

@@ -33,7 +33,8 @@ static void write_symbol(const struct place_text *text, const struct profile_fra
     const struct profile_function *function = &text->profile->functions.items[frame->function];
     const struct image_symbol *symbol = &text->symbol->info;
     /* perf shows a JIT function under the name that its runtime gave, tier and all. */
-    bool is_raw = !inlined && symbol->raw_name && (function->kind == IMAGE_JIT || !text->style->demangle);
+    bool is_raw =
+        !inlined && symbol->raw_name && (function->kind == IMAGE_JIT || !text->style->demangle);
     out_char(text->out, ' ');
     out_text(text->out, is_raw ? symbol->raw_name : function->name);
     if (text->style->fields & FIELD_SYMOFF && symbol->raw_name) {
