@@ -36,7 +36,7 @@ files '*.c' '*.cc' | xargs -P "$(nproc)" -n 8 clang-tidy --quiet -p build \
 files '*.sh' .ci/run | xargs shellcheck || failed shellcheck
 ruff format --check --quiet || failed "ruff format"
 ruff check --quiet || failed ruff
-mypy bench tools || failed mypy
+mypy bench packaging tools || failed mypy
 node_modules/.bin/eslint . || failed eslint
 for project in $(files '*/tsconfig.json'); do
     node_modules/.bin/tsc -p "$project" || failed tsc

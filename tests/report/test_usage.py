@@ -8,7 +8,20 @@ import pytest
 
 from support import hotline
 
-COMMANDS = ["record", "report", "script", "annotate", "export", "top", "diff", "stat", "list", "inject", "jitdump", "doctor"]
+COMMANDS = [
+    "record",
+    "report",
+    "script",
+    "annotate",
+    "export",
+    "top",
+    "diff",
+    "stat",
+    "list",
+    "inject",
+    "jitdump",
+    "doctor",
+]
 
 
 def test_the_overview_lists_every_command():

@@ -1,5 +1,6 @@
 """Recordings with exactly known contents, of a real program that is never run."""
 
+import os
 from pathlib import Path
 
 from support import build_program, run
@@ -24,10 +25,7 @@ class Program:
         self.build_id = bytes(range(19)) + bytes([len(self.names) % 256])
         flags = f"-Wl,-e,f0,-Ttext={TEXT:#x},--build-id=0x{self.build_id.hex()}"
         self.path = build_program(path, "-g", "-nostdlib", "-static", flags, f"{path}.s")
-        renames = [
-            f"--redefine-sym=f{n}={name.decode(errors='surrogateescape') if name is HOSTILE else name}"
-            for n, name in enumerate(self.names)
-        ]
+        renames = [f"--redefine-sym=f{n}={os.fsdecode(name)}" for n, name in enumerate(self.names)]
         run("objcopy", *renames, self.path)
 
     def address(self, name):

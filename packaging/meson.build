@@ -1,0 +1,14 @@
+manuals = get_option('mandir') / 'man1'
+outputs = ['hotline', '_hotline', 'hotline.1']
+folders = [get_option('datadir') / 'bash-completion/completions',
+           get_option('datadir') / 'zsh/site-functions', manuals]
+foreach command : ['record', 'report', 'script', 'annotate', 'export', 'top', 'diff', 'stat',
+                   'list', 'inject', 'jitdump', 'doctor']
+  outputs += 'hotline-@0@.1'.format(command)
+  folders += manuals
+endforeach
+
+custom_target('manuals', input: 'generate.py', output: outputs,
+              command: [find_program('python3'), '@INPUT@', hotline, '@OUTPUT@'],
+              install: true, install_dir: folders)
+install_subdir('../docs', install_dir: get_option('datadir') / 'doc/hotline', strip_directory: true)
