@@ -1,5 +1,6 @@
 #include "image/kallsyms.h"
 
+#include "base/cursor.h"
 #include "base/file.h"
 #include "base/interner.h"
 #include "image/symbol_match.h"
@@ -7,37 +8,94 @@
 #include <pthread.h>
 #include <unistd.h>
 
-/* The kernel's own limit on a name is 512 bytes. */
-enum { BUFFER_SIZE = 16 * 1024 };
+enum { READ_SIZE = 16 * 1024, MAX_TEXT_SIZE = 256 << 20 };
 
 struct kallsyms_entry {
     uint64_t address;
     const char *name;
     uint32_t module; /* NO_ID for the kernel itself */
-    bool is_code;
+    uint32_t rank;   /* 0 unless it names code */
 };
 
+/* The lines that are known to rise are searched as text, and only the rest are parsed. */
 struct kallsyms {
     pthread_mutex_t lock;
     int fd; /* -1 once all is read */
-    bool unedited;
-    char buffer[BUFFER_SIZE];
-    size_t buffered;
+    struct bytes mapped;
+    struct out read;
+    struct bytes text; /* one of those two */
+    size_t ordered;    /* the end of the rising lines */
+    bool past_ordered;
+    size_t parsed;
     VEC(struct kallsyms_entry) entries;
-    size_t ordered;   /* So many at the start are the kernel's own, and rise. */
-    uint64_t highest; /* of the kernel's own functions so far */
-    struct interner modules;
-    struct arena names;
+    uint64_t highest; /* of the kernel's own symbols so far */
+    struct interner names;
 };
+
+static size_t line_start(const struct kallsyms *table, size_t at)
+{
+    const uint8_t *before = at ? memrchr(table->text.data, '\n', at) : NULL;
+    return before ? (size_t)(before - table->text.data) + 1 : 0;
+}
+
+static size_t line_end(const struct kallsyms *table, size_t at)
+{
+    const uint8_t *end = memchr(table->text.data + at, '\n', table->text.size - at);
+    return end ? (size_t)(end - table->text.data) + 1 : table->text.size;
+}
+
+static uint64_t address_at(const struct kallsyms *table, size_t at)
+{
+    uint64_t address = 0;
+    for (; at < table->text.size && table->text.data[at] > ' '; at++) {
+        uint8_t digit = table->text.data[at];
+        address = address << 4 | (uint64_t)((digit & 15) + (digit > '9' ? 9 : 0));
+    }
+    return address;
+}
+
+/* The kernel's own symbols end at the first line that names a module. */
+static void extend_ordered(struct kallsyms *table)
+{
+    size_t left = table->text.size - table->ordered;
+    if (table->past_ordered || !left)
+        return;
+    const uint8_t *module = memchr(table->text.data + table->ordered, '[', left);
+    table->past_ordered = module != NULL;
+    table->ordered =
+        line_start(table, module ? (size_t)(module - table->text.data) : table->text.size);
+    if (table->ordered)
+        table->highest = address_at(table, line_start(table, table->ordered - 1));
+}
+
+static bool read_more(struct kallsyms *table)
+{
+    if (table->fd < 0)
+        return false;
+    ssize_t got = read(table->fd, out_reserve(&table->read, READ_SIZE), READ_SIZE);
+    table->read.size += got > 0 ? (size_t)got : 0;
+    table->text = (struct bytes){(const uint8_t *)table->read.data, table->read.size};
+    extend_ordered(table);
+    if (got <= 0 || table->read.size > MAX_TEXT_SIZE) {
+        close(table->fd);
+        table->fd = -1;
+    }
+    return got > 0;
+}
 
 struct kallsyms *kallsyms_open(const char *path, bool unedited, struct error *error)
 {
-    int fd = file_open_regular(AT_FDCWD, path, error);
-    if (fd < 0)
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, error);
+    struct bytes mapped;
+    if (fd < 0 || !file_map_fd(fd, path, &mapped, error))
         return NULL;
     struct kallsyms *table = xcalloc(1, sizeof *table);
-    table->fd = fd;
-    table->unedited = unedited;
+    /* A file in /proc seems to be empty. */
+    table->fd = mapped.size ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    table->mapped = mapped;
+    table->text = (struct bytes){mapped.data, MIN(mapped.size, (size_t)MAX_TEXT_SIZE)};
+    table->past_ordered = !unedited;
+    extend_ordered(table);
     return table;
 }
 
@@ -46,135 +104,136 @@ void kallsyms_close(struct kallsyms *table)
     if (!table)
         return;
     close_indirect(&table->fd);
+    file_unmap(&table->mapped);
+    out_deinit(&table->read);
     vec_deinit(&table->entries);
-    interner_deinit(&table->modules);
-    arena_deinit(&table->names);
+    interner_deinit(&table->names);
     free(table);
 }
 
+static uint32_t take_word(struct kallsyms *table, struct cursor *line)
+{
+    while (cursor_left(line) && line->start[line->at] <= ' ')
+        line->at++;
+    size_t start = line->at;
+    while (cursor_left(line) && line->start[line->at] > ' ')
+        line->at++;
+    return line->at > start ? interner_add(&table->names, line->start + start, line->at - start)
+                            : NO_ID;
+}
+
 /* "ffffffffc0401000 t name\t[module]" */
-static void parse_line(struct kallsyms *table, const char *line)
+static bool parse_line(struct kallsyms *table, size_t at, struct kallsyms_entry *entry)
 {
-    struct kallsyms_entry entry = {.module = NO_ID};
-    for (; (*line >= '0' && *line <= '9') || (*line >= 'a' && *line <= 'f'); line++)
-        entry.address = entry.address << 4 | (uint64_t)((*line & 15) + (*line > '9' ? 9 : 0));
-    if (line[0] != ' ' || !line[1] || line[2] != ' ' || line[3] == '$')
-        return;
-    const char *name = line + 3;
-    size_t length = strcspn(name, "\t \r");
-    if (!length)
-        return;
-    const char *module = strchr(name + length, '[');
-    if (module)
-        entry.module = interner_add(&table->modules, module, strcspn(module, "\r"));
-    entry.is_code = strchr("tTwW", line[1]) != NULL;
-    entry.name = arena_copy(&table->names, name, length);
-    if (entry.is_code && !module)
-        table->highest = MAX(table->highest, entry.address);
-    if (!module && table->ordered == table->entries.count &&
-        (!table->ordered || vec_last(&table->entries)->address <= entry.address))
-        table->ordered++;
-    vec_push(&table->entries, entry);
-}
-
-static bool read_more(struct kallsyms *table)
-{
-    if (table->fd < 0)
+    struct cursor line = cursor_make(table->text.data + at, line_end(table, at) - at, false);
+    while (cursor_u8(&line) > ' ') {
+    }
+    uint8_t type = cursor_u8(&line);
+    uint32_t name = take_word(table, &line);
+    if (name == NO_ID)
         return false;
-    ssize_t got = read(table->fd, table->buffer + table->buffered, BUFFER_SIZE - table->buffered);
-    if (got <= 0) {
-        close(table->fd);
-        table->fd = -1;
-        /* The last line may lack its end. */
-        got = table->buffered < BUFFER_SIZE;
-        if (got)
-            table->buffer[table->buffered] = '\n';
-    }
-    char *line = table->buffer, *end = line + table->buffered + got;
-    for (char *stop; (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1) {
-        *stop = '\0';
-        parse_line(table, line);
-    }
-    table->buffered = (size_t)(end - line);
-    memmove(table->buffer, line, table->buffered);
-    return true;
+    *entry = (struct kallsyms_entry){address_at(table, at), interner_string(&table->names, name),
+                                     take_word(table, &line)};
+    /* Data only ends the function before it. Of kernel aliases, perf shows the last. */
+    if (entry->address && type && strchr("tTwW", type) && !str_equal(entry->name, "_etext") &&
+        !str_equal(entry->name, "_einittext"))
+        entry->rank = (uint32_t)at + 1;
+    /* On Arm, "$x" and the like mark the kind of bytes. */
+    return *entry->name != '$';
 }
 
-/* Without the right to see them, every address reads as 0. */
-static bool is_hidden(const struct kallsyms *table)
+static void parse_rest(struct kallsyms *table)
 {
-    return table->entries.count && vec_last(&table->entries)->is_code && !table->highest;
+    while (read_more(table)) {
+    }
+    for (table->parsed = MAX(table->parsed, table->ordered); table->parsed < table->text.size;
+         table->parsed = line_end(table, table->parsed)) {
+        struct kallsyms_entry entry;
+        if (!parse_line(table, table->parsed, &entry))
+            continue;
+        if (entry.module == NO_ID)
+            table->highest = MAX(table->highest, entry.address);
+        vec_push(&table->entries, entry);
+    }
 }
 
 uint64_t kallsyms_address_of(struct kallsyms *table, const char *name)
 {
-    uint64_t address = 0;
+    AUTO_FREE char *ending = xasprintf(" %s\n", name);
+    const uint8_t *found = NULL;
     pthread_mutex_lock(&table->lock);
-    for (size_t i = 0; !address && !is_hidden(table);) {
-        if (i == table->entries.count) {
-            if (!read_more(table))
-                break;
-            continue;
-        }
-        const struct kallsyms_entry *entry = &table->entries.items[i++];
-        if (entry->module == NO_ID && str_equal(entry->name, name))
-            address = entry->address;
-    }
+    size_t searched = 0;
+    do {
+        if (table->text.size)
+            found = memmem(table->text.data + searched, table->text.size - searched, ending,
+                           strlen(ending));
+        searched = line_start(table, table->text.size);
+    } while (!found && read_more(table));
+    uint64_t address =
+        found ? address_at(table, line_start(table, (size_t)(found - table->text.data))) : 0;
     pthread_mutex_unlock(&table->lock);
     return address;
 }
 
-static bool marks_end_of_code(const char *name)
+static void offer(const struct kallsyms_entry *entry, uint64_t limit, struct symbol_match *match)
 {
-    return str_equal(name, "_etext") || str_equal(name, "_einittext");
+    symbol_match_offer(match, &(struct symbol_candidate){.name = entry->name,
+                                                         .start = entry->address,
+                                                         .limit = entry->rank ? limit : 0,
+                                                         .rank = entry->rank});
 }
 
-static void offer_entry(const struct kallsyms *table, size_t index, uint64_t limit,
-                        struct symbol_match *match)
+static size_t first_line_above(const struct kallsyms *table, uint64_t address)
 {
-    const struct kallsyms_entry *entry = &table->entries.items[index];
-    /* Data only ends the function before it. Of kernel aliases, perf shows the last. */
-    struct symbol_candidate candidate = {.name = entry->name, .start = entry->address};
-    if (entry->address && entry->is_code && !marks_end_of_code(entry->name)) {
-        candidate.limit = limit;
-        candidate.rank = (uint32_t)index + 1;
+    size_t low = 0, high = table->ordered;
+    while (low < high) {
+        size_t middle = line_start(table, low + (high - low) / 2);
+        if (address_at(table, middle) <= address)
+            low = line_end(table, middle);
+        else
+            high = middle;
     }
-    symbol_match_offer(match, &candidate);
+    return low;
 }
 
-static void offer_entries(const struct kallsyms *table, uint32_t module, uint64_t limit,
-                          struct symbol_match *match)
+/* For each address, the lines with the last address before it, and the next line. */
+static void offer_ordered(struct kallsyms *table, uint64_t limit, struct symbol_match *match)
 {
-    const struct kallsyms_entry *entries = table->entries.items;
-    for (size_t i = 0, offered = 0; module == NO_ID && i < match->count; i++) {
-        size_t next = COUNT_UP_TO(entries, table->ordered, address, match->addresses[i]);
-        size_t first = next;
-        while (first > offered && entries[first - 1].address == entries[next - 1].address)
-            first--;
-        for (offered = MAX(offered, first); offered < MIN(next + 1, table->ordered); offered++)
-            offer_entry(table, offered, limit, match);
+    for (size_t i = 0, offered = 0; i < match->count; i++) {
+        size_t next = first_line_above(table, match->addresses[i]);
+        if (next > offered) {
+            uint64_t start = address_at(table, line_start(table, next - 1));
+            size_t first = start ? first_line_above(table, start - 1) : next;
+            offered = MAX(offered, first);
+        }
+        for (; offered <= next && offered < table->ordered; offered = line_end(table, offered)) {
+            struct kallsyms_entry entry;
+            if (parse_line(table, offered, &entry))
+                offer(&entry, limit, match);
+        }
     }
-    for (size_t i = table->ordered; i < table->entries.count; i++)
-        if (entries[i].module == module)
-            offer_entry(table, i, limit, match);
 }
 
 void kallsyms_find_symbols(struct kallsyms *table, const char *module, uint64_t limit,
                            const uint64_t *addresses, size_t count, struct image_symbol *symbols)
 {
     pthread_mutex_lock(&table->lock);
-    while ((module || !table->unedited || table->highest <= addresses[count - 1]) &&
-           !is_hidden(table) && read_more(table)) {
+    while (!table->past_ordered && table->highest <= addresses[count - 1] && read_more(table)) {
     }
-    uint32_t id = module ? interner_find(&table->modules, module, strlen(module)) : NO_ID;
-    if (!module || id != NO_ID) {
+    bool needs_rest = module || !table->ordered;
+    if (needs_rest)
+        parse_rest(table);
+    struct symbol_match match;
+    symbol_match_init(&match, addresses, count);
+    if (!module) {
         /* Nothing tells where the last function ends; like perf, take the end of its page. */
-        if (!module)
-            limit = MIN(limit, (table->highest | 4095) + 1);
-        struct symbol_match match;
-        symbol_match_init(&match, addresses, count);
-        offer_entries(table, id, limit, &match);
-        symbol_match_finish(&match, symbols);
+        limit = MIN(limit - 1, table->highest | 4095) + 1;
+        offer_ordered(table, limit, &match);
     }
+    uint32_t id = module ? interner_add_string(&table->names, module) : NO_ID;
+    for (size_t i = 0; needs_rest && i < table->entries.count; i++)
+        if (table->entries.items[i].module == id)
+            offer(&table->entries.items[i], limit, &match);
+    symbol_match_finish(&match, symbols);
     pthread_mutex_unlock(&table->lock);
 }

@@ -61,7 +61,7 @@ static void load_given(struct kallsyms_source *source, const struct native_image
 static void load_cached(struct kallsyms_source *source, const struct native_image *kernel)
 {
     const struct build_id *id = native_image_expected_id(kernel);
-    if (!kernel->context->options.recording || !id->size || !kernel_reference_symbol(kernel))
+    if (!id->size || !kernel_reference_symbol(kernel))
         return;
     AUTO_FREE char *path = search_cache_path(id, "kallsyms");
     open_table(source, kernel, path, true);
@@ -113,7 +113,7 @@ struct kallsyms *kernel_symbols_table(struct native_image *native, uint64_t *shi
     const struct native_image *kernel = native->context->kernel;
     bool is_module = native->image.kind == IMAGE_MODULE;
     struct kallsyms_source *source = &symbols->running;
-    /* perf's copy is read ten times as fast as the kernel's, but may be of another boot. */
+    /* perf's copy is searched far faster than the kernel prints its own, but may be of another boot. */
     if (given_path(&native->context->options))
         has_table(source = &symbols->given, kernel, load_given);
     else if (!is_module && has_table(&symbols->cached, kernel, load_cached))
