@@ -76,7 +76,7 @@ static uint64_t common_fields(const struct record_options *options)
 {
     uint64_t fields = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_IDENTIFIER |
                       options->extra_fields;
-    if (options->target.cpus || (target_is_given(&options->target) && !record_attaches(options)))
+    if (options->target.cpus || record_samples_cpus(options))
         fields |= PERF_SAMPLE_CPU;
     vec_for_each (event, &options->events)
         if (event->attr.type == PERF_TYPE_TRACEPOINT)

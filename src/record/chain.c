@@ -82,6 +82,7 @@ struct chain_outcome chain_build(struct unwinder *unwinder, const struct address
         append_frame_pointers(space, sample, chain);
     } else {
         append_walk(walk, chain);
+        outcome.ran_out_of_stack = walk->stop == UNWIND_STACK_ENDED;
         if (walk->stop == UNWIND_REACHED_ROOT)
             outcome.state = CHAIN_WHOLE;
         else if (walk->stop == UNWIND_NO_RULE &&

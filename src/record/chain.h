@@ -12,6 +12,7 @@ enum chain_state {
 struct chain_outcome {
     enum chain_state state;
     bool is_32_bit;
+    bool ran_out_of_stack;
     const struct unwind_result *walk; /* NULL if there was none; lives until the unwinder's next */
 };
 

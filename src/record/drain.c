@@ -135,10 +135,13 @@ static void *drain_rings(void *argument)
         vec_push(&fds, (struct pollfd){cpu->fd, POLLIN});
 
     /* Each round with side records runs up a debt of time. Beyond the credit it is waited off. */
-    uint64_t paid_at = 0;
+    uint64_t start = monotonic_ns();
+    uint64_t paid_at = start;
     for (int pause_ms = 0; !fds.items[0].revents;) {
-        poll(fds.items, pause_ms ? first_side : fds.count,
-             pause_ms ? pause_ms : drain->interval_ms);
+        /* The first rounds come sooner, since much is learnt from a program's first samples. */
+        uint64_t interval_ms = FILE_WAKE_MS + (monotonic_ns() - start) / NS_PER_MS / 2;
+        interval_ms = MIN(interval_ms, (uint64_t)drain->interval_ms);
+        poll(fds.items, pause_ms ? first_side : fds.count, pause_ms ? pause_ms : (int)interval_ms);
         int cost_ms = make_round(drain);
         uint64_t now = monotonic_ns();
         uint64_t limit = now + SIDE_CREDIT_MS * NS_PER_MS;

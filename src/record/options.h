@@ -68,3 +68,8 @@ static inline bool record_attaches(const struct record_options *options)
 {
     return options->target.pids || options->target.tids;
 }
+
+static inline bool record_samples_cpus(const struct record_options *options)
+{
+    return target_is_given(&options->target) && !record_attaches(options);
+}

@@ -104,6 +104,8 @@ bool pipeline_open(struct pipeline *pipeline, const struct sources *sources, str
         .writer = pipeline->writer,
         .warnings = pipeline->options->warnings,
         .summary = &pipeline->summary,
+        /* Not for strangers: a process can arrange for a read of its memory to block. */
+        .close_stack_holes = !record_samples_cpus(pipeline->options),
     });
     return true;
 }

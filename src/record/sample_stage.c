@@ -5,6 +5,7 @@
 #include "record/attrs.h"
 #include "record/chain.h"
 #include "record/sample_edit.h"
+#include "record/stack_holes.h"
 
 enum {
     MAX_WORKERS = 16,
@@ -41,6 +42,7 @@ struct sample_stage {
     VEC(struct held_sample) held; /* in order of arrival */
     size_t held_bytes;
     uint64_t pending_bytes;
+    struct stack_holes holes;
     struct out scratch;
 };
 
@@ -241,6 +243,9 @@ void sample_stage_add(struct sample_stage *stage, const struct perf_sample *samp
              ALIGN_UP(count, SAMPLES_PER_TASK) / SAMPLES_PER_TASK, unwind_task, stage);
 
     vec_for_each (job, &stage->jobs) {
+        if (job->outcome.ran_out_of_stack && stage->parts.close_stack_holes && !job->space->ended)
+            stack_holes_close(&stage->holes, job->sample,
+                              attr_of(stage, job->sample)->sample_stack_user);
         if (job->outcome.state == CHAIN_STALLED && !has_jitdump(job->space))
             job->outcome.state = CHAIN_CUT;
         if (job->outcome.state == CHAIN_STALLED)

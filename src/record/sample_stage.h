@@ -22,6 +22,7 @@ struct sample_stage_parts {
     struct perf_writer *writer;
     struct warnings *warnings;
     struct record_summary *summary;
+    bool close_stack_holes; /* See record/stack_holes.h. */
 };
 
 struct sample_stage;

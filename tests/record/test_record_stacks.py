@@ -31,6 +31,12 @@ def test_big_frame_callback_and_signal_handler(flags):
     )
 
 
+def test_untouched_stack_pages_cut_only_the_first_samples():
+    program = build_workload("program", "-fno-stack-clash-protection")
+    record(program, "sparse", 300)
+    assert share(folded(), whole, spinning) > 0.5
+
+
 def test_vdso(workload):
     record(workload, "vdso", 150)
     in_vdso = [row for row in report()["events"][0]["rows"] if row["dso"] == "[vdso]"]

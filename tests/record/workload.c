@@ -60,6 +60,14 @@ FRAME void big_frame(void)
     NO_TAIL_CALL();
 }
 
+FRAME void sparse_frame(void)
+{
+    char untouched[28 * 1024];
+    KEEP(untouched);
+    SPIN();
+    NO_TAIL_CALL();
+}
+
 FRAME void descend(long levels)
 {
     char kilobyte[1024];
@@ -156,9 +164,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"spin", SPIN},          {"tangle", big_frame},    {"recurse", recurse},
-                 {"vdso", read_clock},    {"plt", call_library},    {"kernel", call_kernel},
-                 {"faults", touch_pages}, {"threads", run_threads}, {"serve", serve_in_thread}};
+    } modes[] = {{"spin", SPIN},           {"sparse", sparse_frame},
+                 {"tangle", big_frame},    {"recurse", recurse},
+                 {"vdso", read_clock},     {"plt", call_library},
+                 {"kernel", call_kernel},  {"faults", touch_pages},
+                 {"threads", run_threads}, {"serve", serve_in_thread}};
     if (argc < 3)
         return 2;
     milliseconds = atol(argv[2]);
