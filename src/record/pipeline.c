@@ -136,8 +136,8 @@ static void describe_processes(struct pipeline *pipeline, const struct existing_
         size_t unreadable = existing_describe_machine(sink);
         if (unreadable)
             warnings_add(options->warnings,
-                         "the mappings of %zu running processes may not be read, so their code "
-                         "has no names; record as root",
+                         "/proc/PID/maps may not be read for %zu of the running processes, so "
+                         "their code has no names; that takes root with CAP_SYS_PTRACE",
                          unreadable);
         return;
     }
