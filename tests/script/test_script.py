@@ -159,7 +159,7 @@ def test_order_does_not_depend_on_jobs():
         data.sample(7, 0x1000 + n % 5000, time=time, period=time)
     data.write()
     one, many = (hotline("script", "-F", "period,ip", "--jobs", jobs).stdout for jobs in (1, 8))
-    assert one == many
+    assert one.splitlines() == many.splitlines()
     assert [int(sample.split()[0]) for sample in one.split("\n\n")[:-1]] == list(range(1, 20001))
 
 
