@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "kernel/cpu_list.h"
 
-enum { FEATURE_NUMA_TOPOLOGY = 14, PIPE_WAIT_MS = 100 };
+enum { PIPE_WAIT_MS = 100 };
 
 struct replay {
     const struct perf_info *info;
@@ -153,23 +153,6 @@ static void read_count(struct replay *replay, struct cursor *body)
     counts->counters.items[*slot].total = total;
 }
 
-static void read_nodes(struct replay *replay)
-{
-    struct bytes feature = replay->info->features[FEATURE_NUMA_TOPOLOGY];
-    struct cursor body = cursor_make(feature.data, feature.size, replay->info->events.swap);
-    for (uint32_t left = cursor_u32(&body); left && !body.failed; left--) {
-        int node = (int)cursor_u32(&body);
-        cursor_take(&body, 2 * sizeof(uint64_t)); /* its total and free memory */
-        struct cursor text = cursor_slice(&body, cursor_u32(&body));
-        AUTO_VEC struct u32s cpus = {0};
-        struct error ignored; /* A node may have no CPUs. */
-        cpu_list_parse(&cpus, cursor_string(&text), &ignored);
-        vec_for_each (cpu, &cpus)
-            if (*cpu < replay->counts.places.count)
-                replay->counts.places.items[*cpu].node = node;
-    }
-}
-
 /* The units of one family of PMUs share a name, and differ in their type. */
 static void name_events(struct replay *replay)
 {
@@ -204,8 +187,7 @@ static bool complete_description(struct replay *replay, struct error *error)
     counts_fill_gaps(counts);
     vec_for_each (cpu, &replay->info->cpus)
         vec_push(&counts->places,
-                 (struct cpu_place){(int)cpu->socket, (int)cpu->die, (int)cpu->core, -1});
-    read_nodes(replay);
+                 (struct cpu_place){(int)cpu->socket, (int)cpu->die, (int)cpu->core, (int)cpu->node});
     return true;
 }
 

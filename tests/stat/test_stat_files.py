@@ -16,7 +16,7 @@ def without_metrics(text):
 
 
 @pytest.mark.parametrize("recorder", [HOTLINE, "perf"], ids=["ours", "perfs"])
-@pytest.mark.parametrize("mode", ["", "-I 10", "-a -A", "-a --per-core"])
+@pytest.mark.parametrize("mode", ["", "-I 10", "-a -A", "-a --per-core", "-a --per-node"])
 def test_both_read_the_counts_that_were_printed(recorder, mode):
     if "-a" in mode:
         need_root()
