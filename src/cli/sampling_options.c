@@ -18,6 +18,13 @@ bool sampling_take_filter(void *target, const char *value, struct error *error)
     return event_list_set_filter(&options->events, options->latest_events, value, error);
 }
 
+bool sampling_take_cgroups(void *target, const char *value, struct error *error)
+{
+    struct record_options *options = target;
+    target_add_cgroups(&options->target, value, options->events.count);
+    return true;
+}
+
 bool sampling_take_frequency(void *target, const char *value, struct error *error)
 {
     struct record_options *options = target;

@@ -5,8 +5,8 @@
 #include "record/options.h"
 
 /* Handlers whose target is a struct record_options. */
-option_handler sampling_take_events, sampling_take_filter, sampling_take_frequency,
-    sampling_take_call_graph, sampling_take_ring_size;
+option_handler sampling_take_events, sampling_take_filter, sampling_take_cgroups,
+    sampling_take_frequency, sampling_take_call_graph, sampling_take_ring_size;
 
 /* Entries of an option table. `options` points to a struct record_options. */
 /* clang-format off */
@@ -29,7 +29,7 @@ option_handler sampling_take_events, sampling_take_filter, sampling_take_frequen
     {'a', "all-cpus", NULL, "Sample the whole machine", .flag = &(options)->target.all_cpus},      \
     {'C', "cpu", "CPUS", "Sample these CPUs, such as 0-3,8", .string = &(options)->target.cpus},   \
     {'G', "cgroup", "NAME,...", "Sample only these control groups",                                \
-     .strings = &(options)->target.cgroups},                                                       \
+     .handler = sampling_take_cgroups, .target = (options)},                                       \
     {0, "all-user", NULL, "Sample user space only", .flag = &(options)->all_user},                 \
     {0, "all-kernel", NULL, "Sample the kernel only", .flag = &(options)->all_kernel},             \
     {'m', "mmap-pages", "SIZE", "The ring of each CPU, in pages or with B, K, M or G (default: "   \

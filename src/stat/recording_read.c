@@ -186,8 +186,8 @@ static bool complete_description(struct replay *replay, struct error *error)
     name_events(replay);
     counts_fill_gaps(counts);
     vec_for_each (cpu, &replay->info->cpus)
-        vec_push(&counts->places,
-                 (struct cpu_place){(int)cpu->socket, (int)cpu->die, (int)cpu->core, (int)cpu->node});
+        vec_push(&counts->places, (struct cpu_place){(int)cpu->socket, (int)cpu->die,
+                                                     (int)cpu->core, (int)cpu->node});
     return true;
 }
 

@@ -1,5 +1,6 @@
 """`stat record` and `stat report`, with each other and with perf."""
 
+import re
 import struct
 from pathlib import Path
 
@@ -12,7 +13,8 @@ EVENTS = "{task-clock,cs:D}:W,software/config=999/,{faults,migrations}"
 
 
 def without_metrics(text):
-    return [row[:-2] for row in table(text)]
+    """Also without the number of CPUs that lack an event, which perf stops counting at 1."""
+    return [row[:-2] for row in table(re.sub(r"\d+(?=,<not supported>)", "", text))]
 
 
 @pytest.mark.parametrize("recorder", [HOTLINE, "perf"], ids=["ours", "perfs"])
@@ -55,7 +57,10 @@ def test_a_report_adds_up_differently():
 
 def test_files_that_hold_no_counts():
     assert "perf.data" in stat("report", status=1)
-    hotline("record", "-e", "cpu-clock", "--no-jit", "true")
+    need("perf")
+    run(
+        "perf", "record", "-B", "-N", "--no-bpf-event", "-o", "perf.data", "-e", "cpu-clock", "true"
+    )
     assert "hotline report" in stat("report", status=1)
 
 
