@@ -9,8 +9,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_FREE char *text = xstrndup(size ? (const char *)data : "", size);
     struct error error;
-    /* A root of "" has the real PMUs, and never mounts tracefs. */
-    CLEANUP(event_list_deinit) struct event_list list = {.machine = &(struct machine){.root = ""}};
+    /* A small hybrid machine; fuzzers run at the top of the source tree. */
+    const struct machine machine = {.root = "tests/fuzz/machine"};
+    CLEANUP(event_list_deinit) struct event_list list = {.machine = &machine};
     if (event_list_parse(&list, text, &error) != (list.count > 0))
         abort();
     for (size_t i = 0; i < list.count; i++)
