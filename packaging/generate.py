@@ -103,7 +103,8 @@ def bash_completion(commands: list[Command]) -> str:
     )
     return f"""# Completion for hotline.
 _hotline() {{
-    local words='{" ".join(command.name for command in commands)}' current=${{COMP_WORDS[COMP_CWORD]}}
+    local words='{" ".join(command.name for command in commands)}'
+    local current=${{COMP_WORDS[COMP_CWORD]}}
     COMPREPLY=()
     [[ $COMP_CWORD -eq 1 || $current == -* ]] || return 0
     [[ $COMP_CWORD -eq 1 ]] || case ${{COMP_WORDS[1]}} in

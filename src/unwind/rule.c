@@ -10,6 +10,9 @@ static struct unwind_rule rule_from_code(struct bytes code, size_t offset, bool 
         arch_is_signal_return((struct bytes){code.data + resumes_at, code.size - resumes_at}))
         return (struct unwind_rule){.kind = UNWIND_SIGNAL};
 
+    if (interrupted && arch_is_clone_return(code, offset))
+        return (struct unwind_rule){.kind = UNWIND_CLONE, .cfa_offset = 8};
+
     struct arch_open_frame frame;
     if (!interrupted || !arch_find_open_frame(code, offset, whole_function, &frame))
         return (struct unwind_rule){.kind = UNWIND_CHAIN};

@@ -11,6 +11,8 @@ enum unwind_kind {
     UNWIND_CHAIN,  /* No unwind data, but a frame pointer is expected; each step is checked. */
     UNWIND_LEAF,   /* Likewise, but the code shows no frame yet: as UNWIND_SP if that finds code. */
     UNWIND_SIGNAL, /* The kernel's signal frame: the caller was interrupted. */
+    UNWIND_CLONE,  /* Just after the clone system call: the root in the new thread, else UNWIND_SP.
+                    */
     UNWIND_CFI,    /* Anything else: the whole row at `address` in `table`. */
 };
 

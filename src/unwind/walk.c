@@ -81,6 +81,14 @@ static inline enum step_status step(struct walk *walk, bool *caller_interrupted)
     return step_by_frame_pointer(&walk->stack, regs);
 }
 
+static enum unwind_kind kind_after_clone(const struct arch_regs *regs)
+{
+    uint64_t thread_id;
+    if (regs_read(regs, ARCH_REG_RESULT, &thread_id) != STEP_OK)
+        return UNWIND_NONE;
+    return thread_id ? UNWIND_SP : UNWIND_ROOT;
+}
+
 /* Adds a frame and finds its rule. False if the walk ends here, with the reason in the result. */
 static inline bool enter_frame(struct walk *walk, uint64_t address, bool interrupted)
 {
@@ -98,6 +106,8 @@ static inline bool enter_frame(struct walk *walk, uint64_t address, bool interru
         }
         walk->rule.kind = UNWIND_NONE;
     }
+    if (UNLIKELY(walk->rule.kind == UNWIND_CLONE))
+        walk->rule.kind = kind_after_clone(&result->regs);
     /* No call precedes the signal trampoline, so its address names it exactly. */
     result->frames[result->depth++] =
         (struct unwind_frame){address, interrupted || walk->rule.kind == UNWIND_SIGNAL};
@@ -152,8 +162,9 @@ static bool try_walk(struct walk *walk)
         uint64_t sp = values[ARCH_REG_SP];
         enum step_status status = step(walk, &interrupted);
         /* Only a signal may change stacks, and only an interrupted frame may be empty. */
-        bool advanced = interrupted || values[ARCH_REG_SP] > sp ||
-                        (values[ARCH_REG_SP] == sp && result->frames[result->depth - 1].interrupted);
+        bool advanced =
+            interrupted || values[ARCH_REG_SP] > sp ||
+            (values[ARCH_REG_SP] == sp && result->frames[result->depth - 1].interrupted);
         if (status == STEP_OK && advanced)
             continue;
         result->stop = status == STEP_BEYOND_STACK ? UNWIND_STACK_ENDED : UNWIND_BAD_FRAME;

@@ -13,8 +13,8 @@ await page.goto(
 );
 await page.setInputFiles("input[type=file]", process.argv[2]);
 await page.getByText("Sandwich").click();
-await page.waitForSelector("tbody tr:visible");
-const rows = await page.$$eval("tbody tr:visible", (all) =>
+await page.waitForSelector("tr:has-text('%')");
+const rows = await page.$$eval("tr:has-text('%')", (all) =>
   all.map((row) => [...row.cells].map((cell) => cell.textContent)),
 );
 console.log(JSON.stringify(rows));

@@ -146,6 +146,27 @@ static void prologues_and_epilogues_are_recognised(void **state)
     }
 }
 
+static bool find_clone_rule(void *context, uint64_t address, bool interrupted,
+                            struct unwind_rule *rule)
+{
+    /* syscall; test %rax,%rax; jl; jz; ret */
+    static const uint8_t code[] = {0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c, 0x13, 0x74, 0x01, 0xc3};
+    if (address >= sizeof code)
+        return find_rule(context, address, interrupted, rule);
+    *rule =
+        unwind_rule_for_unknown_function((struct bytes){code, sizeof code}, address, interrupted);
+    return true;
+}
+
+static void both_threads_leave_clone_with_whole_stacks(void **state)
+{
+    struct unwind_input input = make_input(2, 0, WORDS(ROOT));
+    input.lookup = find_clone_rule;
+    expect(input, UNWIND_REACHED_ROOT, WORDS(2));
+    input.regs.values[ARCH_REG_RESULT] = 1234;
+    expect(input, UNWIND_REACHED_ROOT, WORDS(2, ROOT));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +176,7 @@ int main(void)
         cmocka_unit_test(a_signal_frame_gives_an_exact_address),
         cmocka_unit_test(the_kernels_chain_continues_only_where_it_joins),
         cmocka_unit_test(the_slow_path_follows_other_registers),
+        cmocka_unit_test(both_threads_leave_clone_with_whole_stacks),
         cmocka_unit_test(prologues_and_epilogues_are_recognised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

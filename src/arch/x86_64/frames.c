@@ -27,6 +27,16 @@ bool arch_is_signal_return(struct bytes code)
     return AT(code, 0, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") || AT(code, 0, "\xb8\x0f\0\0\0\x0f\x05");
 }
 
+bool arch_is_clone_return(struct bytes code, size_t offset)
+{
+    /* syscall; test %rax,%rax; jl failed; jz thread_start; ret */
+    for (size_t back = 0; back <= MIN(offset, (size_t)9); back++)
+        if (AT(code, offset - back, "\x0f\x05\x48\x85\xc0\x7c") &&
+            AT(code, offset - back + 7, "\x74\x01\xc3"))
+            return true;
+    return false;
+}
+
 static bool is_mov_rsp_to_rbp(struct bytes code, size_t at)
 {
     return AT(code, at, "\x48\x89\xe5") || AT(code, at, "\x48\x8b\xec");

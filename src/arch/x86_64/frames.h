@@ -12,6 +12,10 @@ uint64_t arch_signal_slot(unsigned reg);
 /* Whether `code` starts with the trampoline that a signal handler returns to. */
 bool arch_is_signal_return(struct bytes code);
 
+/* Whether `offset` is in the few instructions from glibc's clone system call to its return, which
+ * have no CFI because two threads run them. */
+bool arch_is_clone_return(struct bytes code, size_t offset);
+
 /* An interrupted function whose frame pointer is not its own at this moment. */
 struct arch_open_frame {
     uint32_t depth; /* from sp to the return address */

@@ -4,7 +4,13 @@
 #include "base/util.h"
 
 /* DWARF numbers: rax rdx rcx rbx rsi rdi rbp rsp r8..r15, and the return address. */
-enum { ARCH_REG_FP = 6, ARCH_REG_SP = 7, ARCH_REG_IP = 16, ARCH_REG_COUNT = 17 };
+enum {
+    ARCH_REG_RESULT = 0,
+    ARCH_REG_FP = 6,
+    ARCH_REG_SP = 7,
+    ARCH_REG_IP = 16,
+    ARCH_REG_COUNT = 17
+};
 
 /* For attr.sample_regs_user: the general registers and ip, without flags and segments. */
 #define ARCH_SAMPLE_REGS UINT64_C(0xff01ff)
