@@ -33,10 +33,12 @@ static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t 
 void nearest_offer(struct nearest *nearest, const char *name)
 {
     size_t wanted_size = strlen(nearest->wanted), size = strlen(name);
-    if (wanted_size > LONGEST || size > LONGEST)
+    size_t limit = wanted_size / 3 + 1;
+    if (wanted_size > LONGEST || size > LONGEST || size > wanted_size + limit ||
+        wanted_size > size + limit)
         return;
     size_t distance = edit_distance(nearest->wanted, wanted_size, name, size);
-    if (distance > wanted_size / 3 + 1 || (nearest->best[0] && distance >= nearest->distance))
+    if (distance > limit || (nearest->best[0] && distance >= nearest->distance))
         return;
     memcpy(nearest->best, name, size + 1);
     nearest->distance = distance;

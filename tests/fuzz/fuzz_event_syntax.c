@@ -9,6 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_FREE char *text = xstrndup(size ? (const char *)data : "", size);
     struct error error;
+    setenv("LIBPFM_FORCE_PMU", "ix86arch", 0); /* a CPU with few vendor names */
     /* A small hybrid machine; fuzzers run at the top of the source tree. */
     const struct machine machine = {.root = "tests/fuzz/machine"};
     CLEANUP(event_list_deinit) struct event_list list = {.machine = &machine};
