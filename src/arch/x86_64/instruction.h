@@ -22,7 +22,6 @@ enum {
     ARCH_POINTER_SIZE = 8,
     ARCH_CACHE_LINE_SIZE = 64,
     ARCH_CANARY_OFFSET = 0x28, /* from the thread pointer */
-    ARCH_REG_RESULT = 0,
     ARCH_REG_FIRST_ARGUMENT = 5,
     ARCH_RESULT_REGS = 0x0003,
     ARCH_CALLER_SAVED_REGS = 0x0f37,
