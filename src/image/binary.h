@@ -20,7 +20,7 @@ struct frame_table {
 
 struct binary {
     struct elf_file *elf; /* a debug file, if the binary itself is lost */
-    char *path;           /* as it was mapped */
+    char *path;           /* as it was mapped; "" if that means nothing in our root */
     const struct search *search;
 
     struct once debug_once, mini_once, go_once, dwarf_once;

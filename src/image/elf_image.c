@@ -17,7 +17,9 @@ static struct binary *load_binary(struct native_image *native)
     }
     if (!elf && !native->problem)
         native->problem = xstrdup("its file was gone before it could be opened, or is not ELF");
-    return binary_create(elf, debug, native->mapping.path, &context->search);
+    /* A path that a container chose is not followed outside it. */
+    bool is_foreign = native->pinned && native->pinned->in_other_root;
+    return binary_create(elf, debug, is_foreign ? "" : native->mapping.path, &context->search);
 }
 
 static struct binary *get_binary(struct image *image)

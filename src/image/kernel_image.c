@@ -112,17 +112,16 @@ static bool find_in_table(struct native_image *native, const uint64_t *offsets, 
     return true;
 }
 
-static bool find_in_vmlinux(struct native_image *native, const uint64_t *offsets, size_t count,
+static void find_in_vmlinux(struct native_image *native, const uint64_t *offsets, size_t count,
                             struct image_symbol *symbols)
 {
     struct binary *binary = get_vmlinux(&native->image);
     if (!binary)
-        return false;
+        return;
     AUTO_FREE uint64_t *addresses = shifted(native, offsets, count, native->bias);
     AUTO_FREE struct image_symbol *found = xcalloc(count, sizeof *found);
     binary_find_symbols(binary, ELF_FUNCTIONS, addresses, count, found);
     keep_found(symbols, found, count, native->bias);
-    return true;
 }
 
 static void find_symbols(struct image *image, const uint64_t *offsets, size_t count,
@@ -130,9 +129,13 @@ static void find_symbols(struct image *image, const uint64_t *offsets, size_t co
 {
     struct native_image *native = native_image(image);
     const struct image_store_options *options = &native->context->options;
-    if (native_image_find_embedded(native, offsets, count, symbols))
-        return;
-    if (options->vmlinux && !options->kallsyms && find_in_vmlinux(native, offsets, count, symbols))
+    /* What the user gave comes first. */
+    if (options->kallsyms)
+        find_in_table(native, offsets, count, symbols);
+    else if (options->vmlinux)
+        find_in_vmlinux(native, offsets, count, symbols);
+    if (native_image_find_embedded(native, offsets, count, symbols) ||
+        symbols_all_named(symbols, count))
         return;
     if (!find_in_table(native, offsets, count, symbols))
         find_in_vmlinux(native, offsets, count, symbols);

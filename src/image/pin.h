@@ -26,6 +26,7 @@ void pinner_deinit(struct pinner *pinner);
 
 struct pinned_file {
     struct elf_file *elf, *debug; /* until their image takes them; `debug` may be NULL */
+    bool in_other_root;
     struct stat status;
     int watch_fd; /* or -1 */
 };

@@ -143,7 +143,7 @@ static struct elf_file *follow_debug_link(const struct search *search, const str
     const char *name = cursor_string(&cursor);
     cursor_seek(&cursor, ALIGN_UP(cursor.at, 4));
     uint32_t crc = cursor_u32(&cursor);
-    if (cursor.failed || strchr(name, '/'))
+    if (cursor.failed || !*path || strchr(name, '/'))
         return NULL;
     static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {DEBUG_FOLDER, ""}};
     AUTO_FREE char *folder = path_folder(path);

@@ -29,7 +29,7 @@ struct elf_file *search_binary(const struct search *search, const struct build_i
 /* The separate debug file with this build id. */
 struct elf_file *search_debug_by_id(const struct search *search, const struct build_id *id);
 
-/* The separate debug file of `elf`, which was mapped from `path`: by build id or debuglink. */
+/* The separate debug file of `elf`, by build id, or by debuglink unless its `path` is "". */
 struct elf_file *search_debug_file(const struct search *search, const struct elf_file *elf,
                                    const char *path);
 

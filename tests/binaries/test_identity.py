@@ -120,6 +120,30 @@ def test_program_in_a_mount_namespace_that_has_gone(flag):
     assert "hot" in names() and "new" not in names()
 
 
+@pytest.mark.parametrize("flag", IDS)
+def test_program_and_debug_file_in_a_container_on_overlayfs(flag):
+    need_root()
+    for folder in ("lower", "upper", "root"):
+        os.mkdir(folder)
+    build("lower/program", "-static", flag)
+    run("objcopy", "--only-keep-debug", "lower/program", "lower/kept")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=lower/kept", "lower/program")
+    mount = "mount -t overlay none -o lowerdir=upper:lower root"
+    if run("unshare", "-m", "sh", "-c", mount, status=None).returncode:
+        pytest.skip("this kernel has no overlayfs")
+    script = f"{mount} && chroot root /program 300"
+    hotline("record", *FLAGS, "unshare", "-mpf", "sh", "-c", script)
+    shutil.rmtree("lower")
+    assert {"hot", "outer"} <= names("--children")
+
+
+def test_program_that_is_deleted_as_it_runs_without_privileges(unprivileged):
+    build(unprivileged.home / "program", IDS[1])
+    script = "./program 300 & until [ /proc/$!/exe -ef program ]; do :; done; rm program; wait"
+    unprivileged.hotline("record", *FLAGS, "sh", "-c", script)
+    assert "hot" in {row["sym"] for row in rows(unprivileged.home / "perf.data")}
+
+
 def test_without_an_identity_a_file_from_elsewhere_is_not_used():
     program = build("program", IDS[1])
     data = recording_of(program, [functions(program)["hot"].address], mapped_as=Path.cwd() / "copy")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -82,6 +83,23 @@ def test_rust(mangling):
     mixer = "<program::engine::Mixer>" if mangling else "program::engine::Mixer"
     check_whole(stacks, "_start", "program::main", f"{mixer}::hot")
     assert share(stacks, lambda stack: in_order(stack, f"{mixer}::hot", f"{mixer}::mix")) > 0.1
+
+
+@pytest.mark.once
+def test_files_of_perf_inject():
+    need("perf", "node")
+    Path("app.js").write_text(
+        "function spin(n) {\n"
+        "  let x = 1; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }\n"
+        "while (process.cpuUsage().user < 300000) spin(1e6);\n"
+    )
+    run(*PERF_RECORD, "-k1", *FLAGS, "node", "--perf-prof", "app.js")
+    run("perf", "--buildid-dir", "cache", "inject", "--jit", "-i", "perf.data", "-o", "jit.data")
+    for dump in Path().glob("jit-*.dump"):
+        dump.unlink()
+    top = rows("jit.data", "-s", "dso,sym,srcline")[0]
+    assert top["dso"].startswith("jitted-") and "spin" in top["sym"], top
+    assert top["srcline"].endswith("app.js:2")
 
 
 @pytest.mark.once
