@@ -2,6 +2,9 @@
 
 #include "base/out.h"
 
+/* demangle.h needs little of libiberty.h, which declares an xmalloc of its own. */
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 

@@ -171,7 +171,8 @@ static bool place_debug_file(struct native_image *native, const struct elf_file 
 }
 
 /* A process that still runs has its files, also if they are deleted or lie in a container. */
-static struct elf_file *find_in_process(const struct native_image *native, const struct build_id *id)
+static struct elf_file *find_in_process(const struct native_image *native,
+                                        const struct build_id *id)
 {
     AUTO_FREE char *root_link = xasprintf("/proc/%u/root", native->pid);
     AUTO_FREE char *program = xasprintf("/proc/%u/exe", native->pid);

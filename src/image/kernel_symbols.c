@@ -113,7 +113,8 @@ struct kallsyms *kernel_symbols_table(struct native_image *native, uint64_t *shi
     const struct native_image *kernel = native->context->kernel;
     bool is_module = native->image.kind == IMAGE_MODULE;
     struct kallsyms_source *source = &symbols->running;
-    /* perf's copy is searched far faster than the kernel prints its own, but may be of another boot. */
+    /* perf's copy is searched far faster than the kernel prints its own, but may be of another
+     * boot. */
     if (given_path(&native->context->options))
         has_table(source = &symbols->given, kernel, load_given);
     else if (!is_module && has_table(&symbols->cached, kernel, load_cached))

@@ -41,7 +41,7 @@ struct native_image {
 
     struct perf_mmap mapping; /* the first one; `path` is the file's, and owned */
     uint64_t time;            /* of that mapping */
-    uint32_t pid; /* likewise */
+    uint32_t pid;             /* likewise */
     bool id_is_by_path;       /* The build id is from the recording's table. */
 
     struct embedded_image *embedded;

@@ -164,7 +164,8 @@ struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_
         written_after_mapping(&status, side))
         return NULL;
     struct pinned_file *file = xcalloc(1, sizeof *file);
-    *file = (struct pinned_file){.in_other_root = root != AT_FDCWD, .status = status, .watch_fd = -1};
+    *file =
+        (struct pinned_file){.in_other_root = root != AT_FDCWD, .status = status, .watch_fd = -1};
     take_hold(pinner, file, fd, path);
     if (file->elf && file->in_other_root && !elf_find_section_of_type(file->elf, SHT_SYMTAB))
         file->debug = search_debug_file(&(struct search){.root = root}, file->elf, path);

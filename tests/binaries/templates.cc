@@ -37,7 +37,8 @@ template <typename Key> class Ledger
         for (auto &entry : history) {
             std::sort(entry.second.begin(), entry.second.end(),
                       [](long a, long b) { return a % 1000 < b % 1000; });
-            total += std::accumulate(entry.second.begin(), entry.second.end(), ordered[entry.first]);
+            total +=
+                std::accumulate(entry.second.begin(), entry.second.end(), ordered[entry.first]);
         }
         return total;
     }

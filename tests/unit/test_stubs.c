@@ -14,11 +14,11 @@ static struct plt_stub decode(struct bytes section, size_t offset)
 
 static void test_lazy_stub(void **state)
 {
-    struct bytes plt = CODE("\xff\x35\2\0\0\0"    /*  0: push GOT+8 */
-                            "\xff\x25\4\0\0\0"    /*  6: jmp *GOT+16 */
-                            "\x0f\x1f\x40\0"      /* 12: nop */
-                            "\xff\x25\x10\0\0\0"  /* 16: jmp *slot */
-                            "\x68\3\0\0\0"        /* 22: push $3 */
+    struct bytes plt = CODE("\xff\x35\2\0\0\0"   /*  0: push GOT+8 */
+                            "\xff\x25\4\0\0\0"   /*  6: jmp *GOT+16 */
+                            "\x0f\x1f\x40\0"     /* 12: nop */
+                            "\xff\x25\x10\0\0\0" /* 16: jmp *slot */
+                            "\x68\3\0\0\0"       /* 22: push $3 */
                             "\xe9\xe0\xff\xff\xff" /* 27: jmp 0 */);
     assert_true(decode(plt, 0).is_header);
     assert_int_equal(decode(plt, 0).pushed, 8);
@@ -44,9 +44,9 @@ static void test_header_of_mold(void **state)
 
 static void test_start_ends_at_the_next_function(void **state)
 {
-    struct bytes code = CODE("\x31\xed"         /* 0: xor %ebp,%ebp */
-                             "\xe8\1\0\0\0"     /* 2: call 8 */
-                             "\xf4"             /* 7: hlt */
+    struct bytes code = CODE("\x31\xed"     /* 0: xor %ebp,%ebp */
+                             "\xe8\1\0\0\0" /* 2: call 8 */
+                             "\xf4"         /* 7: hlt */
                              "\x55\x48\x89\xe5" /* 8: push %rbp; mov %rsp,%rbp */);
     assert_true(start_stub_holds(code, 6));
     assert_false(start_stub_holds(code, 8));
