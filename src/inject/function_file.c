@@ -179,9 +179,8 @@ static struct file_start make_start(const struct file_end *end, uint64_t table, 
         .e_shnum = end->section_count,
         .e_shstrndx = STRINGS,
     };
-    /* libdw takes the address rounded down to the alignment for that of the file's first byte. */
-    start.segments[0] =
-        segment_of(&end->sections[TEXT], PT_LOAD, PF_R | PF_X, UINT64_C(2) * FUNCTION_FILE_TEXT);
+    /* libdw takes the address, rounded down to the alignment, for that of the file's first byte. */
+    start.segments[0] = segment_of(&end->sections[TEXT], PT_LOAD, PF_R | PF_X, 0x1000);
     start.segments[1] = segment_of(&end->sections[NOTE], PT_NOTE, PF_R, 4);
     return start;
 }

@@ -4,10 +4,10 @@
 #include "inject/sampled.h"
 
 /*
- * The code's offset in the file, and its link-time address. perf 6.1 rounds the first segment's
- * address down to a page when it looks for unwind data, so only a whole page is right for it.
+ * The code's offset in the file, and its link-time address. perf 6.1 finds the unwind data only if
+ * this lies in the first page.
  */
-enum { FUNCTION_FILE_TEXT = 0x1000 };
+enum { FUNCTION_FILE_TEXT = 0x100 };
 
 /* Where in the file the unwind data is. */
 uint64_t function_file_unwind_offset(const struct sampled_function *function);
