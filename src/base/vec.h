@@ -67,6 +67,11 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 #define vec_deinit(vec)                                                                            \
     (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
+/* Hands the items of `from` to `to`, which must be empty. */
+#define vec_move(to, from)                                                                         \
+    ((to)->items = (from)->items, (to)->count = (from)->count, (to)->capacity = (from)->capacity,  \
+     (from)->items = NULL, (from)->count = (from)->capacity = 0)
+
 /* For vec_sort. */
 int strings_compare(const void *a, const void *b);
 int u64s_compare(const void *a, const void *b);

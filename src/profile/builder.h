@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/shared_interner.h"
+#include "profile/entry_set.h"
 #include "profile/filter.h"
 #include "profile/recording.h"
 
@@ -23,11 +24,6 @@ struct thread_key {
     const char *comm, *process_comm; /* or NULL */
     uint32_t pid, tid;
     uint64_t recording;
-};
-
-struct entry_key {
-    uint64_t ip, data_address;
-    uint32_t event, thread, stack, cpu;
 };
 
 /* A stack's key is this word and then its locations. */
@@ -45,7 +41,7 @@ struct builder {
     bool is_whole_input;
 
     struct shared_interner *locations, *stacks, *threads;
-    struct interner entry_keys;  /* in step with profile->entries */
+    struct entry_set entries;    /* which become the profile's */
     VEC(uint8_t) stack_statuses; /* in step with profile->stacks */
 };
 

@@ -6,12 +6,20 @@ enum { LABEL_END, LABEL_CUT, FIRST_FUNCTION_LABEL };
 /* One entry's way through its stack. */
 struct path {
     const uint32_t *location; /* the next one */
-    uint32_t locations_left;
-    uint32_t frame, frames_left; /* the rest of the location at hand */
-    uint32_t label;              /* of the latest step */
-    bool cut;                    /* The mark has yet to be given. */
+    uint32_t locations_left : 15;
+    uint32_t cut : 1;          /* The mark has yet to be given. */
+    uint32_t frames_left : 16; /* of the location at hand */
+    uint32_t frame;
     struct cost cost;
 };
+
+/* What a step needs of a location, packed so that the table stays in the cache. */
+struct location_step {
+    uint32_t first_label; /* of the frame at which the tree's direction enters it */
+    uint32_t frames_left;
+};
+
+enum { PREFETCH_DISTANCE = 16 };
 
 struct call_tree {
     const struct profile *profile;
@@ -20,8 +28,15 @@ struct call_tree {
     struct arena nodes;
     VEC(struct path) paths;
     VEC(struct path) spare_paths;
+    struct u32s path_children, spare_children; /* during an expansion, each path's child */
+    struct location_step *steps;
     uint32_t *child_of_label; /* the index plus 1 during an expansion; otherwise 0 */
 };
+
+static uint32_t frame_label(const struct profile *profile, uint32_t frame, bool inlined)
+{
+    return FIRST_FUNCTION_LABEL + 2 * profile->frames.items[frame].function + inlined;
+}
 
 static struct call_tree *create_empty(const struct table *table, enum call_direction direction)
 {
@@ -30,6 +45,16 @@ static struct call_tree *create_empty(const struct table *table, enum call_direc
         .profile = table->profile, .direction = direction, .root.function = NO_ID};
     tree->child_of_label =
         xcalloc(FIRST_FUNCTION_LABEL + 2 * table->profile->functions.count, sizeof(uint32_t));
+
+    const struct profile *profile = table->profile;
+    tree->steps = xcalloc(profile->locations.count, sizeof *tree->steps);
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const struct profile_location *location = &profile->locations.items[i];
+        uint32_t last = location->frame_count - 1;
+        uint32_t entered = direction == CALL_TO_CALLEES ? last : 0;
+        tree->steps[i] = (struct location_step){
+            frame_label(profile, location->first_frame + entered, entered != last), last};
+    }
     return tree;
 }
 
@@ -40,6 +65,9 @@ void call_tree_destroy(struct call_tree *tree)
     arena_deinit(&tree->nodes);
     vec_deinit(&tree->paths);
     vec_deinit(&tree->spare_paths);
+    vec_deinit(&tree->path_children);
+    vec_deinit(&tree->spare_children);
+    free(tree->steps);
     free(tree->child_of_label);
     free(tree);
 }
@@ -100,27 +128,29 @@ struct call_node *call_tree_root(struct call_tree *tree)
     return &tree->root;
 }
 
-static inline uint32_t take_step(const struct profile *profile, struct path *path, bool down)
+static inline uint32_t take_step(const struct call_tree *tree, struct path *path, bool down)
 {
-    if (path->cut && (down || (!path->frames_left && !path->locations_left))) {
+    if (UNLIKELY(path->cut) && (down || (!path->frames_left && !path->locations_left))) {
         path->cut = false;
         return LABEL_CUT;
     }
-    bool entered = !path->frames_left;
-    if (entered) {
-        if (!path->locations_left)
-            return LABEL_END;
-        const struct profile_location *location = &profile->locations.items[*path->location];
-        path->location += down ? -1 : 1;
-        path->locations_left--;
-        path->frames_left = location->frame_count;
-        path->frame = location->first_frame + (down ? location->frame_count - 1 : 0);
+    if (path->frames_left) {
+        path->frames_left--;
+        path->frame += down ? -1 : 1;
+        return frame_label(tree->profile, path->frame, down || path->frames_left);
     }
-    uint32_t function = profile->frames.items[path->frame].function;
-    path->frame += down ? -1 : 1;
-    path->frames_left--;
-    bool inlined = down ? !entered : path->frames_left > 0;
-    return FIRST_FUNCTION_LABEL + 2 * function + inlined;
+    if (!path->locations_left)
+        return LABEL_END;
+    uint32_t id = *path->location;
+    path->location += down ? -1 : 1;
+    path->locations_left--;
+    struct location_step step = tree->steps[id];
+    if (step.frames_left) {
+        path->frames_left = step.frames_left;
+        path->frame =
+            tree->profile->locations.items[id].first_frame + (down ? step.frames_left : 0);
+    }
+    return step.first_label;
 }
 
 static struct call_node node_for_label(uint32_t label)
@@ -143,23 +173,32 @@ static int compare_nodes(const void *a, const void *b)
     return COMPARE(left->first_path, right->first_path);
 }
 
-/* Gives each child a run of the node's paths. The first stays where it is if it has them all. */
+/* Gives each child a run of the node's paths. Those of the largest child mostly stay in place. */
 static void share_out_paths(struct call_tree *tree, const struct call_node *node,
-                            struct call_node *children, size_t count)
+                            struct call_node *children, uint32_t count)
 {
-    uint32_t end = node->first_path;
-    for (size_t i = 0; i < count; i++) {
-        end += children[i].path_count;
-        children[i].first_path = count == 1 ? node->first_path : end;
+    uint32_t largest = 0;
+    for (uint32_t i = 1; i < count; i++)
+        if (children[i].path_count > children[largest].path_count)
+            largest = i;
+    children[largest].first_path = node->first_path;
+    uint32_t end = node->first_path + children[largest].path_count;
+    for (uint32_t i = 0; i < count; i++)
+        if (i != largest)
+            children[i].first_path = end += children[i].path_count;
+
+    struct path *paths = tree->paths.items + node->first_path;
+    tree->spare_paths.count = tree->spare_children.count = 0;
+    for (uint32_t i = node->path_count, kept = node->path_count; i-- > 0;) {
+        if (tree->path_children.items[i] == largest)
+            continue;
+        vec_push(&tree->spare_paths, paths[i]);
+        vec_push(&tree->spare_children, tree->path_children.items[i]);
+        paths[i] = paths[--kept];
     }
-    if (count == 1)
-        return;
-    tree->spare_paths.count = 0;
-    vec_extend(&tree->spare_paths, tree->paths.items + node->first_path, node->path_count);
-    for (size_t i = node->path_count; i-- > 0;) {
-        const struct path *path = &tree->spare_paths.items[i];
-        tree->paths.items[--children[tree->child_of_label[path->label] - 1].first_path] = *path;
-    }
+    for (size_t i = 0; i < tree->spare_paths.count; i++)
+        tree->paths.items[--children[tree->spare_children.items[i]].first_path] =
+            tree->spare_paths.items[i];
 }
 
 void call_tree_expand(struct call_tree *tree, struct call_node *node)
@@ -171,18 +210,21 @@ void call_tree_expand(struct call_tree *tree, struct call_node *node)
     AUTO_VEC struct u32s labels = {0};
     bool down = tree->direction == CALL_TO_CALLEES;
     struct path *paths = tree->paths.items + node->first_path;
+    vec_reserve(&tree->path_children, node->path_count);
     for (uint32_t i = 0; i < node->path_count; i++) {
-        uint32_t label = paths[i].label = take_step(tree->profile, &paths[i], down);
+        __builtin_prefetch(paths[MIN(i + PREFETCH_DISTANCE, node->path_count - 1)].location);
+        uint32_t label = take_step(tree, &paths[i], down);
         if (UNLIKELY(!tree->child_of_label[label])) {
             vec_push(&children, node_for_label(label));
             vec_push(&labels, label);
             tree->child_of_label[label] = (uint32_t)children.count;
         }
-        struct call_node *child = &children.items[tree->child_of_label[label] - 1];
+        tree->path_children.items[i] = tree->child_of_label[label] - 1;
+        struct call_node *child = &children.items[tree->path_children.items[i]];
         cost_add(&child->cost, paths[i].cost);
         child->path_count++;
     }
-    share_out_paths(tree, node, children.items, children.count);
+    share_out_paths(tree, node, children.items, (uint32_t)children.count);
     vec_for_each (label, &labels)
         tree->child_of_label[*label] = 0;
 

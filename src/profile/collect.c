@@ -5,7 +5,7 @@
 enum { THREAD_CACHE_SIZE = 256 };
 
 struct totals {
-    uint64_t samples, period, weight;
+    uint64_t samples, period;
 };
 
 struct cached_thread {
@@ -21,8 +21,7 @@ struct worker {
     struct perf_sample_reader *samples;
     struct stack_reader *stacks;
     struct cached_thread threads[THREAD_CACHE_SIZE];
-    struct interner entry_keys;
-    VEC(struct totals) entry_totals;
+    struct entry_set set;
     struct totals *event_totals; /* before the filters on names and ids */
     uint64_t first_time, last_time;
     uint32_t *merged_ids; /* from its own entries to the profile's */
@@ -62,8 +61,7 @@ static void worker_destroy(struct worker *worker)
         return;
     perf_sample_reader_destroy(worker->samples);
     stack_reader_destroy(worker->stacks);
-    interner_deinit(&worker->entry_keys);
-    vec_deinit(&worker->entry_totals);
+    entry_set_deinit(&worker->set);
     free(worker->event_totals);
     free(worker->merged_ids);
     free(worker);
@@ -95,13 +93,6 @@ static const struct cached_thread *find_thread(const struct collection *collecti
     return thread;
 }
 
-static void add_to_totals(struct totals *totals, const struct perf_sample *sample)
-{
-    totals->samples++;
-    totals->period += sample->period;
-    totals->weight += sample->weight;
-}
-
 static void collect_sample(const struct collection *collection, struct worker *worker,
                            const struct perf_sample *sample, struct chunk_result *chunk)
 {
@@ -110,7 +101,8 @@ static void collect_sample(const struct collection *collection, struct worker *w
     if (!filter_has_number(&filter->times, sample->time) ||
         !filter_has_number(&filter->cpus, sample->cpu))
         return;
-    add_to_totals(&worker->event_totals[sample->event], sample);
+    worker->event_totals[sample->event].samples++;
+    worker->event_totals[sample->event].period += sample->period;
     const struct cached_thread *thread = find_thread(collection, worker, sample);
     if (!thread->wanted)
         return;
@@ -118,21 +110,21 @@ static void collect_sample(const struct collection *collection, struct worker *w
     worker->last_time = MAX(worker->last_time, sample->time);
 
     bool has_data_address = options->data_addresses && sample->addr;
-    struct entry_key key = {
+    struct profile_entry entry = {
         .ip = has_data_address ? sample->ip : 0,
         .data_address = has_data_address ? sample->addr : 0,
         .event = collection->event_ids[sample->event],
         .thread = thread->id,
         .stack = stack_reader_read(worker->stacks, sample, thread->space),
         .cpu = options->cpus ? sample->cpu : PERF_NO_CPU,
+        .samples = 1,
+        .period = sample->period,
+        .weight = sample->weight,
     };
-    uint32_t entry = interner_add(&worker->entry_keys, &key, sizeof key);
-    if (entry == worker->entry_totals.count)
-        vec_push(&worker->entry_totals, (struct totals){0});
-    add_to_totals(&worker->entry_totals.items[entry], sample);
+    uint32_t id = entry_set_add(&worker->set, &entry);
     if (options->samples)
         vec_push(&chunk->samples, (struct profile_sample){sample->time, sample->period,
-                                                          sample->record, sample->event, entry});
+                                                          sample->record, sample->event, id});
 }
 
 static void collect_chunk(void *context, size_t index, unsigned number)
@@ -142,40 +134,23 @@ static void collect_chunk(void *context, size_t index, unsigned number)
         collection->workers[number] = worker_create(collection);
     struct worker *worker = collection->workers[number];
     struct chunk_result chunk = {.worker = number,
-                                 .first_new_entry = interner_count(&worker->entry_keys)};
+                                 .first_new_entry = (uint32_t)worker->set.entries.count};
     perf_sample_reader_start(worker->samples, index);
     for (struct perf_sample sample; perf_sample_reader_next(worker->samples, &sample);)
         collect_sample(collection, worker, &sample, &chunk);
-    chunk.entry_limit = interner_count(&worker->entry_keys);
+    chunk.entry_limit = (uint32_t)worker->set.entries.count;
     collection->chunks[index] = chunk;
     progress_step(&collection->progress);
-}
-
-static uint32_t merge_entry(struct builder *builder, struct bytes key_bytes,
-                            const struct totals *totals)
-{
-    struct profile *profile = builder->profile;
-    const struct entry_key *key = (const void *)key_bytes.data;
-    uint32_t id = interner_add(&builder->entry_keys, key, sizeof *key);
-    if (id == profile->entries.count)
-        vec_push(&profile->entries, (struct profile_entry){key->event, key->thread, key->stack,
-                                                           key->cpu, key->ip, key->data_address});
-    struct profile_entry *entry = &profile->entries.items[id];
-    entry->samples += totals->samples;
-    entry->period += totals->period;
-    entry->weight += totals->weight;
-    return id;
 }
 
 static void merge_chunk(struct collection *collection, struct chunk_result *chunk)
 {
     struct worker *worker = collection->workers[chunk->worker];
     if (!worker->merged_ids)
-        worker->merged_ids = xcalloc(worker->entry_totals.count, sizeof *worker->merged_ids);
+        worker->merged_ids = xcalloc(worker->set.entries.count, sizeof *worker->merged_ids);
     for (uint32_t id = chunk->first_new_entry; id < chunk->entry_limit; id++)
         worker->merged_ids[id] =
-            merge_entry(collection->builder, interner_key(&worker->entry_keys, id),
-                        &worker->entry_totals.items[id]);
+            entry_set_add(&collection->builder->entries, &worker->set.entries.items[id]);
     vec_for_each (sample, &chunk->samples)
         sample->entry = worker->merged_ids[sample->entry];
     vec_extend(&collection->builder->profile->samples, chunk->samples.items, chunk->samples.count);

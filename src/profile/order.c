@@ -132,7 +132,8 @@ static void order_samples(struct profile *profile)
 void builder_order(struct builder *builder)
 {
     struct profile *profile = builder->profile;
-    interner_deinit(&builder->entry_keys);
+    vec_move(&profile->entries, &builder->entries.entries);
+    entry_set_deinit(&builder->entries);
     AUTO_FREE uint32_t *final_ids = order_locations(builder);
     order_threads_and_stacks(builder);
 

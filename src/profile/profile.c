@@ -42,7 +42,7 @@ static void builder_deinit(struct builder *builder)
     profile_destroy(builder->profile);
     filter_deinit(&builder->filter);
     vec_deinit(&builder->recordings);
-    interner_deinit(&builder->entry_keys);
+    entry_set_deinit(&builder->entries);
     vec_deinit(&builder->stack_statuses);
 }
 

@@ -10,7 +10,7 @@ enum { NO_DOMAIN = 1, KERNEL_DOMAIN, FIRST_SPACE };
 struct cached_location {
     uint64_t address;
     uint32_t tag; /* the domain and whether it is a return address; never 0 */
-    uint32_t id;
+    uint32_t id;  /* of the location; without stacks, of the stack that holds only that */
     uint64_t from, duration;
 };
 
@@ -77,6 +77,11 @@ static __attribute__((noinline)) void fill_location(struct stack_reader *reader,
                                .is_return = is_return};
     uint32_t id = shared_interner_add(reader->builder->locations, &key, sizeof key,
                                       hash_bytes(&key, sizeof key), NULL);
+    if (!reader->wants_stacks) {
+        uint32_t stack[] = {STACK_WHOLE, id};
+        id = shared_interner_add(reader->builder->stacks, stack, sizeof stack,
+                                 hash_bytes(stack, sizeof stack), NULL);
+    }
     *cached = (struct cached_location){address, tag, id, span.from, span.last - span.from};
 }
 
@@ -180,7 +185,8 @@ static enum stack_status add_callers(struct stack_reader *reader, const struct p
     const struct recording *recording = reader->recording;
     const struct perf_event_attr *attr = &recording->info->events.items[sample->event].attr;
     /* simpleperf unwinds while it records, and leaves the attr as it was. */
-    bool already_unwound = attr_has_raw_stacks(attr) && !sample->stack.size && has_user_frames(sample);
+    bool already_unwound =
+        attr_has_raw_stacks(attr) && !sample->stack.size && has_user_frames(sample);
     if (attr_has_raw_stacks(attr) && reader->can_unwind && !already_unwound)
         return add_raw_stack(reader, sample, attr->sample_regs_user);
     if (!attr_has_stacks(attr))
@@ -224,13 +230,13 @@ uint32_t stack_reader_read(struct stack_reader *reader, const struct perf_sample
     reader->space = space;
     reader->user_domain = space ? FIRST_SPACE + space->id : NO_DOMAIN;
     reader->time = sample->time;
+    uint32_t id = locate(reader, sample->ip, domain_of_mode(reader, sample->cpumode), false);
+    if (!reader->wants_stacks)
+        return id;
     reader->key.count = 0;
     vec_push(&reader->key, STACK_WHOLE);
-    vec_push(&reader->key,
-             locate(reader, sample->ip, domain_of_mode(reader, sample->cpumode), false));
-    if (reader->wants_stacks) {
-        enum stack_status status = add_callers(reader, sample);
-        reader->key.items[0] = status;
-    }
+    vec_push(&reader->key, id);
+    enum stack_status status = add_callers(reader, sample);
+    reader->key.items[0] = status;
     return intern_stack(reader);
 }
