@@ -14,7 +14,7 @@ RECORDERS = {
     "ours": [HOTLINE, "record", "-F", "2000"],
     "ours-raw": [HOTLINE, "record", "-F", "1000", "--call-graph", "dwarf,4096"],
     # So small a ring makes many rounds.
-    "perf-raw": "perf record -N -k1 -m32 -e cpu-clock:u -F1000 --call-graph dwarf,4096".split(),
+    "perf-raw": ["perf", "record", "-N", "-k1", "-m32", "-e", "cpu-clock:u", "-F1000", "--call-graph", "dwarf,4096"],
 }
 
 
@@ -81,10 +81,14 @@ def test_perf_names_and_unwinds_every_phase(injected):
     assert 0.5 < first < 0.85
 
 
+@pytest.mark.nodwarf
 def test_perf_gives_lines(injected):
     text = perf_script(injected, "ip,sym,srcline", "--no-inline", "--max-stack", "1")
     lines = Counter(re.findall(r"(\w+_leaf)\n\s+packed\.toy:(\d+)", text))
-    assert {pair for pair, _ in lines.most_common(2)} == {("first_leaf", "31"), ("second_leaf", "41")}
+    assert {pair for pair, _ in lines.most_common(2)} == {
+        ("first_leaf", "31"),
+        ("second_leaf", "41"),
+    }
 
 
 def test_no_sample_is_lost(injected):
@@ -94,6 +98,7 @@ def test_no_sample_is_lost(injected):
     assert times(injected) == times(injected.with_name("in.data"))
 
 
+@pytest.mark.nodwarf
 def test_only_sampled_functions_get_a_sound_file(injected):
     need("readelf")
     names, ids = [], set()

@@ -88,7 +88,9 @@ def test_without_the_addon_v8_writes_the_dump_and_it_is_removed():
 
 
 def test_a_map_that_a_program_writes_of_its_own_accord_stays():
-    code = "import os; print(os.getpid()); open(f'/tmp/perf-{os.getpid()}.map', 'w').write('1 1 own')"
+    code = (
+        "import os; print(os.getpid()); open(f'/tmp/perf-{os.getpid()}.map', 'w').write('1 1 own')"
+    )
     own = Path(f"/tmp/perf-{hotline('record', '/usr/bin/python3', '-c', code).stdout.strip()}.map")
     assert own.exists()
     own.unlink()

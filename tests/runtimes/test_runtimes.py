@@ -81,12 +81,17 @@ def test_dotnet():
     (compiler,) = top.glob("sdk/*/Roslyn/bincore/csc.dll")
     libraries = ("System.Private.CoreLib", "System.Runtime", "System.Console")
     references = [f"-r:{framework / name}.dll" for name in libraries]
-    run(top / "dotnet", compiler, "-o", "-out:Work.dll", *references, HERE / "Work.cs", env=settings)
+    run(
+        top / "dotnet", compiler, "-o", "-out:Work.dll", *references, HERE / "Work.cs", env=settings
+    )
     needs = {"name": "Microsoft.NETCore.App", "version": framework.name}
     Path("Work.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {"framework": needs}}))
 
     record(top / "dotnet", "Work.dll", **settings)
-    assert share_with_callers(folded(), "main", *(f"Work.{name}" for name in CALLS)) >= 0.9
+    assert (
+        share_with_callers(folded(), "__libc_start_main", *(f"Work.{name}" for name in CALLS))
+        >= 0.9
+    )
 
 
 def test_erlang():
@@ -142,7 +147,7 @@ def test_postgresql(unprivileged):
     server += ["-c", "jit_optimize_above_cost=0", "-c", "jit_profiling_support=on", "postgres"]
     terms = " + ".join(f"(i % {n})" for n in range(2, 12))
     query = f"select sum({terms}) from (select generate_series(1, 4000000) i) numbers\n"
-    unprivileged.hotline("record", *server, input=query)
+    unprivileged.hotline("record", *server, input=query, env={"JITDUMPDIR": unprivileged.home})
     shutil.copy(unprivileged.home / "perf.data", os.curdir)
     assert hottest_generated().startswith("evalexpr")
     assert list(unprivileged.home.glob(".debug/jit/*/jit-*.dump")), "the user asked for that dump"

@@ -43,4 +43,8 @@ def share_with_callers(stacks, *names):
 
 
 def files_in_tmp(pid):
-    return [path for path in (Path(f"/tmp/perf-{pid}.map"), Path(f"/tmp/jit-{pid}.dump")) if path.exists()]
+    return [
+        path
+        for path in (Path(f"/tmp/perf-{pid}.map"), Path(f"/tmp/jit-{pid}.dump"))
+        if path.exists()
+    ]
