@@ -27,8 +27,10 @@ int command_inject(int argc, char **argv)
         {0, "jit-dir", "DIR", "The folder for the ELF files; earlier ones in it are replaced",
          .string = &options.folder},
         {0, "symfs", "DIR", "Look for binaries and jitdumps under DIR", .string = &options.symfs},
-        {0, "jobs", "N", "The most threads to use", .number = &jobs, .min = 1, .max = POOL_MAX_JOBS},
-        {'f', "force", NULL, "Accepted for perf's sake: files of any owner are read", .flag = &force},
+        {0, "jobs", "N", "The most threads to use", .number = &jobs, .min = 1,
+         .max = POOL_MAX_JOBS},
+        {'f', "force", NULL, "Accepted for perf's sake: files of any owner are read",
+         .flag = &force},
         {0},
     };
     int status;

@@ -86,15 +86,16 @@ static void add_loaded_sections(struct file_end *end, const struct sampled_funct
     add_section(end, ".text",
                 (Elf64_Shdr){0, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, FUNCTION_FILE_TEXT,
                              FUNCTION_FILE_TEXT, function->size, .sh_addralign = 16});
-    add_section(end, ".eh_frame_hdr",
-                (Elf64_Shdr){0, SHT_PROGBITS, SHF_ALLOC, address, offset, header_size,
-                             .sh_addralign = 1});
+    add_section(
+        end, ".eh_frame_hdr",
+        (Elf64_Shdr){0, SHT_PROGBITS, SHF_ALLOC, address, offset, header_size, .sh_addralign = 1});
     add_section(end, ".eh_frame",
-                (Elf64_Shdr){0, SHT_PROGBITS, SHF_ALLOC, address + header_size, offset + header_size,
-                             function->unwind_data.size - header_size, .sh_addralign = 1});
-    add_section(end, ".note.gnu.build-id",
-                (Elf64_Shdr){0, SHT_NOTE, 0, 0, note, sizeof(struct build_id_note),
-                             .sh_addralign = 4});
+                (Elf64_Shdr){0, SHT_PROGBITS, SHF_ALLOC, address + header_size,
+                             offset + header_size, function->unwind_data.size - header_size,
+                             .sh_addralign = 1});
+    add_section(
+        end, ".note.gnu.build-id",
+        (Elf64_Shdr){0, SHT_NOTE, 0, 0, note, sizeof(struct build_id_note), .sh_addralign = 4});
 }
 
 static void add_debug_section(struct file_end *end, const char *name, const struct out *contents)

@@ -1,4 +1,5 @@
-/* Copies a recording so that stock perf can name its JIT code, from an ELF file for each function. */
+/* Copies a recording so that stock perf can name its JIT code, from an ELF file for each function.
+ */
 #pragma once
 
 #include "base/error.h"

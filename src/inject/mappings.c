@@ -158,7 +158,6 @@ static void apply_side(struct planner *planner, const struct perf_side *side)
         spans->count = 0;
 }
 
-
 static void ensure_mapped(struct planner *planner, struct spans *spans,
                           const struct jit_sample *sample, uint32_t index)
 {
@@ -189,7 +188,8 @@ static void plan_sample(struct planner *planner, const struct jit_sample *sample
 
     AUTO_VEC struct u64s by_size = {0};
     for (size_t i = 0; i < count; i++)
-        vec_push(&by_size, planner->sampled->functions.items[functions[i]].size << 32 | functions[i]);
+        vec_push(&by_size,
+                 planner->sampled->functions.items[functions[i]].size << 32 | functions[i]);
     vec_sort(&by_size, u64s_compare);
     while (count--)
         ensure_mapped(planner, spans, sample, (uint32_t)by_size.items[count]);

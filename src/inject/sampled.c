@@ -44,7 +44,8 @@ static uint32_t add_function(struct collector *collector, const struct address_s
     if (index == sampled->functions.count)
         vec_push(&sampled->functions,
                  (struct sampled_function){place.image, number, space->pid, key[2], source->size});
-    map_insert(&sampled->functions.items[index].places, (uint64_t)distance << 1 | interrupted, NULL);
+    map_insert(&sampled->functions.items[index].places, (uint64_t)distance << 1 | interrupted,
+               NULL);
     return index;
 }
 
@@ -93,9 +94,9 @@ const struct unwind_result *sampled_finish_stack(const struct recording *recordi
     const struct pending_stack *rest = recording_pending_stack(recording, sample);
     if (!rest)
         return NULL;
-    return unwinder_resume(unwinder,
-                           timeline_find_space(recording->timeline, sample->pid, sample->time, NULL),
-                           sample->time, rest->input);
+    return unwinder_resume(
+        unwinder, timeline_find_space(recording->timeline, sample->pid, sample->time, NULL),
+        sample->time, rest->input);
 }
 
 static void add_stack(struct collector *collector, const struct address_space *space,
@@ -131,7 +132,8 @@ static void add_sample(struct collector *collector, const struct perf_sample *sa
     if (!functions->count)
         return;
     struct sampled *sampled = collector->sampled;
-    uint32_t set = interner_add(&sampled->sets, functions->items, functions->count * sizeof(uint32_t));
+    uint32_t set =
+        interner_add(&sampled->sets, functions->items, functions->count * sizeof(uint32_t));
     vec_push(&sampled->samples,
              (struct jit_sample){sample->time, sample->record, sample->pid, sample->tid, set});
 }

@@ -16,8 +16,8 @@ struct sampled_function {
     /* Its ELF file. */
     char *path;
     struct build_id build_id;
-    struct out unwind_data;    /* .eh_frame_hdr, then .eh_frame */
-    uint64_t unwind_distance;  /* from `address` to where that is */
+    struct out unwind_data;   /* .eh_frame_hdr, then .eh_frame */
+    uint64_t unwind_distance; /* from `address` to where that is */
     bool maps_unwind_data;
 };
 

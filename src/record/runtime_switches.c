@@ -32,7 +32,10 @@ static const struct runtime_effect RUBY = {"ruby", WRITES_MAP, "jit-perf", {"jit
 static const struct runtime_effect PHP = {
     "php", WRITES_DUMP | WRITES_MAP, "/settings", {"opcache.jit_debug"}};
 static const struct runtime_effect NODE_BY_FLAGS = {
-    "node", WRITES_DUMP | WRITES_V8_LOG, NODE_FLAGS, {"--perf-prof", "--prof ", "--logfile", "--log "}};
+    "node",
+    WRITES_DUMP | WRITES_V8_LOG,
+    NODE_FLAGS,
+    {"--perf-prof", "--prof ", "--logfile", "--log "}};
 /* The agents write to our folder, or to /tmp in a container that cannot see it. */
 static const struct runtime_effect NODE_BY_AGENT = {NODE_AGENT, WRITES_DUMP, "HOTLINE_NODE_DUMPS="};
 static const struct runtime_effect JVM = {JVM_AGENT, WRITES_DUMP, ",lease=", {JVM_AGENT}};
