@@ -29,10 +29,10 @@ static uint64_t under(const struct copy *copy, uint64_t mask)
     return copy->bits & (copy->shift >= 0 ? mask << copy->shift : mask >> -copy->shift);
 }
 
-static bool same_operand(const struct memory_operand *a, const struct memory_operand *b)
+static bool same_address(const struct memory_operand *a, const struct memory_operand *b)
 {
     return a->base == b->base && a->index == b->index && a->scale == b->scale &&
-           a->displacement == b->displacement && a->size == b->size;
+           a->displacement == b->displacement;
 }
 
 /* Follows a shift or a mask by a constant. False for any other instruction. */
@@ -97,8 +97,8 @@ static uint64_t follow_load(const struct flow_graph *graph, uint32_t index)
     tracker.copies[load->destination].bits = tracker.all;
     for (size_t i = index + 1; i < MIN(graph->instructions.count, index + MAX_DISTANCE); i++) {
         const struct instruction *next = &graph->instructions.items[i];
-        if (next->memory.writes && same_operand(&next->memory, &load->memory))
-            return tracker.kept ? tracker.all & ~tracker.kept : 0;
+        if (next->memory.writes && same_address(&next->memory, &load->memory))
+            return tracker.kept ? tracker.all & bytes_mask(next->memory.size) & ~tracker.kept : 0;
         if (!instruction_falls_through(next) || instruction_has_target(next))
             break;
         follow(&tracker, next);
@@ -121,7 +121,7 @@ static uint64_t follow_store(const struct flow_graph *graph, uint32_t index)
     const struct instruction *store = &graph->instructions.items[index];
     uint32_t first = graph->blocks.items[graph->block_of[index]].first;
     for (uint32_t back = 1; back <= index - first && back < MAX_DISTANCE; back++)
-        if (is_load(store - back) && same_operand(&(store - back)->memory, &store->memory))
+        if (is_load(store - back) && same_address(&(store - back)->memory, &store->memory))
             return follow_load(graph, index - back);
     return 0;
 }

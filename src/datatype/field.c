@@ -175,22 +175,27 @@ static enum field_fit walk_union(struct walk *walk, const struct type *type, uin
     enum field_fit best_fit = fail(&best, stride ? ACCESS_VARIABLE_OFFSET : ACCESS_WRONG_SHAPE);
     uint32_t first = 0;
     uint64_t ties = 0;
+    bool pointers_differ = false;
     for (uint32_t i = 0; i < type->member_count; i++) {
         struct field_match trial = *match;
         enum field_fit fit = walk_member(walk, type, &type->members[i], offset, stride, &trial);
         if (fit > best_fit || (fit && fit == best_fit && type->members[first].is_tag)) {
             best = trial, best_fit = fit, first = i, ties = 0;
+            pointers_differ = trial.pointers_differ;
         } else if (fit && fit == best_fit) {
             ties |= i - first < 64 ? UINT64_C(1) << (i - first) : 1;
-            if (best.pointer && (!trial.pointer || !type_equal(best.pointer, trial.pointer)))
-                best.pointer = NULL;
+            pointers_differ |= trial.pointers_differ || (best.pointer && trial.pointer &&
+                                                         !type_equal(best.pointer, trial.pointer));
+            best.pointer = best.pointer ?: trial.pointer;
         }
     }
     if (!ties) {
         *match = best;
         return best_fit;
     }
-    match->pointer = best.pointer;
+    /* The loaded value matters only if it is used as a pointer, which rules out the numbers. */
+    match->pointer = pointers_differ ? NULL : best.pointer;
+    match->pointers_differ = pointers_differ;
     match->access.offset += offset;
     if (match->access.path.depth && !match->name) {
         add_step(match, type, &type->members[first]);

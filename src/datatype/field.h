@@ -41,6 +41,7 @@ struct field_match {
     uint64_t position;          /* of the access in `access.type`; `access.offset` is the field's */
     const char *name;           /* of the innermost member, or NULL */
     const struct type *pointer; /* the field's type, if the access is of exactly one pointer */
+    bool pointers_differ;       /* It is in a union of several, so `pointer` is NULL. */
 };
 
 struct field_match field_find(struct place place, const struct access_shape *shape);

@@ -57,9 +57,11 @@ static void store(struct machine_state *state, struct value address, unsigned si
         state->slots[state->slot_count++] = (struct slot){address.offset, value};
 }
 
-static struct value pointer_to(const struct type *type)
+static struct value value_of_pointer(const struct machine *machine, const struct type *pointer)
 {
-    return value_from_place((struct place){.type = type});
+    return value_from_place(
+        (struct place){.type = type_reader_target(machine->types, pointer),
+                       .extent = pointer->points_into_array ? EXTENT_ARRAY : EXTENT_UNKNOWN});
 }
 
 /* What a load of the GOT, or of the thread pointer, gives. False for any other address. */
@@ -97,7 +99,7 @@ static struct value load(const struct machine *machine)
         result = slot->value;
     struct field_match match = resolve_field(machine, 0);
     if (match.pointer) {
-        struct value declared = pointer_to(type_reader_target(machine->types, match.pointer));
+        struct value declared = value_of_pointer(machine, match.pointer);
         return declared.kind == VALUE_POINTER ? value_refine(result, declared)
                : slot                         ? result
                                               : declared;
@@ -156,6 +158,8 @@ static struct value compute_with_constant(const struct instruction *instruction,
     switch (instruction->operation) {
     case OP_SHIFT_LEFT:
         return value_multiply(old, (int64_t)(UINT64_C(1) << (instruction->immediate & 63)));
+    case OP_SHIFT_RIGHT:
+        return value_shift_right(old, instruction->immediate & 63);
     case OP_AND:
         return instruction->destination == ARCH_REG_SP ? value_exact(VALUE_FRAME, REALIGNED_STACK)
                                                        : value_mask(old, instruction->immediate);
@@ -236,7 +240,7 @@ static struct value call_result(const struct machine *machine, const struct inst
     }
     if (!result || result->kind != TYPE_POINTER || !machine->scope->has_c_calls)
         return value_unknown(ACCESS_NO_VARIABLE);
-    return pointer_to(type_reader_target(machine->types, result));
+    return value_of_pointer(machine, result);
 }
 
 static void run_call(struct machine *machine, const struct instruction *call)
@@ -246,7 +250,9 @@ static void run_call(struct machine *machine, const struct instruction *call)
      * GCC keeps values in the scratch registers that it knows a callee to spare. Code that reads
      * one after a direct call therefore reads what was there before.
      */
-    unsigned lost = instruction_has_target(call) ? ARCH_RESULT_REGS : ARCH_CALLER_SAVED_REGS;
+    unsigned lost = ARCH_CALLER_SAVED_REGS;
+    if (instruction_has_target(call))
+        lost = machine->scope->callees[machine->at].has_small_result ? 0 : ARCH_RESULT_REGS;
     if (!machine->scope->has_c_calls)
         lost = ((1U << ARCH_GENERAL_REGS) - 1) & ~(1U << ARCH_REG_SP | 1U << ARCH_REG_FP);
     forget_registers(machine, lost);

@@ -6,6 +6,7 @@ enum { LOWEST_ADDRESS = 0x10000 };
 struct value fact_value(const struct fact *fact)
 {
     enum extent extent = !fact->is_pointer ? EXTENT_SINGLE
+                         : fact->in_array  ? EXTENT_ARRAY
                          : fact->delta > 0 ? EXTENT_ONWARD
                                            : EXTENT_UNKNOWN;
     return value_from_place((struct place){fact->type, offset_subtract(0, fact->delta), 0, extent});

@@ -18,6 +18,7 @@ void scope_deinit(struct scope *scope)
 
 enum {
     MAX_BLOCK_DEPTH = 256,
+    MAX_FACTS = 1 << 20,
     /* Pairs of a fact and an instruction. Facts beyond this are dropped. */
     MAX_ACTIVE_FACTS = 1 << 25,
 };
@@ -63,8 +64,15 @@ static bool decode_function(struct flow_graph *graph, Dwarf_Die *function,
 
 static struct callee read_callee(struct type_reader *types, Dwarf_Die *function)
 {
-    return (struct callee){type_reader_type_of(types, function),
-                           dwarf_hasattr_integrate(function, DW_AT_noreturn)};
+    const struct type *result = type_reader_type_of(types, function);
+    /* The declaration of a compiler's built-in function leaves out its result. */
+    bool is_complete = result->kind != TYPE_OPAQUE || !dwarf_hasattr(function, DW_AT_declaration);
+    return (struct callee){
+        .result = result,
+        .never_returns = dwarf_hasattr_integrate(function, DW_AT_noreturn),
+        .has_small_result =
+            is_complete && !type_has_members(result) && result->size <= ARCH_POINTER_SIZE,
+    };
 }
 
 static void add_call_site(struct reading *reading, Dwarf_Die *site)
@@ -125,6 +133,46 @@ static void find_other_callees(struct scope *scope, struct type_reader *types)
     }
 }
 
+static bool starts_statement(Dwarf_Die *unit, const struct instruction *instruction)
+{
+    Dwarf_Line *line = dwarf_getsrc_die(unit, instruction->address);
+    Dwarf_Addr address;
+    return !line || dwarf_lineaddr(line, &address) != 0 || address == instruction->address;
+}
+
+static bool replaces_register(const struct instruction *instruction, unsigned reg)
+{
+    bool is_step = instruction->source == OPERAND_IMMEDIATE &&
+                   (instruction->operation == OP_ADD || instruction->operation == OP_SUBTRACT);
+    return instruction->regs_written >> reg & 1 && !is_step;
+}
+
+/*
+ * To a compiler, inline assembly is one instruction, so a variable is said to stay in a register
+ * until its end. When a register is replaced, what was said of it is therefore not believed again
+ * until the next row of the line table.
+ */
+static void interrupt_stale_facts(struct scope *scope, Dwarf_Die *unit)
+{
+    const struct instruction *code = scope->graph.instructions.items;
+    for (size_t id = 0; id < scope->facts.count; id++) {
+        struct fact rest = scope->facts.items[id];
+        if (!operand_is_register(rest.reg) || rest.reg == ARCH_REG_SP)
+            continue;
+        for (uint32_t i = rest.first + 1; i < rest.end; i++) {
+            if (!replaces_register(&code[i - 1], rest.reg) || starts_statement(unit, &code[i]))
+                continue;
+            scope->facts.items[id].end = i;
+            for (rest.first = i;
+                 rest.first < rest.end && !starts_statement(unit, &code[rest.first]);)
+                rest.first++;
+            if (rest.first < rest.end && scope->facts.count < MAX_FACTS)
+                vec_push(&scope->facts, rest);
+            break;
+        }
+    }
+}
+
 static void index_facts(struct scope *scope)
 {
     size_t count = scope->graph.instructions.count, total = 0, kept = 0;
@@ -167,6 +215,7 @@ bool scope_init(struct scope *scope, struct type_reader *types, const struct lin
     struct reading reading = {scope, types, variable_frame_base(&function)};
     read_block(&reading, &function, &function, 0);
     find_other_callees(scope, types);
+    interrupt_stale_facts(scope, &unit);
     index_facts(scope);
     return true;
 }

@@ -16,11 +16,13 @@ struct fact {
     uint32_t first, end;  /* the instructions before which this holds */
     uint8_t reg;
     bool is_pointer; /* A variable points to it; otherwise it is the variable. */
+    bool in_array;   /* It is known to have neighbours of its type. */
 };
 
 struct callee {
     const struct type *result; /* NULL if unknown */
     bool never_returns;
+    bool has_small_result; /* It is known to take no more than one register. */
 };
 
 struct scope {

@@ -32,8 +32,9 @@ struct type {
     enum type_kind kind;
     const char *name; /* "struct packet" */
     uint64_t size;
-    uint64_t fingerprint; /* equal for one type as described by several units */
-    bool flexible;        /* It is, or ends in, an array that can outgrow `size`. */
+    uint64_t fingerprint;   /* equal for one type as described by several units */
+    bool flexible;          /* It is, or ends in, an array that can outgrow `size`. */
+    bool points_into_array; /* It is the pointer of a vector or a slice. */
     const struct type *element;
     const struct type_member *members; /* by offset */
     uint32_t member_count;

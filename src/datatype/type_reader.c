@@ -59,14 +59,18 @@ static struct type_target *target_create(struct type_reader *reader, Dwarf_Die *
                       sizeof(struct type_target));
 }
 
-/* A copy of `type` whose first pointer points to the type of `owner`; NULL if it has no pointer. */
+/*
+ * A copy of `type` whose first pointer points into an array: of the type of `owner`, or with NULL
+ * of what it pointed to. NULL if it has no pointer.
+ */
 static const struct type *retarget(struct type_reader *reader, const struct type *type,
                                    Dwarf_Die *owner, unsigned depth)
 {
     enum { WRAPPER_MAX_DEPTH = 5, WRAPPER_MAX_MEMBERS = 4 };
     struct type copy = *type;
     if (type->kind == TYPE_POINTER) {
-        copy.target = target_create(reader, owner);
+        copy.target = owner ? target_create(reader, owner) : copy.target;
+        copy.points_into_array = true;
         return arena_copy(reader->arena, &copy, sizeof copy);
     }
     if (depth == WRAPPER_MAX_DEPTH || type->member_count > WRAPPER_MAX_MEMBERS)
@@ -143,15 +147,19 @@ static void add_variants(struct type_reader *reader, Dwarf_Die *part, struct mem
     }
 }
 
-/* Some containers hide what they hold behind bytes, and tell it only by their type parameter. */
+/*
+ * The types of the standard containers do not tell all. Some hide what they hold behind bytes, and
+ * name it only as their type parameter, which is NULL if there is none.
+ */
 static void reveal_contents(struct type_reader *reader, const char *name, Dwarf_Die *parameter,
                             struct members *members)
 {
-    if (str_starts_with(name, "RawVec<")) {
+    if (str_starts_with(name, "RawVec<") || str_equal(name, "_Vector_impl_data")) {
         vec_for_each (member, members)
             member->type = retarget(reader, member->type, parameter, 0) ?: member->type;
-    } else if (members->count == 1 && (str_starts_with(name, "__aligned_membuf<") ||
-                                       str_starts_with(name, "__aligned_buffer<"))) {
+    } else if (parameter && members->count == 1 &&
+               (str_starts_with(name, "__aligned_membuf<") ||
+                str_starts_with(name, "__aligned_buffer<"))) {
         const struct type *contents = type_reader_type_of(reader, parameter);
         if (contents->size && contents->size <= members->items->type->size) {
             members->items->type = contents;
@@ -183,8 +191,8 @@ static void read_members(struct type_reader *reader, Dwarf_Die *parent, struct t
             parameter = die;
         }
     }
-    if (parameter.addr)
-        reveal_contents(reader, dwarf_diename(parent) ?: "", &parameter, &members);
+    reveal_contents(reader, dwarf_diename(parent) ?: "", parameter.addr ? &parameter : NULL,
+                    &members);
     if (type->kind == TYPE_STRUCT)
         vec_sort(&members, compare_members);
     vec_for_each (member, &members) {

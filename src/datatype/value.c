@@ -1,6 +1,7 @@
 #include "datatype/value.h"
 
 #include "arch/x86_64/instruction.h"
+#include "base/hash.h"
 
 enum { MAX_STRIDE = 1 << 30 };
 
@@ -82,6 +83,9 @@ struct value value_add(struct value a, struct value b)
 
 struct value value_subtract(struct value a, struct value b)
 {
+    /* This is how the stack grows for an array of variable length. */
+    if (a.kind == VALUE_FRAME && b.stride)
+        return value_unknown(ACCESS_NO_VARIABLE);
     if (b.kind == VALUE_NUMBER)
         return value_add(a, value_multiply(b, -1));
     struct value distance = value_unknown(ACCESS_NO_VARIABLE);
@@ -107,6 +111,24 @@ struct value value_multiply(struct value value, int64_t factor)
     return value;
 }
 
+/*
+ * `x >> n` and `x & -(1 << n)` are multiples of the same unknown, and compilers add them to get an
+ * odd multiple of the first. Such origins are kept apart from the machine's by their top bit.
+ */
+static uint32_t quotient_origin(const struct value *value, unsigned shift)
+{
+    uint64_t source = hash_mix((uint64_t)value->origin << 32 | (uint32_t)value->stride,
+                               (uint64_t)value->offset * 64 + shift);
+    return value->kind == VALUE_NUMBER && value->origin ? (uint32_t)source | 1U << 31 : 0;
+}
+
+struct value value_shift_right(struct value value, unsigned shift)
+{
+    struct value result = value_unknown(ACCESS_NO_VARIABLE);
+    result.origin = quotient_origin(&value, shift);
+    return result;
+}
+
 struct value value_mask(struct value value, int64_t mask)
 {
     if (value_is_exact(&value, VALUE_NUMBER) || !mask)
@@ -115,6 +137,8 @@ struct value value_mask(struct value value, int64_t mask)
     if (value.kind == VALUE_NUMBER)
         zeros = MAX(zeros, (unsigned)__builtin_ctzll((uint64_t)(value.stride | value.offset)));
     struct value result = value_unknown(ACCESS_NO_VARIABLE);
+    if ((uint64_t)mask == UINT64_MAX << zeros)
+        result.origin = quotient_origin(&value, zeros);
     set_stride(&result, INT64_C(1) << MIN(zeros, 62U));
     return result;
 }

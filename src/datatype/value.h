@@ -69,6 +69,7 @@ bool value_equal(const struct value *a, const struct value *b);
 struct value value_add(struct value a, struct value b);
 struct value value_subtract(struct value a, struct value b);
 struct value value_multiply(struct value value, int64_t factor);
+struct value value_shift_right(struct value value, unsigned shift);
 struct value value_mask(struct value value, int64_t mask);
 /* What is left after passing through `width` bytes. */
 struct value value_truncate(struct value value, unsigned width);

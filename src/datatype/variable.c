@@ -63,14 +63,13 @@ struct anchor variable_frame_base(Dwarf_Die *function)
     return read_anchor(ops, count, (struct anchor){0});
 }
 
-/* What the pointer at `offset` in the variable points to, or NULL. It may be in a wrapper. */
-static const struct type *target_at(const struct entry *entry, uint64_t offset)
+/* The pointer at `offset` in the variable, which may be a wrapper around it; or NULL. */
+static const struct type *pointer_at(const struct entry *entry, uint64_t offset)
 {
     if (entry->type->kind == TYPE_INTEGER || entry->type->kind == TYPE_FLOAT)
         return NULL;
     struct place place = {entry->type, (int64_t)offset, 0, EXTENT_SINGLE};
-    struct field_match match = field_find(place, &(struct access_shape){ARCH_POINTER_SIZE});
-    return match.pointer ? type_reader_target(entry->types, match.pointer) : NULL;
+    return field_find(place, &(struct access_shape){ARCH_POINTER_SIZE}).pointer;
 }
 
 /* `ops` tell where `size` bytes of the variable are, from its byte `start`. */
@@ -86,11 +85,18 @@ static void add_piece(const struct entry *entry, const Dwarf_Op *ops, size_t cou
     struct fact fact = {.reg = anchor.reg, .first = entry->first, .end = entry->end};
     fact.is_pointer = is_computed || (ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31);
     if (fact.is_pointer) {
-        fact.type = size == ARCH_POINTER_SIZE ? target_at(entry, start) : NULL;
-        if (!fact.type)
+        const struct type *pointer = size == ARCH_POINTER_SIZE ? pointer_at(entry, start) : NULL;
+        if (!pointer)
             return;
+        fact.type = type_reader_target(entry->types, pointer);
         fact.delta = anchor.delta;
         fact.size = fact.type->size;
+        fact.in_array = pointer->points_into_array;
+    } else if (entry->type->kind == TYPE_ARRAY && !entry->type->size) {
+        /* An array of variable length is wherever the register points. */
+        fact.type = type_without_arrays(entry->type);
+        fact.delta = anchor.delta;
+        fact.is_pointer = fact.in_array = true;
     } else {
         fact.type = entry->type;
         fact.delta = offset_subtract(anchor.delta, (int64_t)start);

@@ -226,28 +226,75 @@ static void formatter_init(ZydisFormatter *formatter, enum syntax syntax)
     ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
 }
 
+static void splice(char *text, char *at, size_t removed, const char *added)
+{
+    char rest[INSTRUCTION_TEXT_SIZE];
+    snprintf(rest, sizeof rest, "%s", at + removed);
+    snprintf(at, INSTRUCTION_TEXT_SIZE - (size_t)(at - text), "%s%s", added, rest);
+}
+
+/* A condition has several names; these are the ones that compilers and objdump write. */
+static void use_common_condition(char *text)
+{
+    static const char *const STEMS[] = {"j", "set", "cmov"};
+    static const char *const CONDITIONS[][2] = {
+        {"z ", "e "},   {"nz ", "ne "}, {"nb ", "ae "},
+        {"nbe ", "a "}, {"nl ", "ge "}, {"nle ", "g "},
+    };
+    for (size_t stem = 0; stem < ARRAY_SIZE(STEMS); stem++) {
+        if (!str_starts_with(text, STEMS[stem]))
+            continue;
+        char *condition = text + strlen(STEMS[stem]);
+        for (size_t i = 0; i < ARRAY_SIZE(CONDITIONS); i++)
+            if (str_starts_with(condition, CONDITIONS[i][0]))
+                splice(text, condition, strlen(CONDITIONS[i][0]), CONDITIONS[i][1]);
+    }
+}
+
+static char size_suffix(const ZydisDecodedOperand *operand)
+{
+    return operand->size == 8 ? 'b' : operand->size == 16 ? 'w' : operand->size == 32 ? 'l' : 'q';
+}
+
+/* Where the AT&T syntax of Zydis 4.0 is not that of the GNU tools. */
+static void use_gnu_spelling(char *text, const struct decoded *decoded)
+{
+    const ZydisDecodedOperand *operands = decoded->operands;
+    const char *mnemonic = ZydisMnemonicGetString(decoded->info.mnemonic);
+    enum operation operation = operation_of(&decoded->info);
+    size_t length = strcspn(text, " ");
+    char *last_space = strrchr(text, ' ');
+    bool has_vector = strstr(text, "mm") && strchr(text, '(');
+    if (operation == OP_JUMP || operation == OP_CALL) {
+        if (last_space && operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && !strchr(text, '*'))
+            splice(text, last_space + 1, 0, "*");
+    } else if (str_starts_with(text, "movzx") || str_starts_with(text, "movsx")) {
+        char suffixes[] = {size_suffix(&operands[1]), size_suffix(&operands[0]), '\0'};
+        splice(text, text + strlen("movz"), length - strlen("movz"), suffixes);
+    } else if (decoded->info.mnemonic == ZYDIS_MNEMONIC_CDQE) {
+        splice(text, text, length, "cltq");
+    } else if (has_vector && str_starts_with(text, mnemonic) && !strstr(mnemonic, "cvt")) {
+        splice(text, text, length, mnemonic);
+    }
+}
+
 void instruction_format(struct bytes code, uint64_t address, enum syntax syntax,
                         char text[INSTRUCTION_TEXT_SIZE])
 {
     struct decoded decoded;
+    snprintf(text, INSTRUCTION_TEXT_SIZE, ".byte 0x%02x", code.data[0]);
+    if (!decode(code, &decoded))
+        return;
+    if (operation_of(&decoded.info) == OP_NOP)
+        decoded.info.operand_count_visible = 0;
     ZydisFormatter formatter;
     formatter_init(&formatter, syntax);
-    if (!decode(code, &decoded) ||
-        !ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded.info, decoded.operands,
-                                                      decoded.info.operand_count_visible, text,
-                                                      INSTRUCTION_TEXT_SIZE, address, NULL))) {
-        snprintf(text, INSTRUCTION_TEXT_SIZE, ".byte 0x%02x", code.data[0]);
-        return;
-    }
-    /* Zydis 4.0 leaves out the star that marks an indirect jump or call in AT&T syntax. */
-    enum operation operation = operation_of(&decoded.info);
-    char *operand = strrchr(text, ' ');
-    if (syntax == SYNTAX_ATT && (operation == OP_JUMP || operation == OP_CALL) && operand &&
-        decoded.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && !strchr(text, '*') &&
-        strlen(text) + 1 < INSTRUCTION_TEXT_SIZE) {
-        memmove(operand + 2, operand + 1, strlen(operand));
-        operand[1] = '*';
-    }
+    ZydisFormatterFormatInstruction(&formatter, &decoded.info, decoded.operands,
+                                    decoded.info.operand_count_visible, text, INSTRUCTION_TEXT_SIZE,
+                                    address, NULL);
+    use_common_condition(text);
+    if (syntax == SYNTAX_ATT)
+        use_gnu_spelling(text, &decoded);
 }
 
 #else

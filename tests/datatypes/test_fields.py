@@ -1,0 +1,104 @@
+"""Timer samples name the field that each kernel is known to wait for."""
+
+import pytest
+
+from support.datatypes import build, fields_by_function, fields_in, record, typed_listings
+
+C_FIELDS = {
+    "k_param": ("struct account", "balance", 16),
+    "k_list": ("struct node", "next", 24),
+    "k_index": ("struct particle", "mass", 32),
+    "k_scale": ("struct pair", "high", 4),
+    "k_odd_size": ("struct odd", "wanted", 24),
+    "k_stride": ("struct row", "price", 40),
+    "k_global_array": ("struct slot", "hits", 8),
+    "k_chain": ("struct leaf", "weight", 40),
+    "k_inline": ("struct item", "score", 24),
+    "k_nested": ("struct packet", "hdr.l4.proto", 18),
+    "k_union": ("struct packet", "u.as_double", 24),
+    "k_bit_field": ("struct packet", "prio", 32),
+    "k_bit_store": ("struct packet", "kind", 32),
+    "k_store": ("struct record", "stamp", 48),
+    "k_container": ("struct task", "prio", 8),
+    "k_flexible": ("struct table", "cells.payload", 24),
+    "k_array_member": ("struct histogram", "counts", 8),
+    "k_join": ("struct entry", "cost", 16),
+    "k_global": ("struct config", "limit", 128),
+    "k_stack": ("struct frame", "cursor", 4096),
+    "k_thread_local": ("struct worker", "count", 128),
+}
+CXX_FIELDS = {
+    "k_base": ("Monster", "health", 8),
+    "k_member": ("Monster", "armor", 24),
+    "k_reference": ("struct Order", "quantity", 8),
+    "k_vector": ("struct Order", "price", 16),
+    "k_range_for": ("struct Order", "price", 16),
+    "k_unique_ptr": ("struct Order", "quantity", 8),
+}
+RUST_FIELDS = {
+    "k_reference": ("struct Order", "id", 0),
+    "k_slice": ("struct Order", "price", 16),
+    "k_vec": ("struct Order", "quantity", 8),
+    "k_vec_byte": ("struct Order", "urgent", 24),
+    "k_iterator": ("struct Order", "price", 16),
+    "k_boxed_list": ("struct Node", "next.Some.__0", 8),
+}
+
+
+def hottest_accesses(found, names):
+    """How much else runs between the accesses depends on the machine, so that is left out."""
+    others = ("(not a memory access)", "(stack operation)")
+    return {
+        name: next((key for key, _ in found[name].most_common() if key[0] not in others), None)
+        for name in names
+    }
+
+
+@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=pytest.mark.once)])
+def test_c(tmp_path, compiler):
+    found = fields_by_function(record(build(tmp_path, "fields.c", "-O2", compiler=compiler)))
+    assert hottest_accesses(found, C_FIELDS) == C_FIELDS
+    for name in ("control_divide", "control_hash"):
+        on_memory = sum(count for key, count in found[name].items() if key[0] == "struct small")
+        assert found[name].total() > 100
+        assert on_memory / found[name].total() < 0.25
+
+
+@pytest.mark.parametrize("compiler", ["g++", pytest.param("clang++", marks=pytest.mark.once)])
+def test_cxx(tmp_path, compiler):
+    found = fields_by_function(record(build(tmp_path, "fields.cc", "-O2", compiler=compiler)))
+    assert hottest_accesses(found, CXX_FIELDS) == CXX_FIELDS
+
+
+def test_rust(tmp_path):
+    found = fields_by_function(record(build(tmp_path, "fields.rs", "-O", compiler="rustc")))
+    assert hottest_accesses(found, RUST_FIELDS) == RUST_FIELDS
+
+
+BUILDS = [
+    "gcc -O0",
+    "gcc -O3 -mavx2 -fno-pie -no-pie",
+    "gcc -Os -fno-omit-frame-pointer -gdwarf-4",
+    "gcc -O2 -flto -fno-ipa-cp -fno-ipa-sra -rdynamic",
+    "gcc -O2 -gsplit-dwarf",
+    "gcc -O2 -fdebug-types-section -gdwarf-4 -gz",
+    "gcc -O2 -fPIC -shared",
+    "gcc -O2 -fPIC -shared -ftls-model=initial-exec",
+    "clang -O0",
+    "clang -O2 -fPIC -shared -fuse-ld=lld",
+    "clang -O2 -fno-pie -no-pie -gdwarf-4",
+]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("command", BUILDS)
+def test_other_builds(tmp_path, command):
+    compiler, *flags = command.split()
+    listings = typed_listings(build(tmp_path, "fields.c", *flags, compiler=compiler))
+    missed = []
+    for name, (type_name, field, _) in C_FIELDS.items():
+        getter = "item_score" if name == "k_inline" else f"{name}_get"
+        fields = fields_in(listings[name] + listings.get(getter, []))
+        if {found for kind, found in fields if kind == type_name} != {field}:
+            missed.append((name, fields))
+    assert not missed
