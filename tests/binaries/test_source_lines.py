@@ -49,13 +49,28 @@ def check_against_llvm(program, change=lambda: None, reference=None):
         ("gcc", "-g -ffunction-sections -Wl,--gc-sections -fuse-ld=gold"),
         ("gcc", "-gdwarf-4 -gsplit-dwarf"),
         ("gcc", "-gdwarf-5 -gsplit-dwarf"),
+        ("gcc", "-gdwarf-2"),
+        ("gcc", "-g -gdwarf64"),
+        ("clang", "-gdwarf-4 -gsplit-dwarf -fsplit-dwarf-inlining"),
         ("clang", "-gdwarf-4"),
         ("clang", "-gdwarf-5 -fuse-ld=lld"),
     ],
 )
 def test_forms_of_dwarf(compiler, flags):
     program = build("program", *flags.split(), compiler=compiler)
-    check_against_llvm(program, lambda: run("objcopy", "-R", ".debug_aranges", program))
+    # llvm-symbolizer 14 misreads the ranges in split units.
+    unsplit = [flag for flag in flags.split() if "split" not in flag]
+    reference = build("reference", *unsplit, compiler=compiler) if "split" in flags else None
+    check_against_llvm(program, lambda: run("objcopy", "-R", ".debug_aranges", program), reference)
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_lines_of_a_dropped_function_do_not_cover_live_code(linker):
+    Path("unused.h").write_text("volatile int v;\nvoid unused(void) {\n" + "v += v;\n" * 600 + "}\n")
+    flags = ("-include", "unused.h", "-ffunction-sections", "-Wl,--gc-sections")
+    program = build("program", "-g", f"-fuse-ld={linker}", *flags)
+    found = frames_at(program, code_addresses(program))
+    assert {Path(f.file).name for frames in found for f in frames if f.file} == {"program.c"}
 
 
 @pytest.mark.parametrize("method", ["zstd", "zlib-gnu"])

@@ -22,7 +22,6 @@ static void destroy_handle(struct debug_handle *handle)
     map_deinit(&handle->attached);
     map_deinit(&handle->children);
     map_deinit(&handle->names);
-    map_deinit(&handle->paths);
     arena_deinit(&handle->arena);
     dwarf_view_close(&handle->view);
     dwarf_view_close(&handle->shared_view);
@@ -68,7 +67,8 @@ static void index_units(struct debug_info *info, Dwarf *dwarf)
     size_t count = 0;
     uint8_t type;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &unit, NULL) == 0;) {
-        if (type != DW_UT_compile && type != DW_UT_skeleton)
+        /* libdw takes a DWARF 4 skeleton that describes inlined functions for a split unit. */
+        if (type != DW_UT_compile && type != DW_UT_skeleton && type != DW_UT_split_compile)
             continue;
         code_index_add(&info->units, &unit, info->lowest_code);
         last = dwarf_dieoffset(&unit);

@@ -3,6 +3,7 @@
 
 #if HAVE_DWARF
 #include "base/pool.h"
+#include "image/dwarf/lines.h"
 #include "image/symbol_match.h"
 
 struct query {
@@ -29,6 +30,7 @@ struct inline_site {
 struct unit_work {
     struct debug_handle *handle;
     Dwarf_Die skeleton; /* It has the lines. Unless the unit is split, it is the unit. */
+    struct line_table lines;
     const uint64_t *addresses;
     uint32_t *innermost; /* a site for each address, or NO_ID */
     size_t first, end;   /* the addresses that lie in the function being walked */
@@ -87,23 +89,6 @@ static void find_inline_sites(struct unit_work *work, size_t count)
     }
 }
 
-static const char *full_path(struct unit_work *work, const char *path)
-{
-    if (!path || *path == '/')
-        return path;
-    struct debug_handle *handle = work->handle;
-    const char *full = map_get_pointer(&handle->paths, (uintptr_t)path);
-    if (full)
-        return full;
-    /* libdw has put the folder in front already if the file lies directly in it. */
-    const char *folder = die_string(&work->skeleton, DW_AT_comp_dir);
-    bool joined =
-        !folder || !*folder || (str_starts_with(path, folder) && path[strlen(folder)] == '/');
-    full = joined ? path : arena_printf(&handle->arena, "%s/%s", folder, path);
-    map_set_pointer(&handle->paths, (uintptr_t)path, full);
-    return full;
-}
-
 static bool read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
 {
     Dwarf_Attribute attribute;
@@ -117,30 +102,20 @@ static const struct source_frame *describe_call(struct unit_work *work, struct i
     const char *name = debug_handle_qualified_name(work->handle, &site->die);
     site->call.function = name ? name : "[unknown]";
     Dwarf_Word file, line;
-    Dwarf_Files *files;
     if (read_number(&site->die, DW_AT_call_file, &file) &&
-        read_number(&site->die, DW_AT_call_line, &line) &&
-        dwarf_getsrcfiles(&work->skeleton, &files, NULL) == 0) {
-        site->call.file = full_path(work, dwarf_filesrc(files, file, NULL, NULL));
+        read_number(&site->die, DW_AT_call_line, &line)) {
+        site->call.file = line_table_path(&work->lines, file, &work->handle->arena);
         site->call.line = (uint32_t)line;
     }
     return &site->call;
 }
 
-static struct source_frame find_line(struct unit_work *work, uint64_t address)
+static struct source_stack build_stack(struct unit_work *work, const struct line_row *row,
+                                       uint32_t site)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(&work->skeleton, address);
-    int line;
-    if (!row || dwarf_lineno(row, &line) != 0)
-        return (struct source_frame){0};
-    return (struct source_frame){.file = full_path(work, dwarf_linesrc(row, NULL, NULL)),
-                                 .line = (uint32_t)line};
-}
-
-static struct source_stack build_stack(struct unit_work *work, size_t index)
-{
-    struct source_frame place = find_line(work, work->addresses[index]);
-    uint32_t site = work->innermost[index];
+    struct source_frame place = {.line = row->line};
+    if (row->found)
+        place.file = line_table_path(&work->lines, row->file, &work->handle->arena);
     if (site == NO_ID && !place.file)
         return (struct source_stack){0};
     uint32_t count = 1 + (site == NO_ID ? 0 : work->sites.items[site].depth);
@@ -152,6 +127,17 @@ static struct source_stack build_stack(struct unit_work *work, size_t index)
         frames[i] = (struct source_frame){.file = call->file, .line = call->line};
     }
     return (struct source_stack){frames, count};
+}
+
+static void find_lines(struct unit_work *work, size_t count, struct line_row *rows)
+{
+    const struct debug_info *info = work->handle->info;
+    Dwarf_Word offset;
+    if (!read_number(&work->skeleton, DW_AT_stmt_list, &offset))
+        return;
+    line_table_init(&work->lines, &info->sections, offset,
+                    die_string(&work->skeleton, DW_AT_comp_dir));
+    line_table_find_rows(&work->lines, info->lowest_code, work->addresses, count, rows);
 }
 
 static void resolve_unit(void *context, size_t index, unsigned worker)
@@ -168,10 +154,13 @@ static void resolve_unit(void *context, size_t index, unsigned worker)
     struct unit_work work = {
         .handle = debug_info_borrow(job->info), .addresses = addresses, .innermost = innermost};
     if (dwarf_offdie(work.handle->view.dwarf, queries->unit, &work.skeleton)) {
+        AUTO_FREE struct line_row *rows = xcalloc(count, sizeof *rows);
+        find_lines(&work, count, rows);
         find_inline_sites(&work, count);
         for (size_t i = 0; i < count; i++)
-            job->stacks[queries[i].index] = build_stack(&work, i);
+            job->stacks[queries[i].index] = build_stack(&work, &rows[i], innermost[i]);
     }
+    line_table_deinit(&work.lines);
     vec_deinit(&work.sites);
     debug_handle_return(work.handle);
 }

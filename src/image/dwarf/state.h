@@ -53,11 +53,11 @@ struct debug_handle {
     struct debug_info *info;
     struct dwarf_view view, shared_view;
     struct arena arena;
-    /* Keyed by the address of a DIE or of libdw's string: */
+    /* Keyed by the address of a DIE: */
     struct map functions; /* unit to struct unit_functions */
     struct map attached;  /* skeleton to whether its full unit was found */
     struct map children;  /* scope to struct child_list */
-    struct map names, paths;
+    struct map names;
 };
 
 /* As debug_handle_find_function, in a unit that is known. */
