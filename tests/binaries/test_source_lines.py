@@ -66,7 +66,9 @@ def test_forms_of_dwarf(compiler, flags):
 
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_lines_of_a_dropped_function_do_not_cover_live_code(linker):
-    Path("unused.h").write_text("volatile int v;\nvoid unused(void) {\n" + "v += v;\n" * 600 + "}\n")
+    Path("unused.h").write_text(
+        "volatile int v;\nvoid unused(void) {\n" + "v += v;\n" * 600 + "}\n"
+    )
     flags = ("-include", "unused.h", "-ffunction-sections", "-Wl,--gc-sections")
     program = build("program", "-g", f"-fuse-ld={linker}", *flags)
     found = frames_at(program, code_addresses(program))

@@ -18,7 +18,8 @@ static uint64_t read_offset(struct cursor *cursor, bool is_64)
 
 static const char *read_string_in(struct header *header, enum dwarf_section section)
 {
-    struct cursor strings = elf_cursor(header->sections->elf, header->sections->data[section].bytes);
+    struct cursor strings =
+        elf_cursor(header->sections->elf, header->sections->data[section].bytes);
     cursor_seek(&strings, read_offset(&header->fields, header->is_64));
     return cursor_string(&strings);
 }

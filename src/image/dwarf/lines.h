@@ -37,7 +37,8 @@ void line_table_init(struct line_table *table, const struct dwarf_sections *sect
                      uint64_t offset, const char *unit_folder);
 void line_table_deinit(struct line_table *table);
 
-/* `addresses` rise, and `rows` start out zeroed. Sequences that start below `lowest` are skipped. */
+/* `addresses` rise, and `rows` start out zeroed. Sequences that start below `lowest` are skipped.
+ */
 void line_table_find_rows(struct line_table *table, uint64_t lowest, const uint64_t *addresses,
                           size_t count, struct line_row *rows);
 
