@@ -10,11 +10,12 @@ import pytest
 from support import HOTLINE, ROOT, build_program, folded, hotline, in_order, need, run, share
 
 LEAVES = ("first_leaf", "second_leaf")
+RAW_STACKS = ("-F", "1000", "--call-graph", "dwarf,4096")
 RECORDERS = {
     "ours": [HOTLINE, "record", "-F", "2000"],
-    "ours-raw": [HOTLINE, "record", "-F", "1000", "--call-graph", "dwarf,4096"],
+    "ours-raw": [HOTLINE, "record", *RAW_STACKS],
     # So small a ring makes many rounds.
-    "perf-raw": ["perf", "record", "-N", "-k1", "-m32", "-e", "cpu-clock:u", "-F1000", "--call-graph", "dwarf,4096"],
+    "perf-raw": ["perf", "record", "-N", "-k1", "-m32", "-ecpu-clock:u", *RAW_STACKS],
 }
 
 

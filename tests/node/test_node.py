@@ -59,8 +59,8 @@ def test_family_of_an_unprivileged_node_in_a_read_only_folder(node, unprivileged
 
 @pytest.mark.once
 def test_names_survive_sigkill(node):
-    code = "function doomed() { for (let i = 0; i < 2e8; i++); } doomed(); process.kill(process.pid, 9)"
-    hotline("record", node, "-e", code, status=137)
+    code = "function doomed() { for (let i = 0; i < 2e8; i++); } doomed();"
+    hotline("record", node, "-e", code + "process.kill(process.pid, 9)", status=137)
     assert "doomed" in {row["sym"] for row in rows()}
     assert not [text for text in report()["warnings"] if "jit-" in text]
 
