@@ -32,7 +32,8 @@ static struct binary *get_binary(struct image *image)
     return native->pinned && pinned_file_overwritten(native->pinned) ? NULL : native->binary;
 }
 
-/* Offsets that lie in one segment, and so keep their order as addresses. */
+/* Offsets whose segments are moved by the same amount, and that so keep their order as addresses.
+ */
 struct run {
     size_t first, count;
     uint64_t bias;
@@ -65,8 +66,13 @@ static bool next_run(const struct native_image *native, const uint64_t *offsets,
         if (!find_bias(native, offsets[run->first], &run->bias, &end))
             continue;
         run->addresses.count = 0;
-        for (size_t i = run->first; i < count && offsets[i] < end; i++)
-            vec_push(&run->addresses, offsets[i] - run->bias);
+        uint64_t bias = run->bias;
+        for (size_t i = run->first; i < count; i++) {
+            if (offsets[i] >= end &&
+                (!find_bias(native, offsets[i], &bias, &end) || bias != run->bias))
+                break;
+            vec_push(&run->addresses, offsets[i] - bias);
+        }
         run->count = run->addresses.count;
         return true;
     }
