@@ -9,12 +9,17 @@ if jdk == ''
   subdir_done()
 endif
 
+jdk_headers = ['-isystem', jdk / 'include', '-isystem', jdk / 'include/linux']
+
 # nodelete: a JVM unloads an agent that refuses to attach, whose thread may still be running.
 shared_library(
   'hotline-jvm',
   'agent.c', 'code_cache.c', 'code_ranges.c', 'lease.c', 'method_source.c', 'options.c',
   'session.c', 'x86_64/frame_rules.c', 'x86_64/instruction.c', 'x86_64/stack_flow.c',
-  c_args: ['-isystem', jdk / 'include', '-isystem', jdk / 'include/linux'],
+  c_args: jdk_headers,
   link_args: ['-shared', '-Wl,-z,nodelete'], gnu_symbol_visibility: 'hidden',
   dependencies: [jitdump_embedded, dependency('dl')], override_options: unsanitized,
   install: true, install_dir: agent_folder)
+
+# The tests build this themselves. It is here so that the linter finds the JDK's headers.
+executable('fake_jvm', '../../tests/java/fake_jvm.c', c_args: jdk_headers, build_by_default: false)
