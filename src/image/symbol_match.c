@@ -11,6 +11,32 @@ struct match_slot {
     struct symbol_candidate cover;
 };
 
+static void fill_buckets(struct symbol_match *match)
+{
+    const uint64_t *addresses = match->addresses;
+    uint64_t span = addresses[match->count - 1] - addresses[0];
+    while (span >> match->shift > match->count)
+        match->shift++;
+    size_t bucket_count = (span >> match->shift) + 2;
+    match->before_bucket = xcalloc(bucket_count, sizeof *match->before_bucket);
+    for (size_t i = 0; i < match->count; i++)
+        match->before_bucket[(MIN(addresses[i] - addresses[0], span) >> match->shift) + 1]++;
+    for (size_t i = 1; i < bucket_count; i++)
+        match->before_bucket[i] += match->before_bucket[i - 1];
+}
+
+/* The index of the first address that is not below `start`. Most buckets are empty. */
+static size_t find_slot(const struct symbol_match *match, uint64_t start)
+{
+    const uint64_t *addresses = match->addresses;
+    if (start <= addresses[0])
+        return 0;
+    if (start > addresses[match->count - 1])
+        return match->count;
+    const size_t *before = &match->before_bucket[(start - addresses[0]) >> match->shift];
+    return before[0] + addresses_below(addresses + before[0], before[1] - before[0], start);
+}
+
 void symbol_match_init(struct symbol_match *match, const uint64_t *addresses, size_t count)
 {
     *match = (struct symbol_match){
@@ -21,6 +47,7 @@ void symbol_match_init(struct symbol_match *match, const uint64_t *addresses, si
     };
     for (size_t i = 0; i <= count; i++)
         match->slots[i].first_start = UINT64_MAX;
+    fill_buckets(match);
 }
 
 static bool is_better(const struct symbol_candidate *a, const struct symbol_candidate *b)
@@ -39,7 +66,7 @@ static bool is_better(const struct symbol_candidate *a, const struct symbol_cand
 
 void symbol_match_offer(struct symbol_match *match, const struct symbol_candidate *candidate)
 {
-    size_t at = addresses_below(match->addresses, match->count, candidate->start);
+    size_t at = find_slot(match, candidate->start);
     struct match_slot *slot = &match->slots[at];
     slot->first_start = MIN(slot->first_start, candidate->start);
     if (is_better(candidate, &slot->last))
@@ -76,6 +103,7 @@ void symbol_match_finish(struct symbol_match *match, struct image_symbol *symbol
                 symbol_at(match->addresses[i], &slots[i].cover, last, slots[i + 1].first_start);
     }
     free(slots);
+    free(match->before_bucket);
     *match = (struct symbol_match){0};
 }
 

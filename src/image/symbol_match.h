@@ -20,10 +20,13 @@ struct symbol_match {
     const uint64_t *addresses;
     size_t count;
     struct match_slot *slots;
+    /* For each 1 << `shift` bytes from the first address on, how many addresses lie before. */
+    size_t *before_bucket;
+    unsigned shift;
     uint64_t steps_left;
 };
 
-/* `addresses` rise. */
+/* `addresses` rise, and there is at least one. */
 void symbol_match_init(struct symbol_match *match, const uint64_t *addresses, size_t count);
 
 void symbol_match_offer(struct symbol_match *match, const struct symbol_candidate *candidate);
