@@ -117,7 +117,7 @@ def llvm_frames(path, addresses):
     raw = sorted({frame["FunctionName"] for frames in answers for frame in frames})
     flags = ("--no-params", "--no-verbose", "--no-recurse-limit")
     readable = run("c++filt", *flags, input="\n".join(raw) + "\n").stdout.splitlines()
-    names = dict(zip(raw, readable, strict=True))
+    names = {**dict(zip(raw, readable, strict=True)), "": UNKNOWN}
     return [
         [Frame(names[f["FunctionName"]], f["FileName"] or None, f["Line"]) for f in frames]
         for frames in answers
