@@ -114,12 +114,18 @@ static struct address_space *latest_space(const struct timeline *timeline, uint3
     return timeline_find_space(timeline, pid, UINT64_MAX, NULL);
 }
 
+static void end_space(struct address_space *space, uint64_t time)
+{
+    if (space && !space->ended) {
+        space->ended = true;
+        space->end_time = time;
+    }
+}
+
 static struct address_space *start_space(struct timeline *timeline, uint32_t pid, uint64_t time,
                                          struct address_space *parent)
 {
-    struct address_space *previous = latest_space(timeline, pid);
-    if (previous)
-        previous->ended = true;
+    end_space(latest_space(timeline, pid), time);
     if (parent && timeline->spaces.items[parent->id].fork_depth == MAX_FORK_DEPTH)
         parent = parent->parent;
 
@@ -143,13 +149,14 @@ static struct address_space *get_space(struct timeline *timeline, uint32_t pid)
 }
 
 /* A NULL `space` ends the thread. */
-static void move_thread(struct timeline *timeline, uint32_t tid, struct address_space *space)
+static void move_thread(struct timeline *timeline, uint32_t tid, uint64_t time,
+                        struct address_space *space)
 {
     struct task *task = get_task(timeline, tid);
     if (task->running_in == space)
         return;
     if (task->running_in && --timeline->spaces.items[task->running_in->id].threads == 0)
-        task->running_in->ended = true;
+        end_space(task->running_in, time);
     task->running_in = space;
     if (space)
         timeline->spaces.items[space->id].threads++;
@@ -165,7 +172,7 @@ static void apply_fork(struct timeline *timeline, const struct perf_side *side)
         set_comm(timeline, side->tid, side->time,
                  timeline_find_comm(timeline, side->task.parent_tid, UINT64_MAX, NULL));
     }
-    move_thread(timeline, side->tid, get_space(timeline, side->pid));
+    move_thread(timeline, side->tid, side->time, get_space(timeline, side->pid));
 }
 
 static void apply_comm(struct timeline *timeline, const struct perf_side *side)
@@ -173,7 +180,7 @@ static void apply_comm(struct timeline *timeline, const struct perf_side *side)
     if (side->comm.exec && !side->synthesized)
         start_space(timeline, side->pid, side->time, NULL);
     set_comm(timeline, side->tid, side->time, side->comm.name);
-    move_thread(timeline, side->tid, get_space(timeline, side->pid));
+    move_thread(timeline, side->tid, side->time, get_space(timeline, side->pid));
 }
 
 static void apply_kernel_mapping(struct timeline *timeline, const struct perf_side *side)
@@ -213,7 +220,7 @@ void timeline_apply(struct timeline *timeline, const struct perf_side *side)
         apply_fork(timeline, side);
         break;
     case PERF_SIDE_EXIT:
-        move_thread(timeline, side->tid, NULL);
+        move_thread(timeline, side->tid, side->time, NULL);
         break;
     case PERF_SIDE_KSYMBOL:
         apply_ksymbol(timeline, side);
@@ -228,6 +235,16 @@ struct address_space *timeline_find_space(const struct timeline *timeline, uint3
 {
     const struct task *task = map_get_pointer(&timeline->tasks, pid);
     return task ? (struct address_space *)find_version(&task->spaces, time, span) : NULL;
+}
+
+struct address_space *timeline_find_writer(const struct timeline *timeline,
+                                           struct address_space *space, uint32_t pid, uint64_t time)
+{
+    struct address_space *writer = pid ? timeline_find_space(timeline, pid, time, NULL) : NULL;
+    for (const struct address_space *up = writer; up; up = up->parent)
+        if (up == space)
+            return writer;
+    return space;
 }
 
 const char *timeline_find_comm(const struct timeline *timeline, uint32_t tid, uint64_t time,

@@ -22,6 +22,7 @@ struct address_space {
     uint32_t id; /* dense, in order of creation */
     uint32_t pid;
     uint64_t start_time;
+    uint64_t end_time;             /* once it has ended */
     bool ended;                    /* by exec or the exit of its last known thread */
     struct address_space *parent;  /* forked from; what that held at `start_time` shows through */
     struct range_history mappings; /* owner: the image; value: its offset at `start` */
@@ -52,6 +53,14 @@ struct address_space *timeline_space(const struct timeline *timeline, uint32_t i
 
 /* Whether a mapping with this path is of memory, and not of a real file. */
 bool mapping_is_anonymous(const char *path);
+
+/*
+ * The address space whose code a dump of `space` describes when a record names another `pid`: a
+ * forked child may append to its parent's dump.
+ */
+struct address_space *timeline_find_writer(const struct timeline *timeline,
+                                           struct address_space *space, uint32_t pid,
+                                           uint64_t time);
 
 /* A place in code. With a NULL image nothing is mapped, and the offset is the address. */
 struct place {

@@ -8,10 +8,13 @@
 #include "perfdata/writer.h"
 #include "process/unwinder.h"
 
+#include <time.h>
+
 struct jit_capture;
 
+/* `clock` is that of the samples. */
 struct jit_capture *jit_capture_create(struct timeline *timeline, struct image_store *images,
-                                       struct warnings *warnings);
+                                       clockid_t clock, struct warnings *warnings);
 /* Removes the files that exist only because we asked for them. */
 void jit_capture_destroy(struct jit_capture *capture);
 
@@ -21,7 +24,7 @@ void jit_capture_destroy(struct jit_capture *capture);
  * while the program runs.
  */
 char *const *jit_capture_environment(struct jit_capture *capture, char *const *environment,
-                                     bool live);
+                                     char *const *command, bool live);
 
 /* For a running process, after its existing mappings have been applied. Not under --no-jit. */
 void jit_capture_attach(struct jit_capture *capture, uint32_t pid);

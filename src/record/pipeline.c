@@ -39,7 +39,9 @@ struct pipeline *pipeline_create(const struct record_options *options)
     pipeline->images =
         image_store_create(&(struct image_store_options){.warnings = options->warnings});
     pipeline->timeline = timeline_create(pipeline->images);
-    pipeline->jit = jit_capture_create(pipeline->timeline, pipeline->images, options->warnings);
+    pipeline->jit = jit_capture_create(pipeline->timeline, pipeline->images,
+                                       options->has_clock ? options->clock : CLOCK_MONOTONIC,
+                                       options->warnings);
     pipeline->code = sampled_code_create(pipeline->timeline, pipeline->images, pipeline->jit,
                                          !options->no_build_id_table);
     return pipeline;

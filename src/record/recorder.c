@@ -64,8 +64,8 @@ static bool prepare_command(struct recorder *recorder, struct error *error)
                                        .stdout_to_stderr = writes_to_stdout(options),
                                        .inheritance = options->inheritance};
     if (!options->no_jit && !record_attaches(options))
-        command.environment =
-            jit_capture_environment(pipeline_jit(recorder->pipeline), environ, options->live);
+        command.environment = jit_capture_environment(pipeline_jit(recorder->pipeline), environ,
+                                                      options->command, options->live);
     if (!workload_prepare(&recorder->command, &command, error))
         return false;
     recorder->command_fd = (int)syscall(SYS_pidfd_open, recorder->command.pid, 0);

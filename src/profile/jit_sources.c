@@ -1,0 +1,272 @@
+#include "profile/jit_sources.h"
+
+#include "base/file.h"
+#include "base/interner.h"
+#include "jit/dump.h"
+#include "jit/embed.h"
+#include "jit/perf_map.h"
+#include "perfdata/embedded.h"
+#include "process/runtime.h"
+#include "profile/jit_files.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A dump on disk. */
+struct dump_feed {
+    struct jit_dump *dump;
+    struct address_space *space;
+    size_t marker;
+    int fd; /* until its first record has been checked */
+    bool rejected;
+};
+
+struct map_feed {
+    struct perf_map *map;
+    struct address_space *space;
+};
+
+struct space_state {
+    size_t markers_seen;
+    bool has_embedded;
+    bool has_map;
+};
+
+struct jit_sources {
+    struct jit_file_search search;
+    struct timeline *timeline;
+    struct image_store *images;
+    struct warnings *warnings;
+    bool is_ours; /* Hotline recorded it, and has said what was missing. */
+    struct jit_embedded embedded;
+    VEC(struct space_state) spaces;
+    VEC(struct dump_feed) dumps;
+    VEC(struct map_feed) maps;
+    struct interner opened; /* address space, device and inode of each dump */
+};
+
+struct jit_sources *jit_sources_create(const struct perf_info *recording, struct timeline *timeline,
+                                       struct image_store *images, const char *symfs,
+                                       struct warnings *warnings)
+{
+    struct jit_sources *sources = xmalloc(sizeof *sources);
+    *sources = (struct jit_sources){.search = {recording, symfs, warnings},
+                                    .timeline = timeline,
+                                    .images = images,
+                                    .warnings = warnings,
+                                    .embedded = {images, warnings}};
+    return sources;
+}
+
+void jit_sources_destroy(struct jit_sources *sources)
+{
+    if (!sources)
+        return;
+    vec_for_each (feed, &sources->dumps)
+        close_indirect(&feed->fd);
+    jit_embedded_deinit(&sources->embedded);
+    vec_deinit(&sources->spaces);
+    vec_deinit(&sources->dumps);
+    vec_deinit(&sources->maps);
+    interner_deinit(&sources->opened);
+    free(sources);
+}
+
+static int compare_order(const void *a, const void *b)
+{
+    return COMPARE(((const struct jit_embedded_placement *)a)->order,
+                   ((const struct jit_embedded_placement *)b)->order);
+}
+
+static void add_embedded(struct jit_sources *sources, const struct perf_batch *batch)
+{
+    AUTO_VEC struct jit_embedded_placements placements = {0};
+    vec_for_each (side, &batch->sides) {
+        if (side->kind != PERF_SIDE_EMBEDDED)
+            continue;
+        sources->is_ours |= side->embedded.kind == EMBEDDED_RECORDER;
+        if (side->embedded.kind == EMBEDDED_JIT &&
+            !jit_embedded_add(&sources->embedded, side->embedded.payload, &placements))
+            warnings_add(sources->warnings, "%s: some embedded JIT code is damaged, and ignored",
+                         sources->search.recording->path);
+    }
+    vec_sort(&placements, compare_order);
+    vec_for_each (entry, &placements) {
+        struct address_space *space =
+            timeline_find_space(sources->timeline, entry->pid, entry->space_time, NULL);
+        if (space) {
+            jit_index_place(&space->jit, entry->layer, &entry->placement);
+            sources->spaces.items[space->id].has_embedded = true;
+        }
+    }
+}
+
+/* A file that may still grow is followed and not mapped. */
+static bool open_input(int fd, const char *path, bool final, struct jit_input *input,
+                       struct error *error)
+{
+    if (final)
+        return jit_input_map(fd, path, input, error);
+    *input = jit_input_follow(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    return true;
+}
+
+static bool is_new_file(struct jit_sources *sources, const struct address_space *space, int fd)
+{
+    struct stat status = {0};
+    fstat(fd, &status);
+    uint64_t key[] = {space->id, status.st_dev, status.st_ino};
+    uint32_t known = interner_count(&sources->opened);
+    return interner_add(&sources->opened, key, sizeof key) == known;
+}
+
+static void open_dump(struct jit_sources *sources, struct address_space *space, size_t marker,
+                      bool final)
+{
+    struct error error;
+    struct jit_input input;
+    AUTO_FREE char *path = NULL;
+    AUTO_CLOSE int fd =
+        jit_file_open(&sources->search, space->markers.items[marker].path, &path, &error);
+    if (fd >= 0 && !is_new_file(sources, space, fd))
+        return;
+    if (fd < 0 || !open_input(fd, path, final, &input, &error)) {
+        if (!sources->is_ours)
+            warnings_add(sources->warnings,
+                         "a jitdump is missing, so its code has no names: %s; put it beside the "
+                         "recording",
+                         error.message);
+        return;
+    }
+    struct jit_dump *dump = jit_dump_create(path, input, sources->warnings);
+    image_store_adopt(sources->images, jit_dump_image(dump));
+    vec_push(&sources->dumps, (struct dump_feed){dump, space, marker, fd});
+    fd = -1;
+}
+
+/* Brings the time to the recording's clock, or says that it cannot be. */
+static enum jit_layer convert_time(const struct perf_info *recording, const struct jit_dump *dump,
+                                   uint64_t *time)
+{
+    bool counts_cycles = jit_dump_header(dump)->flags & JIT_FLAG_TSC;
+    if (recording->untimed || !(counts_cycles ? recording->has_time_conv : recording->monotonic)) {
+        *time = 0;
+        return JIT_UNCLOCKED;
+    }
+    if (counts_cycles)
+        *time = perf_tsc_to_time(recording, *time);
+    return JIT_TIMED;
+}
+
+static void check_first_record(struct jit_sources *sources, struct dump_feed *feed,
+                               enum jit_layer layer, uint64_t time)
+{
+    const struct jit_marker *marker = &feed->space->markers.items[feed->marker];
+    const char *path = jit_dump_image(feed->dump)->path;
+    feed->rejected = !jit_dump_fits(feed->fd, marker, feed->space, time);
+    close(feed->fd);
+    feed->fd = -1;
+    if (feed->rejected && !sources->is_ours)
+        warnings_add(sources->warnings,
+                     "the jitdump %s is from another run than process %u, and is ignored", path,
+                     feed->space->pid);
+    if (layer == JIT_UNCLOCKED && !feed->rejected) {
+        feed->space->jit.unclocked_since = marker->time;
+        warnings_add(sources->warnings,
+                     "the jitdump %s is on another clock than the recording, so an address that "
+                     "held several functions has no name; %s",
+                     path,
+                     jit_dump_header(feed->dump)->flags & JIT_FLAG_TSC
+                         ? "record with hotline, or with perf and no -k"
+                         : "record with -k mono");
+    }
+}
+
+static void read_dump(struct jit_sources *sources, struct dump_feed *feed, bool final)
+{
+    struct jit_placement placement;
+    while (!feed->rejected && jit_dump_next(feed->dump, final, &placement)) {
+        enum jit_layer layer = convert_time(sources->search.recording, feed->dump, &placement.time);
+        if (feed->fd >= 0)
+            check_first_record(sources, feed, layer, placement.time);
+        struct address_space *space =
+            timeline_find_writer(sources->timeline, feed->space, placement.pid,
+                                 layer == JIT_TIMED ? placement.time : UINT64_MAX);
+        if (!feed->rejected)
+            jit_index_place(&space->jit, layer, &placement);
+    }
+    if (final && !feed->rejected && !sources->is_ours)
+        jit_dump_warn(feed->dump);
+}
+
+static bool may_run_generated_code(const struct address_space *space)
+{
+    for (; space; space = space->parent)
+        if (space->anonymous || space->markers.count)
+            return true;
+    return false;
+}
+
+/* An exec starts the map anew, so it is that of the pid's last address space. */
+static bool open_map(struct jit_sources *sources, struct address_space *space, bool final)
+{
+    if (!may_run_generated_code(space) ||
+        timeline_find_space(sources->timeline, space->pid, UINT64_MAX, NULL) != space)
+        return false;
+    struct error error;
+    struct jit_input input;
+    AUTO_FREE char *usual_path = xasprintf("/tmp/perf-%u.map", space->pid);
+    AUTO_FREE char *path = NULL;
+    AUTO_CLOSE int fd = jit_file_open(&sources->search, usual_path, &path, &error);
+    if (fd < 0 || !perf_map_fits(&sources->search, fd, path, space) ||
+        !open_input(fd, path, final, &input, &error))
+        return false;
+    struct perf_map *map = perf_map_create(path, input, sources->warnings);
+    image_store_adopt(sources->images, perf_map_image(map));
+    vec_push(&sources->maps, (struct map_feed){map, space});
+    return true;
+}
+
+/* Of our own recordings, only a dump of which a killed recorder embedded nothing is read. */
+static void open_files(struct jit_sources *sources, struct address_space *space, bool final)
+{
+    struct space_state *state = &sources->spaces.items[space->id];
+    if (sources->is_ours && (!final || state->has_embedded))
+        return;
+    while (state->markers_seen < space->markers.count)
+        open_dump(sources, space, state->markers_seen++, final);
+    if (!sources->is_ours && !state->has_map)
+        state->has_map = open_map(sources, space, final);
+}
+
+void jit_sources_update(struct jit_sources *sources, const struct perf_batch *batch)
+{
+    size_t count = timeline_space_count(sources->timeline);
+    while (sources->spaces.count < count)
+        vec_push(&sources->spaces, (struct space_state){0});
+    add_embedded(sources, batch);
+    for (uint32_t id = 0; id < count; id++)
+        open_files(sources, timeline_space(sources->timeline, id), batch->last);
+    vec_for_each (feed, &sources->dumps)
+        read_dump(sources, feed, batch->last);
+    vec_for_each (feed, &sources->maps) {
+        perf_map_read(feed->map, batch->last, &feed->space->jit);
+        if (batch->last)
+            perf_map_warn(feed->map);
+    }
+}
+
+void jit_sources_explain(struct jit_sources *sources, const struct address_space *space,
+                         uint64_t samples)
+{
+    if (space->markers.count)
+        warnings_add(sources->warnings,
+                     "%" PRIu64 " samples of process %u are in JIT code that the jitdump %s does "
+                     "not name",
+                     samples, space->pid, space->markers.items[0].path);
+    else
+        warnings_add(sources->warnings,
+                     "%" PRIu64 " samples of process %u are in JIT code that nothing names; %s",
+                     samples, space->pid, runtime_advice(space->runtime));
+}
