@@ -13,17 +13,22 @@ static const jvmtiEvent code_events[] = {JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
                                          JVMTI_EVENT_COMPILED_METHOD_LOAD};
 enum { CODE_EVENT_COUNT = sizeof code_events / sizeof code_events[0] };
 
-/* NULL if the JVM will not say, which then cannot be told through the session either. */
+/* Kept apart, so that its large frame is not that of every callback. */
+__attribute__((noinline)) static void report_lost_session(jvmtiEnv *jvmti, jvmtiError error)
+{
+    struct session stand_in = {.jvmti = jvmti, .lock = PTHREAD_MUTEX_INITIALIZER};
+    session_check(&stand_in, "GetEnvironmentLocalStorage", error);
+}
+
+/* NULL if the JVM will not say. */
 static struct session *session_of(jvmtiEnv *jvmti)
 {
     void *session = NULL;
     jvmtiError error = (*jvmti)->GetEnvironmentLocalStorage(jvmti, &session);
-    if (error != JVMTI_ERROR_NONE) {
-        struct session stand_in = {.jvmti = jvmti, .lock = PTHREAD_MUTEX_INITIALIZER};
-        session_check(&stand_in, "GetEnvironmentLocalStorage", error);
-        return NULL;
-    }
-    return session;
+    if (error == JVMTI_ERROR_NONE)
+        return session;
+    report_lost_session(jvmti, error);
+    return NULL;
 }
 
 static bool set_event(struct session *session, jvmtiEventMode mode, jvmtiEvent event)

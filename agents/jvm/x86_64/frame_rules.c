@@ -1,5 +1,6 @@
 #include "../frame_rules.h"
 
+#include "instruction.h"
 #include "stack_flow.h"
 
 enum { DWARF_RAX = 0, DWARF_RBP = 6, DWARF_RSP = 7, DWARF_R13 = 13, DWARF_RETURN = 16 };
@@ -185,6 +186,73 @@ static void emit_interpreter(struct buffer *cfi, const uint8_t *code, size_t siz
         emit_method_entry(cfi, &location, code, at);
 }
 
+enum adapter_step {
+    FROM_INTERPRETER, /* Its caller has a frame pointer, so only the return address matters. */
+    FROM_COMPILED,
+    PATCHING_CALLER, /* a call into the JVM, with sp kept in r13 */
+    RETURN_POPPED,
+    SP_IN_R13, /* the caller's, as the interpreter expects it */
+};
+
+#define IS_AT(code, text) (memcmp(code, text, sizeof(text) - 1) == 0)
+
+/* Emits the rules that hold after the instruction `bytes`. */
+static enum adapter_step step_adapter(struct buffer *cfi, enum adapter_step step,
+                                      const uint8_t *bytes)
+{
+    if (IS_AT(bytes, "\x41\xFF\xE3") || IS_AT(bytes, "\xFF\xE1") || /* jmp r11; jmp rcx */
+        IS_AT(bytes, "\x49\x8B\xE5")) {                             /* mov rsp, r13 */
+        EMIT(cfi, CFA_DEF_CFA, DWARF_RSP, 8, CFA_RESTORE | DWARF_RETURN);
+        return FROM_COMPILED;
+    }
+    if (step == PATCHING_CALLER)
+        return step;
+    if (IS_AT(bytes, "\x58") ||                                           /* pop rax */
+        (step == FROM_INTERPRETER && IS_AT(bytes, "\x48\x8B\x04\x24"))) { /* mov rax, [rsp] */
+        EMIT(cfi, CFA_REGISTER, DWARF_RETURN, DWARF_RAX);
+        if (step != FROM_COMPILED)
+            return step;
+        EMIT(cfi, CFA_DEF_CFA_OFFSET, 0);
+        return RETURN_POPPED;
+    }
+    if (IS_AT(bytes, "\x50") || IS_AT(bytes, "\x48\x89\x04\x24")) { /* push rax; mov [rsp], rax */
+        EMIT(cfi, SAVED_AT(DWARF_RETURN, DWARF_RSP, 0));
+    } else if (IS_AT(bytes, "\x4C\x8B\xEC")) { /* mov r13, rsp */
+        EMIT(cfi, CFA_DEF_CFA, DWARF_R13, step == RETURN_POPPED ? 0 : 8);
+        return step == RETURN_POPPED ? SP_IN_R13 : PATCHING_CALLER;
+    } else if (IS_AT(bytes, "\x4C\x8D\x6C\x24\x08")) { /* lea r13, [rsp+8] */
+        EMIT(cfi, CFA_DEF_CFA, DWARF_R13, 0);
+        return SP_IN_R13;
+    }
+    return step;
+}
+
+/*
+ * An adapter rearranges the arguments of a call between interpreted and compiled code, and moves
+ * the return address to do so. The way from the interpreter comes first, and then the way to it.
+ */
+static void emit_adapter(struct buffer *cfi, const uint8_t *code, size_t size)
+{
+    enum adapter_step step = FROM_INTERPRETER;
+    struct buffer rules = {0};
+    struct instruction instruction;
+    size_t location = 0, at = 0;
+    while (instruction_decode(code + at, size - at, &instruction)) {
+        uint8_t bytes[16] = {0};
+        memcpy(bytes, code + at, instruction.size);
+        at += instruction.size;
+        rules.size = 0;
+        step = step_adapter(&rules, step, bytes);
+        if (rules.size)
+            advance(cfi, &location, at);
+        buffer_add(cfi, rules.data, rules.size);
+    }
+    advance(cfi, &location, at);
+    emit_change(cfi, (struct frame_shape){0}, (struct frame_shape){0});
+    cfi->failed |= rules.failed;
+    buffer_deinit(&rules);
+}
+
 /* These hold many entry points, and only pass a call on. */
 static bool is_frameless(const char *name)
 {
@@ -199,12 +267,18 @@ void frame_rules_for_stub(const uint8_t *code, size_t size, const struct code_bl
         emit_interpreter(cfi, code, size);
         return;
     }
+    if (strstr(name, "I2C/C2I")) {
+        emit_adapter(cfi, code, size);
+        return;
+    }
     struct stack_flow flow;
     if (!stack_flow_init(&flow, code, size))
         return;
     struct frame_shape elsewhere = {0};
     if (is_frameless(name))
         elsewhere = FRAME_SHAPE_AT_ENTRY;
+    else if (strcmp(name, "ExceptionBlob") == 0 && IS_AT(code, "\x52"))
+        stack_flow_follow(&flow, 1, FRAME_SHAPE_AT_ENTRY); /* push rdx: where it was thrown */
     else
         stack_flow_follow(&flow, 0, FRAME_SHAPE_AT_ENTRY);
     /* A stub may push in a loop, as call_stub does, so its frame pointer is the safer guide. */
