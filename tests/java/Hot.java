@@ -19,10 +19,9 @@ public class Hot {
         return second(value, divisor);
     }
 
+    // It has no loop: HotSpot keeps no lines for the copies that it makes when it unrolls one.
     static long hot(long value, long divisor) {
-        for (int i = 0; i < 20; i++)
-            value = first(value | 1L << 61, divisor);
-        return value;
+        return first(value | 1L << 61, divisor);
     }
 
     static long middle(long value) {
@@ -30,7 +29,7 @@ public class Hot {
     }
 
     static long outer(long value) {
-        for (int i = 0; i < 10; i++)
+        for (int i = 0; i < 100; i++)
             value = middle(value);
         return value;
     }
