@@ -59,7 +59,7 @@ install: all
 	DESTDIR='$(DESTDIR)' meson install -C build --quiet
 
 static:
-	@tools/packages.sh check build static
+	@tools/packages.sh install build static
 	@tools/build.sh static hotline
 	@strip --strip-debug -o build-static/hotline-static build-static/hotline
 	@echo "Made build-static/hotline-static"

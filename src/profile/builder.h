@@ -11,14 +11,8 @@
 #include "base/shared_interner.h"
 #include "profile/entry_set.h"
 #include "profile/filter.h"
+#include "profile/location_table.h"
 #include "profile/recording.h"
-
-struct location_key {
-    uint64_t offset;
-    uint32_t image;     /* its id in the recording, or NO_ID */
-    uint16_t recording; /* 0 if there is no image */
-    uint16_t is_return;
-};
 
 struct thread_key {
     const char *comm, *process_comm; /* or NULL */
@@ -40,7 +34,12 @@ struct builder {
     VEC(struct recording *) recordings;
     bool is_whole_input;
 
-    struct shared_interner *locations, *stacks, *threads;
+    VEC(struct image *) images; /* by location_key.image */
+
+    struct location_table *locations;
+    /* Without stacks there are none here, and an entry's stack is its location's id. */
+    struct shared_interner *stacks;
+    struct shared_interner *threads;
     struct entry_set entries;    /* which become the profile's */
     VEC(uint8_t) stack_statuses; /* in step with profile->stacks */
 };

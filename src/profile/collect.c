@@ -37,7 +37,8 @@ struct chunk_result {
 struct collection {
     struct builder *builder;
     struct recording *recording;
-    uint16_t recording_index;
+    uint32_t recording_index;
+    uint32_t first_image;
     uint32_t *event_ids; /* from the recording's events to the profile's */
     struct worker **workers;
     struct chunk_result *chunks;
@@ -48,7 +49,8 @@ static struct worker *worker_create(const struct collection *collection)
 {
     struct worker *worker = xcalloc(1, sizeof *worker);
     worker->samples = perf_sample_reader_create(collection->recording->reader);
-    worker->stacks = stack_reader_create(collection->builder, collection->recording_index);
+    worker->stacks =
+        stack_reader_create(collection->builder, collection->recording, collection->first_image);
     worker->event_totals =
         xcalloc(collection->recording->info->events.count, sizeof(struct totals));
     worker->first_time = UINT64_MAX;
@@ -204,12 +206,15 @@ void builder_collect(struct builder *builder, struct recording *recording)
     struct collection collection = {
         .builder = builder,
         .recording = recording,
-        .recording_index = (uint16_t)builder->recordings.count,
+        .recording_index = (uint32_t)builder->recordings.count,
+        .first_image = (uint32_t)builder->images.count,
         .event_ids = add_events(profile, recording),
         .workers = xcalloc(jobs, sizeof(struct worker *)),
         .chunks = xcalloc(chunk_count, sizeof(struct chunk_result)),
     };
     vec_push(&builder->recordings, recording);
+    for (uint32_t id = 0; id < image_store_count(recording->images); id++)
+        vec_push(&builder->images, image_store_get(recording->images, id));
     vec_push(&profile->recordings, recording->reader);
 
     progress_init(&collection.progress, profile->options.progress ? "Reading samples" : NULL,

@@ -65,6 +65,8 @@ static void mark_cut_stacks(struct builder *builder)
 
     for (size_t i = 0; i < profile->stacks.count; i++) {
         struct profile_stack *stack = &profile->stacks.items[i];
+        profile_stack_prefetch(
+            &profile->stacks.items[MIN(i + PROFILE_PREFETCH_DISTANCE, profile->stacks.count - 1)]);
         uint8_t status = builder->stack_statuses.items[i];
         stack->cut = status == STACK_CUT ||
                      (status != STACK_WHOLE &&

@@ -6,48 +6,37 @@
 
 enum { STACKS_PER_TASK = 4096 };
 
-static uint32_t *new_id_table(const struct shared_interner *interner)
+static uint32_t *new_id_table(uint32_t limit)
 {
-    size_t size = shared_interner_id_limit(interner) * sizeof(uint32_t);
+    size_t size = limit * sizeof(uint32_t);
     return memset(xmalloc(size), 0xff, size); /* NO_ID */
-}
-
-static const struct location_key *location_key(const struct builder *builder, uint64_t id)
-{
-    return (const void *)shared_interner_key(builder->locations, (uint32_t)id).data;
 }
 
 /* Gives the table from interned ids to final ones. */
 static uint32_t *order_locations(struct builder *builder)
 {
-    AUTO_VEC VEC(struct keyed) order = {0};
-    uint32_t limit = shared_interner_id_limit(builder->locations);
-    for (uint16_t is_return = 0; is_return <= 1; is_return++) {
-        for (uint32_t id = 0; id < limit; id++) {
-            const struct location_key *key = location_key(builder, id);
-            if (key && key->is_return == is_return)
-                vec_push(&order, (struct keyed){key->offset, id});
-        }
+    AUTO_VEC struct location_keys keys = {0};
+    uint32_t *final_ids = new_id_table(location_table_list(builder->locations, &keys));
+
+    /* Each image's offsets differ in few bits, which makes them quick to sort on their own. */
+    AUTO_FREE struct keyed *order = xcalloc(keys.count, sizeof *order);
+    for (size_t i = 0; i < keys.count; i++)
+        order[i] = (struct keyed){(uint64_t)keys.items[i].image << 1 | keys.items[i].is_return, i};
+    sort_keyed(order, keys.count);
+    for (size_t start = 0, end = 0; start < keys.count; start = end) {
+        for (uint64_t image = order[start].key >> 1;
+             end < keys.count && order[end].key >> 1 == image; end++)
+            order[end].key = keys.items[order[end].value].offset;
+        sort_keyed(order + start, end - start);
     }
-    sort_keyed(order.items, order.count);
-    vec_for_each (item, &order) {
-        const struct location_key *key = location_key(builder, item->value);
-        item->key = (uint64_t)key->recording << 32 | (uint32_t)(key->image + 1);
-    }
-    sort_keyed(order.items, order.count);
 
     struct profile *profile = builder->profile;
-    uint32_t *final_ids = new_id_table(builder->locations);
-    vec_reserve(&profile->locations, order.count);
-    vec_for_each (item, &order) {
-        const struct location_key *key = location_key(builder, item->value);
-        final_ids[item->value] = (uint32_t)profile->locations.count;
-        struct profile_location *location = vec_add(&profile->locations);
-        location->offset = key->offset;
-        location->is_return = key->is_return;
-        if (key->image != NO_ID)
-            location->image =
-                image_store_get(builder->recordings.items[key->recording]->images, key->image);
+    vec_reserve(&profile->locations, keys.count);
+    for (uint32_t id = 0; id < keys.count; id++) {
+        struct location_key key = keys.items[order[id].value];
+        final_ids[key.id] = id;
+        vec_push(&profile->locations, (struct profile_location){builder->images.items[key.image],
+                                                                key.offset, key.is_return});
     }
     return final_ids;
 }
@@ -70,34 +59,36 @@ static uint32_t add_thread(struct builder *builder, uint32_t id)
     return (uint32_t)profile->threads.count - 1;
 }
 
-static uint32_t add_stack(struct builder *builder, uint32_t id)
-{
-    struct bytes key = shared_interner_key(builder->stacks, id);
-    const uint32_t *words = (const void *)key.data;
-    vec_push(&builder->profile->stacks,
-             (struct profile_stack){words + 1, (uint32_t)(key.size / sizeof *words) - 1});
-    return (uint32_t)builder->profile->stacks.count - 1;
-}
-
 /* Entries are in order of first appearance in the input, and threads and stacks follow them. */
-static void order_threads_and_stacks(struct builder *builder)
+static void order_threads(struct builder *builder)
 {
-    AUTO_FREE uint32_t *threads = new_id_table(builder->threads);
-    AUTO_FREE uint32_t *stacks = new_id_table(builder->stacks);
-    vec_reserve(&builder->profile->stacks, shared_interner_id_limit(builder->stacks));
+    AUTO_FREE uint32_t *threads = new_id_table(shared_interner_id_limit(builder->threads));
     vec_for_each (entry, &builder->profile->entries) {
         if (threads[entry->thread] == NO_ID)
             threads[entry->thread] = add_thread(builder, entry->thread);
-        if (stacks[entry->stack] == NO_ID)
-            stacks[entry->stack] = add_stack(builder, entry->stack);
         entry->thread = threads[entry->thread];
-        entry->stack = stacks[entry->stack];
     }
+}
+
+/* Without stacks, each location is one. */
+static void make_single_stacks(struct builder *builder, const uint32_t *final_ids)
+{
+    struct profile *profile = builder->profile;
+    uint32_t *ids = arena_calloc(&profile->arena, profile->locations.count, sizeof *ids);
+    vec_reserve(&profile->stacks, profile->locations.count);
+    for (uint32_t id = 0; id < profile->locations.count; id++) {
+        ids[id] = id;
+        vec_push(&profile->stacks, (struct profile_stack){&ids[id], 1});
+        vec_push(&builder->stack_statuses, STACK_WHOLE);
+    }
+    vec_for_each (entry, &profile->entries)
+        entry->stack = final_ids[entry->stack];
 }
 
 struct renumbering {
     struct builder *builder;
     const uint32_t *final_ids;
+    struct u32s interned_ids; /* of the stacks, by final id */
 };
 
 /* In place: the interned keys become the profile's stacks. */
@@ -106,13 +97,42 @@ static void renumber_stacks(void *context, size_t index, unsigned worker)
     const struct renumbering *renumbering = context;
     struct builder *builder = renumbering->builder;
     size_t end = MIN((index + 1) * STACKS_PER_TASK, builder->profile->stacks.count);
+    struct profile_stack *stacks = builder->profile->stacks.items;
     for (size_t id = index * STACKS_PER_TASK; id < end; id++) {
-        struct profile_stack stack = builder->profile->stacks.items[id];
-        uint32_t *locations = (uint32_t *)stack.locations;
+        struct bytes key =
+            shared_interner_key(builder->stacks, renumbering->interned_ids.items[id]);
+        stacks[id] = (struct profile_stack){(const uint32_t *)key.data + 1,
+                                            (uint32_t)(key.size / sizeof(uint32_t)) - 1};
+    }
+    for (size_t id = index * STACKS_PER_TASK; id < end; id++) {
+        profile_stack_prefetch(&stacks[MIN(id + PROFILE_PREFETCH_DISTANCE, end - 1)]);
+        uint32_t *locations = (uint32_t *)stacks[id].locations;
         builder->stack_statuses.items[id] = (uint8_t)locations[-1];
-        for (uint32_t i = 0; i < stack.depth; i++)
+        for (uint32_t i = 0, depth = stacks[id].depth; i < depth; i++)
             locations[i] = renumbering->final_ids[locations[i]];
     }
+}
+
+static void order_stacks(struct builder *builder, const uint32_t *final_ids)
+{
+    struct profile *profile = builder->profile;
+    struct renumbering renumbering = {builder, final_ids};
+    AUTO_FREE uint32_t *stacks = new_id_table(shared_interner_id_limit(builder->stacks));
+    vec_for_each (entry, &profile->entries) {
+        if (stacks[entry->stack] == NO_ID) {
+            stacks[entry->stack] = (uint32_t)renumbering.interned_ids.count;
+            vec_push(&renumbering.interned_ids, entry->stack);
+        }
+        entry->stack = stacks[entry->stack];
+    }
+
+    size_t count = renumbering.interned_ids.count;
+    vec_reserve(&profile->stacks, count);
+    vec_reserve(&builder->stack_statuses, count);
+    profile->stacks.count = builder->stack_statuses.count = count;
+    pool_run(profile->options.jobs, (count + STACKS_PER_TASK - 1) / STACKS_PER_TASK,
+             renumber_stacks, &renumbering);
+    vec_deinit(&renumbering.interned_ids);
 }
 
 static void order_samples(struct profile *profile)
@@ -135,12 +155,10 @@ void builder_order(struct builder *builder)
     vec_move(&profile->entries, &builder->entries.entries);
     entry_set_deinit(&builder->entries);
     AUTO_FREE uint32_t *final_ids = order_locations(builder);
-    order_threads_and_stacks(builder);
-
-    size_t count = profile->stacks.count;
-    vec_reserve(&builder->stack_statuses, count);
-    builder->stack_statuses.count = count;
-    pool_run(profile->options.jobs, (count + STACKS_PER_TASK - 1) / STACKS_PER_TASK,
-             renumber_stacks, &(struct renumbering){builder, final_ids});
+    order_threads(builder);
+    if (profile->options.stacks)
+        order_stacks(builder, final_ids);
+    else
+        make_single_stacks(builder, final_ids);
     order_samples(profile);
 }

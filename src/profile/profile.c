@@ -22,18 +22,20 @@ static bool builder_init(struct builder *builder, const struct profile_options *
     profile->owns_warnings = !warnings;
     profile->warnings = warnings ? warnings : warnings_create();
     *builder = (struct builder){.profile = profile,
-                                .locations = shared_interner_create(),
+                                .locations = location_table_create(),
                                 .stacks = shared_interner_create(),
                                 .threads = shared_interner_create()};
+    vec_push(&builder->images, NULL);
     return filter_init(&builder->filter, options, error);
 }
 
 static void builder_drop_tables(struct builder *builder)
 {
-    shared_interner_destroy(builder->locations, NULL);
+    location_table_destroy(builder->locations);
     shared_interner_destroy(builder->threads, NULL);
     shared_interner_destroy(builder->stacks, builder->profile ? &builder->profile->arena : NULL);
-    builder->locations = builder->threads = builder->stacks = NULL;
+    builder->locations = NULL;
+    builder->threads = builder->stacks = NULL;
 }
 
 static void builder_deinit(struct builder *builder)
@@ -42,6 +44,7 @@ static void builder_deinit(struct builder *builder)
     profile_destroy(builder->profile);
     filter_deinit(&builder->filter);
     vec_deinit(&builder->recordings);
+    vec_deinit(&builder->images);
     entry_set_deinit(&builder->entries);
     vec_deinit(&builder->stack_statuses);
 }

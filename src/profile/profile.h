@@ -7,6 +7,7 @@
 
 #include "base/interner.h"
 #include "base/out.h"
+#include "base/prefetch.h"
 #include "image/image.h"
 #include "perfdata/reader.h"
 
@@ -66,6 +67,16 @@ struct profile_stack {
     uint32_t depth;            /* at least 1 */
     bool cut;                  /* It did not reach its root. */
 };
+
+/* Stacks lie scattered in memory, so a pass over all of them asks for each this many ahead. */
+enum { PROFILE_PREFETCH_DISTANCE = 8 };
+
+static PREFETCHER void profile_stack_prefetch(const struct profile_stack *stack)
+{
+    for (uint32_t i = 0; i < stack->depth; i += 16)
+        __builtin_prefetch(stack->locations + i);
+    __builtin_prefetch(stack->locations + stack->depth - 1);
+}
 
 /* A thread under one name. */
 struct profile_thread {

@@ -10,7 +10,7 @@ enum { NO_DOMAIN = 1, KERNEL_DOMAIN, FIRST_SPACE };
 struct cached_location {
     uint64_t address;
     uint32_t tag; /* the domain and whether it is a return address; never 0 */
-    uint32_t id;  /* of the location; without stacks, of the stack that holds only that */
+    uint32_t id;
     uint64_t from, duration;
 };
 
@@ -23,7 +23,7 @@ struct cached_stack {
 struct stack_reader {
     struct builder *builder;
     const struct recording *recording;
-    uint16_t recording_index;
+    uint32_t first_image;
     bool wants_stacks, can_unwind;
     struct unwinder *unwinder; /* made when first needed */
 
@@ -37,12 +37,13 @@ struct stack_reader {
     struct cached_stack stacks[STACK_CACHE_SIZE];
 };
 
-struct stack_reader *stack_reader_create(struct builder *builder, uint16_t recording_index)
+struct stack_reader *stack_reader_create(struct builder *builder, const struct recording *recording,
+                                         uint32_t first_image)
 {
     struct stack_reader *reader = xcalloc(1, sizeof *reader);
     reader->builder = builder;
-    reader->recording = builder->recordings.items[recording_index];
-    reader->recording_index = recording_index;
+    reader->recording = recording;
+    reader->first_image = first_image;
     reader->wants_stacks = builder->profile->options.stacks;
     reader->can_unwind = recording_can_unwind(reader->recording);
     return reader;
@@ -71,17 +72,9 @@ static __attribute__((noinline)) void fill_location(struct stack_reader *reader,
     else if (tag >> 1 != NO_DOMAIN)
         place = address_space_locate(reader->space, place.offset, reader->time, &span);
 
-    struct location_key key = {.offset = place.offset,
-                               .image = place.image ? place.image->id : NO_ID,
-                               .recording = place.image ? reader->recording_index : 0,
-                               .is_return = is_return};
-    uint32_t id = shared_interner_add(reader->builder->locations, &key, sizeof key,
-                                      hash_bytes(&key, sizeof key), NULL);
-    if (!reader->wants_stacks) {
-        uint32_t stack[] = {STACK_WHOLE, id};
-        id = shared_interner_add(reader->builder->stacks, stack, sizeof stack,
-                                 hash_bytes(stack, sizeof stack), NULL);
-    }
+    uint32_t image = place.image ? reader->first_image + place.image->id : 0;
+    uint32_t id = location_table_add(reader->builder->locations,
+                                     (struct location_key){place.offset, image, is_return});
     *cached = (struct cached_location){address, tag, id, span.from, span.last - span.from};
 }
 

@@ -5,10 +5,12 @@
 
 struct stack_reader;
 
-struct stack_reader *stack_reader_create(struct builder *builder, uint16_t recording_index);
+/* `first_image` is where the recording's images start in builder->images. */
+struct stack_reader *stack_reader_create(struct builder *builder, const struct recording *recording,
+                                         uint32_t first_image);
 void stack_reader_destroy(struct stack_reader *reader);
 
-/* The stack's id in builder->stacks. `space` may be NULL. */
+/* The stack's id, as builder.h describes it. `space` may be NULL. */
 uint32_t stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
                            const struct address_space *space);
 

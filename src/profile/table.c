@@ -196,6 +196,9 @@ static void sum_entries(void *context, size_t index, unsigned worker)
         tally.sums = xcalloc(table->place_examples.count, sizeof *tally.sums);
     size_t end = MIN((index + 1) * ENTRIES_PER_TASK, table->entries.count);
     for (size_t i = index * ENTRIES_PER_TASK; i < end; i++) {
+        size_t ahead = summing->order[MIN(i + PROFILE_PREFETCH_DISTANCE, end - 1)].value;
+        profile_stack_prefetch(
+            &table->profile->stacks.items[table->profile->entries.items[ahead].stack]);
         tally_entry(table, &tally, (uint32_t)summing->order[i].value);
         if (i + 1 == end || summing->order[i + 1].key != summing->order[i].key)
             flush_tally(summing, &tally, summing->order[i].key);

@@ -1,0 +1,29 @@
+/*
+ * Gives each distinct place in code an id, for many threads at once. As in a shared_interner, ids
+ * have gaps and depend on timing; but a key fits in its slot, so a look-up misses the cache once.
+ */
+#pragma once
+
+#include "base/vec.h"
+
+struct location_key {
+    uint64_t offset;
+    uint32_t image : 31; /* counted from 1 through all recordings; 0 if nothing is mapped */
+    uint32_t is_return : 1;
+    uint32_t id; /* never 0 */
+};
+
+struct location_keys {
+    VEC_MEMBERS(struct location_key);
+};
+
+struct location_table;
+
+struct location_table *location_table_create(void);
+void location_table_destroy(struct location_table *table);
+
+/* The key's own `id` is ignored. */
+uint32_t location_table_add(struct location_table *table, struct location_key key);
+
+/* For when nobody adds: lists all keys, and gives a number above every id. */
+uint32_t location_table_list(const struct location_table *table, struct location_keys *keys);
