@@ -2,8 +2,6 @@
 
 #include "base/file.h"
 
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MAX_SCRIPT_BYTES = 64 << 10, MAX_SCRIPTS = 8 };
@@ -37,8 +35,6 @@ static void add_script(struct out *text, const char *path)
     AUTO_FREE char *contents = xcalloc(MAX_SCRIPT_BYTES + 1, 1);
     if (fd < 0 || pread(fd, contents, MAX_SCRIPT_BYTES, 0) <= 0)
         return;
-    if (strstr(contents, "RubyVM::YJIT.enable"))
-        out_str(text, "--yjit ");
 
     bool shell = false;
     for (char *rest = contents, *line; (line = strsep(&rest, "\n"));) {
@@ -93,50 +89,6 @@ bool launch_names_program(struct launch *launch, const char *program)
         if (str_equal(path_base_name(word), program))
             return true;
     return false;
-}
-
-static bool read_help(const char *program, struct out *help)
-{
-    int pipe_ends[2];
-    if (pipe2(pipe_ends, O_CLOEXEC) != 0)
-        return false;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, pipe_ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, pipe_ends[1], STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    pid_t pid;
-    char *arguments[] = {(char *)program, "--help", NULL};
-    bool started = posix_spawnp(&pid, program, &actions, NULL, arguments, environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(pipe_ends[1]);
-
-    enum { CHUNK = 4096 };
-    for (ssize_t size; (size = read(pipe_ends[0], out_reserve(help, CHUNK), CHUNK)) > 0;)
-        help->size += (size_t)size;
-    close(pipe_ends[0]);
-    if (started)
-        waitpid(pid, NULL, 0);
-    return started;
-}
-
-/* "ruby" and "ruby3.3", but no script that merely starts so, since this one is going to be run. */
-static bool is_program_of(const char *word, const char *runtime)
-{
-    const char *name = path_base_name(word);
-    if (!str_starts_with(name, runtime))
-        return false;
-    const char *version = name + strlen(runtime);
-    return !version[strspn(version, "0123456789.")];
-}
-
-bool launch_read_help(struct launch *launch, const char *runtime, struct out *help)
-{
-    AUTO_FREE char *words = xstrdup(out_string(&launch->text));
-    for (char *rest = words, *word; (word = strsep(&rest, WORD_ENDS));)
-        if (is_program_of(word, runtime) && read_help(word, help))
-            return true;
-    return read_help(runtime, help);
 }
 
 static char **find_entry(const struct launch *launch, const char *name)

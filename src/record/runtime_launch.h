@@ -24,9 +24,6 @@ bool launch_mentions(struct launch *launch, const char *const *phrases);
 /* Whether some word of the text is a path to this program. */
 bool launch_names_program(struct launch *launch, const char *program);
 
-/* The help text of the first program of `runtime` that the text names, or of the one on PATH. */
-bool launch_read_help(struct launch *launch, const char *runtime, struct out *help);
-
 /* NULL if it is not set. Valid until the next change. */
 const char *launch_get(const struct launch *launch, const char *name);
 void launch_set(struct launch *launch, const char *name, const char *value);

@@ -28,7 +28,7 @@ static const struct runtime_effect JULIA = {
     "julia", WRITES_LLVM_PATH, "ENABLE_JITPROFILING=01 ", {"ENABLE_JITPROFILING="}};
 static const struct runtime_effect ERLANG = {
     "erlang", WRITES_DUMP, "+JPperf dump", {"+JPperf", "-JPperf true", "-JPperf map"}};
-static const struct runtime_effect RUBY = {"ruby", WRITES_MAP, "jit-perf", {"jit-perf"}};
+static const struct runtime_effect RUBY = {"ruby", WRITES_MAP, "HOTLINE_RUBY=", {"jit-perf"}};
 static const struct runtime_effect PHP = {
     "php", WRITES_DUMP | WRITES_MAP, "/settings", {"opcache.jit_debug"}};
 static const struct runtime_effect NODE_BY_FLAGS = {
@@ -105,13 +105,13 @@ static char *reach_agent(struct runtime_switches *switches, const char *agent, c
     if (!path)
         return NULL;
     bool may_cover_tmp = launch_names_program(&switches->launch, "mount");
-    bool unquotable = strpbrk(path, "\"\\=,") != NULL;
-    if (may_cover_tmp && (unquotable || str_starts_with(path, "/tmp/"))) {
+    bool breaks_options = strpbrk(path, " \t\n\"'\\=,") != NULL;
+    if (may_cover_tmp && (breaks_options || str_starts_with(path, "/tmp/"))) {
         free(path);
         return NULL;
     }
     bool may_change_user = geteuid() == 0 && !agent_path_is_public(path);
-    if (may_cover_tmp || !(unquotable || may_change_user))
+    if (may_cover_tmp || !(breaks_options || may_change_user))
         return path;
     AUTO_FREE char *original = path;
     return runtime_folder_copy_agent(&switches->folder, original);
@@ -128,8 +128,7 @@ static bool switch_node_by_agent(struct runtime_switches *switches)
     if (!script || !take_on(switches, &NODE_BY_AGENT))
         return false;
 
-    AUTO_FREE char *option =
-        xasprintf(strchr(script, ' ') ? "--require \"%s\"" : "--require %s", script);
+    AUTO_FREE char *option = xasprintf("--require %s", script);
     AUTO_FREE char *dumps =
         xasprintf("%llu:%s", (unsigned long long)switches->folder.device, switches->folder.dumps);
     launch_prepend(launch, "NODE_OPTIONS", option, ' ');
@@ -151,10 +150,9 @@ static void switch_jvm(struct runtime_switches *switches)
     AUTO_FREE char *agent = reach_agent(switches, "jvm", JVM_AGENT);
     if (!agent || !take_on(switches, &JVM))
         return;
-    const char *quote = strpbrk(agent, " \t'") ? "\"" : "";
     const char *dumps = switches->folder.dumps;
     AUTO_FREE char *option =
-        xasprintf("%s-agentpath:%s=dir=%s,extended,lease=%s%s", quote, agent, dumps, dumps, quote);
+        xasprintf("-agentpath:%s=dir=%s,extended,lease=%s", agent, dumps, dumps);
     launch_prepend(&switches->launch, "JAVA_TOOL_OPTIONS", option, ' ');
 }
 
@@ -194,28 +192,14 @@ static void switch_julia(struct runtime_switches *switches)
         launch_set(launch, "JITDUMPDIR", "/tmp");
 }
 
-/* Ruby stops at an option that it does not know, so ask it first, and only if a JIT is in play. */
+/* The script does nothing unless the user has YJIT on. */
 static void switch_ruby(struct runtime_switches *switches)
 {
-    struct launch *launch = &switches->launch;
-    const char *enable = launch_get(launch, "RUBY_YJIT_ENABLE");
-    bool by_variable = enable && (str_equal(enable, "1") || !strcasecmp(enable, "true") ||
-                                  !strcasecmp(enable, "yes"));
-    bool zjit = launch_mentions(launch, PHRASES("--zjit"));
-    if (!by_variable && launch_mentions(launch, PHRASES("RUBY_YJIT_ENABLE", "RUBY_ZJIT_ENABLE")))
+    AUTO_FREE char *script = reach_agent(switches, "ruby", "hotline-ruby.rb");
+    if (!script || !take_on(switches, &RUBY))
         return;
-    if (!by_variable && !zjit && !launch_mentions(launch, PHRASES("--yjit", "--jit ", "able-yjit")))
-        return;
-    CLEANUP(out_deinit) struct out help = {0};
-    if (!launch_read_help(launch, "ruby", &help) ||
-        !strstr(out_string(&help), zjit ? "--zjit-perf" : "--yjit-perf") ||
-        !take_on(switches, &RUBY))
-        return;
-    /* The first option alone would turn the JIT on. The user's own options outrank the second. */
-    const char *options = zjit          ? "--zjit-perf --disable-zjit"
-                          : by_variable ? "--yjit-perf=map"
-                                        : "--yjit-perf=map --disable-yjit";
-    launch_prepend(launch, "RUBYOPT", options, ' ');
+    AUTO_FREE char *option = xasprintf("-r%s", script);
+    launch_prepend(&switches->launch, "RUBYOPT", option, ' ');
 }
 
 static bool ini_files_ask(const char *pattern)

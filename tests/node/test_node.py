@@ -47,7 +47,7 @@ def test_a_function_inlined_from_another_file_has_its_own_line(node):
 
 
 def test_family_of_an_unprivileged_node_in_a_read_only_folder(node, unprivileged):
-    if run(node, "-v", status=None, **unprivileged.identity, cwd="/").returncode:
+    if unprivileged.run("test", "-x", node, status=None).returncode:
         pytest.skip("another user cannot run this Node.js")
     script = shutil.copy(HERE / "family.js", unprivileged.home)
     data = unprivileged.home / "perf.data"

@@ -34,6 +34,7 @@ def test_the_users_settings_are_kept():
     lists = {
         "NODE_OPTIONS": "--max-old-space-size=99",
         "JAVA_TOOL_OPTIONS": "-Xss2m",
+        "RUBYOPT": "-w",
         "ERL_FLAGS": "+S 1",
         "PHP_INI_SCAN_DIR": "/etc/mine",
     }
@@ -45,9 +46,9 @@ def test_the_users_settings_are_kept():
     assert not our_folder(found["HOTLINE_NODE_DUMPS"]).exists()
 
 
-def test_no_jit_compiler_is_turned_on_or_off():
+def test_cpython_is_left_alone_while_its_jit_is_on():
     found = environment(PYTHON_JIT="1")
-    assert not {"PYTHONPERFSUPPORT", "PYTHON_PERF_JIT_SUPPORT", "RUBYOPT"} & found.keys()
+    assert not {"PYTHONPERFSUPPORT", "PYTHON_PERF_JIT_SUPPORT"} & found.keys()
 
 
 def test_under_npm_or_a_script():

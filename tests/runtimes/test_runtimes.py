@@ -112,7 +112,16 @@ def test_julia():
     [(["--yjit"], {}), ([], {"RUBY_YJIT_ENABLE": "1"}), ([], {"RUBYOPT": "--yjit"})],
 )
 def test_ruby_with_its_jit(flags, settings):
-    assert record(installed("ruby"), *flags, HERE / "work.rb", **settings)[1] == "true"
+    assert record(installed("ruby"), *flags, HERE / "work.rb", **settings)[1:] == ["true"]
+    assert hottest_generated() == "hot_leaf"
+
+
+def test_ruby_that_turns_its_jit_on_by_itself():
+    Path("late.rb").write_text(
+        f"p RubyVM::YJIT.enabled?, ARGV; RubyVM::YJIT.enable; load '{HERE / 'work.rb'}'"
+    )
+    lines = record("sh", "-c", f'"{installed("ruby")}" late.rb "" -v')
+    assert lines[:3] + lines[4:] == ["false", '["",', '"-v"]', "true"]
     assert hottest_generated() == "hot_leaf"
 
 

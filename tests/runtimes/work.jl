@@ -1,7 +1,10 @@
+# An operator is a function of Base, and its code would have the line of that.
+using Core.Intrinsics: add_int, mul_int, srem_int
+
 @noinline function hot_leaf(x, modulus)
     i = 0
     while i < 100000
-        x = rem(x * 31 + i, modulus) # HOT
+        x = srem_int(add_int(mul_int(x, 31), i), modulus) # HOT
         i += 1
     end
     return x
