@@ -21,7 +21,7 @@ class Unprivileged:
     def __init__(self, top):
         top.chmod(0o755)
         self.program = Path(shutil.copy(HOTLINE, top))
-        for agent in [*BUILD.glob("agents/*/*.so"), *BUILD.glob("agents/*/*.cjs")]:
+        for agent in filter(Path.is_file, BUILD.glob("agents/*/*hotline-*")):
             copy = top / agent.relative_to(BUILD)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(agent, copy)

@@ -5,7 +5,7 @@
 lambda do
   next unless defined?(RubyVM::YJIT) && RubyVM::YJIT.respond_to?(:enable)
 
-  options = "--yjit-perf=map --yjit-disable "
+  options = "--yjit-perf --yjit-disable "
   if (wanted = ENV.delete("HOTLINE_RUBY"))
     ENV["RUBYOPT"] = ENV["RUBYOPT"].delete_prefix(options)
     RubyVM::YJIT.singleton_class.prepend(Module.new do

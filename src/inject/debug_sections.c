@@ -2,13 +2,14 @@
 
 #include "base/interner.h"
 
-enum { DWARF_VERSION = 4, ADDRESS_SIZE = 8 };
+enum { DWARF_VERSION = 4, ADDRESS_SIZE = 8, LANGUAGE_C = 2 };
 enum { TAG_COMPILE_UNIT = 0x11, TAG_INLINED_SUBROUTINE = 0x1d, TAG_SUBPROGRAM = 0x2e };
 enum {
     AT_NAME = 0x03,
     AT_STMT_LIST = 0x10,
     AT_LOW_PC = 0x11,
     AT_HIGH_PC = 0x12,
+    AT_LANGUAGE = 0x13,
     AT_CALL_FILE = 0x58,
     AT_CALL_LINE = 0x59,
 };
@@ -29,7 +30,8 @@ enum { ABBREV_UNIT = 1, ABBREV_FUNCTION, ABBREV_INLINED };
 
 /* clang-format off */
 static const uint8_t ABBREVIATIONS[] = {
-    ABBREV(ABBREV_UNIT, TAG_COMPILE_UNIT), AT_STMT_LIST, FORM_SEC_OFFSET, 0, 0,
+    ABBREV(ABBREV_UNIT, TAG_COMPILE_UNIT),
+    AT_STMT_LIST, FORM_SEC_OFFSET, AT_LANGUAGE, FORM_UDATA, 0, 0,
     ABBREV(ABBREV_FUNCTION, TAG_SUBPROGRAM), 0, 0,
     ABBREV(ABBREV_INLINED, TAG_INLINED_SUBROUTINE),
     AT_CALL_FILE, FORM_UDATA, AT_CALL_LINE, FORM_UDATA, 0, 0,
@@ -180,6 +182,8 @@ static void write_info_section(struct builder *builder, struct out *out)
     begin_entry(out, ABBREV_UNIT, function->name.file ?: function->raw_name, builder->address,
                 function->size);
     out_u32(out, 0); /* where its lines are */
+    /* addr2line trusts the names of inlined functions only in a language without mangling. */
+    out_uleb(out, LANGUAGE_C);
     begin_entry(out, ABBREV_FUNCTION, function->raw_name, builder->address, function->size);
     vec_for_each (row, &builder->lines->rows)
         if (row->offset < row_end(builder, row))

@@ -1,4 +1,5 @@
 /* How to unwind through a JIT function: by its unwind data, or by what its runtime is known to do. */
+#include "arch/x86_64/frames.h"
 #include "arch/x86_64/generated.h"
 #include "jit/function.h"
 #include "unwind/cfi.h"
@@ -36,6 +37,14 @@ struct unwind_rule jit_function_find_rule(const struct jit_function *function,
     if (producer == JIT_PRODUCER_ERLANG &&
         str_equal(function->name.function, "erts_beamasm:normal_exit/0"))
         return (struct unwind_rule){.kind = UNWIND_ROOT};
+
+    struct arch_open_frame frame;
+    if (producer == JIT_PRODUCER_DOTNET && !table &&
+        arch_find_dotnet_frame(function->code, offset, interrupted, &frame))
+        return (struct unwind_rule){.kind = UNWIND_SP,
+                                    .cfa_offset = (int32_t)frame.depth + 8,
+                                    .fp_saved = frame.fp_pushed,
+                                    .fp_offset = -16};
 
     /* Code that needed unwind data for some part may have no frame pointer in the rest. */
     bool has_frame_pointer =

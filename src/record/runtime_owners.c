@@ -57,7 +57,9 @@ static void read_identity(struct runtime_owners *owners, struct process *process
 static bool is_our_doing(const struct runtime_effect *effect, uint32_t pid)
 {
     CLEANUP(out_deinit) struct out text = {0};
-    if (text_mentions(read_proc(pid, "cmdline", &text), effect->asks))
+    const char *words = read_proc(pid, "cmdline", &text);
+    const char *ours = effect->passed_on ? strstr(words, effect->passed_on) : NULL;
+    if (text_mentions(words, effect->asks) || (ours && strstr(ours + 1, effect->passed_on)))
         return false;
     /* A process that sets its title overwrites its environment, which then says nothing. */
     const char *environment = read_proc(pid, "environ", &text);

@@ -23,6 +23,7 @@ struct runtime_effect {
     const char *evidence;      /* in the environment of a process that has our switch */
     const char *asks[8];       /* in a command line by which the user asks for such files too */
     const char *in_every_line; /* of the map, or NULL */
+    const char *passed_on; /* our switch, where a launcher puts it on the command line; or NULL */
 };
 
 /* A zeroed one, with `litter` set, is ready. */

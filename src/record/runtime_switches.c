@@ -27,7 +27,7 @@ static const struct runtime_effect DOTNET = {
 static const struct runtime_effect JULIA = {
     "julia", WRITES_LLVM_PATH, "ENABLE_JITPROFILING=01 ", {"ENABLE_JITPROFILING="}};
 static const struct runtime_effect ERLANG = {
-    "erlang", WRITES_DUMP, "+JPperf dump", {"+JPperf", "-JPperf true", "-JPperf map"}};
+    "erlang", WRITES_DUMP | WRITES_MAP, "+JPperf true", {"+JPperf"}, .passed_on = "-JPperf"};
 static const struct runtime_effect RUBY = {"ruby", WRITES_MAP, "HOTLINE_RUBY=", {"jit-perf"}};
 static const struct runtime_effect PHP = {
     "php", WRITES_DUMP | WRITES_MAP, "/settings", {"opcache.jit_debug"}};
@@ -173,10 +173,11 @@ static void switch_dotnet(struct runtime_switches *switches)
         launch_set(&switches->launch, "DOTNET_PerfMapStubGranularity", "4");
 }
 
+/* With "dump" it would write no map, but also keep no frame pointers. */
 static void switch_erlang(struct runtime_switches *switches)
 {
     if (take_on(switches, &ERLANG))
-        launch_prepend(&switches->launch, "ERL_FLAGS", "+JPperf dump", ' ');
+        launch_prepend(&switches->launch, "ERL_FLAGS", "+JPperf true", ' ');
 }
 
 static void switch_julia(struct runtime_switches *switches)

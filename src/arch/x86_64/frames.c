@@ -131,3 +131,62 @@ bool arch_find_open_frame(struct bytes code, size_t offset, bool whole_function,
         return true;
     return whole_function && precedes_frame(code, offset, frame);
 }
+
+/* Whether only pops lie between `at` and a return or a tail call. They are added to `frame`. */
+static bool pops_and_leaves(struct bytes code, size_t at, struct arch_open_frame *frame)
+{
+    for (; at < code.size; at++) {
+        at += code.data[at] == 0x41 && at + 1 < code.size && (code.data[at + 1] & 0xf8) == 0x58;
+        if ((code.data[at] & 0xf8) != 0x58)
+            break;
+        frame->fp_pushed = code.data[at] == POP_RBP && (at == 0 || code.data[at - 1] != 0x41);
+        frame->depth += 8;
+    }
+    bool is_tail_call =
+        AT(code, at, "\xe9") || AT(code, at, "\xff\x25") || AT(code, at, "\x48\xff");
+    return AT(code, at, "\xc3") || (frame->depth && is_tail_call);
+}
+
+static bool sets_rbp(struct bytes code, size_t at)
+{
+    return is_mov_rsp_to_rbp(code, at) || AT(code, at, "\x48\x8d\x6c\x24") ||
+           AT(code, at, "\x48\x8d\xac\x24");
+}
+
+/* Only the epilogue, `add $N,%rsp` and pops, tells the size of the frame that was taken over. */
+static bool find_inherited_frame(struct bytes code, size_t offset, struct arch_open_frame *frame)
+{
+    size_t at = 0;
+    while (at < offset && !sets_rbp(code, at))
+        at++;
+    if (at == offset)
+        return false; /* rbp is still that frame's. */
+    for (; at + 4 < code.size; at++) {
+        const uint8_t *next = code.data + at;
+        bool is_short = AT(code, at, "\x48\x83\xc4");
+        if (!is_short && !(AT(code, at, "\x48\x81\xc4") && AT(code, at + 5, "\0\0")))
+            continue;
+        *frame = (struct arch_open_frame){next[3] | (is_short ? 0 : (uint32_t)next[4] << 8)};
+        if (pops_and_leaves(code, at + (is_short ? 4 : 7), frame) && frame->fp_pushed)
+            return true;
+    }
+    return false;
+}
+
+bool arch_find_dotnet_frame(struct bytes code, size_t offset, bool interrupted,
+                            struct arch_open_frame *frame)
+{
+    *frame = (struct arch_open_frame){0};
+    if (offset >= code.size || AT(code, 0, "\0\0"))
+        return false;
+    if (interrupted && pops_and_leaves(code, offset, frame))
+        return true;
+    if (AT(code, 0, "\x48\x8b\x45\x00\x50")) /* mov (%rbp),%rax; push %rax */
+        return find_inherited_frame(code, offset, frame);
+
+    *frame = (struct arch_open_frame){0};
+    size_t at = 0;
+    while (at < offset && step_prologue(code, &at, frame))
+        continue;
+    return at == offset || !frame->fp_pushed;
+}

@@ -28,3 +28,11 @@ struct arch_open_frame {
  */
 bool arch_find_open_frame(struct bytes code, size_t offset, bool whole_function,
                           struct arch_open_frame *frame);
+
+/*
+ * The frame at `offset` of a .NET method that the frame pointer does not lead out of: a small one
+ * that sets none, or one entered in mid-loop, which takes over the frame of its slower version.
+ * False for any other. `offset` is that of an instruction, or lies in a call.
+ */
+bool arch_find_dotnet_frame(struct bytes code, size_t offset, bool interrupted,
+                            struct arch_open_frame *frame);
