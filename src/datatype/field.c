@@ -96,6 +96,31 @@ bool place_holds(struct place place, const struct type *inner)
     return reduce(&place) && holds(&walk, place.type, (uint64_t)place.offset, place.stride, inner);
 }
 
+/* Counts past 1 for a member in an array, and when it gives up. */
+static unsigned count_members(struct walk *walk, const struct type *type, uint64_t start,
+                              const struct type *inner, uint64_t *offset)
+{
+    if (type_equal(type, inner)) {
+        *offset = start;
+        return 1;
+    }
+    if (!walk->steps_left)
+        return 2;
+    walk->steps_left--;
+    if (type->kind == TYPE_ARRAY)
+        return count_members(walk, type->element, start, inner, offset) ? 2 : 0;
+    unsigned count = 0;
+    for (uint32_t i = 0; i < type->member_count && count < 2; i++)
+        count += count_members(walk, type->members[i].type, start + type->members[i].offset, inner,
+                               offset);
+    return count;
+}
+
+bool type_find_only_member(const struct type *outer, const struct type *inner, uint64_t *offset)
+{
+    return count_members(&(struct walk){.steps_left = MAX_STEPS}, outer, 0, inner, offset) == 1;
+}
+
 static enum field_fit fail(struct field_match *match, enum access_outcome outcome)
 {
     match->access.outcome = outcome;

@@ -54,3 +54,6 @@ bool place_is_inside(struct place place);
 
 /* Whether a member of type `inner`, at any depth, starts at the place. */
 bool place_holds(struct place place, const struct type *inner);
+
+/* Whether a struct has exactly one member of type `inner`, at any depth, and at which offset. */
+bool type_find_only_member(const struct type *outer, const struct type *inner, uint64_t *offset);

@@ -334,11 +334,10 @@ static void learn(struct machine *machine, const struct fact *fact)
 static void learn_facts(struct machine *machine, unsigned changed)
 {
     const struct fact *fact;
-    scope_for_each_fact(fact, machine->scope,
-                        machine->at) if (fact->is_pointer && operand_is_register(fact->reg) &&
-                                         fact->reg != ARCH_REG_SP &&
-                                         (fact->first == machine->at || changed >> fact->reg & 1))
-        learn(machine, fact);
+    scope_for_each_fact (fact, machine->scope, machine->at)
+        if (fact->is_pointer && operand_is_register(fact->reg) && fact->reg != ARCH_REG_SP &&
+            (fact->first == machine->at || changed >> fact->reg & 1))
+            learn(machine, fact);
 }
 
 /* Where the dataflow has lost the stack pointer, the unwind tables know it. */

@@ -39,7 +39,8 @@ static struct place place_in_frame(const struct machine *machine, const struct f
 {
     int64_t start = fact->delta;
     if (fact->reg != FACT_FRAME) {
-        if (!value_is_exact(&machine->state.regs[fact->reg], VALUE_FRAME))
+        if (fact->reg == FACT_NOWHERE ||
+            !value_is_exact(&machine->state.regs[fact->reg], VALUE_FRAME))
             return (struct place){0};
         start = offset_add(start, machine->state.regs[fact->reg].offset);
     }
@@ -60,8 +61,9 @@ struct value resolve_object(const struct machine *machine, struct value value)
     } else if (value.kind == VALUE_FRAME &&
                machine->at < machine->scope->graph.instructions.count) {
         const struct fact *fact;
-        scope_for_each_fact(fact, machine->scope, machine->at) if (!place.type && !fact->is_pointer)
-            place = place_in_frame(machine, fact, &value);
+        scope_for_each_fact (fact, machine->scope, machine->at)
+            if (!place.type && !fact->is_pointer)
+                place = place_in_frame(machine, fact, &value);
     }
     if (!place.type)
         return value;
@@ -190,17 +192,42 @@ static void enter_fact(struct contest *contest, const struct machine *machine,
         (!fact->is_pointer && (!type_has_members(fact->type) || fact->size != fact->type->size)))
         return;
     struct value declared = fact_value(fact);
+    /* What is known to be a member of a larger struct is not the start of an array of its own. */
+    const struct value *found = &machine->state.regs[fact->reg];
+    if (found->kind == VALUE_POINTER && declared.kind == VALUE_POINTER &&
+        type_has_members(declared.type) && !type_equal(found->type, declared.type) &&
+        value_encloses(found, &declared))
+        return;
     struct value base =
         fact->reg == memory->base ? declared : register_value(machine, memory->base);
     struct value index =
         fact->reg == memory->index ? declared : register_value(machine, memory->index);
     /* A null pointer shares its register with any other zero, such as an index. */
-    if (value_is_exact(&machine->state.regs[fact->reg], VALUE_NUMBER) &&
-        memory->index != OPERAND_NONE)
+    if (value_is_exact(found, VALUE_NUMBER) && memory->index != OPERAND_NONE)
         return;
     struct value other = address_from(machine, base, index);
     if (other.kind == VALUE_POINTER)
         enter_contest(contest, value_place(&other));
+}
+
+/*
+ * Clang often gives the result of `container_of` no location. An access beside the member is then
+ * explained by a pointer in scope whose type holds that member in just one place.
+ */
+static void enter_containers(struct contest *contest, const struct machine *machine,
+                             struct place member)
+{
+    const struct fact *fact;
+    scope_for_each_fact (fact, machine->scope, machine->at) {
+        uint64_t offset;
+        if (fact->reg != FACT_NOWHERE || !type_find_only_member(fact->type, member.type, &offset) ||
+            !offset)
+            continue;
+        struct place place = {fact->type, offset_add(member.offset, (int64_t)offset), member.stride,
+                              EXTENT_SINGLE};
+        if (field_find(place, &contest->shape).fit == FIT_EXACT)
+            enter_contest(contest, place);
+    }
 }
 
 /* Why an address that is in no object has no type. */
@@ -236,8 +263,11 @@ struct field_match resolve_field(const struct machine *machine, uint64_t bits)
     if (address.kind == VALUE_POINTER)
         enter_contest(&contest, value_place(&address));
     const struct fact *fact;
-    scope_for_each_fact(fact, machine->scope, machine->at)
+    scope_for_each_fact (fact, machine->scope, machine->at)
         enter_fact(&contest, machine, fact, &address);
+    if (contest.best.access.outcome == ACCESS_OUTSIDE_TYPE && address.kind == VALUE_POINTER &&
+        address.type->kind == TYPE_STRUCT)
+        enter_containers(&contest, machine, value_place(&address));
     if (contest.disputed)
         contest.best = (struct field_match){.access.outcome = value_is_exact(&address, VALUE_FRAME)
                                                                   ? ACCESS_STACK

@@ -5,8 +5,11 @@
 #include "datatype/flow_graph.h"
 #include "datatype/type_reader.h"
 
-/* As the register of a fact: the canonical frame address. */
-enum { FACT_FRAME = ARCH_GENERAL_REGS };
+/* In place of a fact's register. */
+enum {
+    FACT_FRAME = ARCH_GENERAL_REGS, /* the canonical frame address */
+    FACT_NOWHERE,                   /* A pointer is in scope, but the compiler lost track of it. */
+};
 
 /* An object of type `type` is at `reg + delta`. */
 struct fact {

@@ -176,8 +176,7 @@ static struct value join_offsets(struct value old, struct value other)
     return old;
 }
 
-/* Whether `inner` could be a view of the memory that `outer` points into. */
-static bool encloses(const struct value *outer, const struct value *inner)
+bool value_encloses(const struct value *outer, const struct value *inner)
 {
     struct place place = value_place(outer);
     place.offset = offset_subtract(place.offset, inner->offset);
@@ -187,17 +186,17 @@ static bool encloses(const struct value *outer, const struct value *inner)
 /* Pointers of different types agree on what both begin with, such as a common base class. */
 static struct value join_types(struct value old, struct value other)
 {
-    if (encloses(&other, &old)) {
+    if (value_encloses(&other, &old)) {
         old.origin = 0;
         return join_offsets(old, (struct value){.offset = old.offset, .stride = other.stride});
     }
-    if (encloses(&old, &other))
+    if (value_encloses(&old, &other))
         return join_types(other, old);
     while (!old.stride && !other.stride && old.type->kind == TYPE_STRUCT &&
            old.type->member_count && !old.type->members->offset) {
         old.type = old.type->members->type;
         old.extent = EXTENT_UNKNOWN;
-        if (type_has_members(old.type) && encloses(&other, &old))
+        if (type_has_members(old.type) && value_encloses(&other, &old))
             return old;
     }
     return value_unknown(ACCESS_PATHS_DISAGREE);
@@ -236,9 +235,9 @@ struct value value_refine(struct value found, struct value declared)
             declared.extent = EXTENT_ARRAY;
         return declared;
     }
-    if (encloses(&found, &declared))
+    if (value_encloses(&found, &declared))
         return found;
-    if (encloses(&declared, &found))
+    if (value_encloses(&declared, &found))
         return declared;
     /* A cast to bytes says little, and a pointer to elsewhere says nothing of what is here. */
     bool is_weak = type_is_byte(declared.type) || declared.offset;

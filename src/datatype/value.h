@@ -74,6 +74,9 @@ struct value value_mask(struct value value, int64_t mask);
 /* What is left after passing through `width` bytes. */
 struct value value_truncate(struct value value, unsigned width);
 
+/* For two pointers: whether the object of `inner` is a part of that of `outer`. */
+bool value_encloses(const struct value *outer, const struct value *inner);
+
 /* What holds on both of two paths. Repeated joins reach a fixed point. */
 struct value value_join(struct value old, struct value other);
 

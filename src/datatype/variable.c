@@ -128,13 +128,30 @@ static void add_entry(struct entry *entry, const Dwarf_Op *ops, size_t count, ui
         add_piece(entry, ops, count, 0, entry->type->size);
 }
 
+static void add_lost_pointer(const struct entry *entry, Dwarf_Die *block)
+{
+    if (entry->type->kind != TYPE_POINTER)
+        return;
+    struct fact fact = {type_reader_target(entry->types, entry->type), .reg = FACT_NOWHERE};
+    Dwarf_Addr base, low, high;
+    for (ptrdiff_t at = 0; fact.type->kind == TYPE_STRUCT &&
+                           (at = dwarf_ranges(block, at, &base, &low, &high)) > 0;) {
+        fact.first = flow_graph_rank(&entry->scope->graph, low);
+        fact.end = flow_graph_rank(&entry->scope->graph, high);
+        if (fact.first < fact.end)
+            vec_push(&entry->scope->facts, fact);
+    }
+}
+
 void variable_add_facts(struct scope *scope, struct type_reader *types, Dwarf_Die *variable,
                         Dwarf_Die *block, struct anchor frame_base)
 {
     Dwarf_Attribute location;
-    if (!dwarf_attr(variable, DW_AT_location, &location))
-        return;
     struct entry entry = {scope, types, type_reader_type_of(types, variable), frame_base};
+    if (!dwarf_attr(variable, DW_AT_location, &location)) {
+        add_lost_pointer(&entry, block);
+        return;
+    }
     Dwarf_Addr base, low, high;
     Dwarf_Op *ops;
     size_t count;

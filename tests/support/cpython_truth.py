@@ -22,7 +22,7 @@ from support.datatypes import annotate
 
 PYTHON = "/usr/bin/python3.11"
 TRACEME, CONT, SINGLESTEP, GETREGS = 0, 7, 9, 12
-REGISTERS = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi _ rip _ _ rsp".split()
+REGISTERS = ["r15", "r14", "r13", "r12", "rbp", "rbx", "r11", "r10", "r9", "r8", "rax", "rcx", "rdx", "rsi", "rdi", "_", "rip", "_", "_", "rsp"]
 POOL_SIZE = 16384
 HAVE_GC, HEAP_TYPE = 14, 9
 FLAG_BITS = {
@@ -70,12 +70,19 @@ class Heap:
 
     def is_gc_head(self, at):
         """Before an object, or else the head of a list of them."""
-        in_list = self.word(self.word(at + 8) & ~3) & ~1 == at or self.word(self.word(at) + 8) & ~3 == at
+        in_list = (
+            self.word(self.word(at + 8) & ~3) & ~1 == at or self.word(self.word(at) + 8) & ~3 == at
+        )
         return in_list or (self.is_object(at + 16) and self.type_has(at + 16, HAVE_GC))
 
     def is_keys(self, at):
         count, log_size, log_bytes, kind = struct.unpack("<q3B", self.read(at, 11))
-        return 0 <= count < 1 << 40 and 0 <= log_bytes - log_size <= 3 and kind <= 2 and (log_size >= 3 or kind)
+        return (
+            0 <= count < 1 << 40
+            and 0 <= log_bytes - log_size <= 3
+            and kind <= 2
+            and (log_size >= 3 or kind)
+        )
 
     def agrees(self, claim, at):
         """Whether an object of type `claim` is at the address; None if that cannot be told."""
@@ -120,7 +127,9 @@ def judge(heap, instruction, registers):
         return None
     start = address - instruction["offset"]
     # A test of one byte of a field is reported at the start of the field.
-    return heap.agrees(instruction["type"], start & ~7 if "byte ptr" in instruction["text"] else start)
+    return heap.agrees(
+        instruction["type"], start & ~7 if "byte ptr" in instruction["text"] else start
+    )
 
 
 def is_stopped(pid):
@@ -158,11 +167,15 @@ def step_through(command, claims, stops, steps):
     return verdicts
 
 
-def check(data, script, stops, steps):
-    """In samples: how many of CPython's have a type, were checked, and were right."""
+def check(data, script, stops, steps, error=0):
+    """In samples: how many of CPython's have a type, were checked, and were right.
+
+    `error` is added to every offset, to see that the check can fail.
+    """
     listing = annotate(data, "--code-with-type", "--percent-limit=0", "-Mintel", "--no-source")
     claims = {
-        int(instruction["address"], 16): instruction | {"sym": function["sym"]}
+        int(instruction["address"], 16): instruction
+        | {"sym": function["sym"], "offset": instruction["offset"] + error}
         for function in listing["functions"]
         if function["dso"] == os.path.basename(PYTHON)
         for instruction in function["instructions"]
@@ -182,6 +195,8 @@ def check(data, script, stops, steps):
 
 if __name__ == "__main__":
     result = check(sys.argv[1], sys.argv[2], stops=3000, steps=200)
-    print(f"{result.typed} typed, {result.checked} checked, {result.right / result.checked:.2%} right")
+    print(
+        f"{result.typed} typed, {result.checked} checked, {result.right / result.checked:.2%} right"
+    )
     for place, samples in result.mistakes.most_common(20):
         print(f"{samples:8.1f}  {place}")
