@@ -1,12 +1,12 @@
 /*
- * Finds the sessions that have expired. The two fields that the scan needs are two cache lines
- * apart; build with -DFIXED to put them side by side. docs/data-types.md walks through it.
+ * Counts the sessions that have expired. The scan needs 9 bytes of each, and fetches 128 to get
+ * them; -DFIXED moves the rest out of its way. docs/data-types.md walks through it.
  */
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SESSIONS = 1 << 19, LOOKUPS = 20 << 20 };
+enum { SESSIONS = 1 << 19, SCANS = 200 };
 
 #ifndef FIXED
 struct session {
@@ -21,6 +21,10 @@ struct session {
 struct session {
     long expires;
     bool active;
+};
+
+/* In an array of its own, with the same indexes. */
+struct session_details {
     long id;
     long created;
     char user[112];
@@ -31,23 +35,23 @@ struct session {
 __attribute__((noinline)) long count_expired(const struct session *sessions, long now)
 {
     long count = 0;
-    unsigned next = 0;
-    for (long i = 0; i < LOOKUPS; i++) {
-        next = (next * 1664525U + 1013904223U) % SESSIONS;
-        if (sessions[next].active && sessions[next].expires < now)
+    for (long i = 0; i < SESSIONS; i++)
+        if (sessions[i].active && sessions[i].expires < now)
             count++;
-    }
     return count;
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
     struct session *sessions = aligned_alloc(64, SESSIONS * sizeof *sessions);
     if (!sessions)
         return 1;
     for (long i = 0; i < SESSIONS; i++)
-        sessions[i] = (struct session){.active = true, .id = i, .expires = i % 1000};
-    printf("%ld expired\n", count_expired(sessions, argc > 1 ? atol(argv[1]) : 10));
+        sessions[i] = (struct session){.active = true, .expires = i % 1000};
+    long total = 0;
+    for (long now = 0; now < SCANS; now++)
+        total += count_expired(sessions, now);
+    printf("%ld expired\n", total);
     free(sessions);
     return 0;
 }

@@ -189,6 +189,10 @@ static size_t count_shown_types(const struct layouts *layouts, const struct anno
 static bool show_types(const struct profile *profile, const struct annotate_args *args,
                        struct out *out, struct error *error)
 {
+    if (args->symbol && !profile->events.items[args->annotator.event].samples)
+        return error_set(error,
+                         "no function called '%s' has samples; a type is given as --data-type=TYPE",
+                         args->symbol);
     struct profile_accesses *accesses =
         profile_accesses_create(profile, args->annotator.correct_skid, error);
     if (!accesses)

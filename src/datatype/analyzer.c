@@ -24,10 +24,10 @@ struct image_types *image_types_create(struct image *image, unsigned jobs)
         return NULL;
     struct image_types *types = xcalloc(1, sizeof *types);
     types->info = info;
-#if HAVE_DWARF
-    types->index = debug_index_create(info, jobs);
-#endif
     linkage_init(&types->linkage, image);
+#if HAVE_DWARF
+    types->index = debug_index_create(info, &types->linkage, jobs);
+#endif
     return types;
 }
 

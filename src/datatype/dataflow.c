@@ -36,7 +36,7 @@ static void visit(struct solver *solver, uint32_t id)
     }
     vec_for_each (next, &block->successors) {
         if (solver->progress[*next] == UNREACHED)
-            states[*next] = machine->state;
+            machine_state_copy(&states[*next], &machine->state);
         else if (!machine_join_into(machine, &states[*next]))
             continue;
         mark_pending(solver, *next);
@@ -104,6 +104,12 @@ void dataflow_init(struct dataflow *flow, const struct scope *scope, struct type
                    const struct linkage *linkage)
 {
     *flow = (struct dataflow){.machine = {.scope = scope, .types = types, .linkage = linkage}};
+}
+
+/* Put off until the first access is asked about, since many functions have none sampled. */
+static void find_states(struct dataflow *flow)
+{
+    const struct scope *scope = flow->machine.scope;
     size_t count = scope->graph.blocks.count;
     if (count > DATAFLOW_MAX_BLOCKS)
         return;
@@ -125,6 +131,8 @@ static void move_to(struct dataflow *flow, uint32_t instruction)
     struct machine *machine = &flow->machine;
     const struct flow_graph *graph = &machine->scope->graph;
     uint32_t id = graph->block_of[instruction];
+    if (!flow->positioned)
+        find_states(flow);
     if (!flow->positioned || machine->at > instruction || graph->block_of[machine->at] != id) {
         struct machine_state blank;
         machine_state_init(&blank);
@@ -147,6 +155,8 @@ struct data_access dataflow_access(struct dataflow *flow, uint32_t instruction)
     move_to(flow, instruction);
     struct data_access access =
         resolve_field(&flow->machine, bit_use_find(graph, instruction)).access;
+    if (access.outcome == ACCESS_NO_VARIABLE && !flow->machine.scope->has_variables)
+        access.outcome = ACCESS_NO_DEBUG_INFO;
     access.writes = decoded->memory.writes;
     return access;
 }

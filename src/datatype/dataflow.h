@@ -9,7 +9,7 @@ enum { DATAFLOW_MAX_BLOCKS = 100000 };
 struct dataflow {
     struct machine machine;
     struct machine_state *states; /* at the start of each block; NULL if it gave up */
-    bool positioned;              /* The machine stands before an instruction, ready to go on. */
+    bool positioned; /* `states` were sought, and the machine stands at an instruction. */
 };
 
 void dataflow_init(struct dataflow *flow, const struct scope *scope, struct type_reader *types,

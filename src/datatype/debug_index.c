@@ -175,7 +175,16 @@ static void sort_unique(struct entries *table)
     table->count = kept;
 }
 
-struct debug_index *debug_index_create(struct debug_info *info, unsigned jobs)
+/* In split DWARF, GCC gives a thread-local variable's address in place of its offset. */
+static void mend_thread_locals(struct entries *table, const struct linkage *linkage)
+{
+    vec_for_each (entry, table)
+        if (entry->key >= linkage->thread_block_size)
+            entry->key -= linkage->thread_block_address;
+}
+
+struct debug_index *debug_index_create(struct debug_info *info, const struct linkage *linkage,
+                                       unsigned jobs)
 {
     struct scan scan = {.info = info, .parts = xcalloc(jobs, sizeof *scan.parts)};
     list_units(&scan);
@@ -188,6 +197,8 @@ struct debug_index *debug_index_create(struct debug_info *info, unsigned jobs)
             vec_extend(&index->tables[table], part->items, part->count);
             vec_deinit(part);
         }
+        if (table == TABLE_THREAD_LOCALS)
+            mend_thread_locals(&index->tables[table], linkage);
         sort_unique(&index->tables[table]);
     }
     free(scan.parts);

@@ -1,6 +1,7 @@
 /* What must be found across the units of an image: global variables and type definitions. */
 #pragma once
 
+#include "datatype/linkage.h"
 #include "image/dwarf.h"
 
 struct debug_index;
@@ -8,7 +9,8 @@ struct debug_index;
 #if HAVE_DWARF
 
 /* Reads all units, on up to `jobs` threads. Any threads may then search it. */
-struct debug_index *debug_index_create(struct debug_info *info, unsigned jobs);
+struct debug_index *debug_index_create(struct debug_info *info, const struct linkage *linkage,
+                                       unsigned jobs);
 void debug_index_destroy(struct debug_index *index);
 
 /*

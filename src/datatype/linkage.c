@@ -61,9 +61,11 @@ void linkage_init(struct linkage *linkage, struct image *image)
     if (linkage->foreign_code)
         return;
     linkage->fixed_addresses = elf->type == ET_EXEC;
-    uint64_t size, alignment;
-    if (image_tls_segment(image, &size, &alignment))
-        linkage->thread_block_size = ALIGN_UP(size, alignment);
+    const struct elf_segment *block = elf_find_segment(elf, PT_TLS);
+    if (block) {
+        linkage->thread_block_address = block->address;
+        linkage->thread_block_size = ALIGN_UP(block->memory_size, block->alignment ?: 1);
+    }
     /* Damaged headers could list one table many times. */
     size_t bytes_left = elf->contents.size;
     vec_for_each (section, &elf->sections) {

@@ -15,8 +15,9 @@ struct link_slot {
 
 struct linkage {
     struct image *image;
-    bool foreign_code;           /* It is for a CPU whose instructions cannot be decoded. */
-    bool fixed_addresses;        /* It is not position-independent: a constant can be an address. */
+    bool foreign_code;    /* It is for a CPU whose instructions cannot be decoded. */
+    bool fixed_addresses; /* It is not position-independent: a constant can be an address. */
+    uint64_t thread_block_address;
     uint64_t thread_block_size;  /* The thread pointer of an executable points just past it. */
     VEC(struct link_slot) slots; /* by address */
 };

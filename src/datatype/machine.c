@@ -355,7 +355,7 @@ static void recover_frame(struct machine *machine)
             value_exact(VALUE_FRAME, -(int64_t)rule.cfa_offset);
 }
 
-static void copy_state(struct machine_state *to, const struct machine_state *from)
+void machine_state_copy(struct machine_state *to, const struct machine_state *from)
 {
     memcpy(to, from,
            offsetof(struct machine_state, slots) + from->slot_count * sizeof *from->slots);
@@ -364,7 +364,7 @@ static void copy_state(struct machine_state *to, const struct machine_state *fro
 void machine_enter(struct machine *machine, const struct flow_block *block,
                    const struct machine_state *state)
 {
-    copy_state(&machine->state, state);
+    machine_state_copy(&machine->state, state);
     if (!block->count)
         return;
     machine->at = block->first;

@@ -34,6 +34,7 @@ static inline const struct instruction *machine_instruction(const struct machine
 
 /* Knows nothing. */
 void machine_state_init(struct machine_state *state);
+void machine_state_copy(struct machine_state *to, const struct machine_state *from);
 
 /* Moves to the start of a block, and learns what the variables say there. */
 void machine_enter(struct machine *machine, const struct flow_block *block,

@@ -101,6 +101,7 @@ static void read_block(struct reading *reading, Dwarf_Die *parent, Dwarf_Die *bl
         switch (dwarf_tag(&die)) {
         case DW_TAG_variable:
         case DW_TAG_formal_parameter:
+            reading->scope->has_variables = true;
             variable_add_facts(reading->scope, reading->types, &die, block, reading->frame_base);
             break;
         case DW_TAG_call_site:

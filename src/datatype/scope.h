@@ -34,6 +34,7 @@ struct scope {
     uint32_t *active; /* for each instruction in turn, its facts */
     uint32_t *active_starts;
     struct callee *callees; /* for each instruction */
+    bool has_variables;     /* False also for debug information that is only for line numbers. */
     bool has_c_calls;       /* Its calls follow the C calling convention. */
 };
 

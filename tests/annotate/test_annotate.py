@@ -191,7 +191,7 @@ def test_data_addresses_name_globals_and_weights_count(listed):
     assert typed(data) == {
         ("struct packet", "last"): 1,
         ("struct packet", "length"): 1,
-        ("(not a memory access)", None): 1,
+        ("(not a memory access)", ""): 1,
     }
     assert re.search(r"90.00% .* char last", text("--data-type"))
 

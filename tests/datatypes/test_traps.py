@@ -40,3 +40,8 @@ def test_traps(tmp_path, compiler, flags):
             if "0x48(" in instruction["text"] and "type" in instruction:
                 found[name.removesuffix(".cold")] = instruction["type"]
     assert {name: found.get(name) for name in EXPECTED} == EXPECTED
+
+
+def test_line_tables_alone_count_as_no_debug_info(tmp_path):
+    code = typed_listings(build(tmp_path, "traps.c", "-O2", "-g1"), "kept")["kept"]
+    assert [i["type"] for i in code if "type" in i] == ["(no debug info)"]

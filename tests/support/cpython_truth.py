@@ -22,7 +22,10 @@ from support.datatypes import annotate
 
 PYTHON = "/usr/bin/python3.11"
 TRACEME, CONT, SINGLESTEP, GETREGS = 0, 7, 9, 12
-REGISTERS = ["r15", "r14", "r13", "r12", "rbp", "rbx", "r11", "r10", "r9", "r8", "rax", "rcx", "rdx", "rsi", "rdi", "_", "rip", "_", "_", "rsp"]
+REGISTERS = [
+    "r15", "r14", "r13", "r12", "rbp", "rbx", "r11", "r10", "r9", "r8", "rax", "rcx", "rdx", "rsi",
+    "rdi", "orig_rax", "rip", "cs", "flags", "rsp",
+]  # fmt: skip
 POOL_SIZE = 16384
 HAVE_GC, HEAP_TYPE = 14, 9
 FLAG_BITS = {
