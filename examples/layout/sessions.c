@@ -32,7 +32,7 @@ struct session_details {
 };
 #endif
 
-__attribute__((noinline)) long count_expired(const struct session *sessions, long now)
+__attribute__((noinline)) static long count_expired(const struct session *sessions, long now)
 {
     long count = 0;
     for (long i = 0; i < SESSIONS; i++)

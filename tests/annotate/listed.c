@@ -15,6 +15,9 @@ struct packet {
 struct packet packets[64];
 long total;
 
+void notify(struct packet *packet);
+void scan(struct packet *first, long count);
+
 __attribute__((noinline)) void notify(struct packet *packet)
 {
     packet->counts.lost = 1; /* store */

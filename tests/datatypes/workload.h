@@ -9,6 +9,9 @@
 #include <sys/mman.h>
 #include <time.h>
 
+/* The measured functions are external, so that compilers leave their parameters alone. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 #define NOINLINE __attribute__((noinline))
 
 /* With 64 bytes each, far more than a cache holds. */
