@@ -56,26 +56,6 @@ struct bytes image_data(struct image *image, uint64_t address)
     return binary ? elf_bytes_at(binary->elf, address) : (struct bytes){0};
 }
 
-bool image_find_data_symbol(struct image *image, uint64_t address, struct image_symbol *symbol)
-{
-    *symbol = (struct image_symbol){0};
-    struct binary *binary = image_binary(image);
-    if (binary)
-        binary_find_symbols(binary, ELF_VARIABLES, &address, 1, symbol);
-    return symbol->raw_name != NULL;
-}
-
-bool image_tls_segment(struct image *image, uint64_t *size, uint64_t *alignment)
-{
-    struct binary *binary = image_binary(image);
-    const struct elf_segment *segment = binary ? elf_find_segment(binary->elf, PT_TLS) : NULL;
-    if (!segment)
-        return false;
-    *size = segment->memory_size;
-    *alignment = MAX(segment->alignment, 1u);
-    return true;
-}
-
 struct debug_info *image_debug_info(struct image *image, unsigned jobs)
 {
     struct binary *binary = image_binary(image);

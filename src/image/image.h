@@ -95,12 +95,6 @@ struct binary *image_binary(struct image *image);
 /* What the ELF file holds from link-time `address` to the end of its segment; may be empty. */
 struct bytes image_data(struct image *image, uint64_t address);
 
-/* The variable at link-time `address`; its `start` is link-time too. One pass over the symbols. */
-bool image_find_data_symbol(struct image *image, uint64_t address, struct image_symbol *symbol);
-
-/* The size in memory and the alignment of the thread-local segment. False if there is none. */
-bool image_tls_segment(struct image *image, uint64_t *size, uint64_t *alignment);
-
 /* Why some of its samples have no name, and the cure: a clause such as "it is stripped; ...". */
 const char *image_explain_missing_names(struct image *image);
 
