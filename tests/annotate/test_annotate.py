@@ -196,6 +196,13 @@ def test_data_addresses_name_globals_and_weights_count(listed):
     assert re.search(r"90.00% .* char last", text("--data-type"))
 
 
+def test_data_breakpoint_is_corrected():
+    program = build_program("listed", "-O1", "-g", "-fno-pie", "-no-pie", SOURCE)
+    packets = int(re.search(r"(\w+) B packets", run("nm", program).stdout)[1], 16)
+    hotline("record", "-e", f"mem:{packets + 72:#x}/4:w:u", "-c1", program)
+    assert typed("perf.data") == {("struct packet", "counts.lost"): 1}
+
+
 def test_missing_source_and_code_get_a_note(tmp_path):
     source = Path(shutil.copy(SOURCE, tmp_path))
     listed = Listed(tmp_path, source)

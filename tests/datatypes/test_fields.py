@@ -1,10 +1,8 @@
 """Timer samples name the field that each kernel is known to wait for."""
 
-import re
 
 import pytest
 
-from support import run
 from support.datatypes import build, fields_by_function, fields_in, record, typed_listings
 
 C_FIELDS = {
@@ -105,11 +103,3 @@ def test_other_builds(tmp_path, command):
         if {found for kind, found in fields if kind == type_name} != {field}:
             missed.append((name, fields))
     assert not missed
-
-
-@pytest.mark.once
-def test_data_breakpoint(tmp_path):
-    program = build(tmp_path, "fields.c", "-O2", "-fno-pie", "-no-pie")
-    config = int(re.search(r"(\w+) B config", run("nm", program).stdout)[1], 16)
-    data = record(program, "-e", f"mem:{config + 128:#x}:w:u", "-c", "1000", "-d")
-    assert set(fields_by_function(data)["k_global"]) == {C_FIELDS["k_global"]}

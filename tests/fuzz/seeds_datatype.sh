@@ -2,7 +2,7 @@
 # Small shared libraries with many kinds of variable, type and jump table.
 set -eu
 tests=$(dirname "$0")/..
-small="-g -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro"
+small="-g -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro,-Bsymbolic"
 # shellcheck disable=SC2086
 {
     gcc $small -O2 "$tests/datatypes/traps.c" -o "$1/traps"
