@@ -9,10 +9,13 @@
 
 enum { MAX_SCOPE_DEPTH = 32, MAX_NAMESAKES = 64 };
 
+/* Marks the offset of a unit in the file where dwz puts what several programs share. */
+#define IN_SHARED_FILE (UINT64_C(1) << 63)
+
 struct entry {
     uint64_t key;        /* a variable's address, or the hash of a type's name */
     uint64_t variant;    /* of a type: the hash of its namespaces and size */
-    Dwarf_Off unit, die; /* The unit is in the main file, where it may be a skeleton. */
+    Dwarf_Off unit, die; /* The unit may be a skeleton, and the DIE in its split file. */
 };
 
 struct entries {
@@ -128,7 +131,10 @@ static void scan_scope(struct debug_index *index, Dwarf_Off unit, Dwarf_Die *par
 
 static bool open_unit(struct debug_handle *handle, Dwarf_Off offset, Dwarf_Die *unit)
 {
-    if (!dwarf_offdie(debug_handle_dwarf(handle), offset, unit))
+    Dwarf *dwarf = debug_handle_dwarf(handle);
+    if (offset & IN_SHARED_FILE)
+        return dwarf_offdie(dwarf_getalt(dwarf), offset & ~IN_SHARED_FILE, unit);
+    if (!dwarf_offdie(dwarf, offset, unit))
         return false;
     *unit = debug_handle_full_unit(handle, unit);
     return true;
@@ -144,15 +150,20 @@ static void scan_unit(void *context, size_t index, unsigned worker)
     debug_handle_return(handle);
 }
 
+static void list_units_of(Dwarf *dwarf, uint64_t mark, struct u64s *units)
+{
+    size_t header_size;
+    for (Dwarf_Off at = 0, next;
+         dwarf && dwarf_nextcu(dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 && next > at;
+         at = next)
+        vec_push(units, mark | (at + header_size));
+}
+
 static void list_units(struct scan *scan)
 {
     struct debug_handle *handle = debug_info_borrow(scan->info);
-    Dwarf *dwarf = debug_handle_dwarf(handle);
-    size_t header_size;
-    for (Dwarf_Off at = 0, next;
-         dwarf_nextcu(dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 && next > at;
-         at = next)
-        vec_push(&scan->units, at + header_size);
+    list_units_of(debug_handle_dwarf(handle), 0, &scan->units);
+    list_units_of(dwarf_getalt(debug_handle_dwarf(handle)), IN_SHARED_FILE, &scan->units);
     debug_handle_return(handle);
 }
 

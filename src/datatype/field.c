@@ -38,7 +38,7 @@ static bool reduce(struct place *place)
         if (!type->flexible)
             place->offset = (place->offset % size + size) % size;
     }
-    return place->offset >= 0 && (place->offset < size || type->flexible);
+    return place->offset >= 0 && place->offset < (type->flexible ? (int64_t)TYPE_MAX_SIZE : size);
 }
 
 bool place_is_inside(struct place place)

@@ -6,6 +6,9 @@
 /* Members that are nested deeper are not told apart. */
 enum { TYPE_MAX_DEPTH = 24 };
 
+/* Keeps the arithmetic on offsets from overflowing. */
+#define TYPE_MAX_SIZE (UINT64_C(1) << 46)
+
 enum type_kind {
     TYPE_OPAQUE, /* void, or a type that is only declared */
     TYPE_INTEGER,

@@ -28,8 +28,6 @@ static const struct type VOID = {.kind = TYPE_OPAQUE, .name = "void"};
 #include <dwarf.h>
 
 enum { MAX_NESTING = 96, MAX_DIMENSIONS = 16 };
-/* Keeps the arithmetic on offsets from overflowing. */
-#define MAX_TYPE_SIZE (UINT64_C(1) << 46)
 
 /* Read only when asked for, since pointers lead to most of a program's types. */
 struct type_target {
@@ -111,7 +109,7 @@ static bool read_position(Dwarf_Die *die, struct type_member *member)
         member->bit_size = (uint8_t)bits;
     }
     member->offset = offset;
-    return offset < MAX_TYPE_SIZE;
+    return offset < TYPE_MAX_SIZE;
 }
 
 static void add_member(struct type_reader *reader, Dwarf_Die *die, bool is_tag,
@@ -217,7 +215,7 @@ static void read_array(struct type_reader *reader, Dwarf_Die *die, struct type *
         /* Before C99, a flexible array was declared with one element. */
         if (dimension == 0)
             type->flexible = count <= 1;
-        if (__builtin_mul_overflow(type->size, count, &type->size) || type->size > MAX_TYPE_SIZE)
+        if (__builtin_mul_overflow(type->size, count, &type->size) || type->size > TYPE_MAX_SIZE)
             type->size = 0;
     }
 }
@@ -263,7 +261,7 @@ static enum type_kind kind_of(Dwarf_Die *die)
 static const struct type *read_type(struct type_reader *reader, Dwarf_Die *die, Dwarf_Die *named)
 {
     struct type type = {.kind = kind_of(die), .name = spell(reader, named, true)};
-    if (!die_read_number(die, DW_AT_byte_size, &type.size) || type.size > MAX_TYPE_SIZE)
+    if (!die_read_number(die, DW_AT_byte_size, &type.size) || type.size > TYPE_MAX_SIZE)
         type.size = 0;
     type.fingerprint = hash_mix(hash_text(type.name), type.kind == TYPE_POINTER ? 0 : type.size);
     if (type_has_members(&type) && dwarf_hasattr(die, DW_AT_declaration))

@@ -188,7 +188,7 @@ static struct value join_types(struct value old, struct value other)
 {
     if (value_encloses(&other, &old)) {
         old.origin = 0;
-        return join_offsets(old, (struct value){.offset = old.offset, .stride = other.stride});
+        return old;
     }
     if (value_encloses(&old, &other))
         return join_types(other, old);

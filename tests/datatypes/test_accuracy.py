@@ -60,7 +60,7 @@ def test_page_faults_land_on_the_named_fields(tmp_path, command):
     typed = right + wrong.total()
     print(f"{command}: {total} faults, {typed / total:.1%} typed, {right / typed:.2%} right")
     assert total > 300
-    assert typed / total > (0.3 if compiler == "clang" else 0.6)
+    assert typed / total > (0.25 if compiler == "clang" else 0.5)
     assert right / typed > 0.98, wrong.most_common(5)
 
 

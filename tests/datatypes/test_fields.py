@@ -1,8 +1,11 @@
 """Timer samples name the field that each kernel is known to wait for."""
 
+import shutil
+from pathlib import Path
 
 import pytest
 
+from support import build_program, need, rows, run
 from support.datatypes import build, fields_by_function, fields_in, record, typed_listings
 
 C_FIELDS = {
@@ -103,3 +106,35 @@ def test_other_builds(tmp_path, command):
         if {found for kind, found in fields if kind == type_name} != {field}:
             missed.append((name, fields))
     assert not missed
+
+
+SHAPE = "namespace app { struct Shape { virtual ~Shape(); long sides, area; }; }\n"
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("shrink", [False, True])
+def test_type_defined_in_another_unit(tmp_path, shrink):
+    """A class is described only in the unit that has its virtual functions."""
+    need("dwz")
+    Path("use.cc").write_text(
+        SHAPE + 'extern "C" long area(app::Shape *s) { return s->area; } int main() {}'
+    )
+    Path("define.cc").write_text(
+        SHAPE + "app::Shape::~Shape() {} struct Shape { char a[16]; long decoy; } other;"
+    )
+    program = build_program("program", "-O2", "-g", "use.cc", "define.cc", compiler="g++")
+    if shrink:
+        run("dwz", "-m", tmp_path / "common", program, shutil.copy(program, "twin"))
+    assert fields_in(typed_listings(program, "area")["area"]) == {("struct Shape", "area")}
+
+
+def test_page_faults_in_libc_name_the_programs_global():
+    Path("fill.c").write_text("""#include <string.h>
+        struct page { long header, body[511]; } __attribute__((aligned(4096))) pages[100];
+        int main(int argc, char **argv) {
+            pages[argc].header = 1;
+            for (int i = 2; i < 100; i++) memset(&pages[i], argc, argc * 8);
+        }""")
+    data = record(build_program("fill", "-O1", "-g", "fill.c"), "-epage-faults:u", "-c1", "-d")
+    found = {(row["type"], row["field"]): row["samples"] for row in rows(data, "-stypeoff")}
+    assert found["struct page", "header"] == 99
