@@ -195,7 +195,8 @@ def test_several_events_with_their_own_call_graphs(workload):
     first, second = report()["events"]
     assert first["samples"] > 50 and second["samples"] > 50
     assert share(folded(), lambda stack: "main" in stack) > 0.9
-    assert share(folded("perf.data", "-e", second["name"]), lambda stack: len(stack) == 2) == 1
+    flat = folded("perf.data", "--no-inline", "-e", second["name"])
+    assert share(flat, lambda stack: len(stack) == 2) == 1
 
 
 def test_a_refused_weak_group_is_split(workload):
