@@ -78,6 +78,8 @@ static bool split_v8(const char *raw, struct v8_name *parts)
     const char *name = after_prefix(raw, kinds);
     if (!name)
         return false;
+    /* Code that is entered in the middle of a loop has an "o" before its tier. */
+    name += name[0] == 'o' && (name[1] == '+' || name[1] == '*');
     const char *tier = v8_tier(*name);
     if (tier)
         name += name[1] == '\'' ? 2 : 1;

@@ -156,11 +156,17 @@ static bool can_follow(const struct jit_debug_info *info, struct cursor rest, bo
     return is_plausible_line(info, address, cursor_u32(&rest)) && !rest.failed;
 }
 
-/* With `junk`, a NUL among the name's first bytes ends it only if something valid follows. */
+/*
+ * With `junk`, a NUL among the name's first bytes ends it only if something valid follows. Before
+ * padding that proves little, so there a name that repeats the `previous` one is taken whole.
+ */
 static struct bytes take_name(const struct jit_debug_info *info, struct cursor *cursor, bool junk,
-                              bool last)
+                              bool last, struct bytes previous)
 {
     size_t start = cursor->at;
+    if (junk && last && previous.size && previous.size < cursor_left(cursor) &&
+        memcmp(cursor->start + start, previous.data, previous.size + 1) == 0)
+        return (struct bytes){cursor_take(cursor, previous.size + 1), previous.size};
     do
         cursor_string(cursor);
     while (junk && !cursor->failed && cursor->at - start <= JIT_V8_JUNK &&
@@ -180,7 +186,7 @@ static bool walk_lines(const struct jit_debug_info *info, bool junk, struct jit_
         line.address = cursor_u64(&cursor);
         line.line = cursor_u32(&cursor);
         line.discriminator = cursor_u32(&cursor);
-        struct bytes name = take_name(info, &cursor, junk, left == 1);
+        struct bytes name = take_name(info, &cursor, junk, left == 1, line.name);
         if (cursor.failed)
             return *plausible = false;
         bool same = (name.size == 1 && name.data[0] == 0xff) ||
