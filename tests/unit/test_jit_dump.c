@@ -144,13 +144,13 @@ static void damaged_file_names_are_recovered(void **state)
     built_dump_load(&dump, NOW, 0x1000, 16, "JS:*own /srv/application/main.js:1:1");
     add_lines(&dump, 0x2000, 0x40, 0x48, 7, TEXT(JUNK "/library.js"));
     built_dump_load(&dump, NOW, 0x2000, 16, "JS:*inlines /srv/application/main.js:9:1");
-    add_lines(&dump, 0x3000, 0x40, 0x48, 9, TEXT("\x90\x11\x22\x33\x44\x7f\0\0\0"));
-    built_dump_load(&dump, NOW, 0x3000, 16, "JS:*short /tmp/w.js:1:1");
+    add_lines(&dump, 0x7f0000003000, 0x40, 0x48, 9, TEXT("\x90\x11\x22\x33\x44\x7f\0\0\0"));
+    built_dump_load(&dump, NOW, 0x7f0000003000, 16, "JS:*short /tmp/w.js:1:1");
     built_dump_read(&dump, JIT_TIMED);
     assert_string_equal(source_at(&dump, 0x1008).file, "/srv/application/main.js");
     assert_int_equal(source_at(&dump, 0x1008).line, 6);
     assert_string_equal(source_at(&dump, 0x2000).file, "/srv/application/library.js");
-    assert_string_equal(source_at(&dump, 0x3008).file, "/tmp/w.js");
+    assert_string_equal(source_at(&dump, 0x7f0000003008).file, "/tmp/w.js");
 }
 
 /* For `count` functions of 16 bytes from 0x1000 on; the CFA of the Nth is sp + 16 * (N + 1). */
