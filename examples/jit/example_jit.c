@@ -210,7 +210,8 @@ int main(int argc, char **argv)
         fputs("usage: example-jit PROGRAM [CPU-SECONDS]\n", stderr);
         return 2;
     }
-    struct compiler compiler = {.path = realpath(argv[1], NULL)};
+    static struct compiler compiler; /* On the stack it would outgrow what a profiler copies. */
+    compiler.path = realpath(argv[1], NULL);
     FILE *source = compiler.path ? fopen(compiler.path, "r") : NULL;
     if (!source) {
         perror(argv[1]);
