@@ -66,11 +66,16 @@ def print_quality(javac: list[str], hotline: Path, data: Path) -> None:
     print(f"{samples} samples: {named:.2%} named, {whole:.2%} of stacks whole")
 
     in_java: Counter[bool] = Counter()
+    in_agent = 0
     for line in output(hotline, "export", "-f", "folded", "-i", data).splitlines():
+        count = int(line.rsplit(" ", 1)[1])
         if line.startswith("javac;"):
-            in_java[";[cut];" not in line] += int(line.rsplit(" ", 1)[1])
+            in_java[";[cut];" not in line] += count
+        if ";JvmtiExport::post_compiled_method_load" in line:
+            in_agent += count
     total = in_java.total()
     print(f"{total} of them on javac's own thread: {in_java[True] / total:.2%} of stacks whole")
+    print(f"{in_agent / samples:.2%} of all samples are in load events, the JVM's part included")
 
 
 def main() -> None:

@@ -6,7 +6,7 @@
 
 /* Before this version a sweeper thread frees compiled code; from it on, only the collector. */
 enum { FIRST_JDK_WITHOUT_SWEEPER = 20 };
-enum { START_POLL_US = 10000, START_POLLS = 500 };
+enum { START_POLL_US = 10000, START_POLLS = 2000 };
 
 static const jvmtiEvent code_events[] = {JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
                                          JVMTI_EVENT_COMPILED_METHOD_UNLOAD,
@@ -204,15 +204,18 @@ static bool subscribe(struct session *session)
     return true;
 }
 
-/* A JVM accepts an attach shortly before JVMTI works. */
-static void wait_until_live(struct session *session)
+static bool get_environment(struct session *session, JavaVM *vm, bool attached)
 {
-    jvmtiPhase phase;
-    for (int i = 0; i < START_POLLS && JVMTI_CHECK(session, GetPhase, &phase); i++) {
-        if (phase == JVMTI_PHASE_LIVE || phase == JVMTI_PHASE_DEAD)
-            return;
+    /* JDK 17 accepts an attach while it is starting, and calls us detached until it has. */
+    jint status;
+    int polls_left = attached ? START_POLLS : 0;
+    while ((status = (*vm)->GetEnv(vm, (void **)&session->jvmti, JVMTI_VERSION_1_0)) ==
+               JNI_EDETACHED &&
+           polls_left-- > 0)
         usleep(START_POLL_US);
-    }
+    if (status != JNI_OK)
+        session_say(session, "GetEnv failed: JNI error %d; Java code will have no names", status);
+    return status == JNI_OK;
 }
 
 /* Gives 0 or an errno value. Once there is a dump, failures are told through it. */
@@ -222,15 +225,11 @@ static int start(JavaVM *vm, const char *options, bool attached)
     struct session *session = session_start(options, &code);
     if (!session)
         return code;
-    jint status = (*vm)->GetEnv(vm, (void **)&session->jvmti, JVMTI_VERSION_1_0);
-    if (status != JNI_OK)
-        session_say(session, "GetEnv failed: JNI error %d; this JVM has no JVMTI", status);
-    else if (attached)
-        wait_until_live(session);
-    if (status == JNI_OK)
+    bool has_environment = get_environment(session, vm, attached);
+    if (has_environment)
         choose_unwinding(session, vm);
 
-    if (status != JNI_OK || !subscribe(session)) {
+    if (!has_environment || !subscribe(session)) {
         session_stop(session);
     } else if (attached) {
         session_say(session, "attached to a running JVM: source lines and inlined methods are "

@@ -13,6 +13,7 @@
 enum {
     READY_SECONDS = 5,   /* for a JVM that is starting */
     LISTEN_SECONDS = 10, /* from the signal to the socket */
+    LIVE_SECONDS = 20,   /* until it takes agents */
     REPLY_SECONDS = 60,  /* The agent first writes all the code there is. */
     POLL_US = 5000,
     MAX_REPLY = 1024,
@@ -139,14 +140,25 @@ static bool judge_reply(char *reply, struct error *error)
     return false;
 }
 
-bool jvm_listener_load_agent(const struct jvm_process *jvm, const char *path, const char *options,
-                             struct error *error)
+static bool request_load(const struct jvm_process *jvm, const char *path, const char *options,
+                         char reply[MAX_REPLY], struct error *error)
 {
     AUTO_CLOSE int fd = -1;
     if (!reach_listener(jvm, &fd, error))
         return false;
+    return exchange(fd, (const char *const[]){"load", path, "true", options}, reply) ||
+           error_set_errno(error, errno == EAGAIN ? ETIMEDOUT : errno, "it did not answer");
+}
+
+bool jvm_listener_load_agent(const struct jvm_process *jvm, const char *path, const char *options,
+                             struct error *error)
+{
+    /* A JVM listens before it has finished starting, and until then newer ones refuse agents. */
     char reply[MAX_REPLY];
-    if (!exchange(fd, (const char *const[]){"load", path, "true", options}, reply))
-        return error_set_errno(error, errno == EAGAIN ? ETIMEDOUT : errno, "it did not answer");
+    uint64_t start = monotonic_ns();
+    do {
+        if (!request_load(jvm, path, options, reply, error))
+            return false;
+    } while (strstr(reply, "in the live phase") && keep_waiting(jvm, start, LIVE_SECONDS));
     return judge_reply(reply, error);
 }

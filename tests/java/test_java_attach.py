@@ -56,6 +56,14 @@ def test_two_recordings_of_one_jvm(each_java):
 
 
 @pytest.mark.once
+def test_a_jvm_that_is_still_starting(each_java):
+    with serving_hot(*each_java, started=False) as jvm:
+        wait_until(lambda: "libjli" in Path(f"/proc/{jvm.pid}/maps").read_text())
+        record_work(jvm)
+        jvm.end()
+
+
+@pytest.mark.once
 def test_nothing_is_written_after_the_recorder_is_killed(java):
     with serving_hot(*java) as jvm:
         with attached("-p", jvm.pid):

@@ -39,9 +39,14 @@ class HotServer:
     def __init__(self, process):
         self.process = process
         self.pid = process.pid
-        assert process.stdout.readline() == "ready\n"
+        self.started = False
+
+    def wait_for_start(self):
+        assert self.started or self.process.stdout.readline() == "ready\n"
+        self.started = True
 
     def ask(self, request):
+        self.wait_for_start()
         print(request, end="", file=self.process.stdin, flush=True)
         assert self.process.stdout.readline() == "done\n"
 
@@ -59,7 +64,10 @@ class HotServer:
 
 
 @contextlib.contextmanager
-def serving_hot(*command, **options):
+def serving_hot(*command, started=True, **options):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with background(*command, *HOT_FLAGS, "Hot", **pipes, **options) as process:
-        yield HotServer(process)
+        server = HotServer(process)
+        if started:
+            server.wait_for_start()
+        yield server
