@@ -202,7 +202,8 @@ static bool add_record(struct jit_dump *dump, const struct jit_record *record, u
         start_batch(dump, &record->unwinding_info, offset);
         return false;
     case JIT_NOTE:
-        warnings_add(dump->warnings, "%s: %.1000s", path_base_name(dump->image->path), record->note);
+        warnings_add(dump->warnings, "%s: %.1000s", path_base_name(dump->image->path),
+                     record->note);
         return false;
     default:
         /* A close record ends nothing: a forked child or a second JIT may write on. */
@@ -245,7 +246,8 @@ static void read_frames(const struct jit_dump *dump, const struct entry *entry, 
                                    arena);
 }
 
-/* perf wants padding before the code and the specification after it, so look where the zeros are. */
+/* perf wants padding before the code and the specification after it, so look where the zeros are.
+ */
 static struct bytes find_code(const struct jit_load *load)
 {
     struct bytes code = load->code;

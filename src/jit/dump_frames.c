@@ -5,7 +5,7 @@
 /* The FDEs that start inside a range of code. */
 struct matches {
     size_t count, others;
-    uint64_t start, end; /* of the code that the first one covers */
+    uint64_t start, end;   /* of the code that the first one covers */
     uint64_t offset, size; /* of that FDE */
 };
 
@@ -23,7 +23,8 @@ static struct matches find_matches(const struct cfi_source *source, uint64_t add
         if (entry.start - address >= size)
             matches.others++;
         else if (!matches.count++)
-            matches = (struct matches){1, matches.others, entry.start, entry.end, offset, next - offset};
+            matches =
+                (struct matches){1, matches.others, entry.start, entry.end, offset, next - offset};
     }
 }
 

@@ -1,4 +1,5 @@
-/* Finds a function's part of an unwinding record, wherever its producer imagined the record to be. */
+/* Finds a function's part of an unwinding record, wherever its producer imagined the record to be.
+ */
 #pragma once
 
 #include "jit/function.h"

@@ -125,7 +125,8 @@ bool jit_line_table_from_inline_info(struct jit_line_table *table,
         uint32_t file = cursor_u32(&frames);
         uint32_t line = cursor_u32(&frames);
         uint32_t caller = cursor_u32(&frames);
-        if (function > strings_size || file > strings_size || (caller >= i && caller != JIT_NO_SITE))
+        if (function > strings_size || file > strings_size ||
+            (caller >= i && caller != JIT_NO_SITE))
             return false;
         struct source_frame frame = {.function = caller == JIT_NO_SITE ? NULL : strings + function,
                                      .file = strings[file] ? strings + file : NULL,

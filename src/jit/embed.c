@@ -226,7 +226,8 @@ bool jit_embedded_add(struct jit_embedded *embedded, struct bytes payload,
         struct bytes body = take_bytes(&cursor);
         body.data = arena_copy(&source->arena, body.data, body.size);
         if (!cursor.failed)
-            map_set_pointer(&source->bodies, number, arena_copy(&source->arena, &body, sizeof body));
+            map_set_pointer(&source->bodies, number,
+                            arena_copy(&source->arena, &body, sizeof body));
     }
     size_t known = placements->count;
     for (uint32_t left = take_u32(&cursor); left && !cursor.failed; left--)

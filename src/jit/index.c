@@ -31,7 +31,8 @@ void jit_index_place(struct jit_index *index, enum jit_layer layer,
         if (layer == JIT_UNTIMED)
             jit_image_set_rivals(placement->image, history);
     } else if (placement->leaves) {
-        const struct range_entry *held = range_history_find(history, entry.start, entry.time).current;
+        const struct range_entry *held =
+            range_history_find(history, entry.start, entry.time).current;
         if (!held || held->owner != placement->image || held->value != placement->function)
             return;
     }
@@ -55,7 +56,8 @@ bool jit_claims_differ(const struct range_history *claims, uint64_t address)
 {
     const struct range_entry *first = next_claim(claims, address, NULL);
     unsigned count = 0;
-    for (const struct range_entry *other = first; other && (other = next_claim(claims, address, other));)
+    for (const struct range_entry *other = first;
+         other && (other = next_claim(claims, address, other));)
         if (++count == MAX_CLAIMS || !str_equal(name_of(first), name_of(other)))
             return true;
     return false;

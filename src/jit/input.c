@@ -65,7 +65,8 @@ static size_t read_more(struct jit_input *input)
     struct out *window = &input->window;
     size_t overlap = MIN(window->size, (size_t)OVERLAP);
     char *room = out_reserve(window, READ_SIZE);
-    ssize_t got = pread(input->fd, room, READ_SIZE, (off_t)(input->held_from + window->size - overlap));
+    ssize_t got =
+        pread(input->fd, room, READ_SIZE, (off_t)(input->held_from + window->size - overlap));
     if (got < 0)
         return 0;
     input->rewritten = (size_t)got < overlap || memcmp(room, room - overlap, overlap) != 0 ||

@@ -9,7 +9,8 @@ static char *copy_range(struct arena *arena, const char *start, const char *end)
     return arena_copy(arena, start, (size_t)(end - start));
 }
 
-/* What follows the first of `prefixes` that `text` starts with, or NULL. The list ends with NULL. */
+/* What follows the first of `prefixes` that `text` starts with, or NULL. The list ends with NULL.
+ */
 static const char *after_prefix(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
@@ -136,7 +137,8 @@ static bool parse_v8(const char *raw, struct arena *arena, struct jit_name *name
     name->tier = parts.tier;
     name->function = copy_range(arena, parts.name, parts.name_end);
     if (parts.path) {
-        name->file = parts.path < parts.path_end ? copy_range(arena, parts.path, parts.path_end) : NULL;
+        name->file =
+            parts.path < parts.path_end ? copy_range(arena, parts.path, parts.path_end) : NULL;
         name->line = parts.line;
     }
     if (*name->function)
@@ -147,7 +149,8 @@ static bool parse_v8(const char *raw, struct arena *arena, struct jit_name *name
     else if (!str_starts_with(raw, "JS:") && parts.line == 1 && parts.column == 1)
         name->function = arena_printf(arena, "(script %s)", script);
     else if (parts.column)
-        name->function = arena_printf(arena, "(anonymous %s:%u:%u)", script, parts.line, parts.column);
+        name->function =
+            arena_printf(arena, "(anonymous %s:%u:%u)", script, parts.line, parts.column);
     else
         name->function = arena_printf(arena, "(anonymous %s:%u)", script, parts.line);
     return true;
@@ -255,7 +258,8 @@ static bool parse_ruby(const char *raw, struct arena *arena, struct jit_name *na
     const char *end = start + strlen(start);
     const char *at = strchr(start, '@');
     /* The unary operators are called "-@" and "+@". */
-    at += at && at[1] == '@';
+    if (at && at[1] == '@')
+        at++;
     if (at && cut_number(at, &end, ':', &name->block_line)) {
         name->function = copy_range(arena, start, at);
         name->file = copy_range(arena, at + 1, end);

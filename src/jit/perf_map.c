@@ -98,9 +98,9 @@ static void add_line(struct perf_map *map, struct bytes text, struct jit_index *
         skip_broken(map, text.size);
         return;
     }
-    jit_index_place(index, JIT_UNTIMED,
-                    &(struct jit_placement){map->image, (uint32_t)map->entries.count, address,
-                                            (uint32_t)size});
+    jit_index_place(
+        index, JIT_UNTIMED,
+        &(struct jit_placement){map->image, (uint32_t)map->entries.count, address, (uint32_t)size});
     vec_push(&map->entries,
              (struct entry){.address = address,
                             .size = (uint32_t)size,

@@ -13,7 +13,7 @@ enum {
     JIT_HEADER_SIZE = 40,
     JIT_PREFIX_SIZE = 16,
     JIT_NEWEST_VERSION = 2,
-    JIT_FLAG_TSC = 1,    /* Times are raw CPU counter values. */
+    JIT_FLAG_TSC = 1,     /* Times are raw CPU counter values. */
     JIT_LINE_BIAS = 0x40, /* what V8 and LLVM add to the address of each line */
     JIT_V8_JUNK = 16,     /* how many bytes V8 spoils at the start of a file name */
 };

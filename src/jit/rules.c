@@ -1,4 +1,5 @@
-/* How to unwind through a JIT function: by its unwind data, or by what its runtime is known to do. */
+/* How to unwind through a JIT function: by its unwind data, or by what its runtime is known to do.
+ */
 #include "arch/x86_64/frames.h"
 #include "arch/x86_64/generated.h"
 #include "jit/function.h"

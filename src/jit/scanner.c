@@ -19,8 +19,8 @@ static bool is_plausible_time(const struct jit_scanner *scanner, uint64_t time)
 {
     const uint64_t slack = UINT64_C(1) << 42;
     uint64_t earliest = scanner->first_time - MIN(slack, scanner->first_time / 2);
-    return !scanner->has_times ||
-           (time >= earliest && (time <= scanner->latest_time || time - scanner->latest_time < slack));
+    return !scanner->has_times || (time >= earliest && (time <= scanner->latest_time ||
+                                                        time - scanner->latest_time < slack));
 }
 
 /* False if `rest` cannot start with a record. One with an odd time is judged by those after it. */

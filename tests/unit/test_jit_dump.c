@@ -108,7 +108,8 @@ static void lines_follow_their_address_and_moves(void **state)
     built_dump_record(&dump, 99, 0, 0);
     built_dump_load(&dump, NOW, 0x3000, 16, "bare");
     built_dump_load(&dump, NOW, 0x1000, 16, "a");
-    built_dump_move(&dump, NOW + 1, built_dump_load(&dump, NOW, 0x2000, 16, "b"), 0x2000, 0x4000, 16);
+    built_dump_move(&dump, NOW + 1, built_dump_load(&dump, NOW, 0x2000, 16, "b"), 0x2000, 0x4000,
+                    16);
     built_dump_read(&dump, JIT_TIMED);
     assert_int_equal(source_at(&dump, 0x3000).line, 0);
     assert_int_equal(source_at(&dump, 0x1007).line, 10);
@@ -121,8 +122,7 @@ static void bias_is_removed_only_on_evidence(void **state)
     static const struct {
         uint32_t padding, first, second, line_at_0x50;
     } cases[] = {
-        {JIT_V8_PADDING, 0x40, 0x60, 2}, {0, 0x40, 0x88, 2},
-        {0, 0x40, 0x60, 1},              {0, 0x40, 0x80, 1},
+        {JIT_V8_PADDING, 0x40, 0x60, 2}, {0, 0x40, 0x88, 2}, {0, 0x40, 0x60, 1}, {0, 0x40, 0x80, 1},
         {JIT_V8_PADDING, 0, 0x60, 1},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -178,7 +178,8 @@ static void unwind_data_is_read_in_either_order(void **state)
 {
     for (int layout = 0; layout < 3; layout++) {
         DUMP(dump, 0);
-        add_frames(&dump, TEXT("\x01\x1b\x03\x3b\0\0\0\0"), layout > 0, layout == 2 ? 0x1018 : 0x1010, 1);
+        add_frames(&dump, TEXT("\x01\x1b\x03\x3b\0\0\0\0"), layout > 0,
+                   layout == 2 ? 0x1018 : 0x1010, 1);
         uint64_t index = built_dump_load(&dump, NOW, 0x1000, 16, "described");
         built_dump_move(&dump, NOW + 1, index, 0x1000, 0x5000, 16);
         built_dump_load(&dump, NOW + 2, 0x1000, 16, "bare");

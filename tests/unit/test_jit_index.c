@@ -86,7 +86,8 @@ static void add_step(struct model *model, uint64_t *seed, int step)
     } else if (kind < 4) {
         add_move(model, claim);
     } else {
-        claim.index = built_dump_load(&model->dump, claim.time, claim.address, claim.size, claim.name);
+        claim.index =
+            built_dump_load(&model->dump, claim.time, claim.address, claim.size, claim.name);
         vec_push(&model->claims, claim);
     }
 }
