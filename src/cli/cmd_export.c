@@ -3,6 +3,7 @@
 #include "view/exports.h"
 #include "view/flame_graph.h"
 #include "view/folded.h"
+#include "view/page.h"
 
 static const struct command_help HELP = {
     .name = "export",
@@ -17,8 +18,10 @@ static const struct format {
     const char *default_output; /* NULL for standard output */
     void (*write)(const struct profile *profile, uint32_t event, bool by_period, struct out *out);
     bool by_period; /* unless --weight says otherwise */
-    bool needs_lines, needs_samples;
+    bool needs_lines, needs_samples, needs_data_addresses;
 } FORMATS[] = {
+    {"html", "profile.html", view_page, .by_period = true, .needs_lines = true,
+     .needs_samples = true, .needs_data_addresses = true},
     {"folded", NULL, view_folded},
     {"svg", "profile.svg", view_flame_graph, .by_period = true},
     {"pprof", "profile.pb.gz", view_pprof, .needs_lines = true},
@@ -45,6 +48,7 @@ int command_export(int argc, char **argv)
     const char *output = NULL;
     const char *event_name = NULL;
     const char *weight = NULL;
+    bool source = true;
     const struct option_spec specs[] = {
         ANALYSIS_INPUT_OPTION(&args),
         {'f', "format", "FORMAT", FORMAT_NAMES, .string = &format_name},
@@ -58,6 +62,8 @@ int command_export(int argc, char **argv)
          .string = &weight},
         {0, "inline", NULL, "Inlined functions are frames (the default; or --no-inline)",
          .flag = &args.profile.inlines},
+        {0, "source", NULL, "html and pprof have source lines (the default; or --no-source)",
+         .flag = &source},
         ANALYSIS_OPTIONS(&args),
         {0},
     };
@@ -73,7 +79,8 @@ int command_export(int argc, char **argv)
     if (weight && !by_period && !str_equal(weight, "samples"))
         return usage_error(&HELP, "--weight must be samples or period, not '%s'", weight);
 
-    args.profile.lines = format->needs_lines;
+    args.profile.lines = format->needs_lines && source;
+    args.profile.data_addresses = format->needs_data_addresses;
     args.profile.samples = format->needs_samples;
     struct profile *profile = analysis_load(&args, &HELP, &status);
     if (!profile)

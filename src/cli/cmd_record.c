@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/open_page.h"
 #include "cli/sampling_options.h"
 #include "kernel/control.h"
 #include "record/recorder.h"
@@ -25,7 +26,8 @@ static const struct command_help HELP = {
 
 struct record_command {
     struct record_options options;
-    bool quiet, verbose;
+    bool quiet, verbose, open;
+    bool recorded;
     bool inherit_given;
     bool data, raw, weight, period, cpu;
 };
@@ -105,6 +107,8 @@ static bool parse(struct record_command *command, int argc, char **argv, int *st
         {'N', "no-buildid-cache", NULL, "Copy no binaries to ~/.debug (always so)",
          .handler = take_nothing},
         {0, "no-bpf-event", NULL, "Keep no BPF program code (always so)", .handler = take_nothing},
+        {0, "open", NULL, "Then show the recording in a browser, as FILE.html",
+         .flag = &command->open},
         {'q', "quiet", NULL, "Print only errors", .flag = &command->quiet},
         {'v', "verbose", NULL, "Also print how each event was opened", .flag = &command->verbose},
         {0},
@@ -124,6 +128,8 @@ static bool parse(struct record_command *command, int argc, char **argv, int *st
     bool usable = record_options_check(options, &error);
     if (usable && str_equal(options->output.path, "-") && isatty(STDOUT_FILENO))
         usable = error_set(&error, "-o - writes binary data; redirect standard output");
+    if (usable && str_equal(options->output.path, "-") && command->open)
+        usable = error_set(&error, "--open needs a file to read, and not -o -");
     if (!usable)
         *status = usage_error(&HELP, "%s", error.message);
     return usable;
@@ -196,7 +202,7 @@ static void *watch_signals(void *argument)
     }
 }
 
-static int run_and_wait(const struct record_command *command, struct recorder *recorder)
+static int run_and_wait(struct record_command *command, struct recorder *recorder)
 {
     const struct record_options *options = &command->options;
     if (!command->quiet)
@@ -212,6 +218,7 @@ static int run_and_wait(const struct record_command *command, struct recorder *r
         command_failed(&error);
     else if (!command->quiet)
         print_summary(&summary, options->output.path);
+    command->recorded = recorded;
     int status = recorder_wait(recorder);
     return recorded || summary.command_failed ? status : STATUS_FAILURE;
 }
@@ -234,6 +241,11 @@ static int record(struct record_command *command)
         pthread_join(watch.thread, NULL);
     }
     recorder_destroy(watch.recorder);
+    if (command->open && command->recorded) {
+        pthread_sigmask(SIG_UNBLOCK, &watch.signals, NULL);
+        if (!open_in_browser(command->options.output.path, &error))
+            status = command_failed(&error);
+    }
     return status;
 }
 
