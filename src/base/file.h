@@ -5,6 +5,9 @@
 
 #include <fcntl.h>
 
+/* The times of files lag the wall clock by up to a tick. */
+#define FILE_TIME_LAG_NS (20 * NS_PER_MS)
+
 /*
  * Opens a regular file for reading and gives its descriptor, or -1. A FIFO or device is refused
  * without being opened. With a `root` other than AT_FDCWD, the path and every link on it resolve

@@ -86,9 +86,14 @@ bool parse_u64(const char *text, int base, uint64_t *value)
     return errno == 0 && *end == '\0';
 }
 
+uint64_t clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return timespec_ns(now);
+}
+
 uint64_t monotonic_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    return clock_ns(CLOCK_MONOTONIC);
 }

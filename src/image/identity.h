@@ -16,11 +16,6 @@ bool recorded_on_this_host(const struct perf_info *recording);
 bool file_has_inode(int fd, const struct perf_mmap *mapping);
 bool file_is_on_device(int fd, const struct perf_mmap *mapping);
 
-static inline uint64_t timespec_ns(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 /* A modification time can be set to the future, and a change time moves with a mere chmod. */
 static inline uint64_t file_written_at(const struct stat *status)
 {

@@ -350,3 +350,12 @@ void jit_dump_warn(const struct jit_dump *dump)
 {
     jit_scanner_warn(&dump->scanner, dump->image->path, dump->warnings);
 }
+
+void jit_dump_warn_of_clock(const struct jit_dump *dump, const char *advice)
+{
+    warnings_add(dump->warnings,
+                 "the jitdump %s is on another clock than the recording, so an address that held "
+                 "several functions has no name; %s",
+                 dump->image->path,
+                 advice ? advice : "its runtime must use CLOCK_MONOTONIC, outside a time namespace");
+}

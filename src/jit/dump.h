@@ -25,5 +25,8 @@ bool jit_dump_next(struct jit_dump *dump, bool final, struct jit_placement *plac
 const struct jit_header *jit_dump_header(const struct jit_dump *dump);
 const struct jit_input *jit_dump_input(const struct jit_dump *dump);
 
+/* Says that the dump's times cannot be those of the samples. `advice` may be NULL. */
+void jit_dump_warn_of_clock(const struct jit_dump *dump, const char *advice);
+
 /* After the final call: says what was wrong with the dump. */
 void jit_dump_warn(const struct jit_dump *dump);

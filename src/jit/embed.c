@@ -200,8 +200,8 @@ static void take_placement(struct cursor *cursor, struct image *image,
     entry->pid = take_u32(cursor);
     entry->space_time = cursor_uleb(cursor);
     uint64_t layer = cursor_uleb(cursor);
-    cursor->failed |= layer != JIT_TIMED && layer != JIT_UNTIMED;
-    entry->layer = layer == JIT_TIMED ? JIT_TIMED : JIT_UNTIMED;
+    cursor->failed |= layer >= JIT_LAYER_COUNT;
+    entry->layer = cursor->failed ? JIT_TIMED : (enum jit_layer)layer;
     entry->order = cursor_uleb(cursor);
     entry->placement.image = image;
     entry->placement.time = cursor_uleb(cursor);

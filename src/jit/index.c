@@ -94,18 +94,18 @@ bool jit_index_find(const struct jit_index *index, uint64_t address, uint64_t ti
 }
 
 /* The last claim gives the name, and one that differs from it the warning. */
-static void visit_map(const struct jit_index *index, uint64_t address, jit_visitor *visitor,
-                      void *context)
+static void visit_claims(const struct jit_index *index, enum jit_layer layer, uint64_t address,
+                         jit_visitor *visitor, void *context)
 {
-    const struct range_history *claims = &index->layers[JIT_UNTIMED];
+    const struct range_history *claims = &index->layers[layer];
     const struct range_entry *last = range_history_find(claims, address, UINT64_MAX).current;
     if (!last)
         return;
-    visitor(context, JIT_UNTIMED, last);
+    visitor(context, layer, last);
     const struct range_entry *other = next_claim(claims, address, NULL);
     for (unsigned count = 0; other && other != last && count < MAX_CLAIMS; count++) {
         if (!str_equal(name_of(other), name_of(last))) {
-            visitor(context, JIT_UNTIMED, other);
+            visitor(context, layer, other);
             return;
         }
         other = next_claim(claims, address, other);
@@ -124,8 +124,10 @@ bool jit_index_visit(const struct jit_index *index, uint64_t address, struct tim
             firm = false;
             if (match.next)
                 visitor(context, JIT_TIMED, match.next);
-            if (!holds_function(match.next))
-                visit_map(index, address, visitor, context);
+            if (!holds_function(match.next)) {
+                visit_claims(index, JIT_UNCLOCKED, address, visitor, context);
+                visit_claims(index, JIT_UNTIMED, address, visitor, context);
+            }
         }
         if (!match.next || match.next->time > times.last)
             return firm;

@@ -4,6 +4,8 @@
 #include "jit/index.h"
 #include "jit/input.h"
 
+#define PERF_MAP_PATH "/tmp/perf-%u.map"
+
 struct perf_map;
 
 /* Takes over `input`. The map belongs to its image, which is the caller's. */

@@ -2,6 +2,7 @@
 
 #include "base/directory.h"
 #include "kernel/cpu_list.h"
+#include "kernel/proc_status.h"
 
 #include <fcntl.h>
 
@@ -69,18 +70,10 @@ void system_list_threads(struct u32s *tids)
             process_list_threads((uint32_t)pid, tids);
 }
 
-/* The text after a label of /proc/TID/status, to be freed; NULL if the thread has gone. */
-static char *read_status(uint32_t tid, const char *label)
-{
-    AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", tid);
-    const char *line = status ? strstr(status, label) : NULL;
-    return line ? xstrdup(line + strlen(label)) : NULL;
-}
-
 static uint32_t process_of(uint32_t tid)
 {
-    AUTO_FREE char *text = read_status(tid, "\nTgid:\t");
-    return text ? (uint32_t)strtoul(text, NULL, 10) : 0;
+    AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", tid);
+    return proc_status_number(status, "Tgid", STATUS_FIRST, 0);
 }
 
 static bool add_tasks(struct target *target, const char *text, bool whole_processes,
@@ -164,8 +157,9 @@ bool target_assign_cgroups(const struct target_options *options, struct event_li
 static bool any_thread_runs(const struct u32s *tids)
 {
     vec_for_each (tid, tids) {
-        AUTO_FREE char *state = read_status(*tid, "\nState:\t");
-        if (state && *state != 'Z' && *state != 'X')
+        AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", *tid);
+        char state = *proc_status_field(status, "State");
+        if (state && state != 'Z' && state != 'X')
             return true;
     }
     return false;

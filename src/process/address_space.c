@@ -36,6 +36,8 @@ static bool add_marker(struct address_space *space, const struct perf_side *side
     if (!deleted && !str_ends_with(name, ".dump"))
         return false;
     size_t length = strlen(mmap->path) - (deleted ? strlen(DELETED_SUFFIX) : 0);
+    if (!space->markers.count)
+        space->jit.unclocked_since = side->time;
     vec_push(&space->markers, (struct jit_marker){.path = xstrndup(mmap->path, length),
                                                   .start = mmap->start,
                                                   .size = mmap->size,

@@ -237,14 +237,31 @@ struct address_space *timeline_find_space(const struct timeline *timeline, uint3
     return task ? (struct address_space *)find_version(&task->spaces, time, span) : NULL;
 }
 
-struct address_space *timeline_find_writer(const struct timeline *timeline,
-                                           struct address_space *space, uint32_t pid, uint64_t time)
+static struct address_space *find_writer(const struct timeline *timeline,
+                                         struct address_space *space, uint32_t pid, uint64_t time)
 {
     struct address_space *writer = pid ? timeline_find_space(timeline, pid, time, NULL) : NULL;
     for (const struct address_space *up = writer; up; up = up->parent)
         if (up == space)
             return writer;
     return space;
+}
+
+bool timeline_place_jit(const struct timeline *timeline, struct address_space *space,
+                        const struct jit_placement *placement, uint64_t now)
+{
+    /* Some producers backdate their records, and a child's dump may repeat its parent's. */
+    const uint64_t slack = 2 * NS_PER_SECOND;
+    const struct address_space *first = space;
+    while (first->parent)
+        first = first->parent;
+    uint64_t time = placement->time;
+    bool timed = time && time - MIN(time, slack) <= now && time + slack >= first->start_time;
+    space = find_writer(timeline, space, placement->pid, timed ? time : UINT64_MAX);
+    struct jit_placement placed = *placement;
+    placed.time = timed ? time : 0;
+    jit_index_place(&space->jit, timed ? JIT_TIMED : JIT_UNCLOCKED, &placed);
+    return timed;
 }
 
 const char *timeline_find_comm(const struct timeline *timeline, uint32_t tid, uint64_t time,

@@ -55,12 +55,12 @@ struct address_space *timeline_space(const struct timeline *timeline, uint32_t i
 bool mapping_is_anonymous(const char *path);
 
 /*
- * The address space whose code a dump of `space` describes when a record names another `pid`: a
- * forked child may append to its parent's dump.
+ * Adds what a dump of `space` says to the index of the process that it is about: a forked child
+ * may append to its parent's dump. `now` is the latest time that it can have. A placement with an
+ * impossible time, such as 0, only counts where an address held one function; that gives false.
  */
-struct address_space *timeline_find_writer(const struct timeline *timeline,
-                                           struct address_space *space, uint32_t pid,
-                                           uint64_t time);
+bool timeline_place_jit(const struct timeline *timeline, struct address_space *space,
+                        const struct jit_placement *placement, uint64_t now);
 
 /* A place in code. With a NULL image nothing is mapped, and the offset is the address. */
 struct place {

@@ -9,17 +9,16 @@ struct jit_file_search {
     struct warnings *warnings; /* or NULL */
 };
 
-/*
- * Opens the file that a process saw at `path`: under the symfs, at that path, or beside the
- * recording. Gives the descriptor and in `*found` its path, which the caller frees; or -1.
- */
-int jit_file_open(const struct jit_file_search *search, const char *path, char **found,
-                  struct error *error);
+/* These give a descriptor and in `*found` its path, which the caller frees; or -1. */
+int jit_file_open_dump(const struct jit_file_search *search, const struct address_space *space,
+                       const struct jit_marker *marker, char **found, struct error *error);
+/* It warns of a map that is another run's or another user's, and does not give it. */
+int jit_file_open_map(const struct jit_file_search *search, const struct address_space *space,
+                      char **found);
 
-/* Whether a dump, whose first load is at `time`, can be the one that `marker` announced. */
-bool jit_dump_fits(int fd, const struct jit_marker *marker, const struct address_space *space,
-                   uint64_t time);
+/* Brings a time in a dump to the recording's clock. False if they have no clock in common. */
+bool jit_time_convert(const struct perf_info *recording, bool counts_cycles, uint64_t *time);
 
-/* Whether a perf map can be that of `space`, and is to be trusted. If not, it warns. */
-bool perf_map_fits(const struct jit_file_search *search, int fd, const char *path,
-                   const struct address_space *space);
+/* Whether a dump that has at least one record can be the one that `marker` announced. */
+bool jit_dump_fits(const struct jit_file_search *search, int fd, const struct address_space *space,
+                   const struct jit_marker *marker);

@@ -19,7 +19,7 @@ struct dump_feed {
     struct address_space *space;
     size_t marker;
     int fd; /* until its first record has been checked */
-    bool rejected;
+    bool rejected, warned_of_clock;
 };
 
 struct map_feed {
@@ -29,7 +29,6 @@ struct map_feed {
 
 struct space_state {
     size_t markers_seen;
-    bool has_embedded;
     bool has_map;
 };
 
@@ -95,10 +94,8 @@ static void add_embedded(struct jit_sources *sources, const struct perf_batch *b
     vec_for_each (entry, &placements) {
         struct address_space *space =
             timeline_find_space(sources->timeline, entry->pid, entry->space_time, NULL);
-        if (space) {
+        if (space)
             jit_index_place(&space->jit, entry->layer, &entry->placement);
-            sources->spaces.items[space->id].has_embedded = true;
-        }
     }
 }
 
@@ -121,6 +118,61 @@ static bool is_new_file(struct jit_sources *sources, const struct address_space 
     return interner_add(&sources->opened, key, sizeof key) == known;
 }
 
+static void check_first_record(struct jit_sources *sources, struct dump_feed *feed)
+{
+    const struct jit_marker *marker = &feed->space->markers.items[feed->marker];
+    feed->rejected = !jit_dump_fits(&sources->search, feed->fd, feed->space, marker);
+    close(feed->fd);
+    feed->fd = -1;
+    if (feed->rejected && !sources->is_ours)
+        warnings_add(sources->warnings,
+                     "the jitdump %s is from another run than process %u, and is ignored",
+                     jit_dump_image(feed->dump)->path, feed->space->pid);
+}
+
+/* A forked child may write on after its parent's end, but not for ever. */
+static uint64_t latest_load_time(const struct address_space *space,
+                                 const struct jit_placement *placement)
+{
+    return space->ended && !placement->pid ? space->end_time : UINT64_MAX;
+}
+
+static void place(struct jit_sources *sources, struct dump_feed *feed,
+                  struct jit_placement *placement)
+{
+    bool counts_cycles = jit_dump_header(feed->dump)->flags & JIT_FLAG_TSC;
+    const char *advice = NULL;
+    if (!jit_time_convert(sources->search.recording, counts_cycles, &placement->time)) {
+        if (sources->is_ours)
+            return; /* Only the recorder could convert these times. */
+        placement->time = 0;
+        advice = counts_cycles ? "record with hotline, or with perf and no -k" : "record with -k mono";
+    }
+    if (!timeline_place_jit(sources->timeline, feed->space, placement,
+                            latest_load_time(feed->space, placement)) &&
+        !feed->warned_of_clock) {
+        feed->warned_of_clock = true;
+        jit_dump_warn_of_clock(feed->dump, advice);
+    }
+}
+
+static void read_dump(struct jit_sources *sources, struct dump_feed *feed, bool final)
+{
+    struct jit_placement placement;
+    while (!feed->rejected && jit_dump_next(feed->dump, final, &placement)) {
+        if (feed->fd >= 0)
+            check_first_record(sources, feed);
+        if (!feed->rejected)
+            place(sources, feed, &placement);
+    }
+    if (final && !feed->rejected && !sources->is_ours)
+        jit_dump_warn(feed->dump);
+    if (final && feed->fd >= 0) {
+        close(feed->fd);
+        feed->fd = -1;
+    }
+}
+
 static void open_dump(struct jit_sources *sources, struct address_space *space, size_t marker,
                       bool final)
 {
@@ -128,7 +180,7 @@ static void open_dump(struct jit_sources *sources, struct address_space *space, 
     struct jit_input input;
     AUTO_FREE char *path = NULL;
     AUTO_CLOSE int fd =
-        jit_file_open(&sources->search, space->markers.items[marker].path, &path, &error);
+        jit_file_open_dump(&sources->search, space, &space->markers.items[marker], &path, &error);
     if (fd >= 0 && !is_new_file(sources, space, fd))
         return;
     if (fd < 0 || !open_input(fd, path, final, &input, &error)) {
@@ -143,61 +195,7 @@ static void open_dump(struct jit_sources *sources, struct address_space *space, 
     image_store_adopt(sources->images, jit_dump_image(dump));
     vec_push(&sources->dumps, (struct dump_feed){dump, space, marker, fd});
     fd = -1;
-}
-
-/* Brings the time to the recording's clock, or says that it cannot be. */
-static enum jit_layer convert_time(const struct perf_info *recording, const struct jit_dump *dump,
-                                   uint64_t *time)
-{
-    bool counts_cycles = jit_dump_header(dump)->flags & JIT_FLAG_TSC;
-    if (recording->untimed || !(counts_cycles ? recording->has_time_conv : recording->monotonic)) {
-        *time = 0;
-        return JIT_UNCLOCKED;
-    }
-    if (counts_cycles)
-        *time = perf_tsc_to_time(recording, *time);
-    return JIT_TIMED;
-}
-
-static void check_first_record(struct jit_sources *sources, struct dump_feed *feed,
-                               enum jit_layer layer, uint64_t time)
-{
-    const struct jit_marker *marker = &feed->space->markers.items[feed->marker];
-    const char *path = jit_dump_image(feed->dump)->path;
-    feed->rejected = !jit_dump_fits(feed->fd, marker, feed->space, time);
-    close(feed->fd);
-    feed->fd = -1;
-    if (feed->rejected && !sources->is_ours)
-        warnings_add(sources->warnings,
-                     "the jitdump %s is from another run than process %u, and is ignored", path,
-                     feed->space->pid);
-    if (layer == JIT_UNCLOCKED && !feed->rejected) {
-        feed->space->jit.unclocked_since = marker->time;
-        warnings_add(sources->warnings,
-                     "the jitdump %s is on another clock than the recording, so an address that "
-                     "held several functions has no name; %s",
-                     path,
-                     jit_dump_header(feed->dump)->flags & JIT_FLAG_TSC
-                         ? "record with hotline, or with perf and no -k"
-                         : "record with -k mono");
-    }
-}
-
-static void read_dump(struct jit_sources *sources, struct dump_feed *feed, bool final)
-{
-    struct jit_placement placement;
-    while (!feed->rejected && jit_dump_next(feed->dump, final, &placement)) {
-        enum jit_layer layer = convert_time(sources->search.recording, feed->dump, &placement.time);
-        if (feed->fd >= 0)
-            check_first_record(sources, feed, layer, placement.time);
-        struct address_space *space =
-            timeline_find_writer(sources->timeline, feed->space, placement.pid,
-                                 layer == JIT_TIMED ? placement.time : UINT64_MAX);
-        if (!feed->rejected)
-            jit_index_place(&space->jit, layer, &placement);
-    }
-    if (final && !feed->rejected && !sources->is_ours)
-        jit_dump_warn(feed->dump);
+    read_dump(sources, vec_last(&sources->dumps), final);
 }
 
 static bool may_run_generated_code(const struct address_space *space)
@@ -216,11 +214,9 @@ static bool open_map(struct jit_sources *sources, struct address_space *space, b
         return false;
     struct error error;
     struct jit_input input;
-    AUTO_FREE char *usual_path = xasprintf("/tmp/perf-%u.map", space->pid);
     AUTO_FREE char *path = NULL;
-    AUTO_CLOSE int fd = jit_file_open(&sources->search, usual_path, &path, &error);
-    if (fd < 0 || !perf_map_fits(&sources->search, fd, path, space) ||
-        !open_input(fd, path, final, &input, &error))
+    AUTO_CLOSE int fd = jit_file_open_map(&sources->search, space, &path);
+    if (fd < 0 || !open_input(fd, path, final, &input, &error))
         return false;
     struct perf_map *map = perf_map_create(path, input, sources->warnings);
     image_store_adopt(sources->images, perf_map_image(map));
@@ -228,11 +224,11 @@ static bool open_map(struct jit_sources *sources, struct address_space *space, b
     return true;
 }
 
-/* Of our own recordings, only a dump of which a killed recorder embedded nothing is read. */
+/* Our own recordings lack only what was flushed after the recorder had stopped or been killed. */
 static void open_files(struct jit_sources *sources, struct address_space *space, bool final)
 {
     struct space_state *state = &sources->spaces.items[space->id];
-    if (sources->is_ours && (!final || state->has_embedded))
+    if (sources->is_ours && (!final || (space->ended && !sources->search.recording->recovered)))
         return;
     while (state->markers_seen < space->markers.count)
         open_dump(sources, space, state->markers_seen++, final);
@@ -246,10 +242,10 @@ void jit_sources_update(struct jit_sources *sources, const struct perf_batch *ba
     while (sources->spaces.count < count)
         vec_push(&sources->spaces, (struct space_state){0});
     add_embedded(sources, batch);
-    for (uint32_t id = 0; id < count; id++)
-        open_files(sources, timeline_space(sources->timeline, id), batch->last);
     vec_for_each (feed, &sources->dumps)
         read_dump(sources, feed, batch->last);
+    for (uint32_t id = 0; id < count; id++)
+        open_files(sources, timeline_space(sources->timeline, id), batch->last);
     vec_for_each (feed, &sources->maps) {
         perf_map_read(feed->map, batch->last, &feed->space->jit);
         if (batch->last)

@@ -15,12 +15,11 @@
 
 /* How long after its end a process's last samples may still be noted. */
 #define LINGER_NS NS_PER_SECOND
-/* The times of files lag the clock by up to a tick. */
-#define FILE_TIME_SLACK_NS (50 * NS_PER_MS)
 
 struct followed_dump {
     struct jit_dump *dump;
     uint64_t device, inode;
+    bool warned_of_clock;
 };
 
 /* An address space that runs generated code. */
@@ -158,13 +157,10 @@ static void open_map(struct jit_capture *capture, struct watched *watched)
     const struct address_space *space = watched->space;
     if (watched->map || was_replaced(capture, space))
         return;
-    struct timespec wall;
-    clock_gettime(CLOCK_REALTIME, &wall);
-    uint64_t started = (uint64_t)wall.tv_sec * NS_PER_SECOND + (uint64_t)wall.tv_nsec -
-                       (sample_clock_now(capture) - space->start_time);
-    AUTO_FREE char *path = xasprintf("/tmp/perf-%u.map", watched->view.inner_pid);
+    uint64_t started = clock_ns(CLOCK_REALTIME) - (sample_clock_now(capture) - space->start_time);
+    AUTO_FREE char *path = xasprintf(PERF_MAP_PATH, watched->view.inner_pid);
     int fd = process_view_open_map(&watched->view, path,
-                                   space->start_time ? started - FILE_TIME_SLACK_NS : 0);
+                                   space->start_time ? started : watched->view.born);
     if (fd < 0)
         return;
     runtime_switches_saw_file(capture->switches, space->pid, watched->view.root, path, fd);
@@ -212,29 +208,42 @@ void jit_capture_observe(struct jit_capture *capture, const struct perf_side *si
     open_new_dumps(capture, watched);
 }
 
-static void read_files(struct jit_capture *capture, struct watched *watched, bool final)
+static void read_dumps(struct jit_capture *capture, struct watched *watched, bool final)
 {
+    uint64_t now = 0;
     vec_for_each (followed, &watched->dumps) {
         struct jit_placement placement;
         while (jit_dump_next(followed->dump, final, &placement)) {
             bool from_counter = jit_dump_header(followed->dump)->flags & JIT_FLAG_TSC;
             placement.time = jit_clock_convert(&capture->clock, placement.time, from_counter);
-            struct address_space *space = timeline_find_writer(capture->timeline, watched->space,
-                                                               placement.pid, placement.time);
-            jit_index_place(&space->jit, JIT_TIMED, &placement);
+            if (placement.time > now)
+                now = sample_clock_now(capture);
+            if (!timeline_place_jit(capture->timeline, watched->space, &placement, now) &&
+                !followed->warned_of_clock) {
+                followed->warned_of_clock = true;
+                jit_dump_warn_of_clock(followed->dump, NULL);
+            }
             capture->changed = true;
         }
     }
-    if (watched->map)
-        capture->changed |= perf_map_read(watched->map, final, &watched->space->jit);
+}
+
+/* A map only fills in what a dump lacks, and that is known once the dump has been flushed. */
+static void read_map(struct jit_capture *capture, struct watched *watched, bool last)
+{
+    if (watched->map && (last || !watched->dumps.count))
+        capture->changed |=
+            perf_map_read(watched->map, last && watched->space->ended, &watched->space->jit);
 }
 
 bool jit_capture_poll(struct jit_capture *capture)
 {
     if (capture->watched.count)
         jit_clock_update(&capture->clock);
-    vec_for_each (watched, &capture->watched)
-        read_files(capture, *watched, false);
+    vec_for_each (watched, &capture->watched) {
+        read_dumps(capture, *watched, false);
+        read_map(capture, *watched, false);
+    }
     bool changed = capture->changed;
     capture->changed = false;
     return changed;
@@ -305,7 +314,8 @@ void jit_capture_embed(struct jit_capture *capture, struct perf_writer *writer, 
         bool final = last || over;
         if (final || watched->notes.waiting.count)
             open_map(capture, watched);
-        read_files(capture, watched, final && watched->space->ended);
+        read_dumps(capture, watched, final && watched->space->ended);
+        read_map(capture, watched, final);
         embed_space(capture, watched, writer);
         if (final)
             conclude(watched, writer);

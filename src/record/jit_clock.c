@@ -27,10 +27,8 @@ void jit_clock_init(struct jit_clock *clock, clockid_t samples_clock)
 void jit_clock_update(struct jit_clock *clock)
 {
     clock->latest = read_clocks();
-    struct timespec now;
-    if (clock->clock != CLOCK_MONOTONIC && clock_gettime(clock->clock, &now) == 0)
-        clock->offset =
-            (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec - monotonic_ns();
+    if (clock->clock != CLOCK_MONOTONIC)
+        clock->offset = clock_ns(clock->clock) - monotonic_ns();
 }
 
 uint64_t jit_clock_convert(const struct jit_clock *clock, uint64_t time, bool from_counter)

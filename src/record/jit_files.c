@@ -1,6 +1,9 @@
 #include "record/jit_files.h"
 
+#include "base/directory.h"
 #include "base/file.h"
+#include "kernel/machine.h"
+#include "kernel/proc_status.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,17 +11,6 @@
 #include <unistd.h>
 
 enum { MAX_ANCESTORS = 16 };
-
-/* The last number on the line of /proc/PID/status that starts with `label`. */
-static uint32_t last_number(const char *status, const char *label, uint32_t otherwise)
-{
-    const char *line = strstr(status, label);
-    if (!line)
-        return otherwise;
-    const char *end = strchrnul(line + 1, '\n');
-    const char *tab = memrchr(line, '\t', (size_t)(end - line));
-    return tab ? (uint32_t)strtoul(tab, NULL, 10) : otherwise;
-}
 
 static bool look_through(struct process_view *view, uint32_t pid)
 {
@@ -29,19 +21,19 @@ static bool look_through(struct process_view *view, uint32_t pid)
         return false;
     view->root = root;
     view->is_own = pid == view->pid;
-    CLEANUP(out_deinit) struct out status = {0};
-    struct error ignored;
-    snprintf(path, sizeof path, "/proc/%u/status", pid);
-    file_read(path, &status, &ignored);
-    view->uid = last_number(out_string(&status), "\nUid:", view->uid);
-    if (view->is_own)
-        view->inner_pid = last_number(out_string(&status), "\nNStgid:", pid);
+    view->tmp = file_resolve(root, "/tmp", O_DIRECTORY);
+    AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", pid);
+    view->uid = proc_status_number(status, "Uid", STATUS_LAST, view->uid);
+    if (view->is_own) {
+        view->inner_pid = proc_status_number(status, "NStgid", STATUS_LAST, pid);
+        view->born = proc_birth_time(pid);
+    }
     return true;
 }
 
 void process_view_init(struct process_view *view, uint32_t pid, const struct map *parents)
 {
-    *view = (struct process_view){pid, pid, geteuid(), AT_FDCWD};
+    *view = (struct process_view){pid, pid, geteuid(), AT_FDCWD, -1};
     for (int i = 0; i < MAX_ANCESTORS && !look_through(view, pid); i++) {
         const uint64_t *parent = map_find(parents, pid);
         if (!parent)
@@ -53,7 +45,9 @@ void process_view_init(struct process_view *view, uint32_t pid, const struct map
 void process_view_deinit(struct process_view *view)
 {
     close_indirect(&view->root);
+    close_indirect(&view->tmp);
     view->root = AT_FDCWD;
+    view->tmp = -1;
 }
 
 static int keep_if_inode(int fd, uint64_t inode)
@@ -65,34 +59,58 @@ static int keep_if_inode(int fd, uint64_t inode)
     return -1;
 }
 
+/* Reaches a deleted dump: through its mapping, which takes privileges, or an open descriptor. */
+static int open_through_process(uint32_t pid, const struct jit_marker *marker, bool by_descriptor)
+{
+    struct error ignored;
+    AUTO_FREE char *folder = xasprintf("/proc/%u/%s", pid, by_descriptor ? "fd" : "map_files");
+    CLEANUP(names_deinit) struct names links = {0};
+    if (by_descriptor)
+        directory_list(AT_FDCWD, folder, &links);
+    else
+        vec_push(&links,
+                 xasprintf("%" PRIx64 "-%" PRIx64, marker->start, marker->start + marker->size));
+    int fd = -1;
+    for (size_t i = 0; fd < 0 && i < links.count; i++) {
+        AUTO_FREE char *link = xasprintf("%s/%s", folder, links.items[i]);
+        struct stat status;
+        if (stat(link, &status) == 0 && status.st_ino == marker->inode)
+            fd = keep_if_inode(file_open_regular(AT_FDCWD, link, &ignored), marker->inode);
+    }
+    return fd;
+}
+
 int process_view_open_dump(const struct process_view *view, const struct jit_marker *marker,
                            struct error *error)
 {
-    /* This reaches a deleted file too, but takes privileges. */
-    char link[96];
-    snprintf(link, sizeof link, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, view->pid, marker->start,
-             marker->start + marker->size);
-    int fd = keep_if_inode(file_open_regular(AT_FDCWD, link, error), marker->inode);
+    int fd = open_through_process(view->pid, marker, false);
     if (fd >= 0)
         return fd;
     fd = file_open_regular(view->root, marker->path, error);
     /* Overlay file systems may report other inode numbers than the mapping had. */
-    if (fd < 0 || view->is_own)
-        return fd;
-    error_set(error, "%s is no longer the file that was mapped", marker->path);
-    return keep_if_inode(fd, marker->inode);
+    if (fd >= 0 && !view->is_own) {
+        error_set(error, "%s is no longer the file that was mapped", marker->path);
+        fd = keep_if_inode(fd, marker->inode);
+    }
+    if (fd < 0 && view->tmp >= 0 && str_starts_with(marker->path, "/tmp/")) {
+        struct error ignored;
+        fd = keep_if_inode(file_open_regular(view->tmp, marker->path + strlen("/tmp"), &ignored),
+                           marker->inode);
+    }
+    return fd >= 0 ? fd : open_through_process(view->pid, marker, true);
 }
 
 int process_view_open_map(const struct process_view *view, const char *path, uint64_t not_before)
 {
-    AUTO_CLOSE int name = file_resolve(view->root, path, O_NOFOLLOW);
+    int root = view->tmp >= 0 ? view->tmp : view->root;
+    if (view->tmp >= 0)
+        path = path_base_name(path);
+    AUTO_CLOSE int name = file_resolve(root, path, O_NOFOLLOW);
     struct stat status;
     if (name < 0 || fstat(name, &status) != 0 || !S_ISREG(status.st_mode))
         return -1;
-    uint64_t written =
-        (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
-    if (written < not_before || (status.st_uid != view->uid && status.st_uid != 0))
+    if (timespec_ns(status.st_mtim) + FILE_TIME_LAG_NS < not_before || (status.st_uid != view->uid && status.st_uid != 0))
         return -1;
     struct error ignored;
-    return keep_if_inode(file_open_regular(view->root, path, &ignored), status.st_ino);
+    return keep_if_inode(file_open_regular(root, path, &ignored), status.st_ino);
 }

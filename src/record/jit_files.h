@@ -9,6 +9,8 @@ struct process_view {
     uint32_t inner_pid; /* in its own PID namespace */
     uint32_t uid;
     int root;    /* AT_FDCWD if unknown, and then ours is tried */
+    int tmp;     /* Held, since a container's mounts come apart when it ends. -1 if unknown. */
+    uint64_t born; /* by the wall clock, or 0 */
     bool is_own; /* Otherwise the process had gone, and this is an ancestor's view. */
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/directory.h"
 #include "base/file.h"
+#include "kernel/proc_status.h"
 #include "record/jvm_flags.h"
 
 #include <errno.h>
@@ -19,25 +20,6 @@ static const char *read_proc(const struct jvm_process *jvm, const char *name, st
     return out_string(text);
 }
 
-/* What follows "NAME:\t" on its line of a status file. */
-static const char *status_field(const char *status, const char *name)
-{
-    AUTO_FREE char *label = xasprintf("\n%s:\t", name);
-    const char *found = strstr(status, label);
-    return found ? found + strlen(label) : "";
-}
-
-/* The number in column `wanted`, or in the last if there are fewer. */
-static uint32_t status_number(const char *status, const char *name, int wanted)
-{
-    const char *field = status_field(status, name);
-    char *end;
-    uint32_t value = strtoul(field, &end, 10);
-    for (int column = 0; column < wanted && *end == '\t'; column++)
-        value = strtoul(end, &end, 10);
-    return value;
-}
-
 /* The launcher's library counts too: the JVM is then about to be loaded. */
 static bool maps_jvm(const struct jvm_process *jvm)
 {
@@ -49,7 +31,6 @@ static bool maps_jvm(const struct jvm_process *jvm)
 
 bool jvm_process_init(struct jvm_process *jvm, uint32_t pid, struct error *error)
 {
-    enum { EFFECTIVE = 1, INNERMOST = 64 };
     AUTO_FREE char *path = xasprintf("/proc/%u", pid);
     *jvm = (struct jvm_process){.pid = pid, .root = -1, .tmp = -1};
     *error = (struct error){0};
@@ -61,10 +42,10 @@ bool jvm_process_init(struct jvm_process *jvm, uint32_t pid, struct error *error
     const char *status = read_proc(jvm, "status", &text);
     if (!*status)
         return false;
-    jvm->uid = status_number(status, "Uid", EFFECTIVE);
-    jvm->gid = status_number(status, "Gid", EFFECTIVE);
-    jvm->inner_pid = *status_field(status, "NStgid") ? status_number(status, "NStgid", INNERMOST)
-                                                     : status_number(status, "Tgid", 0);
+    jvm->uid = proc_status_number(status, "Uid", STATUS_EFFECTIVE, 0);
+    jvm->gid = proc_status_number(status, "Gid", STATUS_EFFECTIVE, 0);
+    jvm->inner_pid = proc_status_number(status, "NStgid", STATUS_LAST,
+                                        proc_status_number(status, "Tgid", STATUS_FIRST, pid));
     jvm->root = openat(jvm->proc, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (jvm->root >= 0)
         jvm->tmp = file_resolve(jvm->root, "/tmp", O_DIRECTORY);
@@ -96,7 +77,7 @@ static bool has_thread(const struct jvm_process *jvm, const char *comm)
 bool jvm_process_is_stopped(const struct jvm_process *jvm)
 {
     CLEANUP(out_deinit) struct out text = {0};
-    char state = *status_field(read_proc(jvm, "status", &text), "State");
+    char state = *proc_status_field(read_proc(jvm, "status", &text), "State");
     return state == 'T' || state == 't';
 }
 
@@ -110,7 +91,7 @@ bool jvm_process_awaits_signal(const struct jvm_process *jvm, bool *may_change, 
         return error_set(error, "it runs with -XX:+DisableAttachMechanism");
 
     CLEANUP(out_deinit) struct out text = {0};
-    uint64_t caught = strtoull(status_field(read_proc(jvm, "status", &text), "SigCgt"), NULL, 16);
+    uint64_t caught = strtoull(proc_status_field(read_proc(jvm, "status", &text), "SigCgt"), NULL, 16);
     if (!(caught >> (SIGQUIT - 1) & 1) || !has_thread(jvm, "Signal Dispatch")) {
         *may_change =
             true; /* Under -Xrs it listens without being asked, a moment after it starts. */

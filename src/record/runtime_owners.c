@@ -1,6 +1,7 @@
 #include "record/runtime_owners.h"
 
 #include "base/file.h"
+#include "kernel/proc_status.h"
 #include "process/runtime.h"
 #include "record/runtime_launch.h"
 
@@ -30,22 +31,13 @@ static const char *read_proc(uint32_t pid, const char *name, struct out *text)
     return out_string(text);
 }
 
-/* The last number on a line of /proc/PID/status. */
-static uint32_t status_number(const char *status, const char *label, uint32_t otherwise)
-{
-    const char *line = strstr(status, label);
-    const char *end = line ? strchr(line + 1, '\n') : NULL;
-    const char *tab = end ? memrchr(line, '\t', (size_t)(end - line)) : NULL;
-    return tab ? (uint32_t)strtoul(tab, NULL, 10) : otherwise;
-}
-
 /* What cannot be read of a process that has already ended keeps its value. */
 static void read_identity(struct runtime_owners *owners, struct process *process)
 {
     CLEANUP(out_deinit) struct out text = {0};
     const char *status = read_proc(process->pid, "status", &text);
-    process->inner_pid = status_number(status, "\nNSpid:", process->inner_pid);
-    process->owners[0] = status_number(status, "\nUid:", process->owners[0]);
+    process->inner_pid = proc_status_number(status, "NSpid", STATUS_LAST, process->inner_pid);
+    process->owners[0] = proc_status_number(status, "Uid", STATUS_LAST, process->owners[0]);
 
     char path[64];
     snprintf(path, sizeof path, "/proc/%u/root", process->pid);
@@ -148,7 +140,8 @@ static bool is_the_command(struct runtime_owners *owners, uint32_t pid)
         return false;
     CLEANUP(out_deinit) struct out text = {0};
     uint32_t self = (uint32_t)getpid();
-    owners->has_command = status_number(read_proc(pid, "status", &text), "\nPPid:", self) == self;
+    owners->has_command =
+        proc_status_number(read_proc(pid, "status", &text), "PPid", STATUS_FIRST, self) == self;
     return owners->has_command;
 }
 

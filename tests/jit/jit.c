@@ -24,7 +24,7 @@ enum { PAGE = 4096, MEMORY_SIZE = 16 * PAGE, SLOTS = MEMORY_SIZE / CODE_SIZE };
 typedef void generated(long rounds, void (*callee)(void));
 
 static struct dump dump = {.version = 1, .header_size = 40, .size = CODE_SIZE};
-static unsigned long milliseconds = 40, buffered, memfd;
+static unsigned long milliseconds = 40, buffered, memfd, unlinked;
 static uint64_t indexes[SLOTS];
 
 static void require(bool condition, const char *what)
@@ -87,6 +87,8 @@ static void open_dump(const char *folder)
     setenv("DUMP", path, 1);
     dump.file = fopen(path, "w+e");
     require(dump.file, path);
+    if (unlinked)
+        unlink(path);
     setvbuf(dump.file, buffer, _IOFBF, sizeof buffer);
     require(mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump.file), 0) != MAP_FAILED,
             "marker");
@@ -105,7 +107,7 @@ static void set_option(const char *name, unsigned long value)
         {"v8", &dump.v8},           {"same_file", &dump.same_file},
         {"size", &dump.size},       {"clock_shift", &dump.clock_shift},
         {"ms", &milliseconds},      {"buffered", &buffered},
-        {"memfd", &memfd},
+        {"memfd", &memfd}, {"unlink", &unlinked},
     };
     for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
         if (!strcmp(options[i].name, name)) {

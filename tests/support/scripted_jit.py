@@ -54,7 +54,7 @@ def samples_by(key, truth, result):
     """The samples of the function that ran as `truth`, without those of the JIT itself."""
     counts = Counter()
     for row in result["events"][0]["rows"]:
-        if row["comm"] == truth and not row["dso"].startswith(("driver", "libc.", "ld-", "[vdso")):
+        if row["comm"] == truth and row["dso"].startswith(("[jit", "[anon", "jitted-", "late.so")):
             counts[row[key]] += row["samples"]
     assert counts.total() >= 10, (truth, result)
     return counts
@@ -74,7 +74,7 @@ def check(expected, data="perf.data", **options):
             assert lines[line] >= 0.8 * lines.total(), lines
         else:
             assert not any(".src" in found for found in lines), lines
-    return "\n".join(result["warnings"])
+    return "\n".join(warning for warning in result["warnings"] if "/tmp/driver" not in warning)
 
 
 def check_stacks(*truths):

@@ -1,0 +1,16 @@
+/* What /proc says of a process. */
+#pragma once
+
+#include "base/util.h"
+
+/* Columns of the lines that have several: user ids, and a pid in each of its namespaces. */
+enum { STATUS_FIRST = 0, STATUS_EFFECTIVE = 1, STATUS_LAST = 64 };
+
+/* What follows "NAME:\t" in the text of a status file, or "". */
+const char *proc_status_field(const char *status, const char *name);
+
+/* The number in that column of a field, or in its last if it has fewer. */
+uint32_t proc_status_number(const char *status, const char *name, int column, uint32_t otherwise);
+
+/* When a running process was forked, by the wall clock and never too late; 0 if unknown. */
+uint64_t proc_birth_time(uint32_t pid);
