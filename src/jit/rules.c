@@ -39,6 +39,9 @@ struct unwind_rule jit_function_find_rule(const struct jit_function *function,
         str_equal(function->name.function, "erts_beamasm:normal_exit/0"))
         return (struct unwind_rule){.kind = UNWIND_ROOT};
 
+    if (producer == JIT_PRODUCER_ERLANG && interrupted &&
+        arch_has_left_erlang_frame(function->code, offset))
+        return (struct unwind_rule){.kind = UNWIND_LEAF, .cfa_offset = 8};
     struct arch_open_frame frame;
     if (producer == JIT_PRODUCER_DOTNET && !table &&
         arch_find_dotnet_frame(function->code, offset, interrupted, &frame))

@@ -190,3 +190,11 @@ bool arch_find_dotnet_frame(struct bytes code, size_t offset, bool interrupted,
         continue;
     return at == offset || !frame->fp_pushed;
 }
+
+bool arch_has_left_erlang_frame(struct bytes code, size_t offset)
+{
+    /* leave, then a jump; or leave; dec %r14d; jl out_of_reductions; ret */
+    return AT(code, offset - 1, "\xc9\xe9") || AT(code, offset - 1, "\xc9\xeb") ||
+           AT(code, offset - 1, "\xc9\xff") || AT(code, offset - 1, "\xc9\x41\xff") ||
+           AT(code, offset - 4, "\xc9\x41\xff\xce");
+}

@@ -36,3 +36,6 @@ bool arch_find_open_frame(struct bytes code, size_t offset, bool whole_function,
  */
 bool arch_find_dotnet_frame(struct bytes code, size_t offset, bool interrupted,
                             struct arch_open_frame *frame);
+
+/* Whether an Erlang function has left its frame at `offset`, for a tail call or to return. */
+bool arch_has_left_erlang_frame(struct bytes code, size_t offset);
