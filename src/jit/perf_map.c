@@ -73,6 +73,15 @@ static bool take_hex(struct line *line, uint64_t *value)
     return after > first && line->at > after;
 }
 
+/* With bare carriage returns for line ends, the whole file would pass for the first name. */
+static bool holds_another_entry(struct line name)
+{
+    uint64_t number;
+    name.at = memchr(name.at, '\r', (size_t)(name.end - name.at));
+    return name.at && skip_text(&name, "\r") && take_hex(&name, &number) &&
+           take_hex(&name, &number);
+}
+
 static void skip_broken(struct perf_map *map, size_t size)
 {
     if (!map->broken_lines++)
@@ -94,7 +103,8 @@ static void add_line(struct perf_map *map, struct bytes text, struct jit_index *
     uint64_t address;
     uint64_t size;
     if (text.size > MAX_LINE || !take_hex(&line, &address) || !take_hex(&line, &size) ||
-        size > UINT32_MAX || !*line.at || map->entries.count == JIT_NO_FUNCTION) {
+        size > UINT32_MAX || !*line.at || holds_another_entry(line) ||
+        map->entries.count == JIT_NO_FUNCTION) {
         skip_broken(map, text.size);
         return;
     }

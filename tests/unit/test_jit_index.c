@@ -212,12 +212,34 @@ static void without_a_clock_only_single_functions_are_named(void **state)
     assert_string_equal(jit_name_at(&dump.index, 0x1028, 1), "second");
 }
 
+static void broken_lines_of_a_map_are_skipped_with_a_warning(void **state)
+{
+    static const char text[] =
+        "0x1000 0x10 first\r\n\nnonsense\n2000 10 a\r2010 10 b\n3000 10 last";
+    struct warnings *warnings = warnings_create();
+    struct bytes bytes = {(const uint8_t *)text, strlen(text)};
+    struct perf_map *map = perf_map_create("perf-7.map", jit_input_from_bytes(bytes), warnings);
+    CLEANUP(jit_index_deinit) struct jit_index index = {0};
+    perf_map_read(map, true, &index);
+    perf_map_warn(map);
+    assert_string_equal(jit_name_at(&index, 0x100f, 1), "first");
+    assert_string_equal(jit_name_at(&index, 0x2000, 1), "");
+    assert_string_equal(jit_name_at(&index, 0x3000, 1), "last");
+    size_t count;
+    const char *const *texts = warnings_list(warnings, &count);
+    assert_int_equal(count, 1);
+    assert_non_null(strstr(texts[0], "skipped 2 of its lines, first line 3"));
+    perf_map_image(map)->ops->destroy(perf_map_image(map));
+    warnings_destroy(warnings);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(agrees_with_the_model_throughout_each_span),
         cmocka_unit_test(embedded_part_gives_the_same_answers),
         cmocka_unit_test(without_a_clock_only_single_functions_are_named),
+        cmocka_unit_test(broken_lines_of_a_map_are_skipped_with_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
