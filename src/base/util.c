@@ -7,9 +7,19 @@
 #include <time.h>
 #include <unistd.h>
 
+static void (*_Atomic last_act)(void);
+
+void before_out_of_memory_exit(void (*function)(void))
+{
+    last_act = function;
+}
+
 static void *allocated(void *memory)
 {
     if (!memory) {
+        void (*function)(void) = last_act;
+        if (function)
+            function();
         fputs("hotline: out of memory\n", stderr);
         _exit(1);
     }

@@ -50,6 +50,9 @@ char *xstrdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *xstrndup(const char *text, size_t limit) __attribute__((malloc, returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((malloc, returns_nonnull));
 
+/* Has `function` called before they do so; NULL for none. It must not allocate. */
+void before_out_of_memory_exit(void (*function)(void));
+
 static inline bool str_equal(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;

@@ -172,22 +172,6 @@ struct signal_watch {
     pthread_t thread;
 };
 
-static void block_signals(struct signal_watch *watch, const struct record_options *options)
-{
-    sigemptyset(&watch->signals);
-    sigaddset(&watch->signals, SIGINT);
-    sigaddset(&watch->signals, SIGTERM);
-    if (!sigismember(&options->inheritance->ignored, SIGHUP))
-        sigaddset(&watch->signals, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &watch->signals, NULL);
-    /* A closed pipe or a file size limit is then a failed write like any other. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    /* Ctrl-\ is for the command: a JVM answers it with a dump of its threads, and runs on. */
-    if (options->command)
-        signal(SIGQUIT, SIG_IGN);
-}
-
 /* A signal from this process itself ends it. */
 static void *watch_signals(void *argument)
 {
@@ -226,7 +210,7 @@ static int run_and_wait(struct record_command *command, struct recorder *recorde
 static int record(struct record_command *command)
 {
     struct signal_watch watch;
-    block_signals(&watch, &command->options);
+    sampling_block_signals(&command->options, &watch.signals);
     struct error error;
     int status = STATUS_FAILURE;
     watch.recorder = recorder_create(&command->options, &status, &error);

@@ -1,8 +1,10 @@
 #include "cli/analysis.h"
 #include "cli/commands.h"
+#include "view/browser/browser.h"
 #include "view/header.h"
 #include "view/report.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 static const struct command_help HELP = {
@@ -17,7 +19,8 @@ struct report_args {
     struct analysis_args analysis;
     struct report_options report;
     const char *sort, *event, *percentage;
-    bool stdio, json, children, has_children, has_percent_limit, inverted, correct_skid;
+    bool browses;
+    bool stdio, tui, json, children, has_children, has_percent_limit, inverted, correct_skid;
     bool header, header_only, stats, events;
 };
 
@@ -33,6 +36,7 @@ static bool parse_args(struct report_args *args, int argc, char **argv, int *sta
     const struct option_spec specs[] = {
         ANALYSIS_INPUT_OPTION(&args->analysis),
         {0, "stdio", NULL, "Print text, also on a terminal", .flag = &args->stdio},
+        {0, "tui", NULL, "Open the browser (the default on a terminal)", .flag = &args->tui},
         {0, "json", NULL, "Print every row as JSON", .flag = &args->json},
         {'s', "sort", "KEYS",
          "Group by these: comm, pid, tid, cpu, dso, sym, rawsym, tier, srcline, srcfile, type, "
@@ -88,8 +92,13 @@ static bool settle_options(struct report_args *args, struct error *error)
     struct table_options *table = &report->table;
     if (!sort_keys_parse(&table->keys, args->sort, error))
         return false;
-    if (args->stdio && args->json)
-        return error_set(error, "--stdio and --json exclude each other");
+    if (args->stdio + args->json + args->tui > 1)
+        return error_set(error, "--stdio, --json and --tui exclude each other");
+    bool wants_text = args->stdio || args->json || report->separator || report->type_stats ||
+                      args->header;
+    args->browses = (args->tui || !wants_text) && browser_is_usable();
+    if (args->tui && !args->browses)
+        message_print("%s", BROWSER_UNUSABLE);
     report->relative = str_equal(args->percentage, "relative");
     if (!report->relative && !str_equal(args->percentage, "absolute"))
         return error_set(error, "--percentage must be absolute or relative");
@@ -106,7 +115,7 @@ static bool settle_options(struct report_args *args, struct error *error)
     table->inclusive = args->has_children ? args->children : !args->json && !by_type;
     table->by_total = !args->json && (args->has_children || report->graph_per_row);
     if (args->json ||
-        (!report->graph_per_row && (by_type || report->separator || !table->inclusive)))
+        (!args->browses && !report->graph_per_row && (by_type || report->separator || !table->inclusive)))
         report->graph.style = GRAPH_NONE;
 
     struct profile_options *profile = &args->analysis.profile;
@@ -143,6 +152,24 @@ static int describe_recordings(struct report_args *args, struct out *out)
     return ok ? STATUS_OK : command_failed(&error);
 }
 
+static bool browse(const struct profile *profile, struct report_args *args, struct error *error)
+{
+    uint32_t event;
+    if (!profile_choose_event(profile, args->event, &event, error))
+        return false;
+    struct browser *browser = browser_open(&args->report, NULL, error);
+    if (!browser)
+        return false;
+    browser_show(browser, profile, event);
+    while (browser_step(browser, -1))
+        continue;
+    int signal_number = browser_stop_cause(browser).signal;
+    browser_close(browser);
+    if (signal_number)
+        raise(signal_number);
+    return true;
+}
+
 static bool show_profile(const struct profile *profile, struct report_args *args, struct out *out,
                          struct error *error)
 {
@@ -156,7 +183,10 @@ static bool show_profile(const struct profile *profile, struct report_args *args
             return false;
     }
     args->report.table.accesses = accesses;
-    if (args->json) {
+    bool shown = true;
+    if (args->browses && profile->entries.count) {
+        shown = browse(profile, args, error);
+    } else if (args->json) {
         view_report_json(profile, event, &args->report, out);
     } else {
         for (size_t i = 0; args->header && i < profile->recordings.count; i++)
@@ -165,7 +195,7 @@ static bool show_profile(const struct profile *profile, struct report_args *args
     }
     if (accesses)
         profile_accesses_destroy(accesses);
-    return true;
+    return shown;
 }
 
 static void report_args_deinit(struct report_args *args)

@@ -25,7 +25,7 @@ struct page {
 static void choose_rows(struct page *page)
 {
     const struct report_options *options = page->options;
-    size_t limit = SIZE_MAX;
+    size_t limit = options->max_rows ? options->max_rows : SIZE_MAX;
     if (options->keep_short)
         limit = page->has_graphs && options->graph_per_row ? SHORT_ROWS_WITH_GRAPHS : SHORT_ROWS;
     vec_for_each (row, &page->table->rows) {
@@ -179,7 +179,10 @@ static void write_left_out(struct page *page)
         period += row->self.period;
     vec_for_each (row, &page->shown)
         period -= (*row)->self.period;
-    if (count)
+    if (count && page->options->max_rows)
+        out_printf(page->out, "# The other rows have %.2f%% of the self cost.\n",
+                   percent_of(period, page->whole));
+    else if (count)
         out_printf(
             page->out,
             "# %zu more %s left out, with %.2f%% of the self cost. '--percent-limit 0' shows "

@@ -1,0 +1,188 @@
+#include "view/browser/outline_draw.h"
+
+#if HAVE_NCURSES
+
+#include <inttypes.h>
+
+enum { GAP = 2, NUMBER_COLUMNS = 13, BAR_COLUMNS = 8, MARK_COLUMNS = 4, MIN_CELL_COLUMNS = 8 };
+enum { COLUMNS_FOR_BAR = 100, COLUMNS_FOR_TOTAL = 40, COLUMNS_FOR_ALL_KEYS = 60 };
+
+/* What fits the window. */
+struct sheet {
+    const struct outline *outline;
+    const struct sort_keys *keys;
+    int columns;
+    bool has_total, has_self, has_bar;
+    int widths[SORT_KEY_COUNT]; /* 0 if left out */
+    struct out text;
+};
+
+static int numbers_width(const struct sheet *sheet)
+{
+    const struct report_options *options = &sheet->outline->options;
+    return 1 + (sheet->has_total + sheet->has_self) * (PERCENT_COLUMNS + 1) +
+           sheet->has_bar * (BAR_COLUMNS + 1) +
+           (options->show_samples + options->show_period) * NUMBER_COLUMNS;
+}
+
+/* The function's column, or else the last, gets what the others leave: half at least. */
+static void share_out_columns(struct sheet *sheet)
+{
+    size_t count = sheet->keys->count;
+    size_t chief = count - 1;
+    for (size_t i = 0; i < count; i++)
+        if (sheet->keys->items[i] == SORT_SYM)
+            chief = i;
+    int room = sheet->columns - numbers_width(sheet) - GAP * (int)count;
+    int limit = MAX(room / 2 / (int)MAX(count - 1, 1), MIN_CELL_COLUMNS);
+    for (size_t i = 0; i < count; i++) {
+        enum sort_key key = sheet->keys->items[i];
+        size_t width = sheet->outline->widths[i] + (key == SORT_SYM ? MARK_COLUMNS : 0);
+        sheet->widths[i] = (int)MIN(MAX(width, strlen(sort_key_title(key))), (size_t)sheet->columns);
+        if (i == chief)
+            continue;
+        bool fits = sheet->columns >= COLUMNS_FOR_ALL_KEYS;
+        sheet->widths[i] = fits ? MIN(sheet->widths[i], limit) : 0;
+        room -= fits ? sheet->widths[i] : -GAP;
+    }
+    sheet->widths[chief] = MIN(sheet->widths[chief], MAX(room, MIN_CELL_COLUMNS));
+}
+
+static void draw_titles(const struct sheet *sheet, struct pen pen)
+{
+    const struct table_options *table = &sheet->outline->table->options;
+    pen.column++;
+    if (sheet->has_total)
+        pen_write(&pen, table->by_total ? STYLE_STRONG : STYLE_FAINT, " Children");
+    if (sheet->has_self)
+        pen_write(&pen, table->by_total ? STYLE_FAINT : STYLE_STRONG,
+                  table->inclusive ? "     Self" : " Overhead");
+    pen.column += sheet->has_bar * (BAR_COLUMNS + 1);
+    if (sheet->outline->options.show_samples)
+        pen_printf(&pen, STYLE_FAINT, "%*s", NUMBER_COLUMNS, "Samples");
+    if (sheet->outline->options.show_period)
+        pen_printf(&pen, STYLE_FAINT, "%*s", NUMBER_COLUMNS, "Period");
+    for (size_t i = 0; i < sheet->keys->count; i++) {
+        pen.column += sheet->widths[i] ? GAP : 0;
+        pen_write_cell(&pen, STYLE_FAINT, sort_key_title(sheet->keys->items[i]), sheet->widths[i]);
+    }
+}
+
+/* It is to scale with the costliest row. */
+static void draw_bar(const struct sheet *sheet, struct pen *pen, const struct table_row *row)
+{
+    static const char *const EIGHTHS[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+    const struct table *table = sheet->outline->table;
+    double percent = table->options.by_total
+                         ? percent_of(row->total.period, table->rows.items->total.period)
+                         : percent_of(row->self.period, table->rows.items->self.period);
+    int end = ++pen->column + BAR_COLUMNS;
+    for (int left = (int)(percent * BAR_COLUMNS * 8 / 100); left > 0; left -= 8)
+        pen_write(pen, STYLE_SOURCE, EIGHTHS[MIN(left, 8)]);
+    pen->column = end;
+}
+
+static enum style function_style(const struct outline *outline, uint32_t id)
+{
+    if (id == NO_ID)
+        return STYLE_WARNING;
+    const struct profile_function *function = &outline->profile->functions.items[id];
+    if (function->kind == IMAGE_KERNEL || function->kind == IMAGE_MODULE)
+        return STYLE_KERNEL;
+    return function->kind == IMAGE_JIT ? STYLE_JIT : STYLE_PLAIN;
+}
+
+static const char *fold_mark(const struct outline_line *line, const char *otherwise)
+{
+    return !line->fold_key ? otherwise : line->unfolded ? "-" : "+";
+}
+
+static void draw_cell(struct sheet *sheet, struct pen *pen, const struct outline_line *line,
+                      size_t column)
+{
+    enum sort_key key = sheet->keys->items[column];
+    enum style style = STYLE_PLAIN;
+    sheet->text.size = 0;
+    if (key == SORT_SYM) {
+        style = function_style(sheet->outline, outline_line_function(sheet->outline, line));
+        if (sheet->columns >= COLUMNS_FOR_TOTAL)
+            out_str(&sheet->text, style == STYLE_KERNEL ? "[k] " : "[.] ");
+    }
+    table_write_value(sheet->outline->table, line->row, key, &sheet->text);
+    pen->column += GAP;
+    pen_write_cell(pen, style, out_string(&sheet->text), sheet->widths[column]);
+}
+
+static void draw_row(struct sheet *sheet, struct pen pen, const struct outline_line *line)
+{
+    const struct outline *outline = sheet->outline;
+    const struct table_row *row = line->row;
+    pen_write(&pen, STYLE_FAINT, fold_mark(line, " "));
+    if (sheet->has_total) {
+        pen.column++;
+        pen_write_percent(&pen, percent_of(row->total.period, outline->whole));
+    }
+    if (sheet->has_self) {
+        pen.column++;
+        pen_write_percent(&pen, percent_of(row->self.period, outline->whole));
+    }
+    if (sheet->has_bar)
+        draw_bar(sheet, &pen, row);
+    if (outline->options.show_samples)
+        pen_printf(&pen, STYLE_PLAIN, "%*" PRIu64, NUMBER_COLUMNS, row->self.samples);
+    if (outline->options.show_period)
+        pen_printf(&pen, STYLE_PLAIN, "%*" PRIu64, NUMBER_COLUMNS, row->self.period);
+    for (size_t i = 0; i < sheet->keys->count; i++)
+        if (sheet->widths[i])
+            draw_cell(sheet, &pen, line, i);
+}
+
+static void draw_call(struct sheet *sheet, struct pen pen, const struct outline_line *line)
+{
+    const struct outline *outline = sheet->outline;
+    pen.column = MIN(GAP * (int)line->depth + 1, sheet->columns / 2);
+    if (line->heading) {
+        pen_write(&pen, STYLE_FAINT, line->heading);
+        return;
+    }
+    pen_write(&pen, STYLE_FAINT, fold_mark(line, " "));
+    if (line->follows)
+        pen.column += PERCENT_COLUMNS;
+    else
+        pen_write_percent(&pen, percent_of(line->node->cost.period, outline->whole));
+    sheet->text.size = 0;
+    call_node_write_name(outline->profile, line->node, &sheet->text);
+    pen.column++;
+    pen_write(&pen, function_style(outline, outline_line_function(outline, line)),
+              out_string(&sheet->text));
+}
+
+void outline_draw(const struct outline *outline, const struct scroll *scroll,
+                  struct terminal *terminal, int row, size_t height)
+{
+    const struct table_options *table = &outline->table->options;
+    int columns = terminal_columns(terminal);
+    bool has_both = table->inclusive && columns >= COLUMNS_FOR_TOTAL;
+    struct sheet sheet = {
+        .outline = outline,
+        .keys = &table->keys,
+        .columns = columns,
+        .has_total = has_both || table->by_total,
+        .has_self = has_both || !table->by_total,
+        .has_bar = columns >= COLUMNS_FOR_BAR && terminal_has_unicode(terminal),
+    };
+    share_out_columns(&sheet);
+    draw_titles(&sheet, pen_start(terminal, row, STYLE_PLAIN));
+    for (size_t i = scroll->top; i < MIN(outline->lines.count, scroll->top + height); i++) {
+        const struct outline_line *line = &outline->lines.items[i];
+        struct pen pen =
+            pen_start(terminal, ++row, i == scroll->selected ? STYLE_SELECTED : STYLE_PLAIN);
+        if (line->depth)
+            draw_call(&sheet, pen, line);
+        else
+            draw_row(&sheet, pen, line);
+    }
+    out_deinit(&sheet.text);
+}
+
+#endif
