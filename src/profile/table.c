@@ -135,6 +135,7 @@ static void label_files(struct table *table)
 /* A worker's sums for entries that share their context and access, by place. */
 struct place_sum {
     struct cost self, total;
+    uint64_t weight;
     uint32_t counted_for; /* the entry plus 1, so that a recursive function counts once */
 };
 
@@ -163,6 +164,8 @@ static void flush_tally(struct summing *summing, struct tally *tally, uint64_t c
             vec_push(&table->rows, (struct table_row){key[0], key[1], key[2]});
         cost_add(&table->rows.items[id].self, tally->sums[*place].self);
         cost_add(&table->rows.items[id].total, tally->sums[*place].total);
+        table->rows.items[id].weight += tally->sums[*place].weight;
+        table->weight += tally->sums[*place].weight;
         tally->sums[*place] = (struct place_sum){0};
     }
     pthread_mutex_unlock(&summing->lock);
@@ -184,7 +187,9 @@ static void tally_entry(const struct table *table, struct tally *tally, uint32_t
         cost_add(&sum->total, (struct cost){cost.samples & mask, cost.period & mask});
         sum->counted_for = id + 1;
     }
-    cost_add(&tally->sums[table->location_places[stack->locations[0]]].self, cost);
+    struct place_sum *own = &tally->sums[table->location_places[stack->locations[0]]];
+    cost_add(&own->self, cost);
+    own->weight += entry->weight;
 }
 
 static void sum_entries(void *context, size_t index, unsigned worker)

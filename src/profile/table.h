@@ -34,12 +34,14 @@ struct table_row {
     uint32_t place;   /* location keys */
     uint32_t access;  /* data type keys */
     struct cost self, total;
+    uint64_t weight; /* of its own samples, such as the latency of a memory access */
 };
 
 struct table {
     const struct profile *profile;
     struct table_options options;
     VEC(struct table_row) rows;
+    uint64_t weight;     /* of all rows */
     struct u32s entries; /* those counted */
     uint32_t *entry_contexts, *entry_accesses, *location_places;
     /* For each id, an entry or a location that has its values. */

@@ -46,6 +46,8 @@ static void write_row(const struct table *table, const struct table_row *row, st
     }
     out_printf(out, "\"samples\": %" PRIu64 ", \"period\": %" PRIu64, row->self.samples,
                row->self.period);
+    if (table->weight)
+        out_printf(out, ", \"weight\": %" PRIu64, row->weight);
     if (table->options.inclusive)
         out_printf(out, ", \"total_samples\": %" PRIu64 ", \"total_period\": %" PRIu64,
                    row->total.samples, row->total.period);

@@ -8,7 +8,7 @@
 enum { SHORT_ROWS = 40, SHORT_ROWS_WITH_GRAPHS = 10, GRAPH_LINES = 150, ROW_GRAPH_LINES = 50 };
 enum { SHORT_COLUMNS = 100, NUMBER_COLUMNS = 12, ROW_GRAPH_INDENT = 12 };
 
-enum number { TOTAL_PERCENT, SELF_PERCENT, SAMPLES, PERIOD, NUMBER_COUNT };
+enum number { TOTAL_PERCENT, SELF_PERCENT, WEIGHT_PERCENT, SAMPLES, PERIOD, NUMBER_COUNT };
 
 struct page {
     const struct report_options *options;
@@ -66,7 +66,7 @@ static void measure_columns(struct page *page)
 static void write_number_cell(struct page *page, enum number number, const char *text, bool first)
 {
     const char *separator = page->options->separator;
-    size_t width = number <= SELF_PERCENT ? strlen("Overhead") : NUMBER_COLUMNS;
+    size_t width = number <= WEIGHT_PERCENT ? strlen("Overhead") : NUMBER_COLUMNS;
     if (separator)
         out_printf(page->out, "%s%s", first ? "" : separator, text);
     else
@@ -105,7 +105,7 @@ static void write_titles(struct page *page, bool as_dots)
     for (enum number number = 0; number < NUMBER_COUNT; number++) {
         if (!page->number_titles[number])
             continue;
-        const char *dots = number <= SELF_PERCENT ? "........" : "............";
+        const char *dots = number <= WEIGHT_PERCENT ? "........" : "............";
         write_number_cell(page, number, as_dots ? dots : page->number_titles[number], first);
         first = false;
     }
@@ -127,7 +127,9 @@ static void write_row(struct page *page, const struct table_row *row)
             continue;
         struct cost cost = number == TOTAL_PERCENT ? row->total : row->self;
         page->text.size = 0;
-        if (number <= SELF_PERCENT)
+        if (number == WEIGHT_PERCENT)
+            out_printf(&page->text, "%.2f%%", percent_of(row->weight, page->table->weight));
+        else if (number <= SELF_PERCENT)
             out_printf(&page->text, "%.2f%%", percent_of(cost.period, page->whole));
         else
             out_decimal(&page->text, number == SAMPLES ? cost.samples : cost.period, 0);
@@ -225,6 +227,7 @@ static void write_event(const struct profile *profile, uint32_t id,
         .has_graphs = event->has_stacks && options->graph.style != GRAPH_NONE,
         .number_titles = {table_options.inclusive ? "Children" : NULL,
                           table_options.inclusive ? "Self" : "Overhead",
+                          table->weight && options->table.accesses ? "Weight" : NULL,
                           options->show_samples ? "Samples" : NULL,
                           options->show_period ? "Period" : NULL},
         .out = out,

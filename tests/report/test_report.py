@@ -10,7 +10,7 @@ import pytest
 
 from support import HOTLINE, folded, hotline, report, rows, run
 from support.made_up import HOSTILE, TEXT, Profile, Program, usual_profile
-from support.perfdata import KERNEL, USER, Event, Recording
+from support.perfdata import KERNEL, USER, USUAL, WEIGHT, Event, Recording
 
 
 @pytest.fixture(scope="module")
@@ -151,6 +151,13 @@ def test_events_stay_apart_and_inputs_merge(program):
     assert folded() == folded("perf.data", "-e", "cycles") == {("app", "a"): 3}
     assert folded("perf.data", "-i", "perf.data", "-e", "faults") == {("app", "b"): 4}
     assert "no event 'x'" in hotline("report", "-e", "x", status=1).stderr
+
+
+def test_weights_are_summed(program):
+    profile = Profile(program, Event(sample_type=USUAL | WEIGHT))
+    profile.run("a", 3, weight=10).run("b", 1, weight=90).write()
+    assert samples_by("sym", member="weight") == {"a": 30, "b": 90}
+    assert re.search(r"75\.00% +25\.00% +\[\.\] a", text("-s", "sym,type"))
 
 
 def test_a_chain_of_frame_pointers_is_cut_unless_it_reaches_a_root(program):
