@@ -16,6 +16,7 @@ export class FlameGraph {
   tooltip = byId("tooltip");
   /** @type {Frame[][]} */
   rows = [];
+  leastWeight = 0;
   /** By function, during a search. @type {boolean[] | null} */
   matches = null;
 
@@ -73,9 +74,9 @@ export class FlameGraph {
   }
 
   layOut() {
-    const least = (this.zoomed.weight * NARROWEST_FRAME) / Math.max(this.canvas.clientWidth, 1);
-    this.rows = this.tree.rows(this.zoomed, least);
-    byId("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    this.leastWeight = (this.zoomed.weight * NARROWEST_FRAME) / Math.max(this.canvas.clientWidth, 1);
+    this.rows = this.tree.rows(this.zoomed, this.leastWeight);
+    byId("flame-extent").style.height = `${(this.rows.length + 1) * ROW_HEIGHT}px`;
     this.canvas.style.height = "0";
     this.canvas.style.height = `${this.scroller.clientHeight}px`;
     control("reset-zoom", HTMLButtonElement).disabled = !this.zoomed.parent;
@@ -93,7 +94,26 @@ export class FlameGraph {
     const drawing = beginDrawing(this.canvas);
     const top = this.scroller.scrollTop;
     const inView = this.rows.slice(top / ROW_HEIGHT, (top + drawing.height) / ROW_HEIGHT + 1);
-    for (const frame of inView.flat()) this.drawFrame(drawing, frame, frame.depth * ROW_HEIGHT - top);
+    for (const frame of inView.flat()) {
+      const y = frame.depth * ROW_HEIGHT - top;
+      this.drawFrame(drawing, frame, y);
+      if (frame.depth >= this.zoomed.depth) this.drawRemainder(drawing, frame, y + ROW_HEIGHT);
+    }
+  }
+
+  /**
+   * One band for the children that are too narrow to draw, lest they pass for the frame's own cost.
+   * @param {ReturnType<typeof beginDrawing>} drawing @param {Frame} frame @param {number} y
+   */
+  drawRemainder({ pen, width, colour }, frame, y) {
+    const narrow = this.tree.childrenOf(frame).filter((child) => child.weight < this.leastWeight);
+    if (!narrow.length) return;
+    const weight = narrow.reduce((sum, child) => sum + child.weight, 0);
+    const matched = narrow.some((child) => this.matches?.[child.label >> 1]);
+    pen.globalAlpha = 0.4;
+    pen.fillStyle = colour(matched ? "match" : "other");
+    const left = this.span(narrow[0])[0] * width;
+    pen.fillRect(left, y, (weight / this.zoomed.weight) * width, ROW_HEIGHT - 1);
   }
 
   /** @param {ReturnType<typeof beginDrawing>} drawing @param {Frame} frame @param {number} y */

@@ -2,6 +2,9 @@
 import { byId, counted, make, shareCell } from "./dom.js";
 /** @import {Profile, SourceFile} from "./data.js" */
 
+/** @param {SourceFile} file */
+const costOf = (file) => file.lines.reduce((sum, [, , total]) => sum + total, 0);
+
 /** @param {SourceFile} file @param {number} whole */
 function listFile({ path, found, changed, lines }, whole) {
   const remarks = [
@@ -28,7 +31,8 @@ function listFile({ path, found, changed, lines }, whole) {
 /** @param {Profile} profile @param {number} id */
 export function showSource(profile, id) {
   const source = profile.sources[id];
-  const parts = source?.files.flatMap((file) => listFile(file, profile.weight)) ?? [];
+  const files = source?.files.sort((a, b) => costOf(b) - costOf(a)) ?? [];
+  const parts = files.flatMap((file) => listFile(file, profile.weight));
   const remark = (/** @type {string} */ text) => parts.push(make("p", "dim", text));
   if (source?.leftOut) remark(`Left out: ${counted(source.leftOut, "colder line")}.`);
   if (!source && profile.sourcesLeftOut)

@@ -7,6 +7,12 @@ const STACKED_KINDS = ["jit", "inlined", "native", "kernel", "other"];
 const AXIS_HEIGHT = 16;
 const TICK_DISTANCE = 90;
 
+/** To 1, 2 or 5 times a power of ten. @param {number} value */
+function roundUp(value) {
+  const power = 10 ** Math.floor(Math.log10(value));
+  return power * ([1, 2, 5].find((factor) => factor * power >= value) ?? 10);
+}
+
 export class Timeline {
   canvas = control("timeline", HTMLCanvasElement);
   fromField = control("from", HTMLInputElement);
@@ -107,10 +113,12 @@ export class Timeline {
     }
 
     pen.fillStyle = colour("dim");
-    const tick = [1, 2, 5, 10, 25, 50, 100].find((slices) => slices * step >= TICK_DISTANCE) ?? 250;
-    for (let slice = 0; edge(slice) < width - TICK_DISTANCE / 2; slice += tick) {
-      pen.fillRect(edge(slice), floor, 1, 5);
-      pen.fillText(`${this.seconds(slice)} s`, edge(slice) + 4, height - 3);
+    const nsPerPixel = this.profile.sliceNs / step;
+    const tick = roundUp(TICK_DISTANCE * nsPerPixel);
+    for (let ns = 0; ns / nsPerPixel < width - TICK_DISTANCE / 2; ns += tick) {
+      const x = Math.round(ns / nsPerPixel);
+      pen.fillRect(x, floor, 1, 5);
+      pen.fillText(`${ns / 1e9} s`, x + 4, height - 3);
     }
   }
 }
