@@ -9,22 +9,37 @@ struct growth {
     struct stack_tree *tree;
     const struct profile *profile;
     const uint32_t *same_as;
-    struct map children;
+    /* Most nodes have one child, which then costs no lookup. 0 is none. */
+    struct u32s first_children;
+    struct map children; /* the others */
     struct map comm_threads;
     uint32_t previous_top;
     VEC(struct step) previous;
 };
 
+static uint32_t add_node(struct growth *growth, struct stack_node node)
+{
+    vec_push(&growth->tree->nodes, node);
+    vec_push(&growth->first_children, 0);
+    return (uint32_t)growth->tree->nodes.count - 1;
+}
+
 static uint32_t get_child(struct growth *growth, uint32_t parent, enum stack_node_kind kind,
                           uint32_t id)
 {
+    struct stack_node node = {parent, kind, id};
+    uint32_t first = growth->first_children.items[parent];
+    if (!first) {
+        first = add_node(growth, node);
+        growth->first_children.items[parent] = first;
+    }
+    if (growth->tree->nodes.items[first].id == id && growth->tree->nodes.items[first].kind == kind)
+        return first;
     bool added;
     uint64_t *child =
         map_insert(&growth->children, (uint64_t)parent << 32 | id << 3 | kind, &added);
-    if (added) {
-        *child = growth->tree->nodes.count;
-        vec_push(&growth->tree->nodes, (struct stack_node){parent, kind, id});
-    }
+    if (added)
+        *child = add_node(growth, node);
     return (uint32_t)*child;
 }
 
@@ -75,8 +90,8 @@ void stack_tree_init(struct stack_tree *tree, const struct profile *profile,
                      const struct stack_tree_options *options)
 {
     *tree = (struct stack_tree){.entry_nodes = xcalloc(profile->entries.count, sizeof(uint32_t))};
-    vec_push(&tree->nodes, (struct stack_node){NO_ID, STACK_NODE_ROOT});
     struct growth growth = {.tree = tree, .profile = profile, .same_as = options->same_as};
+    add_node(&growth, (struct stack_node){NO_ID, STACK_NODE_ROOT});
     for (size_t i = 0; i < profile->entries.count; i++) {
         const struct profile_entry *entry = &profile->entries.items[i];
         tree->entry_nodes[i] = NO_ID;
@@ -85,6 +100,7 @@ void stack_tree_init(struct stack_tree *tree, const struct profile *profile,
                 add_stack(&growth, options->by_comm ? get_comm_node(&growth, entry->thread) : 0,
                           &profile->stacks.items[entry->stack]);
     }
+    vec_deinit(&growth.first_children);
     map_deinit(&growth.children);
     map_deinit(&growth.comm_threads);
     vec_deinit(&growth.previous);
