@@ -62,7 +62,7 @@ int command_export(int argc, char **argv)
          .string = &weight},
         {0, "inline", NULL, "Inlined functions are frames (the default; or --no-inline)",
          .flag = &args.profile.inlines},
-        {0, "source", NULL, "html and pprof have source lines (the default; or --no-source)",
+        {0, "source", NULL, "The html page has source lines (the default; or --no-source)",
          .flag = &source},
         ANALYSIS_OPTIONS(&args),
         {0},
@@ -79,7 +79,7 @@ int command_export(int argc, char **argv)
     if (weight && !by_period && !str_equal(weight, "samples"))
         return usage_error(&HELP, "--weight must be samples or period, not '%s'", weight);
 
-    args.profile.lines = format->needs_lines && source;
+    args.profile.lines = format->needs_lines && (source || format->write != view_page);
     args.profile.data_addresses = format->needs_data_addresses;
     args.profile.samples = format->needs_samples;
     struct profile *profile = analysis_load(&args, &HELP, &status);

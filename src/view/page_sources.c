@@ -182,7 +182,8 @@ static void write_function(struct listing *listing, uint32_t function)
 void page_add_sources(struct page *page)
 {
     struct listing listing = {page};
-    count_lines(page, &listing.lines);
+    if (page->profile->options.lines)
+        count_lines(page, &listing.lines);
     size_t count = page->profile->functions.count;
     AUTO_FREE struct keyed *heat = xcalloc(count, sizeof *heat);
     vec_for_each (line, &listing.lines) {

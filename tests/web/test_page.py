@@ -64,6 +64,7 @@ def usual(page, program):
     page.show(usual_profile(program))
 
 
+@pytest.mark.nodwarf
 def test_functions_with_callers_and_callees(page, usual):
     assert page.textContent("#totals") == "100 samples · 100 ms"
     assert "5 cut stacks (5.0%)" in page.innerText("#facts")
