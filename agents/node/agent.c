@@ -46,6 +46,8 @@ struct v8_api {
     const char *(*version)(void);
     void (*set_flags)(const char *flags);
     void *(*current_isolate)(void);
+    void (*builtins_range)(const void *isolate, uint64_t *start, size_t *size); /* may be NULL */
+    uint64_t (*original_builtins)(void);                                        /* likewise */
     void (*set_handler)(void *isolate, int options, void (*handler)(const struct code_event *));
 };
 
@@ -152,6 +154,25 @@ static void write_load(const struct code_event *event, const char *label, v8_val
     positions_deinit(&positions);
 }
 
+/* An isolate runs a copy of the built-ins near its other code, but Node.js 20 reports the
+ * originals. */
+static void write_builtin_copy(const struct code_event *event, const char *label)
+{
+    if (!agent.v8.builtins_range || !agent.v8.original_builtins ||
+        (strncmp(label, "Builtin:", 8) != 0 && strncmp(label, "BytecodeHandler:", 16) != 0))
+        return;
+    uint64_t start, offset = event->address - agent.v8.original_builtins();
+    size_t size;
+    agent.v8.builtins_range(event->isolate, &start, &size);
+    if (event->address - start < size || offset >= size || event->size > size - offset)
+        return;
+    struct code_event copy = *event;
+    copy.address = start + offset;
+    if (memcmp((const void *)(uintptr_t)copy.address, (const void *)(uintptr_t)event->address,
+               event->size) == 0)
+        write_load(&copy, label, 0);
+}
+
 static void add_code(const struct code_event *event)
 {
     char label[MAX_LABEL + 1];
@@ -165,6 +186,7 @@ static void add_code(const struct code_event *event)
     if (event->code_type == BYTE_CODE || !event->size)
         return;
     write_load(event, label, shared_info);
+    write_builtin_copy(event, label);
     if (++agent.load_count % LOADS_BETWEEN_CHECKS == 0)
         stop_if_recorder_left();
 }
@@ -188,6 +210,9 @@ static bool find_v8(struct v8_api *v8)
     v8->version = dlsym(RTLD_DEFAULT, "_ZN2v82V810GetVersionEv");
     v8->set_flags = dlsym(RTLD_DEFAULT, "_ZN2v82V818SetFlagsFromStringEPKc");
     v8->current_isolate = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate10GetCurrentEv");
+    v8->builtins_range = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate20GetEmbeddedCodeRangeEPPKvPm");
+    v8->original_builtins =
+        dlsym(RTLD_DEFAULT, "_ZN2v88internal7Isolate23CurrentEmbeddedBlobCodeEv");
     v8->set_handler = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate22SetJitCodeEventHandlerENS_"
                                           "19JitCodeEventOptionsEPFvPKNS_12JitCodeEventEE");
     return v8->version && v8->set_flags && v8->current_isolate && v8->set_handler;

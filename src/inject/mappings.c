@@ -66,14 +66,6 @@ static int compare_spans(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->function, b->function);
 }
 
-static bool maps_file(const struct perf_side *side)
-{
-    const char *path = side->mmap.path;
-    return str_equal(path, "[vdso]") ||
-           (path[0] == '/' && path[1] != '/' && !str_starts_with(path, "/memfd:") &&
-            !str_starts_with(path, "/dev/zero") && !str_starts_with(path, "/anon_hugepage"));
-}
-
 /* The sampled functions and the mapped files of all processes, by address. These may overlap. */
 static void list_occupied(const struct sampled *sampled, const struct perf_batch *batch,
                           struct spans *occupied)
@@ -83,7 +75,7 @@ static void list_occupied(const struct sampled *sampled, const struct perf_batch
         vec_push(occupied, span_of(function->address, function->size, i));
     }
     vec_for_each (side, &batch->sides)
-        if (side->kind == PERF_SIDE_MMAP && maps_file(side))
+        if (side->kind == PERF_SIDE_MMAP && !mapping_is_anonymous(side->mmap.path))
             vec_push(occupied, span_of(side->mmap.start, side->mmap.size, UINT32_MAX));
     vec_sort(occupied, compare_spans);
     vec_push(occupied, (struct span){UINT64_MAX, UINT64_MAX, UINT32_MAX});

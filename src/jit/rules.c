@@ -18,6 +18,13 @@ bool jit_find_trampoline_rule(struct bytes code, size_t offset, bool interrupted
     return true;
 }
 
+/* These of V8's built-ins make a frame only around a call, anywhere in their code. */
+static bool runs_in_callers_frame(const char *name)
+{
+    return str_starts_with(name, "BytecodeHandler:") ||
+           (str_starts_with(name, "Builtin:") && str_ends_with(name, "_Baseline"));
+}
+
 struct unwind_rule jit_function_find_rule(const struct jit_function *function,
                                           const struct cfi_table *table, uint32_t offset,
                                           bool interrupted)
@@ -56,5 +63,9 @@ struct unwind_rule jit_function_find_rule(const struct jit_function *function,
               : producer != JIT_PRODUCER_RUBY && producer != JIT_PRODUCER_PHP;
     if (!has_frame_pointer)
         return (struct unwind_rule){.kind = UNWIND_NONE};
-    return unwind_rule_for_frame_pointer(function->code, offset, interrupted);
+    rule = unwind_rule_for_frame_pointer(function->code, offset, interrupted);
+    if (rule.kind == UNWIND_CHAIN && interrupted && producer == JIT_PRODUCER_V8 &&
+        runs_in_callers_frame(function->raw_name))
+        return (struct unwind_rule){.kind = UNWIND_LEAF, .cfa_offset = 8};
+    return rule;
 }

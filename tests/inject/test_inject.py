@@ -165,9 +165,12 @@ def test_mistakes_get_one_line(ours):
 
 
 @pytest.mark.once
-def test_perf_shows_functions_that_v8_inlined(tmp_path):
-    need("node")
+def test_functions_that_v8_inlined_are_in_the_debug_information(tmp_path):
+    need("node", "addr2line")
     script = ROOT / "tests" / "node" / "inlined.js"
     data = record_and_inject(tmp_path, [HOTLINE, "record", "-F", "400"], "node", script)
-    stacks = perf_stacks(data, "--inline", "--max-stack", "1")
-    assert share(stacks, lambda stack: stack[-1] == "mix (inlined)") > 0.2
+    leaves = perf_script(data, "ip,sym,dso", "--no-inline", "--max-stack", "1")
+    places = Counter(re.findall(r"(\w+) \w+:\*'?hot .* \((.*\.so)\)", leaves))
+    (offset, file), _ = places.most_common(1)[0]
+    frames = run("addr2line", "-fis", "-e", file, offset).stdout.splitlines()
+    assert frames[:2] + frames[3:] == ["mix", "mix.js:3", "inlined.js:5"]

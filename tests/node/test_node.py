@@ -79,3 +79,17 @@ def test_code_that_the_collector_moves_keeps_its_name(node):
     moved = sum(row["samples"] for row in found if row["sym"] == "moved")
     nameless = [row for row in found if row["sym"] == "[unknown]" and "anon" in row["dso"]]
     assert moved > 20 and sum(row["samples"] for row in nameless) <= moved / 20
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("flags", [["--no-sparkplug"], ["--always-sparkplug"]])
+def test_unoptimized_code_is_the_caller_of_its_built_ins(node, flags):
+    code = """
+        function leaf(x) { for (let i = 0; i < 9999; i++) x = (x * 31 + i) % 1000003; return x; }
+        function middle() { for (let i = 0; i < 1500; i++) leaf(i); }
+        middle();
+    """
+    has_maglev = run(node, "--no-maglev", "-e", "0", status=None).returncode == 0
+    no_maglev = ["--no-maglev"] if has_maglev else []
+    hotline("record", "-F", "3000", node, "--no-opt", *no_maglev, *flags, "-e", code)
+    assert share(folded(), lambda stack: "leaf" in stack, among=lambda s: "middle" in s) >= 0.93
