@@ -30,9 +30,11 @@ failed() {
 echo "== Lint"
 python3 tools/check_layers.py || failed "The layer check"
 files '*.c' '*.h' '*.cc' | xargs clang-format --dry-run --Werror || failed clang-format
-# The tests compile their own workloads; for those, clang-tidy borrows the flags of a neighbour.
+# Workloads and fuzz targets are not in this build, so clang-tidy borrows a neighbour's flags.
+# Compiler warnings are left to the builds, by gcc and by clang.
 files '*.c' '*.cc' | xargs -P "$(nproc)" -n 8 clang-tidy --quiet -p build \
-    --extra-arg=-Wno-unknown-warning-option 2>build/clang-tidy.log || failed clang-tidy
+    --extra-arg=-w --extra-arg=-I../src --extra-arg=-I../lib/jitdump 2>build/clang-tidy.log \
+    || failed clang-tidy
 files '*.sh' .ci/run | xargs shellcheck || failed shellcheck
 ruff format --check --quiet || failed "ruff format"
 ruff check --quiet || failed ruff
