@@ -4,15 +4,19 @@
 
 #include "base/file.h"
 #include "perfdata/tracing_data.h"
+#include "view/script_trace_format.h"
 
 #include <event-parse.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-/* The library trusts a record's offsets and lengths, which have 16 bits, so it gets a large copy.
+/*
+ * The library trusts a record's offsets and lengths, which have 16 bits, so it gets a large copy.
+ * A format can ask for a dump of any length; that ends at a guard, and never shows other memory.
  */
-enum { FIELD_LIMIT = 1 << 16, COPY_SIZE = 4 * FIELD_LIMIT };
+enum { FIELD_LIMIT = 1 << 16, COPY_SIZE = 4 * FIELD_LIMIT, GUARD_SIZE = FIELD_LIMIT };
 
 struct trace_printer {
     const struct perf_info *info;
@@ -44,16 +48,30 @@ static void report_crash(int signal_number)
     _exit(1);
 }
 
+/* NULL if there is no memory for it. */
+static uint8_t *map_guarded_copy(void)
+{
+    uint8_t *copy = mmap(NULL, COPY_SIZE + GUARD_SIZE, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (copy == MAP_FAILED)
+        return NULL;
+    mprotect(copy + COPY_SIZE, GUARD_SIZE, PROT_NONE);
+    return copy;
+}
+
 struct trace_printer *trace_printer_create(const struct perf_info *info, struct warnings *warnings)
 {
     struct sigaction action = {.sa_handler = report_crash, .sa_flags = SA_RESETHAND};
     sigaction(SIGSEGV, &action, NULL);
     sigaction(SIGFPE, &action, NULL);
+    sigaction(SIGBUS, &action, NULL);
 
     struct trace_printer *printer = xcalloc(1, sizeof *printer);
     printer->info = info;
     printer->warnings = warnings;
-    printer->copy = xcalloc(COPY_SIZE, 1);
+    printer->copy = map_guarded_copy();
+    if (!printer->copy)
+        warnings_add(warnings, "there is no memory for tracepoints' fields, so they are not shown");
     tracing_data_parse(&printer->tracing, info->features[PERF_FEATURE_TRACING_DATA]);
     trace_seq_init(&printer->text);
     return printer;
@@ -71,7 +89,8 @@ void trace_printer_destroy(struct trace_printer *printer)
     arena_deinit(&printer->arena);
     tracing_data_deinit(&printer->tracing);
     trace_seq_destroy(&printer->text);
-    free(printer->copy);
+    if (printer->copy)
+        munmap(printer->copy, COPY_SIZE + GUARD_SIZE);
     free(printer);
 }
 
@@ -104,7 +123,8 @@ static struct tep_handle *parse_format(struct trace_printer *printer,
                                        const struct tracepoint_format *format)
 {
     const struct tracing_data *tracing = &printer->tracing;
-    struct tep_handle *tep = tep_alloc();
+    AUTO_FREE char *text = trace_format_prepare(format->text);
+    struct tep_handle *tep = text ? tep_alloc() : NULL;
     if (!tep)
         return NULL;
     tep_set_loglevel(TEP_LOG_NONE);
@@ -118,7 +138,7 @@ static struct tep_handle *parse_format(struct trace_printer *printer,
     }
     /* If only the way to print it is not understood, the event is kept and prints its raw fields.
      */
-    tep_parse_event(tep, (const char *)format->text.data, format->text.size, format->system);
+    tep_parse_event(tep, text, strlen(text), format->system);
     const struct tep_event *event = tep_get_first_event(tep);
     if (event && fields_are_sane(event->format.fields) &&
         fields_are_sane(event->format.common_fields))
@@ -162,7 +182,7 @@ void trace_printer_write(struct trace_printer *printer, const struct perf_sample
     trace_seq_reset(&printer->text);
     file_in_library = printer->info->path;
     struct tep_handle *tep = find_format(printer, &printer->info->events.items[sample->event]);
-    if (tep && sample->raw.size)
+    if (tep && printer->copy && sample->raw.size)
         print_fields(printer, tep, sample);
     file_in_library = NULL;
     struct trace_seq *text = &printer->text;

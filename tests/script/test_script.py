@@ -135,6 +135,35 @@ def test_tracepoint_formats_good_and_damaged():
     assert result.returncode == 0 or "format is damaged" in result.stderr
 
 
+@pytest.mark.parametrize(
+    "how_to_print",
+    [
+        pytest.param('"%999999999d", REC->value', id="width"),
+        pytest.param('"%l.999999999d", REC->value', id="precision"),
+        pytest.param('"%*d", 999999999, REC->value', id="computed width"),
+        pytest.param('"%d", ' + "(" * 3000 + "1" + ")" * 3000, id="nesting"),
+        pytest.param('"%d", ' + "!" * 64000 + "1", id="size"),
+    ],
+)
+def test_tracepoint_format_past_a_limit(how_to_print):
+    write_tracepoint(how_to_print)
+    assert "test:point is damaged" in hotline("script", "-F", "trace").stderr
+
+
+def test_tracepoint_with_a_dynamic_array():
+    data = pd.Recording(pd.Event("test:point", pd.USUAL | pd.RAW, type=2, config=5))
+    data.tracepoint_format(
+        "name: point\nID: 5\nformat:\n"
+        "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+        "\tfield:__data_loc char[] text;\toffset:4;\tsize:4;\tsigned:0;\n\n"
+        'print fmt: "text (%s)", __print_dynamic_array(text, 1)\n'
+    )
+    data.sample(7, 1, raw=data.pack("IHH4s", 5, 8, 2, b"hi"))
+    data.write()
+    # Versions of libtraceevent differ in how they print an array.
+    assert hotline("script", "-F", "trace").stdout in ("text (104 105)\n", "text ({0x68,0x69})\n")
+
+
 def test_cut_stack_and_hostile_names():
     data = pd.Recording()
     data.comm(7, "a\nb")
