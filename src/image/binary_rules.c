@@ -2,6 +2,7 @@
 #include "image/binary.h"
 
 #include "arch/x86_64/stubs.h"
+#include "image/code_rules.h"
 #include "image/plt.h"
 #include "unwind/cfi.h"
 
@@ -76,6 +77,30 @@ static bool find_in_stubs(const struct elf_file *elf, uint64_t address, struct u
     return true;
 }
 
+/*
+ * musl has neither unwind data nor frame pointers, and is found in files that need no others.
+ * Elsewhere, code without unwind data is mostly a runtime's, which moves the stack in ways of its
+ * own but keeps a frame pointer.
+ */
+static bool may_hold_musl(const struct binary *binary)
+{
+    return !elf_find_segment(binary->elf, PT_INTERP) &&
+           !elf_find_section(binary->elf, ".gnu.version_r") &&
+           !str_starts_with(path_base_name(binary->path), "jitted-");
+}
+
+static bool find_in_code(struct binary *binary, uint64_t address, bool interrupted,
+                         struct unwind_rule *rule)
+{
+    if (code_rule_from_return(binary->elf, address, interrupted, rule))
+        return true;
+    struct image_symbol function = {0};
+    binary_find_symbols(binary, ELF_FUNCTIONS, &address, 1, &function);
+    /* The cold part of a function is entered by a jump, with the frame already made. */
+    return function.raw_name && !strstr(function.raw_name, ".cold") &&
+           code_rule_from_entry(binary->elf, function.start, address + !interrupted, rule);
+}
+
 struct unwind_rule binary_find_rule(struct binary *binary, uint64_t address, bool interrupted)
 {
     const struct elf_file *elf = binary->elf;
@@ -85,7 +110,8 @@ struct unwind_rule binary_find_rule(struct binary *binary, uint64_t address, boo
     const struct go_table *go = binary_go_table(binary);
     if ((go && go_table_find_rule(go, address, &rule)) ||
         find_in_eh_frame(binary, address, &rule) || find_in_debug_frame(binary, address, &rule) ||
-        find_in_stubs(elf, address, &rule))
+        find_in_stubs(elf, address, &rule) ||
+        (may_hold_musl(binary) && find_in_code(binary, address, interrupted, &rule)))
         return rule;
     const struct elf_segment *segment = elf_segment_at_address(elf, address);
     struct bytes code = segment ? elf_bytes_at(elf, segment->address) : (struct bytes){0};
