@@ -62,7 +62,7 @@ static bool settle_options(struct top *top, struct error *error)
     if (sort_keys_has(&table->keys, SORT_CPU))
         record->extra_fields |= PERF_SAMPLE_CPU;
     top->profile.jobs = 1; /* The machine is busy with what is being watched. */
-    top->profile.stacks = true;
+    top->profile.stacks = top->profile.forgets = true;
     sort_keys_require(&table->keys, &top->profile);
     return record_options_check(record, error) && profile_options_check(&top->profile, error);
 }
@@ -130,6 +130,7 @@ static void print_snapshot(struct top *top)
 {
     struct report_options options = top->report;
     options.graph.style = GRAPH_NONE;
+    options.keep_short = true;
     options.max_rows = options.max_rows ? options.max_rows : TEXT_ROWS;
     out_printf(&top->out, "# The last %.1f s\n", top->live.seconds);
     view_report_text(top->shown, NO_ID, &options, &top->out);

@@ -6,6 +6,9 @@
 /* A look-up visits every ancestor, so a longer chain of forks without exec shares the top. */
 enum { MAX_FORK_DEPTH = 1024 };
 
+/* Samples and embedded JIT code may come this long after their process has ended. */
+#define REMEMBER_NS (3 * NS_PER_SECOND)
+
 /* A value that changes over time. */
 struct version {
     uint64_t time;
@@ -21,6 +24,7 @@ struct task {
     struct versions comms;
     struct versions spaces;
     struct address_space *running_in; /* NULL unless the thread is known to be alive */
+    uint64_t exit_time;               /* or 0 */
 };
 
 struct space_state {
@@ -34,6 +38,8 @@ struct timeline {
     struct map tasks;
     struct interner comms;
     VEC(struct space_state) spaces;
+    struct u32s free_ids;
+    uint64_t forgot_at;
     /* Old versions of perf give the kernel a range that covers its modules too. */
     struct range_history kernel, kernel_additions;
 };
@@ -46,6 +52,13 @@ static struct task *get_task(struct timeline *timeline, uint32_t id)
         map_set_pointer(&timeline->tasks, id, task);
     }
     return task;
+}
+
+static void task_destroy(struct task *task)
+{
+    vec_deinit(&task->comms);
+    vec_deinit(&task->spaces);
+    free(task);
 }
 
 static void add_version(struct versions *versions, uint64_t time, const void *value)
@@ -93,16 +106,14 @@ void timeline_destroy(struct timeline *timeline)
     if (!timeline)
         return;
     struct map_slot pair;
-    for (size_t at = 0; map_next(&timeline->tasks, &at, &pair);) {
-        struct task *task = (struct task *)(uintptr_t)pair.value;
-        vec_deinit(&task->comms);
-        vec_deinit(&task->spaces);
-        free(task);
-    }
+    for (size_t at = 0; map_next(&timeline->tasks, &at, &pair);)
+        task_destroy((struct task *)(uintptr_t)pair.value);
     map_deinit(&timeline->tasks);
     interner_deinit(&timeline->comms);
     vec_for_each (state, &timeline->spaces)
-        address_space_destroy(state->space);
+        if (state->space)
+            address_space_destroy(state->space);
+    vec_deinit(&timeline->free_ids);
     vec_deinit(&timeline->spaces);
     range_history_deinit(&timeline->kernel);
     range_history_deinit(&timeline->kernel_additions);
@@ -122,6 +133,14 @@ static void end_space(struct address_space *space, uint64_t time)
     }
 }
 
+static uint32_t take_space_id(struct timeline *timeline)
+{
+    if (timeline->free_ids.count)
+        return timeline->free_ids.items[--timeline->free_ids.count];
+    vec_push(&timeline->spaces, (struct space_state){0});
+    return (uint32_t)timeline->spaces.count - 1;
+}
+
 static struct address_space *start_space(struct timeline *timeline, uint32_t pid, uint64_t time,
                                          struct address_space *parent)
 {
@@ -130,13 +149,15 @@ static struct address_space *start_space(struct timeline *timeline, uint32_t pid
         parent = parent->parent;
 
     struct address_space *space = xmalloc(sizeof *space);
-    *space = (struct address_space){.id = (uint32_t)timeline->spaces.count,
+    *space = (struct address_space){.id = take_space_id(timeline),
                                     .pid = pid,
                                     .start_time = time,
                                     .parent = parent,
                                     .runtime = parent ? parent->runtime : NULL};
     uint32_t depth = parent ? timeline->spaces.items[parent->id].fork_depth + 1 : 0;
-    vec_push(&timeline->spaces, (struct space_state){.space = space, .fork_depth = depth});
+    timeline->spaces.items[space->id] = (struct space_state){.space = space, .fork_depth = depth};
+    if (parent)
+        parent->holders++;
     add_version(&get_task(timeline, pid)->spaces, time, space);
     return space;
 }
@@ -153,6 +174,7 @@ static void move_thread(struct timeline *timeline, uint32_t tid, uint64_t time,
                         struct address_space *space)
 {
     struct task *task = get_task(timeline, tid);
+    task->exit_time = space ? 0 : time;
     if (task->running_in == space)
         return;
     if (task->running_in && --timeline->spaces.items[task->running_in->id].threads == 0)
@@ -228,6 +250,55 @@ void timeline_apply(struct timeline *timeline, const struct perf_side *side)
     default:
         break;
     }
+}
+
+static bool forget_space(struct timeline *timeline, uint32_t id, uint64_t before)
+{
+    struct space_state *state = &timeline->spaces.items[id];
+    struct address_space *space = state->space;
+    if (!space->ended || space->end_time >= before || space->holders || state->threads)
+        return false;
+    if (space->parent)
+        space->parent->holders--;
+    address_space_destroy(space);
+    state->space = NULL;
+    vec_push(&timeline->free_ids, id);
+    return true;
+}
+
+/* True if nothing of the task is worth keeping. */
+static bool forget_past(struct timeline *timeline, struct task *task, uint64_t before)
+{
+    size_t kept = 0;
+    vec_for_each (version, &task->spaces)
+        if (!forget_space(timeline, ((const struct address_space *)version->value)->id, before))
+            task->spaces.items[kept++] = *version;
+    task->spaces.count = kept;
+
+    kept = 0;
+    vec_for_each (version, &task->comms)
+        if (version == vec_last(&task->comms) || version[1].time >= before)
+            task->comms.items[kept++] = *version;
+    task->comms.count = kept;
+    return !task->spaces.count && task->exit_time && task->exit_time < before;
+}
+
+bool timeline_forget(struct timeline *timeline, uint64_t now)
+{
+    if (now < REMEMBER_NS || now < timeline->forgot_at + NS_PER_SECOND)
+        return false;
+    timeline->forgot_at = now;
+    size_t free_before = timeline->free_ids.count;
+    AUTO_VEC struct u64s gone = {0};
+    struct map_slot pair;
+    for (size_t at = 0; map_next(&timeline->tasks, &at, &pair);)
+        if (forget_past(timeline, (struct task *)(uintptr_t)pair.value, now - REMEMBER_NS))
+            vec_push(&gone, pair.key);
+    vec_for_each (id, &gone) {
+        task_destroy(map_get_pointer(&timeline->tasks, *id));
+        map_remove(&timeline->tasks, *id);
+    }
+    return timeline->free_ids.count > free_before;
 }
 
 struct address_space *timeline_find_space(const struct timeline *timeline, uint32_t pid,

@@ -19,7 +19,7 @@ struct jit_marker {
 
 /* A process's memory from a fork or exec to the next exec or its end. */
 struct address_space {
-    uint32_t id; /* dense, in order of creation */
+    uint32_t id; /* dense; in order of creation, but that of a forgotten one is used again */
     uint32_t pid;
     uint64_t start_time;
     uint64_t end_time;             /* once it has ended */
@@ -30,6 +30,7 @@ struct address_space {
     VEC(struct jit_marker) markers;
     /* Stands for all its executable memory that is no real file; NULL if it mapped none. */
     struct image *anonymous;
+    uint32_t holders; /* its children, and others who keep it from being forgotten */
     const char *runtime; /* "node", "java", ...: see process/runtime.h. NULL if none is seen. */
 };
 
@@ -41,6 +42,12 @@ void timeline_destroy(struct timeline *timeline);
 /* Copies what it keeps. Ignores kinds that say nothing about processes. */
 void timeline_apply(struct timeline *timeline, const struct perf_side *side);
 
+/*
+ * For a recording without end: frees the processes, threads and names that were gone well before
+ * `now`. True if it freed an address space; whatever is cached under their ids must then go.
+ */
+bool timeline_forget(struct timeline *timeline, uint64_t now);
+
 /* NULL if nothing is known of the process. `span` may be NULL; else it is narrowed. */
 struct address_space *timeline_find_space(const struct timeline *timeline, uint32_t pid,
                                           uint64_t time, struct time_span *span);
@@ -49,6 +56,7 @@ const char *timeline_find_comm(const struct timeline *timeline, uint32_t tid, ui
                                struct time_span *span);
 
 size_t timeline_space_count(const struct timeline *timeline);
+/* NULL if it has been forgotten. */
 struct address_space *timeline_space(const struct timeline *timeline, uint32_t id);
 
 /* Whether a mapping with this path is of memory, and not of a real file. */

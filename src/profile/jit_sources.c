@@ -245,7 +245,8 @@ void jit_sources_update(struct jit_sources *sources, const struct perf_batch *ba
     vec_for_each (feed, &sources->dumps)
         read_dump(sources, feed, batch->last);
     for (uint32_t id = 0; id < count; id++)
-        open_files(sources, timeline_space(sources->timeline, id), batch->last);
+        if (timeline_space(sources->timeline, id))
+            open_files(sources, timeline_space(sources->timeline, id), batch->last);
     vec_for_each (feed, &sources->maps) {
         perf_map_read(feed->map, batch->last, &feed->space->jit);
         if (batch->last)

@@ -156,7 +156,10 @@ struct profile *profile_stream_next(struct profile_stream *stream, int wait_ms, 
     *last = recording->batch->last;
     builder.is_whole_input = is_first && *last;
     builder_collect(&builder, recording);
-    return builder_finish(&builder);
+    struct profile *profile = builder_finish(&builder);
+    if (stream->options.forgets && recording->batch->sides.count && !*last)
+        timeline_forget(recording->timeline, vec_last(&recording->batch->sides)->time);
+    return profile;
 }
 
 bool profile_event_has_name(const struct profile_event *event, const char *name)

@@ -19,6 +19,7 @@ struct profile_options {
     bool cpus;           /* Entries are kept apart by CPU. */
     bool data_addresses; /* Entries are kept apart by sampled data address. */
     bool samples;        /* Fill `samples`, which takes memory for each one. */
+    bool forgets;        /* A stream drops ended processes. Only for Hotline's own recorder. */
     bool progress;       /* Show it for long work, if standard error is a terminal. */
 
     /* Filters, or NULL. Lists are separated by commas; `dsos` and `symbols` test the sampled

@@ -104,6 +104,7 @@ static struct watched *watch(struct jit_capture *capture, struct address_space *
     *watched = (struct watched){space, find_watched(capture, space->parent)};
     if (watched->parent)
         watched->parent->children++;
+    space->holders++;
     process_view_init(&watched->view, space->pid, &capture->parents);
     vec_push(&capture->watched, watched);
     map_set_pointer(&capture->watched_by_space, space->id, watched);
@@ -300,6 +301,7 @@ static void release(struct jit_capture *capture, struct watched *watched)
     jit_index_deinit(&watched->space->jit);
     if (watched->parent)
         watched->parent->children--;
+    watched->space->holders--;
     map_remove(&capture->watched_by_space, watched->space->id);
     watched_destroy(watched);
     capture->changed = true;

@@ -301,6 +301,11 @@ static void complete_output(struct pipeline *pipeline, bool last)
 bool pipeline_flush(struct pipeline *pipeline, struct error *error)
 {
     complete_output(pipeline, false);
+    uint64_t settled = MIN(pipeline->watermark, sample_stage_oldest_held(pipeline->stage));
+    if (pipeline->options->live && timeline_forget(pipeline->timeline, settled)) {
+        sample_stage_forget(pipeline->stage);
+        sampled_code_forget(pipeline->code);
+    }
     /* A marker promises that nothing after it is older than what came before the previous one. */
     if (sample_stage_oldest_held(pipeline->stage) >= pipeline->watermark_at_marker) {
         perf_writer_end_round(pipeline->writer);

@@ -26,7 +26,7 @@ static void choose_rows(struct page *page)
 {
     const struct report_options *options = page->options;
     size_t limit = options->max_rows ? options->max_rows : SIZE_MAX;
-    if (options->keep_short)
+    if (options->keep_short && !options->max_rows)
         limit = page->has_graphs && options->graph_per_row ? SHORT_ROWS_WITH_GRAPHS : SHORT_ROWS;
     vec_for_each (row, &page->table->rows) {
         struct cost cost = page->table->options.by_total ? row->total : row->self;

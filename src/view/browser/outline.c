@@ -103,8 +103,9 @@ static void add_branches(struct listing *listing, const struct outline_line *par
         bool goes_deep = deep && end.node->cost.period >= notable;
         for (size_t at = first; at < outline->lines.count; at++)
             goes_deep |= outline->lines.items[at].key == listing->deep_key;
-        end.fold_key = end.key;
-        end.unfolded = is_unfolded(outline, end.key, goes_deep);
+        /* Live, a chain's end moves as samples come and go. Its start stays. */
+        end.fold_key = outline->lines.items[first].key;
+        end.unfolded = is_unfolded(outline, end.fold_key, goes_deep);
         *vec_last(&outline->lines) = end;
         if (end.unfolded)
             add_branches(listing, &end, end.node, goes_deep);

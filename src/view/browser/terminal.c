@@ -173,7 +173,10 @@ static void suspend(void)
     sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
+    /* If a script started us, its shell may have taken the terminal back already. */
+    void (*earlier)(int) = signal(SIGTTOU, SIG_IGN);
     endwin();
+    signal(SIGTTOU, earlier);
     raise(SIGTSTP);
     pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
