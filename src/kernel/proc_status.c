@@ -23,6 +23,16 @@ uint32_t proc_status_number(const char *status, const char *name, int column, ui
     return (uint32_t)value;
 }
 
+uint64_t proc_monotonic_offset(uint32_t pid)
+{
+    AUTO_FREE char *offsets = machine_read(NULL, "/proc/%u/timens_offsets", pid);
+    if (!offsets || !str_starts_with(offsets, "monotonic"))
+        return 0;
+    char *end;
+    uint64_t seconds = (uint64_t)strtoll(offsets + strlen("monotonic"), &end, 10);
+    return seconds * NS_PER_SECOND + strtoull(end, NULL, 10);
+}
+
 uint64_t proc_birth_time(uint32_t pid)
 {
     enum { NAME_FIELD = 2, START_FIELD = 22 };

@@ -12,5 +12,8 @@ const char *proc_status_field(const char *status, const char *name);
 /* The number in that column of a field, or in its last if it has fewer. */
 uint32_t proc_status_number(const char *status, const char *name, int column, uint32_t otherwise);
 
+/* How far the monotonic clock of its time namespace is ahead, modulo 2^64. */
+uint64_t proc_monotonic_offset(uint32_t pid);
+
 /* When a running process was forked, by the wall clock and never too late; 0 if unknown. */
 uint64_t proc_birth_time(uint32_t pid);

@@ -88,6 +88,7 @@ void address_space_map(struct address_space *space, const struct perf_side *side
 /* What a process and the ancestors that it was forked from say about an address. */
 struct claims {
     const struct range_entry *mapping;
+    const struct range_history *mappings; /* that hold it */
     struct jit_hit firm, weak;
 };
 
@@ -100,6 +101,7 @@ static struct claims gather_claims(const struct address_space *space, uint64_t a
             struct range_match match = range_history_find(&space->mappings, address, time);
             range_match_narrow(match, span);
             claims.mapping = match.current;
+            claims.mappings = &space->mappings;
         }
         struct jit_hit hit;
         if (!claims.firm.image && jit_index_find(&space->jit, address, time, &hit, span)) {
@@ -113,12 +115,27 @@ static struct claims gather_claims(const struct address_space *space, uint64_t a
     return claims;
 }
 
-static bool file_hides_function(const struct range_entry *mapping, const struct jit_hit *hit)
+/* Where a JIT that maps its code twice, to write and to run it, keeps the file. */
+static bool is_scratch_file(const struct image *image)
 {
+    return str_starts_with(image->path, "/dev/shm/") || image->name[0] == '#';
+}
+
+static bool file_hides_function(const struct claims *claims, uint64_t address)
+{
+    const struct range_entry *mapping = claims->mapping;
+    const struct image *image = mapping->owner;
+    bool is_library = strstr(image->name, ".so") != NULL;
     /* A mapping from before the recording has no time. A JIT does not write into a library, so
      * then the library came later. */
-    const struct image *image = mapping->owner;
-    return mapping->time ? mapping->time > hit->time : strstr(image->name, ".so") != NULL;
+    if (!mapping->time)
+        return is_library;
+    if (mapping->time <= claims->firm.time || (!is_library && is_scratch_file(image)))
+        return false;
+    /* After an mprotect the kernel reports the same file again. */
+    const struct range_entry *at_load =
+        range_history_find(claims->mappings, address, claims->firm.time).current;
+    return is_library || !at_load || at_load->owner != image;
 }
 
 struct place address_space_locate(const struct address_space *space, uint64_t address,
@@ -129,9 +146,9 @@ struct place address_space_locate(const struct address_space *space, uint64_t ad
     const struct range_entry *mapping = claims.mapping;
     struct image *mapped = mapping ? mapping->owner : NULL;
     bool is_file = mapped && mapped->kind != IMAGE_ANONYMOUS;
-    if (claims.firm.image && !(is_file && file_hides_function(mapping, &claims.firm)))
+    if (claims.firm.image && !(is_file && file_hides_function(&claims, address)))
         return (struct place){claims.firm.image, claims.firm.offset};
-    if (claims.weak.image && !is_file)
+    if (claims.weak.image && (!is_file || is_scratch_file(mapped)))
         return (struct place){claims.weak.image, claims.weak.offset};
     return (struct place){mapped, mapped ? address - mapping->start + mapping->value : address};
 }

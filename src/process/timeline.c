@@ -329,6 +329,9 @@ bool timeline_place_jit(const struct timeline *timeline, struct address_space *s
     uint64_t time = placement->time;
     bool timed = time && time - MIN(time, slack) <= now && time + slack >= first->start_time;
     space = find_writer(timeline, space, placement->pid, timed ? time : UINT64_MAX);
+    /* After an exec the next program may write to the same file. */
+    if (timed && space->ended && time > space->end_time)
+        return true;
     struct jit_placement placed = *placement;
     placed.time = timed ? time : 0;
     jit_index_place(&space->jit, timed ? JIT_TIMED : JIT_UNCLOCKED, &placed);

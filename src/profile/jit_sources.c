@@ -118,10 +118,24 @@ static bool is_new_file(struct jit_sources *sources, const struct address_space 
     return interner_add(&sources->opened, key, sizeof key) == known;
 }
 
+/* Whether the pid's last program announced the same file, and so has probably rewritten it. */
+static bool was_reused(const struct jit_sources *sources, const struct address_space *space,
+                       const char *path)
+{
+    const struct address_space *last =
+        timeline_find_space(sources->timeline, space->pid, UINT64_MAX, NULL);
+    for (size_t i = 0; last && last != space && i < last->markers.count; i++)
+        if (str_equal(last->markers.items[i].path, path))
+            return true;
+    return false;
+}
+
 static void check_first_record(struct jit_sources *sources, struct dump_feed *feed)
 {
     const struct jit_marker *marker = &feed->space->markers.items[feed->marker];
-    feed->rejected = !jit_dump_fits(&sources->search, feed->fd, feed->space, marker);
+    feed->rejected =
+        !jit_dump_fits(&sources->search, feed->fd, feed->space, marker) ||
+        (!sources->search.recording->monotonic && was_reused(sources, feed->space, marker->path));
     close(feed->fd);
     feed->fd = -1;
     if (feed->rejected && !sources->is_ours)

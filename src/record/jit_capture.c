@@ -216,6 +216,8 @@ static void read_dumps(struct jit_capture *capture, struct watched *watched, boo
         struct jit_placement placement;
         while (jit_dump_next(followed->dump, final, &placement)) {
             bool from_counter = jit_dump_header(followed->dump)->flags & JIT_FLAG_TSC;
+            if (!from_counter && placement.time)
+                placement.time -= watched->view.clock_offset;
             placement.time = jit_clock_convert(&capture->clock, placement.time, from_counter);
             if (placement.time > now)
                 now = sample_clock_now(capture);

@@ -24,6 +24,7 @@ static bool look_through(struct process_view *view, uint32_t pid)
     view->tmp = file_resolve(root, "/tmp", O_DIRECTORY);
     AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", pid);
     view->uid = proc_status_number(status, "Uid", STATUS_LAST, view->uid);
+    view->clock_offset = proc_monotonic_offset(pid);
     if (view->is_own) {
         view->inner_pid = proc_status_number(status, "NStgid", STATUS_LAST, pid);
         view->born = proc_birth_time(pid);

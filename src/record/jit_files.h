@@ -11,6 +11,7 @@ struct process_view {
     int root;    /* AT_FDCWD if unknown, and then ours is tried */
     int tmp;     /* Held, since a container's mounts come apart when it ends. -1 if unknown. */
     uint64_t born; /* by the wall clock, or 0 */
+    uint64_t clock_offset; /* of its time namespace */
     bool is_own; /* Otherwise the process had gone, and this is an ancestor's view. */
 };
 

@@ -6,6 +6,7 @@
 #include "dump_writer.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,10 +22,12 @@
 
 enum { PAGE = 4096, MEMORY_SIZE = 16 * PAGE, SLOTS = MEMORY_SIZE / CODE_SIZE };
 
+enum { ANONYMOUS, MEMFD, REAL_FILE };
+
 typedef void generated(long rounds, void (*callee)(void));
 
 static struct dump dump = {.version = 1, .header_size = 40, .size = CODE_SIZE};
-static unsigned long milliseconds = 40, buffered, memfd, unlinked;
+static unsigned long milliseconds = 40, buffered, backing, unlinked;
 static uint64_t indexes[SLOTS];
 
 static void require(bool condition, const char *what)
@@ -70,12 +73,12 @@ static void emit(uint8_t *code, bool frame_pointer)
 static void map_memory(size_t offset, size_t size)
 {
     static int fd = -1;
-    if (memfd && fd < 0) {
-        fd = memfd_create("code", 0);
-        require(ftruncate(fd, 2L * MEMORY_SIZE) == 0, "memfd");
+    if (backing != ANONYMOUS && fd < 0) {
+        fd = backing == MEMFD ? memfd_create("code", 0) : open("code", O_RDWR | O_CREAT, 0600);
+        require(ftruncate(fd, 2L * MEMORY_SIZE) == 0, "backing");
     }
-    int flags = MAP_FIXED | (memfd ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS);
-    require(mmap(MEMORY + offset, size, RWX, flags, fd, memfd ? (off_t)offset : 0) != MAP_FAILED,
+    int flags = MAP_FIXED | (fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS);
+    require(mmap(MEMORY + offset, size, RWX, flags, fd, fd >= 0 ? (off_t)offset : 0) != MAP_FAILED,
             "mmap");
 }
 
@@ -107,7 +110,7 @@ static void set_option(const char *name, unsigned long value)
         {"v8", &dump.v8},           {"same_file", &dump.same_file},
         {"size", &dump.size},       {"clock_shift", &dump.clock_shift},
         {"ms", &milliseconds},      {"buffered", &buffered},
-        {"memfd", &memfd}, {"unlink", &unlinked},
+        {"backing", &backing}, {"unlink", &unlinked},
     };
     for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
         if (!strcmp(options[i].name, name)) {
@@ -222,6 +225,11 @@ int main(int argc, char **argv)
     for (char **step = argv + 1; *step; step++) {
         if (!strcmp(*step, "exit"))
             _exit(0);
+        if (!strcmp(*step, "exec"))
+            {
+*step = argv[0];
+execv(*step, step);
+}
         if (strcmp(*step, "fork") != 0) {
             take_step(*step);
         } else if (fork()) {

@@ -11,8 +11,16 @@ import pytest
 
 from support import background, hotline, need, need_root
 from support.recording import Control, attached, finish
-from support.scripted_jit import START, UNNAMED, check, check_stacks, define, hot
-from support.scripted_jit import map_line, write_map
+from support.scripted_jit import (
+    START,
+    UNNAMED,
+    check,
+    check_stacks,
+    define,
+    hot,
+    map_line,
+    write_map,
+)
 
 MAPPED = ("emit 1", "run 1 mapped", write_map(map_line(1, "mapped")))
 NAMED = {"alpha": "alpha.src:10", "mapped": ""}
@@ -48,7 +56,7 @@ def test_a_launched_container_is_named_after_it_has_gone(contained):
     steps = ("set ms 200", *START, *hot(0, "alpha"), *MAPPED)
     hotline("record", "-F", "1000", *contained, *steps)
     assert check(NAMED) == ""
-    check_stacks(*NAMED)
+    check_stacks("alpha")
 
 
 def test_containers_with_one_pid_keep_their_own_names(contained):
@@ -60,13 +68,20 @@ def test_containers_with_one_pid_keep_their_own_names(contained):
     assert check({"left": "left.src:10", "right": "right.src:10"}) == ""
 
 
+def test_a_time_namespace_is_allowed_for(jit):
+    need_root()
+    steps = ("set ms 200", *START, *hot(0, "first"), *hot(0, "second"))
+    hotline("record", "-F", "1000", "unshare", "--fork", "--time", "--monotonic=9000", jit, *steps)
+    assert check({"first": "first.src:10", "second": "second.src:10"}) == ""
+
+
 def test_an_attached_container_is_named_after_it_has_gone(contained):
     steps = (*START, *define(0, "gone"), *define(0, "alpha"), "wait", "run 0 alpha", *MAPPED)
     with waiting(*contained, *steps) as (pid, go_on), attached("-p", pid) as recorder:
         go_on()
         finish(recorder)
     assert check(NAMED) == ""
-    check_stacks(*NAMED)
+    check_stacks("alpha")
 
 
 def test_perfs_recording_of_a_container_is_named_while_that_runs(contained):

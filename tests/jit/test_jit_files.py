@@ -9,8 +9,18 @@ from pathlib import Path
 import pytest
 
 from support import hotline, report, rows, run
-from support.scripted_jit import MEMORY, START, UNNAMED, check, check_stacks, define, hot
-from support.scripted_jit import map_line, record_with, write_map
+from support.scripted_jit import (
+    MEMORY,
+    START,
+    UNNAMED,
+    check,
+    check_stacks,
+    define,
+    hot,
+    map_line,
+    record_with,
+    write_map,
+)
 
 HOUR = 3600
 

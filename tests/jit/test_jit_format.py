@@ -5,7 +5,16 @@ from pathlib import Path
 import pytest
 
 from support import build_program, report, rows
-from support.scripted_jit import MEMORY, START, UNNAMED, check, check_stacks, define, hot
+from support.scripted_jit import (
+    MEMORY,
+    START,
+    UNNAMED,
+    check,
+    check_stacks,
+    define,
+    hot,
+    samples_by,
+)
 
 FORMS = {
     "padded": ("set pad 1", "set version 2", "set same_file 1"),
@@ -40,10 +49,10 @@ def test_lines_go_to_the_load_with_their_address(play, recorder):
     assert check({"alpha": "a.src:10", "beta": "b.src:20", "plain": "", "heir": ""}) == ""
 
 
-@pytest.mark.parametrize("memfd", [0, 1])
-def test_later_mappings_hide_nothing(play, recorder, memfd):
+@pytest.mark.parametrize("backing", [0, 1, 2], ids=["anonymous", "memfd", "file"])
+def test_later_mappings_hide_nothing(play, recorder, backing):
     steps = (*define(0, "grown"), *define(1, "sealed"), "grow", "run 0 grown", "mprotect")
-    play(recorder, f"set memfd {memfd}", *START, *steps, "run 1 sealed")
+    play(recorder, f"set backing {backing}", *START, *steps, "run 1 sealed")
     assert check({"grown": "grown.src:10", "sealed": "sealed.src:10"}) == ""
 
 
@@ -51,7 +60,9 @@ def test_later_mappings_hide_nothing(play, recorder, memfd):
 @pytest.mark.parametrize("recorder", ["hotline", "perf", "perf-injected"])
 def test_a_reused_address_has_the_name_of_its_time(play, recorder):
     play(recorder, *START, *hot(0, "first", 10), *hot(0, "second", 20), *hot(0, "third", 30))
-    assert check({"first": "first.src:10", "second": "second.src:20", "third": "third.src:30"}) == ""
+    assert (
+        check({"first": "first.src:10", "second": "second.src:20", "third": "third.src:30"}) == ""
+    )
     check_stacks("first", "second", "third")
 
 
@@ -95,6 +106,15 @@ def test_every_form_of_unwind_data_gives_whole_stacks(play, recorder, buffered):
     )  # fmt: skip
     assert check(dict.fromkeys(names, "")) == ""
     check_stacks(*names)
+
+
+@pytest.mark.parametrize("recorder", ["hotline", "perf", "perf-no-clock"])
+def test_an_exec_forgets_the_code_and_may_reuse_the_dump(play, recorder):
+    before = (*define(1, "forgotten"), *hot(0, "before"))
+    play(recorder, *START, *before, "exec", *START, *hot(0, "after"), "emit 1", "run 1 bare")
+    check({"after": "after.src:10", "bare": UNNAMED})
+    names = samples_by("sym", "before", report())
+    assert set(names) <= {"before", "[unknown]"}
 
 
 def test_counter_times_are_converted(play):

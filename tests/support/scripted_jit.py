@@ -38,12 +38,12 @@ def record_with(recorder, *command):
     """Leaves perf.data, and gives the JIT's pid. Hotline's recording must need no other file."""
     sampling = ("-e", "cpu-clock:u", "-F", "4000")
     if recorder == "hotline":
-        pid = int(hotline("record", *sampling, "--", *command).stdout)
+        pid = int(hotline("record", *sampling, "--", *command).stdout.split()[0])
         for file in (*Path().rglob("jit-*.dump"), Path(f"/tmp/perf-{pid}.map")):
             file.unlink(missing_ok=True)
         return pid
     flags = ("-o", "perf.data", "-N", "-B", "--no-bpf-event", *sampling, *PERF_FLAGS[recorder])
-    pid = int(perf("record", *flags, "--", *command).stdout)
+    pid = int(perf("record", *flags, "--", *command).stdout.split()[0])
     if recorder == "perf-injected":
         Path("perf.data").rename("raw.data")
         perf("inject", "--jit", "-i", "raw.data", "-o", "perf.data")
