@@ -46,8 +46,9 @@ struct v8_api {
     const char *(*version)(void);
     void (*set_flags)(const char *flags);
     void *(*current_isolate)(void);
-    void (*builtins_range)(const void *isolate, uint64_t *start, size_t *size); /* may be NULL */
-    uint64_t (*original_builtins)(void);                                        /* likewise */
+    /* These two may be NULL. */
+    void (*builtins_range)(const void *isolate, uint64_t *start, size_t *size);
+    void (*code_range)(const void *isolate, uint64_t *start, size_t *size);
     void (*set_handler)(void *isolate, int options, void (*handler)(const struct code_event *));
 };
 
@@ -154,23 +155,30 @@ static void write_load(const struct code_event *event, const char *label, v8_val
     positions_deinit(&positions);
 }
 
-/* An isolate runs a copy of the built-ins near its other code, but Node.js 20 reports the
- * originals. */
+/*
+ * V8 copies its built-ins to the last pages of the range for generated code, to reach them by short
+ * calls. Node.js 20 reports only the originals.
+ */
 static void write_builtin_copy(const struct code_event *event, const char *label)
 {
-    if (!agent.v8.builtins_range || !agent.v8.original_builtins ||
-        (strncmp(label, "Builtin:", 8) != 0 && strncmp(label, "BytecodeHandler:", 16) != 0))
+    enum { V8_PAGE = 256 << 10 };
+    if (!agent.v8.builtins_range || !agent.v8.code_range)
         return;
-    uint64_t start, offset = event->address - agent.v8.original_builtins();
-    size_t size;
-    agent.v8.builtins_range(event->isolate, &start, &size);
-    if (event->address - start < size || offset >= size || event->size > size - offset)
+    uint64_t builtins, range;
+    size_t builtins_size, range_size;
+    agent.v8.builtins_range(event->isolate, &builtins, &builtins_size);
+    agent.v8.code_range(event->isolate, &range, &range_size);
+    if (event->address - builtins >= builtins_size || builtins - range < range_size)
         return;
+
     struct code_event copy = *event;
-    copy.address = start + offset;
-    if (memcmp((const void *)(uintptr_t)copy.address, (const void *)(uintptr_t)event->address,
-               event->size) == 0)
+    size_t pages_size = (builtins_size + V8_PAGE - 1) / V8_PAGE * V8_PAGE;
+    copy.address = range + range_size - pages_size + (event->address - builtins);
+    void *code = malloc(event->size);
+    if (code && v8_read(copy.address, code, event->size) &&
+        memcmp(code, (const void *)(uintptr_t)event->address, event->size) == 0)
         write_load(&copy, label, 0);
+    free(code);
 }
 
 static void add_code(const struct code_event *event)
@@ -211,8 +219,7 @@ static bool find_v8(struct v8_api *v8)
     v8->set_flags = dlsym(RTLD_DEFAULT, "_ZN2v82V818SetFlagsFromStringEPKc");
     v8->current_isolate = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate10GetCurrentEv");
     v8->builtins_range = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate20GetEmbeddedCodeRangeEPPKvPm");
-    v8->original_builtins =
-        dlsym(RTLD_DEFAULT, "_ZN2v88internal7Isolate23CurrentEmbeddedBlobCodeEv");
+    v8->code_range = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate12GetCodeRangeEPPvPm");
     v8->set_handler = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate22SetJitCodeEventHandlerENS_"
                                           "19JitCodeEventOptionsEPFvPKNS_12JitCodeEventEE");
     return v8->version && v8->set_flags && v8->current_isolate && v8->set_handler;

@@ -133,20 +133,26 @@ static void observe_fork(struct runtime_owners *owners, const struct perf_side *
         read_identity(owners, child);
 }
 
-/* The command was forked before the recording began, so it first appears when it execs. */
+/*
+ * The command was forked before the recording began, so it first appears when it execs. It may
+ * have ended since, and is then known only where no other process has shown up.
+ */
 static bool is_the_command(struct runtime_owners *owners, uint32_t pid)
 {
     if (owners->has_command)
         return false;
     CLEANUP(out_deinit) struct out text = {0};
-    uint32_t self = (uint32_t)getpid();
+    uint32_t self = (uint32_t)getpid(), if_ended = owners->sees_others ? 0 : self;
     owners->has_command =
-        proc_status_number(read_proc(pid, "status", &text), "PPid", STATUS_FIRST, self) == self;
+        proc_status_number(read_proc(pid, "status", &text), "PPid", STATUS_FIRST, if_ended) == self;
     return owners->has_command;
 }
 
 void runtime_owners_observe(struct runtime_owners *owners, const struct perf_side *side)
 {
+    /* Our own process is described only when the whole machine is recorded. */
+    owners->sees_others |=
+        side->kind == PERF_SIDE_MMAP && side->synthesized && side->pid == (uint32_t)getpid();
     if (!owners->effects.count || side->synthesized)
         return;
     struct process *process = map_get_pointer(&owners->processes, side->pid);

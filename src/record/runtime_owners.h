@@ -32,6 +32,7 @@ struct runtime_owners {
     VEC(const struct runtime_effect *) effects;
     struct map processes; /* the command and its descendants, by pid */
     bool has_command;
+    bool sees_others; /* The records are also of processes that are not the command's. */
 };
 
 /* Hands the files of the processes that still run to the litter. */

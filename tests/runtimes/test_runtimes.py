@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import folded, hotline, need, report, rows, run
+from support import folded, hotline, need, need_root, report, rows, run
 from support.runtimes import (
     commonest_line,
     files_in_tmp,
@@ -160,3 +160,9 @@ def test_postgresql(unprivileged):
     shutil.copy(unprivileged.home / "perf.data", os.curdir)
     assert hottest_generated().startswith("evalexpr")
     assert list(unprivileged.home.glob(".debug/jit/*/jit-*.dump")), "the user asked for that dump"
+
+
+def test_a_recording_of_the_whole_machine_leaves_nothing():
+    need_root()
+    (pid,) = record("-a", "-F", "300", installed("python314"), HERE / "work.py")
+    assert share_with_callers(folded("perf.data", "--pid", pid), *CALLS) >= 0.9
