@@ -7,6 +7,7 @@ import { FrameTree } from "./frames.js";
 /** @import {Frame} from "./frames.js" */
 
 const ROW_HEIGHT = 18;
+const CALLERS_IN_VIEW = 3;
 const NARROWEST_FRAME = 0.5;
 const NARROWEST_LABEL = 28;
 
@@ -59,6 +60,7 @@ export class FlameGraph {
   zoom(frame) {
     this.zoomed = frame;
     this.layOut();
+    this.scroller.scrollTop = (frame.depth - CALLERS_IN_VIEW) * ROW_HEIGHT;
     this.select(frame);
   }
 
@@ -108,12 +110,15 @@ export class FlameGraph {
   drawRemainder({ pen, width, colour }, frame, y) {
     const narrow = this.tree.childrenOf(frame).filter((child) => child.weight < this.leastWeight);
     if (!narrow.length) return;
-    const weight = narrow.reduce((sum, child) => sum + child.weight, 0);
-    const matched = narrow.some((child) => this.matches?.[child.label >> 1]);
-    pen.globalAlpha = 0.4;
-    pen.fillStyle = colour(matched ? "match" : "other");
-    const left = this.span(narrow[0])[0] * width;
-    pen.fillRect(left, y, (weight / this.zoomed.weight) * width, ROW_HEIGHT - 1);
+    /** @param {Frame[]} frames @param {string} name @param {number} alpha */
+    const fill = (frames, name, alpha) => {
+      const part = frames.reduce((sum, child) => sum + child.weight, 0) / this.zoomed.weight;
+      pen.globalAlpha = alpha;
+      pen.fillStyle = colour(name);
+      pen.fillRect(this.span(narrow[0])[0] * width, y, part * width, ROW_HEIGHT - 1);
+    };
+    fill(narrow, "other", 0.35);
+    fill(narrow.filter((child) => this.matches?.[child.label >> 1]), "match", 1);
   }
 
   /** @param {ReturnType<typeof beginDrawing>} drawing @param {Frame} frame @param {number} y */
@@ -156,7 +161,8 @@ export class FlameGraph {
       percent(frame.weight, this.tree.root.weight),
       counted(frame.samples, "sample"),
       this.profile.inNanoseconds && duration(frame.weight),
-      image && `${kindOf(this.profile, frame.label).replace("jit", "JIT")} in ${image}`,
+      image,
+      frame.label & 1 && "inlined",
     ];
     return [make("b", "", name), " ", make("span", "dim", facts.filter(Boolean).join(" · "))];
   }

@@ -7,7 +7,7 @@ import { showSource } from "./source.js";
 /** @import {Profile} from "./data.js" */
 
 const FUNCTIONS_AT_ONCE = 100;
-const NEIGHBOURS_AT_ONCE = 8;
+const NEIGHBOURS_AT_ONCE = 5;
 
 export class FunctionTable {
   body = byId("function-rows");

@@ -15,6 +15,8 @@ function listFile({ path, found, changed, lines }, whole) {
   const heading = make("p", "", path, make("span", "dim", ` · ${remarks.filter(Boolean).join(" · ")}`));
   const titles = [["share", "Self"], ["share", "Total"], ["number", "Line"], ["", "Source"]];
   const head = make("tr", "", ...titles.map(([className, text]) => make("th", className, text)));
+  const indents = lines.map(([, , , text]) => text.search(/\S/)).filter((at) => at >= 0);
+  const margin = Math.min(...indents);
   const rows = lines.map(([number, self, total, text], i) =>
     make(
       "tr",
@@ -22,7 +24,7 @@ function listFile({ path, found, changed, lines }, whole) {
       shareCell(self, whole),
       shareCell(total, whole),
       make("td", "number", String(number)),
-      make("td", "code", text),
+      make("td", "code", text.slice(margin)),
     ),
   );
   return [heading, make("table", "", make("thead", "", head), make("tbody", "", ...rows))];
