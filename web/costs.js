@@ -39,7 +39,7 @@ export class Costs {
     const { parent, firstChild, nextSibling } = this.tree;
     const sums = new Float64Array(keyCount);
     const onPath = new Int32Array(keyCount);
-    for (let node = firstChild[0]; node; ) {
+    for (let node = firstChild[0]; node;) {
       const key = keyOf(node);
       if (key >= 0 && onPath[key]++ === 0) sums[key] += amounts[node];
       let next = amounts[node] ? firstChild[node] : 0;
@@ -68,7 +68,10 @@ export class Costs {
   /** The cost of the stacks that have any of the functions. @param {boolean[]} chosen */
   covered(chosen) {
     const keyOf = (/** @type {number} */ node) => (chosen[this.tree.label[node] >> 1] ? 0 : -1);
-    return { weight: this.sumByKey(1, keyOf)[0], samples: this.sumByKey(1, keyOf, this.samples)[0] };
+    return {
+      weight: this.sumByKey(1, keyOf)[0],
+      samples: this.sumByKey(1, keyOf, this.samples)[0],
+    };
   }
 }
 

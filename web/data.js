@@ -111,4 +111,5 @@ export async function loadProfile(base64) {
 }
 
 /** The name of a label's colour. @param {Profile} profile @param {number} label */
-export const kindOf = (profile, label) => (label & 1 ? "inlined" : profile.functions[label >> 1][2]);
+export const kindOf = (profile, label) =>
+  label & 1 ? "inlined" : profile.functions[label >> 1][2];

@@ -57,7 +57,11 @@ export function buttonCell(text, className, action) {
   return make("td", "", button);
 }
 
-/** Marks one row of a table, and makes it the only stop for Tab. @param {HTMLElement} body @param {number} index */
+/**
+ * Marks one row of a table, and makes it the only stop for Tab.
+ * @param {HTMLElement} body
+ * @param {number} index
+ */
 export function markRow(body, index) {
   body.querySelectorAll("button").forEach((button, i) => {
     button.tabIndex = i === Math.max(index, 0) ? 0 : -1;
@@ -78,7 +82,10 @@ export function stepWithArrows(body) {
   };
 }
 
-/** Clears a canvas, sharp on any screen, and gives what drawing needs. @param {HTMLCanvasElement} canvas */
+/**
+ * Clears a canvas, sharp on any screen, and gives what drawing needs.
+ * @param {HTMLCanvasElement} canvas
+ */
 export function beginDrawing(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   canvas.width = Math.round(width * devicePixelRatio);

@@ -76,7 +76,8 @@ export class FlameGraph {
   }
 
   layOut() {
-    this.leastWeight = (this.zoomed.weight * NARROWEST_FRAME) / Math.max(this.canvas.clientWidth, 1);
+    this.leastWeight =
+      (this.zoomed.weight * NARROWEST_FRAME) / Math.max(this.canvas.clientWidth, 1);
     this.rows = this.tree.rows(this.zoomed, this.leastWeight);
     byId("flame-extent").style.height = `${(this.rows.length + 1) * ROW_HEIGHT}px`;
     this.canvas.style.height = "0";
@@ -118,7 +119,11 @@ export class FlameGraph {
       pen.fillRect(this.span(narrow[0])[0] * width, y, part * width, ROW_HEIGHT - 1);
     };
     fill(narrow, "other", 0.35);
-    fill(narrow.filter((child) => this.matches?.[child.label >> 1]), "match", 1);
+    fill(
+      narrow.filter((child) => this.matches?.[child.label >> 1]),
+      "match",
+      1,
+    );
   }
 
   /** @param {ReturnType<typeof beginDrawing>} drawing @param {Frame} frame @param {number} y */
@@ -213,7 +218,7 @@ export class FlameGraph {
 function shorten(pen, text, room) {
   let shown = text;
   let length = text.length;
-  for (let width; length > 0 && (width = pen.measureText(shown).width) > room; ) {
+  for (let width; length > 0 && (width = pen.measureText(shown).width) > room;) {
     length = Math.min(length - 1, Math.floor((length * room) / width));
     shown = `${text.slice(0, length)}…`;
   }

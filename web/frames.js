@@ -7,7 +7,10 @@ export class Frame {
   start = 0;
   /** The nodes of the call tree that it stands for. @type {number[]} */
   nodes = [];
-  /** In the inverted graph, the sampled node from which each of those was reached. @type {number[]} */
+  /**
+   * In the inverted graph, the sampled node from which each of those was reached.
+   * @type {number[]}
+   */
   origins = [];
   /** @type {Frame[] | undefined} */
   children;
@@ -101,7 +104,11 @@ export class FrameTree {
     return frame;
   }
 
-  /** What is seen when `zoomed` fills the width, row by row. @param {Frame} zoomed @param {number} least weight */
+  /**
+   * What is seen when `zoomed` fills the width, row by row.
+   * @param {Frame} zoomed
+   * @param {number} least weight
+   */
   rows(zoomed, least) {
     const rows = zoomed.path().map((frame) => [frame]);
     for (;;) {

@@ -46,14 +46,18 @@ export class FunctionTable {
   list() {
     const { functionSelf: self, functionTotal: total } = this.costs;
     const whole = this.costs.total[0];
-    const ids = ranked(total).filter((id) => this.matches?.[id] ?? (id >= FIRST_FUNCTION || self[id]));
+    const ids = ranked(total).filter(
+      (id) => this.matches?.[id] ?? (id >= FIRST_FUNCTION || self[id]),
+    );
     if (this.order === "self") ids.sort((a, b) => self[b] - self[a]);
     this.listed = ids.slice(0, this.limit);
     this.body.replaceChildren();
     for (const id of this.listed) {
       const name = this.nameCell(id, () => this.choose(id));
       const image = make("td", "image", this.profile.functions[id][1]);
-      this.body.append(make("tr", "", shareCell(self[id], whole), shareCell(total[id], whole), name, image));
+      this.body.append(
+        make("tr", "", shareCell(self[id], whole), shareCell(total[id], whole), name, image),
+      );
     }
     byId("more").hidden = ids.length <= this.limit;
     byId("function-count").textContent =

@@ -12,8 +12,18 @@ function listFile({ path, found, changed, lines }, whole) {
     !found && "its text is not available",
     changed && "changed since the recording, so the text may not match",
   ];
-  const heading = make("p", "", path, make("span", "dim", ` · ${remarks.filter(Boolean).join(" · ")}`));
-  const titles = [["share", "Self"], ["share", "Total"], ["number", "Line"], ["", "Source"]];
+  const heading = make(
+    "p",
+    "",
+    path,
+    make("span", "dim", ` · ${remarks.filter(Boolean).join(" · ")}`),
+  );
+  const titles = [
+    ["share", "Self"],
+    ["share", "Total"],
+    ["number", "Line"],
+    ["", "Source"],
+  ];
   const head = make("tr", "", ...titles.map(([className, text]) => make("th", className, text)));
   const indents = lines.map(([, , , text]) => text.search(/\S/)).filter((at) => at >= 0);
   const margin = Math.min(...indents);
@@ -38,7 +48,9 @@ export function showSource(profile, id) {
   const remark = (/** @type {string} */ text) => parts.push(make("p", "dim", text));
   if (source?.leftOut) remark(`Left out: ${counted(source.leftOut, "colder line")}.`);
   if (!source && profile.sourcesLeftOut)
-    remark("No source lines: this page has them only for the hottest functions with line information.");
+    remark(
+      "No source lines: this page has them only for the hottest functions with line information.",
+    );
   else if (!source) remark("This page has no source lines for this function.");
   byId("source").replaceChildren(...parts);
 }

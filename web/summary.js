@@ -10,7 +10,12 @@ export function showSummary(profile, title) {
   byId("title").textContent = title;
   /** @param {number} count @param {string} noun @param {number} whole */
   const fault = (count, noun, whole) =>
-    make("li", count ? "bad" : "", counted(count, noun), count ? ` (${percent(count, whole)})` : "");
+    make(
+      "li",
+      count ? "bad" : "",
+      counted(count, noun),
+      count ? ` (${percent(count, whole)})` : "",
+    );
   byId("facts").append(
     make("li", "", `${counted(samples, "sample")} of ${profile.event}`),
     fault(lost, "lost sample", samples + lost),

@@ -55,7 +55,9 @@ export class ThreadFilter {
     const note = groups.size > MAX_CHOICES ? `; the busiest ${MAX_CHOICES} are listed` : "";
     list.replaceChildren(new Option(`All (${groups.size}${note})`, ""));
     for (const { thread, weight } of busiest)
-      list.add(new Option(`${nameOf(thread)} (${percent(weight, this.profile.weight)})`, keyOf(thread)));
+      list.add(
+        new Option(`${nameOf(thread)} (${percent(weight, this.profile.weight)})`, keyOf(thread)),
+      );
     return busiest;
   }
 

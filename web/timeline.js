@@ -86,7 +86,8 @@ export class Timeline {
     const kinds = tree.label.map((label) => STACKED_KINDS.indexOf(kindOf(this.profile, label)));
     this.columns = Array.from({ length: slices }, () => STACKED_KINDS.map(() => 0));
     for (let i = 0; i < cells.size; i++)
-      if (threads[cells.thread[i]]) this.columns[cells.slice[i]][kinds[cells.node[i]]] += cells.weight[i];
+      if (threads[cells.thread[i]])
+        this.columns[cells.slice[i]][kinds[cells.node[i]]] += cells.weight[i];
     this.draw();
   }
 
