@@ -108,7 +108,7 @@ struct unwind_rule binary_find_rule(struct binary *binary, uint64_t address, boo
     if (elf->machine != EM_X86_64 || !elf->is_64)
         return rule;
     const struct go_table *go = binary_go_table(binary);
-    if ((go && go_table_find_rule(go, address, &rule)) ||
+    if ((go && go_table_find_rule(go, address, interrupted, &rule)) ||
         find_in_eh_frame(binary, address, &rule) || find_in_debug_frame(binary, address, &rule) ||
         find_in_stubs(elf, address, &rule) ||
         (may_hold_musl(binary) && find_in_code(binary, address, interrupted, &rule)))

@@ -131,7 +131,19 @@ static bool starts_scheduler(const char *name)
     return str_equal(name, "runtime.mcall") || str_equal(name, "runtime.morestack");
 }
 
-bool go_table_find_rule(const struct go_table *table, uint64_t address, struct unwind_rule *rule)
+/* These make a call on the thread's own stack, and then return to the goroutine's. */
+static bool borrows_thread_stack(const char *name)
+{
+    static const char *const names[] = {"runtime.systemstack", "runtime.asmcgocall",
+                                        "runtime.nanotime1", "runtime.walltime", "time.now"};
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (str_equal(name, names[i]))
+            return true;
+    return false;
+}
+
+bool go_table_find_rule(const struct go_table *table, uint64_t address, bool interrupted,
+                        struct unwind_rule *rule)
 {
     struct go_function function;
     uint64_t end;
@@ -141,9 +153,12 @@ bool go_table_find_rule(const struct go_table *table, uint64_t address, struct u
     if (size < 0 || size > INT32_MAX - 8)
         return false;
     /* The signal entry has the kernel's frame above it, which leads on to the interrupted code. */
-    bool is_top = function.flags & FLAG_TOP_FRAME && !str_equal(function.name, "runtime.sigtramp");
+    bool is_signal_entry = str_equal(function.name, "runtime.sigtramp");
+    bool is_top = function.flags & FLAG_TOP_FRAME && !is_signal_entry;
     if (is_top || starts_scheduler(function.name))
         *rule = (struct unwind_rule){.kind = UNWIND_ROOT};
+    else if (!interrupted && borrows_thread_stack(function.name))
+        *rule = (struct unwind_rule){.kind = UNWIND_SWITCH, .links_fp = size > 0};
     else if (function.flags & FLAG_WRITES_SP)
         *rule = (struct unwind_rule){.kind = UNWIND_NONE};
     else
@@ -151,6 +166,7 @@ bool go_table_find_rule(const struct go_table *table, uint64_t address, struct u
             .kind = UNWIND_SP,
             .cfa_offset = size + 8,
             .fp_saved = size > 0 && !(function.flags & FLAG_ASSEMBLY),
+            .links_fp = size > 0 && !interrupted && !is_signal_entry,
             .fp_offset = -16,
         };
     return true;

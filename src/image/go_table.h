@@ -16,4 +16,5 @@ void go_table_destroy(struct go_table *table);
 /* Without a name if no Go function holds the link-time `address`. */
 struct image_symbol go_table_find_symbol(const struct go_table *table, uint64_t address);
 
-bool go_table_find_rule(const struct go_table *table, uint64_t address, struct unwind_rule *rule);
+bool go_table_find_rule(const struct go_table *table, uint64_t address, bool interrupted,
+                        struct unwind_rule *rule);

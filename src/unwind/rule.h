@@ -13,6 +13,7 @@ enum unwind_kind {
     UNWIND_SIGNAL, /* The kernel's signal frame: the caller was interrupted. */
     UNWIND_CLONE,  /* Just after the clone system call: the root in the new thread, else UNWIND_SP.
                     */
+    UNWIND_SWITCH, /* It moved to another stack, and fp still points into the old one. */
     UNWIND_CFI,    /* Anything else: the whole row at `address` in `table`. */
 };
 
@@ -21,6 +22,7 @@ struct cfi_table;
 struct unwind_rule {
     uint8_t kind;
     bool fp_saved; /* The caller's fp is at CFA + fp_offset; otherwise fp is unchanged. */
+    bool links_fp; /* With UNWIND_SP or UNWIND_SWITCH: fp points at a frame record of its own. */
     int32_t cfa_offset;
     int32_t fp_offset;
     /* Where the rule came from, if from CFI; the slow path evaluates that row in full. */

@@ -117,7 +117,7 @@ static inline bool enter_frame(struct walk *walk, uint64_t address, bool interru
 
 static bool keeps_frame_pointer(const struct unwind_rule *rule)
 {
-    return rule->kind == UNWIND_CHAIN ||
+    return rule->kind == UNWIND_CHAIN || rule->links_fp ||
            (rule->kind == UNWIND_FP && rule->cfa_offset == FRAME_POINTER_RULE.cfa_offset &&
             rule->fp_saved && rule->fp_offset == FRAME_POINTER_RULE.fp_offset);
 }
@@ -140,6 +140,12 @@ static void join_kernel_chain(struct walk *walk)
             address != input->fp_chain[next] || stack_read(&walk->stack, fp, &fp) != STEP_OK)
             return;
     }
+    /* Without a record of its own, the switch hides its caller, whose record fp points at. */
+    if (walk->rule.kind == UNWIND_SWITCH && !walk->rule.links_fp && next < input->fp_chain_size &&
+        walk->result->depth < UNWIND_MAX_DEPTH) {
+        walk->result->frames[walk->result->depth++] = (struct unwind_frame){0};
+        walk->rule = FRAME_POINTER_RULE;
+    }
     for (; next < input->fp_chain_size && keeps_frame_pointer(&walk->rule); next++) {
         bool goes_on = enter_frame(walk, input->fp_chain[next], false);
         /* There are no registers from which to resume beyond the copy. */
@@ -159,6 +165,11 @@ static bool try_walk(struct walk *walk)
     result->depth = 0;
     bool interrupted = !walk->input->resumed;
     while (enter_frame(walk, values[ARCH_REG_IP], interrupted)) {
+        if (UNLIKELY(walk->rule.kind == UNWIND_SWITCH)) {
+            result->stop = UNWIND_BAD_FRAME;
+            join_kernel_chain(walk);
+            return true;
+        }
         uint64_t sp = values[ARCH_REG_SP];
         enum step_status status = step(walk, &interrupted);
         /* Only a signal may change stacks, and only an interrupted frame may be empty. */

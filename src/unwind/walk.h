@@ -15,7 +15,7 @@ enum unwind_stop {
 };
 
 struct unwind_frame {
-    uint64_t address;
+    uint64_t address; /* 0 for a caller that is known only to exist */
     bool interrupted; /* Otherwise it is a return address. */
 };
 

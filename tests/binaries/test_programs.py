@@ -117,3 +117,33 @@ def test_go(tmp_path):
     os.remove("program")
     run("go", "build", "-ldflags=-s -w", "-o", "program", "program.go", env=environment)
     check_whole(stacks_of("./program"), "runtime.goexit", *path)
+
+    shutil.copy(SOURCES / "switches.go", ".")
+    run("go", "build", "-ldflags=-s -w", "-o", "switches", "switches.go", env=environment)
+    stacks = stacks_of("./switches")
+    check_whole(stacks, "runtime.goexit", "main.main", "main.descend")
+    for caller, callee in ("main.readClock", "time.now"), ("main.traceSelf", "runtime.systemstack"):
+        whole = share(
+            stacks,
+            lambda stack, path=(caller, callee): in_order(stack, "runtime.goexit", *path),
+            among=lambda stack, callee=callee: callee in stack[:-1],
+        )
+        assert whole > 0.8, stacks.most_common(3)
+
+
+def test_musl():
+    need("musl-gcc")
+    flags = "-O2", "-fno-optimize-sibling-calls", SOURCES / "callbacks.c"
+    run("musl-gcc", *flags, "-static", "-o", "static")
+    stacks = stacks_of("./static")
+    check_whole(stacks, "_start", "main", "raise", "in_handler")
+    check_whole(stacks, "__clone", "in_thread")
+    assert share(stacks, lambda stack: "[cut]" in stack) < 0.02
+
+    # The shared library is stripped, which leaves only its outermost function without a rule.
+    run("musl-gcc", *flags, "-o", "dynamic")
+    called = share(
+        stacks_of("./dynamic"),
+        lambda stack: "main" in stack or "in_thread" in stack,
+    )
+    assert called > 0.9
