@@ -94,8 +94,8 @@ static bool settle_options(struct report_args *args, struct error *error)
         return false;
     if (args->stdio + args->json + args->tui > 1)
         return error_set(error, "--stdio, --json and --tui exclude each other");
-    bool wants_text = args->stdio || args->json || report->separator || report->type_stats ||
-                      args->header;
+    bool wants_text =
+        args->stdio || args->json || report->separator || report->type_stats || args->header;
     args->browses = (args->tui || !wants_text) && browser_is_usable();
     if (args->tui && !args->browses)
         message_print("%s", BROWSER_UNUSABLE);
@@ -114,8 +114,8 @@ static bool settle_options(struct report_args *args, struct error *error)
     report->keep_short = !args->has_percent_limit && !report->graph.has_threshold && !lists_all;
     table->inclusive = args->has_children ? args->children : !args->json && !by_type;
     table->by_total = !args->json && (args->has_children || report->graph_per_row);
-    if (args->json ||
-        (!args->browses && !report->graph_per_row && (by_type || report->separator || !table->inclusive)))
+    if (args->json || (!args->browses && !report->graph_per_row &&
+                       (by_type || report->separator || !table->inclusive)))
         report->graph.style = GRAPH_NONE;
 
     struct profile_options *profile = &args->analysis.profile;

@@ -6,6 +6,7 @@ import shlex
 import signal
 
 import pytest
+
 from support import HOTLINE, hotline
 from support.made_up import HOSTILE, Profile, Program, usual_profile
 from support.perfdata import Event

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support import HOTLINE, background, hotline, need, need_root
 from support.recording import build_workload, serving, wait_until
 from support.terminal import terminal

@@ -14,8 +14,8 @@ struct browser_live {
 
 struct browser;
 
-#define BROWSER_UNUSABLE \
-    (HAVE_NCURSES ? "--tui needs a terminal that TERM describes, so this is text" \
+#define BROWSER_UNUSABLE                                                                           \
+    (HAVE_NCURSES ? "--tui needs a terminal that TERM describes, so this is text"                  \
                   : "this build has no terminal browser (ncursesw), so this is text")
 
 /* False without a suitable terminal, and in a build without ncurses. */

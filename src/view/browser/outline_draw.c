@@ -38,7 +38,8 @@ static void share_out_columns(struct sheet *sheet)
     for (size_t i = 0; i < count; i++) {
         enum sort_key key = sheet->keys->items[i];
         size_t width = sheet->outline->widths[i] + (key == SORT_SYM ? MARK_COLUMNS : 0);
-        sheet->widths[i] = (int)MIN(MAX(width, strlen(sort_key_title(key))), (size_t)sheet->columns);
+        sheet->widths[i] =
+            (int)MIN(MAX(width, strlen(sort_key_title(key))), (size_t)sheet->columns);
         if (i == chief)
             continue;
         bool fits = sheet->columns >= COLUMNS_FOR_ALL_KEYS;
