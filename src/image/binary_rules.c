@@ -96,6 +96,11 @@ static bool find_in_code(struct binary *binary, uint64_t address, bool interrupt
         return true;
     struct image_symbol function = {0};
     binary_find_symbols(binary, ELF_FUNCTIONS, &address, 1, &function);
+    /* Where musl never returns, that is exit(main()) or the like for a thread. */
+    if (!function.raw_name && !interrupted && code_passes_result_on(binary->elf, address + 1)) {
+        *rule = (struct unwind_rule){.kind = UNWIND_ROOT};
+        return true;
+    }
     /* The cold part of a function is entered by a jump, with the frame already made. */
     return function.raw_name && !strstr(function.raw_name, ".cold") &&
            code_rule_from_entry(binary->elf, function.start, address + !interrupted, rule);

@@ -226,3 +226,13 @@ bool code_rule_from_entry(const struct elf_file *elf, uint64_t entry, uint64_t n
             return rule_after_entry(&path, rule);
     return false;
 }
+
+bool code_passes_result_on(const struct elf_file *elf, uint64_t return_address)
+{
+    /* mov %eax, %edi or mov %rax, %rdi; call */
+    enum { REX_W = 0x48 };
+    static const uint8_t pattern[] = {0x89, 0xc7, 0xe8};
+    struct bytes code = elf_bytes_at(elf, return_address);
+    return code.size > sizeof pattern &&
+           memcmp(code.data + (code.data[0] == REX_W), pattern, sizeof pattern) == 0;
+}

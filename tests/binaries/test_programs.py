@@ -140,10 +140,8 @@ def test_musl():
     check_whole(stacks, "__clone", "in_thread")
     assert share(stacks, lambda stack: "[cut]" in stack) < 0.02
 
-    # The shared library is stripped, which leaves only its outermost function without a rule.
+    # The shared library is stripped, so its functions' entries are unknown.
     run("musl-gcc", *flags, "-o", "dynamic")
-    called = share(
-        stacks_of("./dynamic"),
-        lambda stack: "main" in stack or "in_thread" in stack,
-    )
-    assert called > 0.9
+    stacks = stacks_of("./dynamic")
+    assert share(stacks, lambda stack: stack[2:3] in (("main",), ("in_thread",))) > 0.9
+    assert share(stacks, lambda stack: "[cut]" in stack) < 0.05
