@@ -94,8 +94,38 @@ static void timeline_agrees_with_the_model(void **state)
     }
 }
 
+static void apply_task(struct timeline *timeline, enum perf_side_kind kind, uint32_t pid,
+                       uint32_t parent, uint64_t time)
+{
+    timeline_apply(
+        timeline,
+        &(struct perf_side){
+            .kind = kind, .pid = pid, .tid = pid, .time = time, .task = {parent, parent}});
+}
+
+static void only_what_nothing_needs_is_forgotten(void **state)
+{
+    enum { PARENT = 2, CHILD = 3, FIRST_BRIEF = 10, SECONDS = 1000 };
+    struct timeline *timeline = timeline_create(NULL);
+    apply_task(timeline, PERF_SIDE_FORK, PARENT, 1, 1);
+    apply_task(timeline, PERF_SIDE_FORK, CHILD, PARENT, 2);
+    apply_task(timeline, PERF_SIDE_EXIT, PARENT, 1, 3);
+    for (uint32_t second = 1; second <= SECONDS; second++) {
+        uint64_t now = second * NS_PER_SECOND;
+        apply_task(timeline, PERF_SIDE_FORK, FIRST_BRIEF + second, CHILD, now);
+        apply_task(timeline, PERF_SIDE_EXIT, FIRST_BRIEF + second, CHILD, now + 1);
+        timeline_forget(timeline, now + 2);
+        assert_non_null(timeline_find_space(timeline, FIRST_BRIEF + second, now, NULL));
+    }
+    assert_in_range(timeline_space_count(timeline), 3, 10);
+    assert_null(timeline_find_space(timeline, FIRST_BRIEF + 1, UINT64_MAX, NULL));
+    assert_int_equal(timeline_find_space(timeline, CHILD, UINT64_MAX, NULL)->parent->pid, PARENT);
+    timeline_destroy(timeline);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(timeline_agrees_with_the_model)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(timeline_agrees_with_the_model),
+                                       cmocka_unit_test(only_what_nothing_needs_is_forgotten)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
