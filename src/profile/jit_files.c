@@ -18,6 +18,14 @@ struct lifetime {
     bool exact;
 };
 
+/* A dump on disk, and the process that it is supposed to describe. */
+struct candidate {
+    const struct address_space *space;
+    const struct jit_marker *marker;
+    struct lifetime life;
+    uint64_t written;
+};
+
 static uint64_t time_written(const struct perf_info *recording)
 {
     struct stat status;
@@ -35,7 +43,8 @@ static struct lifetime find_lifetime(const struct perf_info *recording,
                                      const struct address_space *space)
 {
     struct lifetime life = {.last = time_written(recording), .exact = recording->wall_clock_ns};
-    uint64_t zero = life.exact ? recording->wall_clock_ns - recording->wall_clock_at : time_booted();
+    uint64_t zero =
+        life.exact ? recording->wall_clock_ns - recording->wall_clock_at : time_booted();
     if (recording->untimed)
         return (struct lifetime){.last = life.last};
     if (life.exact && space->ended)
@@ -128,8 +137,8 @@ static int open_usual_map(const struct jit_file_search *search, const struct add
     int fd = -1;
     if (root >= 0) {
         AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", space->pid);
-        AUTO_FREE char *inner_path = xasprintf(
-            PERF_MAP_PATH, proc_status_number(status, "NStgid", STATUS_LAST, space->pid));
+        AUTO_FREE char *inner_path =
+            xasprintf(PERF_MAP_PATH, proc_status_number(status, "NStgid", STATUS_LAST, space->pid));
         fd = open_as(root, inner_path, found, &ignored);
     }
     return fd >= 0 ? fd : open_as(AT_FDCWD, path, found, &ignored);
@@ -165,29 +174,53 @@ bool jit_time_convert(const struct perf_info *recording, bool counts_cycles, uin
     return true;
 }
 
-/* Whether the dump has a record from the process's life. With no common clock, whether it may. */
-static bool has_timely_record(const struct perf_info *recording, int fd,
-                              const struct address_space *space, const struct stat *status)
+/* With no common clock, a dump that was changed after the recording is in doubt. */
+static bool may_be_timely(const struct jit_file_search *search, const struct jit_scanner *scanner,
+                          uint64_t first_time, const struct candidate *dump)
 {
-    struct lifetime life = find_lifetime(recording, space);
+    if (dump->written < dump->life.from)
+        return false;
+    if (dump->written <= dump->life.last)
+        return true;
+    /* If the dump is of this boot, its first record tells when it was begun. */
+    uint64_t begun = scanner->header.flags & JIT_FLAG_TSC ? 0 : time_booted() + first_time;
+    if (begun > dump->life.last + FILE_TIME_LAG_NS && begun <= dump->written + FILE_TIME_LAG_NS)
+        return false;
+    const char *number = path_base_name(dump->marker->path) + strlen("jit-");
+    if (scanner->header.pid && scanner->header.pid != strtoul(number, NULL, 10))
+        return false;
+    if (dump->space->ended)
+        warnings_add(search->warnings,
+                     "the jitdump %s was changed after process %u ended, so its names may be "
+                     "another run's",
+                     dump->marker->path, dump->space->pid);
+    return true;
+}
+
+static bool is_timely(const struct perf_info *recording, uint64_t time,
+                      const struct candidate *dump)
+{
+    if (time < dump->space->start_time)
+        return false;
+    if (dump->space->ended)
+        return time <= dump->space->end_time;
+    uint64_t wall = recording->wall_clock_ns + time - recording->wall_clock_at;
+    return !dump->life.exact || wall <= dump->life.last + FILE_TIME_LAG_NS;
+}
+
+static bool has_timely_record(const struct jit_file_search *search, int fd,
+                              const struct candidate *dump)
+{
     struct jit_scanner scanner = {.input = jit_input_follow(fcntl(fd, F_DUPFD_CLOEXEC, 0))};
     struct jit_record record;
     bool timely = false;
     for (uint64_t offset; !timely && jit_scanner_next(&scanner, true, &record, &offset);) {
         bool counts_cycles = scanner.header.flags & JIT_FLAG_TSC;
-        if (jit_time_convert(recording, counts_cycles, &record.time)) {
-            uint64_t wall = recording->wall_clock_ns + record.time - recording->wall_clock_at;
-            timely = record.time >= space->start_time &&
-                     (space->ended ? record.time <= space->end_time
-                                   : !life.exact || wall <= life.last + FILE_TIME_LAG_NS);
-            continue;
+        if (!jit_time_convert(search->recording, counts_cycles, &record.time)) {
+            timely = may_be_timely(search, &scanner, record.time, dump);
+            break;
         }
-        /* If the dump is of this boot, its first record tells when it was begun. */
-        uint64_t written = timespec_ns(status->st_mtim);
-        uint64_t begun = counts_cycles ? 0 : time_booted() + record.time;
-        bool is_later = begun > life.last + FILE_TIME_LAG_NS && begun <= written + FILE_TIME_LAG_NS;
-        timely = !is_later && written >= life.from;
-        break;
+        timely = is_timely(search->recording, record.time, dump);
     }
     jit_input_deinit(&scanner.input);
     return timely;
@@ -200,9 +233,9 @@ bool jit_dump_fits(const struct jit_file_search *search, int fd, const struct ad
     struct stat status;
     if (fstat(fd, &status) != 0)
         return false;
-    struct lifetime life = find_lifetime(search->recording, space);
-    uint64_t written = timespec_ns(status.st_mtim);
-    bool written_by_it =
-        life.exact && status.st_ino == marker->inode && written >= life.from && written <= life.last;
-    return written_by_it || has_timely_record(search->recording, fd, space, &status);
+    struct candidate dump = {space, marker, find_lifetime(search->recording, space),
+                             timespec_ns(status.st_mtim)};
+    bool written_by_it = dump.life.exact && status.st_ino == marker->inode &&
+                         dump.written >= dump.life.from && dump.written <= dump.life.last;
+    return written_by_it || has_timely_record(search, fd, &dump);
 }

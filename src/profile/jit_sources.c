@@ -160,7 +160,8 @@ static void place(struct jit_sources *sources, struct dump_feed *feed,
         if (sources->is_ours)
             return; /* Only the recorder could convert these times. */
         placement->time = 0;
-        advice = counts_cycles ? "record with hotline, or with perf and no -k" : "record with -k mono";
+        advice =
+            counts_cycles ? "record with hotline, or with perf and no -k" : "record with -k mono";
     }
     if (!timeline_place_jit(sources->timeline, feed->space, placement,
                             latest_load_time(feed->space, placement)) &&

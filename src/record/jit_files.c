@@ -101,8 +101,18 @@ int process_view_open_dump(const struct process_view *view, const struct jit_mar
     return fd >= 0 ? fd : open_through_process(view->pid, marker, true);
 }
 
-int process_view_open_map(const struct process_view *view, const char *path, uint64_t not_before)
+/* A server's worker drops its privileges after the fork. */
+static void update_user(struct process_view *view)
 {
+    if (!view->is_own || view->uid != 0)
+        return;
+    AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", view->pid);
+    view->uid = proc_status_number(status, "Uid", STATUS_LAST, 0);
+}
+
+int process_view_open_map(struct process_view *view, const char *path, uint64_t not_before)
+{
+    update_user(view);
     int root = view->tmp >= 0 ? view->tmp : view->root;
     if (view->tmp >= 0)
         path = path_base_name(path);
@@ -110,7 +120,8 @@ int process_view_open_map(const struct process_view *view, const char *path, uin
     struct stat status;
     if (name < 0 || fstat(name, &status) != 0 || !S_ISREG(status.st_mode))
         return -1;
-    if (timespec_ns(status.st_mtim) + FILE_TIME_LAG_NS < not_before || (status.st_uid != view->uid && status.st_uid != 0))
+    if (timespec_ns(status.st_mtim) + FILE_TIME_LAG_NS < not_before ||
+        (status.st_uid != view->uid && status.st_uid != 0))
         return -1;
     struct error ignored;
     return keep_if_inode(file_open_regular(root, path, &ignored), status.st_ino);

@@ -127,8 +127,8 @@ static void put_frames(struct buffer *record, int64_t distance, size_t count)
 {
     static const uint8_t cie[CIE_SIZE] = {20, 0,    0,  0, 0,    0,    0, 0, 1,    'z', 'R', 0,
                                           1,  0x78, 16, 1, 0x1b, 0x0c, 7, 8, 0x90, 1,   0,   0};
-    static const uint8_t rules[] = {0, 0x44, 0x0e, BARE_FRAME + 8, 2, CODE_SIZE - 5, 0x0e, 8,
-                                    0, 0,    0,    0};
+    static const uint8_t rules[] = {0, 0x44, 0x0e, BARE_FRAME + 8, 2, CODE_SIZE - 5, 0x0e, 8, 0,
+                                    0, 0,    0};
     put_bytes(record, cie, sizeof cie);
     for (size_t i = 0; i < count; i++) {
         size_t at = CIE_SIZE + i * FDE_SIZE;

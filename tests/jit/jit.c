@@ -93,7 +93,8 @@ static void open_dump(const char *folder)
     if (unlinked)
         unlink(path);
     setvbuf(dump.file, buffer, _IOFBF, sizeof buffer);
-    require(mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump.file), 0) != MAP_FAILED,
+    require(mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump.file), 0) !=
+                MAP_FAILED,
             "marker");
     dump_header(&dump);
 }
@@ -110,7 +111,7 @@ static void set_option(const char *name, unsigned long value)
         {"v8", &dump.v8},           {"same_file", &dump.same_file},
         {"size", &dump.size},       {"clock_shift", &dump.clock_shift},
         {"ms", &milliseconds},      {"buffered", &buffered},
-        {"backing", &backing}, {"unlink", &unlinked},
+        {"backing", &backing},      {"unlink", &unlinked},
     };
     for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
         if (!strcmp(options[i].name, name)) {
@@ -207,6 +208,8 @@ static void take_step(char *rest)
         open_dump(rest);
     } else if (!strcmp(verb, "library")) {
         run_library(rest);
+    } else if (!strcmp(verb, "user")) {
+        require(setuid((uid_t)strtoul(rest, NULL, 0)) == 0, "setuid");
     } else if (!strcmp(verb, "sh")) {
         run_shell(rest);
     } else if (!strcmp(verb, "wait")) {
@@ -225,11 +228,10 @@ int main(int argc, char **argv)
     for (char **step = argv + 1; *step; step++) {
         if (!strcmp(*step, "exit"))
             _exit(0);
-        if (!strcmp(*step, "exec"))
-            {
-*step = argv[0];
-execv(*step, step);
-}
+        if (!strcmp(*step, "exec")) {
+            *step = argv[0];
+            execv(*step, step);
+        }
         if (strcmp(*step, "fork") != 0) {
             take_step(*step);
         } else if (fork()) {

@@ -3,12 +3,13 @@
 import os
 import shutil
 import struct
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from support import hotline, report, rows, run
+from support import HOTLINE, NOBODY, background, hotline, need, need_root, report, rows, run
 from support.scripted_jit import (
     MEMORY,
     START,
@@ -96,6 +97,30 @@ def test_a_child_inherits_the_names_in_its_parents_map(play, recorder):
     assert check({"old": ""}) == ""
 
 
+def test_a_process_that_drops_its_privileges_keeps_its_map(play):
+    need_root()
+    steps = ("run 0 early", f"user {NOBODY}", write_map(map_line(0, "alpha")), "set ms 600")
+    play("hotline", "memory", "emit 0", *steps, "run 0 alpha")
+    assert check({"alpha": ""}) == ""
+
+
+def test_a_map_of_another_user_is_ignored(play):
+    need_root()
+    plant = (write_map(map_line(0, "alpha")), f"sh chown {NOBODY} $MAP")
+    play("hotline", *plant, "memory", "emit 0", "run 0 alpha")
+    check({"alpha": UNNAMED})
+
+
+def test_a_recording_in_a_pipe_is_named(jit, recorder):
+    tool = HOTLINE if recorder == "hotline" else "perf"
+    need(tool)
+    flags = ("-k", "mono", "-e", "cpu-clock:u", "-F", "4000", "-o", "-")
+    steps = (*START, *hot(0, "first"), *hot(0, "second"))
+    quiet = ("sh", "-c", 'exec "$@" >/dev/null', "sh")
+    with background(tool, "record", *flags, *quiet, jit, *steps, stdout=subprocess.PIPE) as source:
+        check({"first": "first.src:10", "second": "second.src:10"}, "-", stdin=source.stdout)
+
+
 def test_a_map_that_an_earlier_process_left_is_ignored(play, recorder):
     plant = (write_map(map_line(0, "alpha")), "sh touch -d '-1 hour' $MAP")
     play(recorder, *plant, "memory", "emit 0", "run 0 alpha")
@@ -127,6 +152,16 @@ def test_another_runs_dump_is_ignored(jit, play, recorder, order):
     struct.pack_into("<I", stale, 20, pid)
     Path(f"jit-{pid}.dump").write_bytes(stale)
     assert f"jit-{pid}.dump is from another run" in check({"alpha": UNNAMED})
+
+
+def test_without_a_common_clock_a_changed_dump_is_in_doubt(play):
+    pid = play("perf-no-clock", *START, *hot(0, "alpha"))
+    dump = Path(f"jit-{pid}.dump")
+    os.utime(dump, (time.time() + 1,) * 2)
+    assert "may be another run's" in check({"alpha": "alpha.src:10"})
+    dump.write_bytes(dump.read_bytes().replace(struct.pack("<I", pid), struct.pack("<I", pid + 1)))
+    os.utime(dump, (time.time() + 1,) * 2)
+    assert "is from another run" in check({"alpha": UNNAMED})
 
 
 def test_the_report_says_which_switch_a_runtime_needs(jit, recorder):
