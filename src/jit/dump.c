@@ -356,6 +356,5 @@ void jit_dump_warn_of_clock(const struct jit_dump *dump, const char *advice)
     warnings_add(dump->warnings,
                  "the jitdump %s is on another clock than the recording, so an address that held "
                  "several functions has no name; %s",
-                 dump->image->path,
-                 advice ? advice : "its runtime should use CLOCK_MONOTONIC");
+                 dump->image->path, advice ? advice : "its runtime should use CLOCK_MONOTONIC");
 }

@@ -18,8 +18,8 @@ void address_space_destroy(struct address_space *space)
 
 bool mapping_is_anonymous(const char *path)
 {
-    static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/memfd:",
-                                           "/SYSV",  "[anon",          "[heap]",    "[stack"};
+    static const char *const prefixes[] = {
+        "//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/SYSV", "[anon", "[heap]", "[stack"};
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
         if (str_starts_with(path, prefixes[i]))
             return true;
@@ -58,8 +58,8 @@ static struct image *anonymous_image(struct address_space *space, struct image_s
     static const struct image_ops ops = {.destroy = destroy_anonymous};
     if (!space->anonymous) {
         space->anonymous = xmalloc(sizeof *space->anonymous);
-        *space->anonymous =
-            (struct image){.ops = &ops, .kind = IMAGE_ANONYMOUS, .path = "//anon", .name = "[anon]"};
+        *space->anonymous = (struct image){
+            .ops = &ops, .kind = IMAGE_ANONYMOUS, .path = "//anon", .name = "[anon]"};
         image_store_adopt(images, space->anonymous);
     }
     return space->anonymous;
@@ -132,10 +132,11 @@ static bool file_hides_function(const struct claims *claims, uint64_t address)
         return is_library;
     if (mapping->time <= claims->firm.time || (!is_library && is_scratch_file(image)))
         return false;
-    /* After an mprotect the kernel reports the same file again. */
+    /* After an mprotect the kernel reports the file again, and by then it has been written to. */
     const struct range_entry *at_load =
         range_history_find(claims->mappings, address, claims->firm.time).current;
-    return is_library || !at_load || at_load->owner != image;
+    const struct image *earlier = at_load ? at_load->owner : NULL;
+    return is_library || !earlier || !str_equal(earlier->path, image->path);
 }
 
 struct place address_space_locate(const struct address_space *space, uint64_t address,
