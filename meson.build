@@ -40,6 +40,7 @@ endforeach
 add_project_arguments('-DHOTLINE_STATIC=@0@'.format(static.to_int()), language: 'c')
 
 # Subfolders append to these.
+sources = []
 generated_sources = []
 if get_option('agents').allowed()
   subdir('lib/jitdump')
@@ -47,19 +48,16 @@ if get_option('agents').allowed()
   subdir('examples/jit')
 endif
 subdir('web')
+subdir('src')
 
-sources = files(run_command('sh', '-c', 'find src -name "*.c" ! -name main.c | sort', check: true).stdout().split())
 includes = include_directories('src', 'lib/jitdump')
 core_library = static_library('hotline', sources, generated_sources,
                               include_directories: includes, dependencies: libraries)
 core = declare_dependency(link_with: core_library, include_directories: includes,
                           dependencies: libraries)
 
-force = []
-foreach name : run_command('sh', '-c', 'cat /dev/null src/cli/*.c | sed -n "s/^int \\(command_[a-z]*\\)(int argc.*/\\1/p"', check: true).stdout().split()
-  force += '-Wl,-u,' + name
-endforeach
 hotline = executable('hotline', 'src/cli/main.c', dependencies: core, install: true,
-                     link_args: force + (static ? ['-static'] : []))
+                     link_args: static ? ['-static'] : [])
 
+subdir('packaging')
 subdir('tests')

@@ -1,27 +1,34 @@
-# Each tests/unit/test_NAME.c is a cmocka program, and each tests/fuzz/fuzz_NAME.c a libFuzzer
-# target. The other C files in tests/unit are builders that they share.
-list = ['sh', '-c', 'cd "$1" && ls | grep "$2" | grep -v "$3" || true', 'sh']
-builders = []
-foreach name : run_command(list, 'unit', '\.c$', '^test_', check: true).stdout().split()
-  builders += 'unit' / name
-endforeach
+# unit/test_NAME.c, each a cmocka program.
+unit_tests = [
+  'base', 'cfi', 'duplicates', 'event_open', 'event_syntax', 'jit_dump', 'jit_index', 'jit_names',
+  'jvm_frames', 'perfdata', 'proc_maps', 'stat', 'stubs', 'symbol_match', 'timeline', 'unwind',
+]
+builders = files(
+  'unit/dump_builder.c', 'unit/fake_machine.c', 'unit/random.c',
+)
+# fuzz/fuzz_NAME.c, each a libFuzzer target.
+fuzzers = [
+  'datatype', 'elf', 'embedded_image', 'embedded_jit', 'event_syntax', 'jitdump', 'jitdump_check',
+  'kallsyms', 'perf_map', 'perfdata', 'proc_maps', 'stat_report', 'unwind',
+]
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
-  shared = static_library('builders', builders, dependencies: [core, cmocka])
+  shared = static_library('builders', builders, dependencies: [core, cmocka],
+                          build_by_default: false)
   programs = []
-  foreach name : run_command(list, 'unit', '^test_.*\.c$', '^$', check: true).stdout().split()
-    programs += executable(name.replace('.c', ''), 'unit' / name, link_with: shared,
-               dependencies: [core, cmocka], build_by_default: false)
+  foreach name : unit_tests
+    programs += executable('test_' + name, 'unit/test_@0@.c'.format(name), link_with: shared,
+                           dependencies: [core, cmocka], build_by_default: false)
   endforeach
   alias_target('unit-tests', programs)
 endif
 
 if get_option('fuzzers')
   programs = []
-  foreach name : run_command(list, 'fuzz', '^fuzz_.*\.c$', '^$', check: true).stdout().split()
-    programs += executable(name.replace('.c', ''), 'fuzz' / name, dependencies: core,
-               link_args: '-fsanitize=fuzzer')
+  foreach name : fuzzers
+    programs += executable('fuzz_' + name, 'fuzz/fuzz_@0@.c'.format(name), dependencies: core,
+                           link_args: '-fsanitize=fuzzer')
   endforeach
   alias_target('fuzzers', programs)
 endif

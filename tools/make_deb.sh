@@ -7,7 +7,7 @@ version=$(sed -n "s/^project(.* version: '\([^']*\)'.*/\1/p" meson.build)
 tree=build/deb/hotline-$version
 rm -rf build/deb
 mkdir -p "$tree"
-cp -R meson.build meson_options.txt agents docs examples lib packaging src tests web "$tree"
+cp -R meson.build meson_options.txt agents docs examples lib packaging src tests tools web "$tree"
 cp -R packaging/debian "$tree/debian"
 cp LICENSE "$tree/debian/copyright"
 cat >"$tree/debian/changelog" <<END

@@ -17,7 +17,7 @@ shared_library(
   'agent.c', 'code_cache.c', 'code_ranges.c', 'lease.c', 'method_source.c', 'options.c',
   'session.c', 'x86_64/frame_rules.c', 'x86_64/instruction.c', 'x86_64/stack_flow.c',
   c_args: jdk_headers,
-  link_args: ['-shared', '-Wl,-z,nodelete'], gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,-z,nodelete'], gnu_symbol_visibility: 'hidden',
   dependencies: [jitdump_embedded, dependency('dl')], override_options: unsanitized,
   install: true, install_dir: agent_folder)
 

@@ -3,7 +3,7 @@ shared_module('hotline-node', 'agent.c', 'functions.c', 'positions.c', 'v8_heap.
               dependencies: [jitdump_embedded, dependency('threads')],
               gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none'],
               # A worker that ends closes its addons, while other threads still call this one.
-              link_args: ['-shared', '-Wl,-z,nodelete'],
+              link_args: ['-Wl,-z,nodelete'],
               install: true, install_dir: agent_folder)
 configure_file(input: 'hotline-node.cjs', output: 'hotline-node.cjs', copy: true,
                install: true, install_dir: agent_folder)

@@ -7,7 +7,7 @@ unsanitized = ['b_sanitize=none']
 
 jitdump_shared = shared_library(
   'jitdump', jitdump_sources, version: '1.0.0', gnu_symbol_visibility: 'hidden',
-  link_args: ['-shared', '-Wl,--version-script=' + jitdump_symbols], link_depends: jitdump_symbols,
+  link_args: ['-Wl,--version-script=' + jitdump_symbols], link_depends: jitdump_symbols,
   dependencies: dependency('threads'), override_options: unsanitized, install: true)
 jitdump_static = static_library(
   'jitdump', jitdump_sources, gnu_symbol_visibility: 'hidden', pic: true,

@@ -36,7 +36,7 @@ static void write_overview(struct out *out)
 static int run_command(int argc, char **argv)
 {
     for (size_t i = 0; i < ARRAY_SIZE(COMMANDS); i++)
-        if (str_equal(argv[0], COMMANDS[i].name) && COMMANDS[i].run)
+        if (str_equal(argv[0], COMMANDS[i].name))
             return COMMANDS[i].run(argc, argv);
     message_print("unknown %s '%s' (see 'hotline --help')",
                   argv[0][0] == '-' ? "option" : "command", argv[0]);

@@ -1,0 +1,3 @@
+sources += files(
+  'annotation.c', 'layout.c', 'source_files.c', 'targets.c',
+)

@@ -1,0 +1,3 @@
+sources += files(
+  'debug_sections.c', 'eh_frame.c', 'function_file.c', 'inject.c', 'mappings.c', 'sampled.c',
+)

@@ -1,0 +1,6 @@
+foreach folder : [
+  'base', 'perfdata', 'kernel', 'arch', 'unwind', 'image', 'jit', 'datatype', 'process', 'profile',
+  'record', 'stat', 'annotate', 'inject', 'view', 'cli',
+]
+  subdir(folder)
+endforeach

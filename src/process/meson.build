@@ -1,0 +1,3 @@
+sources += files(
+  'address_space.c', 'pending_stack.c', 'runtime.c', 'timeline.c', 'unwinder.c',
+)

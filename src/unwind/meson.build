@@ -1,0 +1,3 @@
+sources += files(
+  'cfi.c', 'entry.c', 'expression.c', 'row.c', 'rule.c', 'step.c', 'walk.c',
+)
