@@ -78,6 +78,7 @@ def check(expected, data="perf.data", **options):
 
 
 def check_stacks(*truths):
+    """The margin is for a map's functions, whose last instruction cannot be told from the rest."""
     stacks = folded()
     for truth in truths:
 
@@ -85,5 +86,7 @@ def check_stacks(*truths):
             callers = stack[: stack.index(truth, 1)]
             return in_order(callers, "main") and callers[-1] == "call_generated"
 
-        assert share(stacks, is_whole, lambda s, t=truth: s[0] == t and t in s[1:], 10) == 1, stacks
+        assert share(stacks, is_whole, lambda s, t=truth: s[0] == t and t in s[1:], 10) > 0.95, (
+            stacks
+        )
         assert share(stacks, lambda s, t=truth: t in s[1:], lambda s, t=truth: s[0] == t, 10) > 0.8
