@@ -36,6 +36,15 @@ class Unprivileged:
         options.setdefault("cwd", self.home)
         return run(*command, env={"HOME": self.home, **(env or {})}, **self.identity, **options)
 
+    def borrow(self, program):
+        """A copy of a program from a private folder, with the libraries in ../lib."""
+        program, prefix = Path(program).resolve(), self.home.parent / "borrowed"
+        for folder, files in (("bin", [program]), ("lib", program.parents[1].glob("lib/*.so*"))):
+            (prefix / folder).mkdir(parents=True)
+            for file in files:
+                shutil.copy(file, prefix / folder, follow_symlinks=False)
+        return prefix / "bin" / program.name
+
     def hotline(self, *arguments, **options):
         return self.run(self.program, *arguments, **options)
 

@@ -15,6 +15,6 @@ function isWanted() {
 try {
   delete require.cache[__filename];
   if (isWanted()) process.dlopen({ exports: {} }, __dirname + "/libhotline-node.so");
-} catch (_) {
+} catch {
   // Addons are forbidden, or this Node.js is for another C library. The report will say what to do.
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import hotline, need, need_root, report, rows, run
+from support import absent, hotline, need, need_root, report, rows, run
 from support.binaries import (
     PERF_RECORD,
     UNKNOWN,
@@ -130,7 +130,7 @@ def test_program_and_debug_file_in_a_container_on_overlayfs(flag):
     run("objcopy", "--strip-all", "--add-gnu-debuglink=lower/kept", "lower/program")
     mount = "mount -t overlay none -o lowerdir=upper:lower root"
     if run("unshare", "-m", "sh", "-c", mount, status=None).returncode:
-        pytest.skip("this kernel has no overlayfs")
+        absent("this kernel has no overlayfs")
     script = f"{mount} && chroot root /program 300"
     hotline("record", *FLAGS, "unshare", "-mpf", "sh", "-c", script)
     shutil.rmtree("lower")

@@ -46,9 +46,10 @@ def test_a_function_inlined_from_another_file_has_its_own_line(node):
     assert share(folded(), lambda s: s[-2:] == ("hot", "mix"), among=lambda s: "hot" in s) > 0.6
 
 
-def test_family_of_an_unprivileged_node_in_a_read_only_folder(node, unprivileged):
+def test_family_of_an_unprivileged_node_in_a_read_only_folder(node, unprivileged, monkeypatch):
     if unprivileged.run("test", "-x", node, status=None).returncode:
-        pytest.skip("another user cannot run this Node.js")
+        node = unprivileged.borrow(node)
+        monkeypatch.setenv("OPENSSL_CONF", "/dev/null")
     script = shutil.copy(HERE / "family.js", unprivileged.home)
     data = unprivileged.home / "perf.data"
     plain = unprivileged.run(node, script, cwd="/", status=7)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import folded, hotline, in_order, need_root, rows, share
+from support import absent, folded, hotline, in_order, need_root, rows, share
 from support.recording import attached, finish, perf_script, record, serving
 
 
@@ -87,7 +87,7 @@ def cgroup():
             yield folder
             folder.rmdir()
             return
-    pytest.skip("no control group can be made")
+    absent("no control group can be made")
 
 
 def test_control_group(workload, cgroup):

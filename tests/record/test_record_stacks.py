@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build_program, folded, hotline, in_order, need_root, report, run, share
+from support import absent, build_program, folded, hotline, in_order, need_root, report, run, share
 from support.recording import SOURCES, build_workload, perf_script, record
 
 TANGLE = ("_start", "main", "big_frame", "compare", "on_signal", "spin")
@@ -125,7 +125,7 @@ def test_32_bit_code_follows_frame_pointers_and_counts_as_cut():
     try:
         run(program)
     except OSError:
-        pytest.skip("this kernel runs no 32-bit programs")
+        absent("this kernel runs no 32-bit programs")
     assert "32-bit" in hotline("record", program).stderr
     expected = ("[cut]", "_start", "outer", "inner")
     assert share(folded(), lambda stack: stack[1:5] == expected, lambda s: "inner" in s, 5) > 0.9

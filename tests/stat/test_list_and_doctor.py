@@ -1,8 +1,6 @@
 import json
 
-import pytest
-
-from support import HOTLINE, hotline, run
+from support import HOTLINE, absent, hotline, run
 from support.counting import count, own_mounts, stat
 
 
@@ -28,7 +26,7 @@ def test_vendor_names():
     skylake = {"LIBPFM_FORCE_PMU": "skl"}
     mistake = stat("-e", "inst_retried.any_p", "true", env=skylake, status=2)
     if "libpfm" in mistake:
-        pytest.skip("this build or machine has no libpfm4")
+        absent("this build or machine has no libpfm4")
     assert "did you mean 'inst_retired.any_p'" in mistake
     stat("record", "-e", "inst_retired.any_p:u", "true", env=skylake)
     with open("perf.data", "rb") as file:

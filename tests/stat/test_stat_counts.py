@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import HOTLINE, background, hotline, need, need_root, run
+from support import HOTLINE, absent, background, hotline, need, need_root, run
 from support.counting import count, counts, own_mounts, stat, table
 
 GETPPID = "syscalls:sys_enter_getppid"
@@ -163,7 +163,7 @@ def test_a_cgroup_counts_only_its_own(work):
     tops = [mount[1] for mount in mounts if "perf_event" in mount[3]]
     tops += [mount[1] for mount in mounts if mount[2] == "cgroup2"]
     if not tops or not os.access(tops[0], os.W_OK):
-        pytest.skip("no cgroup can be made here")
+        absent("no cgroup can be made here")
     name = f"hotline-test-{os.getpid()}"
     os.mkdir(f"{tops[0]}/{name}")
     try:
