@@ -5,5 +5,4 @@ shared_module('hotline-node', 'agent.c', 'functions.c', 'positions.c', 'v8_heap.
               # A worker that ends closes its addons, while other threads still call this one.
               link_args: ['-Wl,-z,nodelete'],
               install: true, install_dir: agent_folder)
-configure_file(input: 'hotline-node.cjs', output: 'hotline-node.cjs', copy: true,
-               install: true, install_dir: agent_folder)
+import('fs').copyfile('hotline-node.cjs', install: true, install_dir: agent_folder)

@@ -1,2 +1,1 @@
-configure_file(input: 'hotline-ruby.rb', output: 'hotline-ruby.rb', copy: true,
-               install: true, install_dir: agent_folder)
+import('fs').copyfile('hotline-ruby.rb', install: true, install_dir: agent_folder)

@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 
+#include <malloc.h>
 #include <sys/stat.h>
 
 void analysis_args_deinit(struct analysis_args *args)
@@ -22,11 +23,21 @@ bool analysis_args_finish(struct analysis_args *args, const struct command_help 
     return false;
 }
 
+/* Each pass frees what the next allocates again. Giving that back to the kernel in between costs
+ * a page fault for every page, and an interrupt on every core. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    mallopt(M_TOP_PAD, 16 << 20);
+}
+
 struct profile *analysis_load(struct analysis_args *args, const struct command_help *command,
                               int *status)
 {
     if (!analysis_args_finish(args, command, status))
         return NULL;
+    keep_freed_memory();
     args->profile.progress = true;
     struct error error;
     struct profile *profile =

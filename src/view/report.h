@@ -11,8 +11,8 @@ struct report_options {
     bool graph_per_row; /* Otherwise one graph follows the table. */
     double percent_limit;
     uint64_t max_rows; /* or 0 */
-    bool keep_short; /* The user set no limit, so a readable number of rows is chosen. */
-    bool relative;   /* Percentages are of what passed the filters. */
+    bool keep_short;   /* The user set no limit, so a readable number of rows is chosen. */
+    bool relative;     /* Percentages are of what passed the filters. */
     bool show_samples, show_period, quiet, type_stats;
     const char *separator; /* between fields, or NULL to align them */
 };
