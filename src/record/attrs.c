@@ -167,6 +167,7 @@ struct perf_event_attr attrs_for_tracking(const struct record_options *options)
         .config = PERF_COUNT_SW_DUMMY,
         .sample_period = 1,
         .sample_type = first->sample_type & TRAILER_FIELDS,
+        .read_format = PERF_FORMAT_LOST,
         .exclude_kernel = 1,
         .exclude_hv = 1,
         /* Even a thread that is not sampled maps code for those that are. */

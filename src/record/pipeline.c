@@ -314,10 +314,12 @@ bool pipeline_flush(struct pipeline *pipeline, struct error *error)
     return perf_writer_flush(pipeline->writer, error);
 }
 
-/* A full ring's loss is reported along with its next sample, which may never have come. */
+/* A full ring's loss is reported along with its next record, which may never have come. */
 static void settle_losses(struct pipeline *pipeline)
 {
     enum { NOTABLE_PART = 10, NOTABLE_COUNT = 100 };
+    if (sources_lost_sides(pipeline->sources))
+        warn_of_lost_sides(pipeline);
     uint64_t lost = sources_count_lost(pipeline->sources);
     uint64_t unreported = lost - MIN(lost, pipeline->lost_in_rings);
     if (rings_were_crowded(&pipeline->sources->rings))

@@ -151,16 +151,27 @@ void sources_close(struct sources *sources)
     rings_deinit(&sources->rings);
 }
 
+static uint64_t read_lost(int fd, const struct perf_event_attr *attr)
+{
+    struct {
+        uint64_t count, lost;
+    } values;
+    bool counts_loss = attr->read_format == PERF_FORMAT_LOST;
+    return counts_loss && read(fd, &values, sizeof values) == sizeof values ? values.lost : 0;
+}
+
 uint64_t sources_count_lost(const struct sources *sources)
 {
     uint64_t total = 0;
-    vec_for_each (open, &sources->sampling) {
-        struct {
-            uint64_t count, lost;
-        } values;
-        if (sources->as_opened.items[open->event].attr.read_format == PERF_FORMAT_LOST &&
-            read(open->fd, &values, sizeof values) == sizeof values)
-            total += values.lost;
-    }
+    vec_for_each (open, &sources->sampling)
+        total += read_lost(open->fd, &sources->as_opened.items[open->event].attr);
     return total;
+}
+
+bool sources_lost_sides(const struct sources *sources)
+{
+    vec_for_each (open, &sources->tracking)
+        if (read_lost(open->fd, &sources->tracking_list.items[0].attr))
+            return true;
+    return false;
 }

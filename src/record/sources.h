@@ -32,3 +32,6 @@ void sources_close(struct sources *sources);
  * full, some kernels count the ticks for which a timer came too late.
  */
 uint64_t sources_count_lost(const struct sources *sources);
+
+/* Whether the kernel has counted the loss of a record that is not a sample. */
+bool sources_lost_sides(const struct sources *sources);

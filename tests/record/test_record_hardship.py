@@ -87,12 +87,17 @@ def test_what_a_stopped_recorder_misses_is_counted(workload):
     assert report()["quality"]["lost_samples"] == result.lost
 
 
-def test_lost_mappings_are_a_warning_for_readers_too(workload):
+@pytest.mark.parametrize("ends_first", [False, True])
+def test_lost_mappings_are_a_warning_for_readers_too(workload, ends_first):
+    """If the program ends first, no later record carries the kernel's note of the loss."""
     script = f"{workload} serve 0 2000; true"
     command = (HOTLINE, "record", "-m", "128K", "sh", "-c", script)
     with serving(*command, stderr=subprocess.PIPE) as server:
         server.process.send_signal(signal.SIGSTOP)
         server.work("threads")
+        if ends_first:
+            server.process.stdin.close()
+            wait_until(lambda: not Path(f"/proc/{server.tid}").exists())
         server.process.send_signal(signal.SIGCONT)
         server.process.stdin.close()
         assert "mappings and processes were lost" in server.process.stderr.read()
