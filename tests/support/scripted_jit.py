@@ -74,7 +74,8 @@ def check(expected, data="perf.data", **options):
             assert lines[line] >= 0.8 * lines.total(), lines
         else:
             assert not any(".src" in found for found in lines), lines
-    return "\n".join(warning for warning in result["warnings"] if "/tmp/driver" not in warning)
+    about_native_code = ("/tmp/driver", "lacks libdw", "[vdso]")
+    return "\n".join(w for w in result["warnings"] if not any(s in w for s in about_native_code))
 
 
 def check_stacks(*truths):
