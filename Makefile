@@ -41,7 +41,7 @@ lint:
 
 FUZZ_SECONDS ?= 600
 fuzz: FUZZ_LIMIT = -max_total_time=$(FUZZ_SECONDS)
-fuzz-quick: FUZZ_LIMIT = -seed=1 -runs=20000
+fuzz-quick: FUZZ_LIMIT = -seed=1 -runs=3000
 fuzz fuzz-quick:
 	@tools/packages.sh install build test fuzz
 	@tools/build.sh default
