@@ -33,7 +33,7 @@ static struct interner_slot *probe(const struct interner *interner, uint32_t has
 static void grow(struct interner *interner)
 {
     size_t capacity = interner->capacity ? interner->capacity * 2 : 16;
-    struct interner_slot *slots = xcalloc(capacity, sizeof *slots);
+    struct interner_slot *slots = xcalloc_table(capacity, sizeof *slots);
     for (size_t i = 0; i < interner->capacity; i++) {
         if (!interner->slots[i].id_plus_one)
             continue;

@@ -20,7 +20,7 @@ static void grow(struct map *map)
 {
     struct map old = *map;
     map->capacity = old.capacity ? old.capacity * 2 : 8;
-    map->slots = xcalloc(map->capacity, sizeof *map->slots);
+    map->slots = xcalloc_table(map->capacity, sizeof *map->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].key)
             *probe(map, old.slots[i].key) = old.slots[i];

@@ -45,6 +45,13 @@ void *xcalloc(size_t count, size_t size)
     return allocated(calloc(count ? count : 1, size ? size : 1));
 }
 
+void *xcalloc_table(size_t count, size_t size)
+{
+    void *table = xreallocarray(NULL, count, size);
+    explicit_bzero(table, count * size); /* A compiler would turn memset into calloc again. */
+    return table;
+}
+
 void *xreallocarray(void *old, size_t count, size_t size)
 {
     return allocated(reallocarray(old, count ? count : 1, size ? size : 1));

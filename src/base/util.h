@@ -45,6 +45,9 @@ void close_indirect(const int *fd);
 /* These end the program with status 1 when memory runs out. Check sizes from files first. */
 void *xmalloc(size_t size) __attribute__((malloc, returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+/* For a hash table, whose every page is read before it is written. Fresh pages would each fault
+ * twice, the second time with an interrupt on every core, so they are written here. */
+void *xcalloc_table(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *xstrndup(const char *text, size_t limit) __attribute__((malloc, returns_nonnull));

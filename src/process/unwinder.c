@@ -30,7 +30,7 @@ struct unwinder {
 
 struct unwinder *unwinder_create(unwinder_fallback *fallback, void *context)
 {
-    struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
+    struct unwinder *unwinder = xcalloc_table(1, sizeof *unwinder);
     unwinder->fallback = fallback;
     unwinder->context = context;
     unwinder->epoch = 1;

@@ -54,7 +54,7 @@ static void grow(struct shard *shard)
     AUTO_FREE struct location_key *old = shard->slots;
     uint32_t old_capacity = shard->capacity;
     shard->capacity = old ? old_capacity * 4 : FIRST_CAPACITY;
-    shard->slots = xcalloc(shard->capacity, sizeof *old);
+    shard->slots = xcalloc_table(shard->capacity, sizeof *old);
     for (uint32_t i = 0; i < old_capacity; i++)
         if (old[i].id)
             *find_slot(shard, old[i]) = old[i];

@@ -40,7 +40,7 @@ struct stack_reader {
 struct stack_reader *stack_reader_create(struct builder *builder, const struct recording *recording,
                                          uint32_t first_image)
 {
-    struct stack_reader *reader = xcalloc(1, sizeof *reader);
+    struct stack_reader *reader = xcalloc_table(1, sizeof *reader);
     reader->builder = builder;
     reader->recording = recording;
     reader->first_image = first_image;
