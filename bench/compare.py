@@ -21,6 +21,11 @@ INCLUSIVE = ["--stdio", "--no-inline", "--children", "-g", "none"]
 INTERPRETER_LOOP = "_PyEval_EvalFrameDefault"
 
 
+def common_name(symbol: str) -> str:
+    """V8's built-ins are in both the executable and the jitdump, under two spellings."""
+    return "[unknown]" if symbol.startswith("0x") else symbol.replace("Builtin:", "Builtins_")
+
+
 @dataclass
 class Job:
     title: str
@@ -102,7 +107,10 @@ class Bench:
 
     def our_functions(self, name: str) -> Counter[str]:
         report = json.loads(output(*self.hotline("report", name, "--json", "-s", "rawsym")))
-        return Counter({row["rawsym"]: row["samples"] for row in report["events"][0]["rows"]})
+        functions: Counter[str] = Counter()
+        for row in report["events"][0]["rows"]:
+            functions[common_name(row["rawsym"])] += row["samples"]
+        return functions
 
     def perf_functions(self, name: str) -> Counter[str]:
         perf = self.perf("report", name, *FLAT, "-n", "-s", "sym", "--no-demangle")
@@ -111,7 +119,7 @@ class Bench:
         for count, symbol in re.findall(
             r"(?m)^ +[\d.]+% +(\d+) +\[.\] (.*?)(?: +- +- *)?$", output(*perf.commands[-1])
         ):
-            functions["[unknown]" if symbol.startswith("0x") else symbol.strip()] += int(count)
+            functions[common_name(symbol.strip())] += int(count)
         return functions
 
     def samply_count(self, name: str) -> int:
@@ -125,14 +133,12 @@ class Bench:
         if shutil.which("samply"):
             counts["samply"] = self.samply_count(name)
         print(f"{name}: samples by " + ", ".join(f"{tool} {n}" for tool, n in counts.items()))
-        faults = [f"{name}: the sample counts differ"] if len(set(counts.values())) > 1 else []
-        # V8's built-ins are in both the executable and the jitdump, under slightly other names.
+        # samply may drop a stray sample.
+        agree = ours.total() == theirs.total() and max(counts.values()) - min(counts.values()) <= 2
+        faults = [] if agree else [f"{name}: the sample counts differ"]
         for function, count in theirs.most_common(10):
-            mine = ours[function] + ours[function.replace("Builtins_", "Builtin:")] * (
-                "Builtins_" in function
-            )
-            if function != "[unknown]" and abs(mine - count) > 0.02 * count:
-                faults.append(f"{name}: {function} has {mine} samples, and by perf {count}")
+            if function != "[unknown]" and abs(ours[function] - count) > 0.02 * count:
+                faults.append(f"{name}: {function} has {ours[function]} samples, by perf {count}")
         return faults
 
 
@@ -154,7 +160,7 @@ def main() -> int:
     parser.add_argument("--inputs", type=Path, default=ROOT / "build" / "bench")
     parser.add_argument("--peers", type=Path, default=ROOT / "build" / "peers")
     parser.add_argument("--seconds", type=float, default=4, help="for each tool on each job")
-    parser.add_argument("--only", default="", help="jobs whose title holds this")
+    parser.add_argument("--only", default="", help="jobs whose title holds this; or 'agreement'")
     arguments = parser.parse_args()
     os.environ["PATH"] += f":{arguments.peers.resolve() / 'bin'}"
     os.environ.pop("DEBUGINFOD_URLS", None)
@@ -162,7 +168,11 @@ def main() -> int:
     bench = Bench(arguments.inputs.resolve())
     if not bench.data("types").exists():
         subprocess.run([ROOT / "bench" / "make_inputs.sh", bench.folder], check=True)
-    faults = [] if arguments.only else bench.disagreements("jit") + bench.disagreements("dwarf")
+    faults = (
+        []
+        if arguments.only not in "agreement"
+        else bench.disagreements("jit") + bench.disagreements("dwarf")
+    )
 
     print("\n| Job | Hotline | Memory | Peer | Peer's time | Peer's memory | Times as fast |")
     print("|---|---|---|---|---|---|---|", flush=True)

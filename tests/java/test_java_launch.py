@@ -35,7 +35,7 @@ def test_a_jvm_that_a_build_tool_starts_for_an_ordinary_user(java, unprivileged)
 @pytest.mark.once
 def test_interpreted_callers_lead_on_to_the_native_start(each_java):
     excluded = "-XX:CompileCommand=exclude,Hot::middle"
-    hotline("record", "-g", "-F", "1000", *each_java, *HOT_FLAGS, excluded, "Hot", 300)
+    hotline("record", "-g", "-F", "8000", *each_java, *HOT_FLAGS, excluded, "Hot", 600)
     chain = ("start_thread", "call_stub", "Hot.outer", "Interpreter", "Hot.hot")
     assert share(folded(), lambda s: in_order(s, *chain), lambda s: "Hot.hot" in s) >= 0.95
 
