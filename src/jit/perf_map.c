@@ -189,8 +189,3 @@ struct image *perf_map_image(const struct perf_map *map)
 {
     return map->image;
 }
-
-const struct jit_input *perf_map_input(const struct perf_map *map)
-{
-    return &map->input;
-}

@@ -12,7 +12,6 @@ struct perf_map;
 struct perf_map *perf_map_create(const char *path, struct jit_input input,
                                  struct warnings *warnings);
 struct image *perf_map_image(const struct perf_map *map);
-const struct jit_input *perf_map_input(const struct perf_map *map);
 
 /*
  * Adds the lines that have come since the last call to `index`, and gives whether there were any.

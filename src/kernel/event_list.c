@@ -36,29 +36,6 @@ struct event *event_list_add(struct event_list *list, const char *name,
     return event;
 }
 
-static char *copy_or_null(const char *text)
-{
-    return text ? xstrdup(text) : NULL;
-}
-
-struct event *event_list_copy(struct event_list *list, size_t index)
-{
-    const struct event *original = &list->items[index];
-    struct event copy = *original;
-    copy.name = xstrdup(original->name);
-    copy.unit = copy_or_null(original->unit);
-    copy.filter = copy_or_null(original->filter);
-    copy.cgroup = copy_or_null(original->cgroup);
-    copy.pmu = copy_or_null(original->pmu);
-    copy.call_graph = copy_or_null(original->call_graph);
-    copy.refusal = copy_or_null(original->refusal);
-    copy.cpus = (struct u32s){0};
-    vec_extend(&copy.cpus, original->cpus.items, original->cpus.count);
-    copy.leader = (uint32_t)list->count;
-    vec_push(list, copy);
-    return vec_last(list);
-}
-
 bool event_list_set_filter(struct event_list *list, size_t first, const char *filter,
                            struct error *error)
 {

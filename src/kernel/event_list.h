@@ -61,9 +61,6 @@ bool event_list_parse(struct event_list *list, const char *text, struct error *e
 struct event *event_list_add(struct event_list *list, const char *name,
                              const struct perf_event_attr *attr);
 
-/* Appends a copy of the event at `index`, in no group. */
-struct event *event_list_copy(struct event_list *list, size_t index);
-
 /* Drops the events from `count` on. */
 void event_list_truncate(struct event_list *list, size_t count);
 

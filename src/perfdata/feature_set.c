@@ -29,23 +29,18 @@ void feature_set_add_list(struct feature_set *set, enum perf_feature feature, ui
     out_bytes(body, entries->data, entries->size);
 }
 
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 static void describe_clock(struct feature_set *set, clockid_t clock)
 {
     struct timespec resolution, wall, now;
     if (clock_getres(clock, &resolution) != 0 || clock_gettime(CLOCK_REALTIME, &wall) != 0 ||
         clock_gettime(clock, &now) != 0)
         return;
-    out_u64(feature_set_start(set, PERF_FEATURE_CLOCKID), nanoseconds(resolution));
+    out_u64(feature_set_start(set, PERF_FEATURE_CLOCKID), timespec_ns(resolution));
     struct out *body = feature_set_start(set, PERF_FEATURE_CLOCK_DATA);
     out_u32(body, 1);
     out_u32(body, (uint32_t)clock);
-    out_u64(body, nanoseconds(wall));
-    out_u64(body, nanoseconds(now));
+    out_u64(body, timespec_ns(wall));
+    out_u64(body, timespec_ns(now));
 }
 
 void feature_set_describe_sources(struct feature_set *set, const struct perf_events *events)
