@@ -1,5 +1,7 @@
 #include "base/range_history.h"
 
+#include "base/search.h"
+
 /*
  * An entry is filed by size: level N holds ranges of up to 2^shift bytes, in buckets of that
  * many addresses, so it lies in at most two. A bucket is sorted by time. A search visits one bucket
@@ -31,18 +33,10 @@ void range_history_deinit(struct range_history *history)
 static size_t first_after(const struct range_history *history, const struct u32s *bucket,
                           uint64_t time)
 {
-    size_t low = 0;
-    size_t high = bucket->count;
-    if (!high || history->entries.items[bucket->items[high - 1]].time <= time)
-        return high;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (history->entries.items[bucket->items[middle]].time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct range_entry *entries = history->entries.items;
+    if (!bucket->count || entries[*vec_last(bucket)].time <= time)
+        return bucket->count;
+    return COUNT_LEADING(i, bucket->count, entries[bucket->items[i]].time <= time);
 }
 
 static void file_last_entry(struct range_history *history, uint64_t key)

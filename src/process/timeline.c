@@ -1,6 +1,7 @@
 #include "process/timeline.h"
 
 #include "base/interner.h"
+#include "base/search.h"
 #include "process/address_space.h"
 
 /* A look-up visits every ancestor, so a longer chain of forks without exec shares the top. */
@@ -72,14 +73,7 @@ static void add_version(struct versions *versions, uint64_t time, const void *va
 static const void *find_version(const struct versions *versions, uint64_t time,
                                 struct time_span *span)
 {
-    size_t low = 0;
-    for (size_t high = versions->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (versions->items[middle].time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, versions->count, versions->items[i].time <= time);
     if (span && low < versions->count)
         span->last = MIN(span->last, versions->items[low].time - 1);
     if (span && low > 0)

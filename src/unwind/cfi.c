@@ -1,5 +1,6 @@
 #include "unwind/cfi.h"
 
+#include "base/search.h"
 #include "base/vec.h"
 #include "unwind/dwarf_codes.h"
 #include "unwind/row.h"
@@ -92,14 +93,7 @@ static struct index_row row_at(const struct cfi_table *table, size_t position)
 
 bool cfi_table_find_entry(const struct cfi_table *table, uint64_t address, struct cfi_entry *entry)
 {
-    size_t low = 0;
-    for (size_t high = table->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (row_at(table, middle).start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, table->count, row_at(table, i).start <= address);
     if (low == 0)
         return false;
     uint64_t offset = row_at(table, low - 1).offset;
