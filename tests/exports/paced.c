@@ -1,5 +1,9 @@
-/* Usage: paced PERCENT. Three functions take turns; `parse` does PERCENT of its usual work. */
+/*
+ * Usage: paced PERCENT. Three functions take turns; `parse` does PERCENT of its usual work.
+ * It runs for a fixed CPU time, so that any machine gives as many samples.
+ */
 #include <stdlib.h>
+#include <time.h>
 
 static volatile unsigned long sink;
 
@@ -19,7 +23,7 @@ WORK(emit, 5)
 int main(int argc, char **argv)
 {
     long percent = argc > 1 ? strtol(argv[1], NULL, 10) : 100;
-    for (int round = 0; round < 5000; round++) {
+    for (int round = 0; round % 50 || clock() < CLOCKS_PER_SEC / 2; round++) {
         long unit = 100 + round % 97; /* so that no turn keeps step with the timer */
         parse(unit * 2 * percent);
         check(unit * 200);

@@ -13,7 +13,7 @@ await page.goto(
 );
 await page.setInputFiles("input[type=file]", process.argv[2]);
 await page.getByText("Sandwich").click();
-await page.waitForSelector("tr:has-text('%')");
+await page.waitForSelector("tr:has-text('%'):has-text('main')");
 const rows = await page.$$eval("tr:has-text('%')", (all) =>
   all.map((row) => [...row.cells].map((cell) => cell.textContent)),
 );

@@ -93,9 +93,10 @@ def test_what_cannot_be_compared_is_refused(programs):
 @pytest.mark.once
 def test_a_real_function_made_slower_is_found():
     program = build_program("paced", "-O2", Path(__file__).with_name("paced.c"))
-    for name, percent in (("before", 100), ("after", 100), ("slower", 130)):
+    for name, percent in (("before", 100), ("after", 100), ("slower", 250)):
         hotline("record", "-q", "-e", "cpu-clock:u", "-F", "9000", "-o", name, program, percent)
-    assert changes() == {}
+    # One pair of equal runs in a hundred may get a mark, but not for a change of this size.
+    hotline("diff", "before", "after", "--shares", "--fail-above", "50")
     Path("slower").rename("after")
-    # By share, since other tests change how fast the machine is.
-    assert changes("--shares")["parse"] > 8
+    found = changes("--shares")
+    assert 20 < found["parse"] < 100 and found["check"] < 0  # 40% of the run becomes 62%.

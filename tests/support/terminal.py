@@ -65,6 +65,9 @@ class Terminal:
 
     def resize(self, columns, rows):
         self.tmux("resize-window", "-x", columns, "-y", rows)
+        # tmux passes sizes on at a pace of its own, and skips those that are soon replaced.
+        device = self.tmux("display", "-p", "#{pane_tty}").strip()
+        wait_until(lambda: run("stty", "-F", device, "size").stdout == f"{rows} {columns}\n")
 
     def selection(self):
         """The line in reverse video between the two bars. It needs NO_COLOR."""

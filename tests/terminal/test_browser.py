@@ -92,10 +92,11 @@ def test_shows_events_losses_and_warnings(shell, program):
 
 
 def test_survives_resizing(browser):
-    browser.keys("E", "End")
+    browser.keys("E")
     for size in ((1, 1), (3, 2), (12, 7)):
         browser.resize(*size)
-        browser.keys("PPage", "a", "NPage", "q", "?", "q")
+        # Not every line can be annotated, and with no page to leave, q would quit.
+        browser.keys("Home", "a", "NPage", "q", "?", "q", "End", "PPage")
     browser.resize(24, 4)
     browser.keys("C", "Home")
     browser.wait(r"^\+ +55\.00% +leaf$")

@@ -4,16 +4,19 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from support import HOTLINE, background, hotline, need, need_root
-from support.recording import build_workload, serving, wait_until
+from support.recording import build_workload, wait_until
 from support.terminal import terminal
 
 QUICK = ("top", "-d", "0.2")
 FOR_EVER = 10**6
+# One sample in an interrupt has callees enough to fill the screen.
+CALLERS_ONLY = ("--window", 600, "-e", "cpu-clock:u", "--no-children")
 
 
 @pytest.fixture(scope="module")
@@ -27,18 +30,34 @@ def shell():
         yield session
 
 
+def printing_top(*arguments, **options):
+    return background(HOTLINE, *QUICK, *arguments, stdout=subprocess.PIPE, text=True, **options)
+
+
 def read_until(process, pattern):
-    assert any(re.search(pattern, line) for line in process.stdout), pattern
+    deadline = time.monotonic() + 60
+    for line in process.stdout:
+        if re.search(pattern, line):
+            return
+        assert time.monotonic() < deadline, pattern
+    pytest.fail(f"top ended before it printed {pattern}")
 
 
 @pytest.mark.threads
 def test_sums_its_pieces_and_passes_on_the_status(workload):
-    script = f"{workload} spin 500; echo said; exit 3"
-    text = hotline(*QUICK, "--window", 600, "-n", "-E", 2, "sh", "-c", script, status=3).stdout
+    """Page faults give exact counts; a few more may come from the function's own code and data."""
+    faults = f"{workload} faults 0 %d >/dev/null"
+    script = f"{faults % 300}; read x; {faults % 200}; echo said; exit 3"
+    flags = ("-e", "page-faults:u", "-c", 1, "--call-graph", "fp", "--window", 600, "-n", "-E", 2)
+    with printing_top(*flags, "sh", "-c", script, stdin=subprocess.PIPE) as top:
+        read_until(top, r" 30\d .* touch_pages$")
+        top.stdin.close()
+        text = top.stdout.read()
+        assert top.wait(60) == 3
     last = text.split("# The last")[-1]
     rows = re.findall(r"^ +[\d.]+% +[\d.]+% +(\d+) .* (\S+)$", last, re.M)
-    assert "said" in text and text.count("# The last") > 1 and len(rows) <= 2
-    assert rows[0][1] == "spin" and 300 < int(rows[0][0]) < 1000, last
+    assert "said" in text and len(rows) == 2, text
+    assert rows[0][1] == "touch_pages" and 500 <= int(rows[0][0]) < 520, last
 
 
 def test_stops_after_some_snapshots(workload):
@@ -47,14 +66,12 @@ def test_stops_after_some_snapshots(workload):
 
 
 def test_old_samples_leave_the_window(workload):
-    pipe = {"stdout": subprocess.PIPE, "text": True}
     with (
-        serving(workload, "serve", 200) as server,
-        background(HOTLINE, *QUICK, "-z", "-p", server.process.pid, **pipe) as top,
+        background(workload, "spin", FOR_EVER) as program,
+        printing_top("-z", "-p", program.pid) as top,
     ):
-        read_until(top, "no samples")
-        server.work()
         read_until(top, "spin")
+        program.send_signal(signal.SIGSTOP)
         read_until(top, "no samples")
         top.send_signal(signal.SIGINT)
         assert top.wait(60) == 0
@@ -62,10 +79,8 @@ def test_old_samples_leave_the_window(workload):
 
 def test_watches_the_machine_by_default(workload):
     need_root()
-    with (
-        background(workload, "spin", FOR_EVER),
-        background(HOTLINE, *QUICK, "-E", 500, stdout=subprocess.PIPE, text=True) as top,
-    ):
+    # Without --no-jit it would attach to the JVMs of other tests.
+    with background(workload, "spin", FOR_EVER), printing_top("--no-jit", "-E", 500) as top:
         read_until(top, r"workload +\[\.\] spin")
         top.stdout.close()
         assert top.wait(60) == 0
@@ -75,7 +90,8 @@ def test_names_stay_right_as_ended_processes_are_forgotten(workload):
     """Forgetting begins after three seconds. The last process then gets a used id."""
     other = build_workload("other", "-DSPIN=late")
     script = f"for i in $(seq 25); do {workload} spin 5; sleep 0.2; done; {other} spin 200"
-    text = hotline(*QUICK, "--window", 600, "sh", "-c", script).stdout.split("# The last")[-1]
+    output = hotline(*QUICK, "--window", 600, "-E", 1000, "sh", "-c", script).stdout
+    text = output.split("# The last")[-1]
     assert re.search(r"other +other +\[\.\] late", text), text
     assert re.search(r"workload +workload +\[\.\] spin", text), text
 
@@ -95,7 +111,7 @@ def test_browses_jit_code_live(shell):
         "function busy() { let s = 0; for (let i = 0; i < 1e6; i++) s ^= i * i; return s }\n"
         "console.log('\\x1b[2Jnoise'); setInterval(busy, 5)\n"
     )
-    shell.start(*QUICK, "node", "app.js")
+    shell.start(*QUICK, *CALLERS_ONLY, "node", "app.js")
     shell.wait(r"\[\.\] busy", without="noise")
     shell.keys("/", "busy", "Enter", "Enter")
     shell.wait("callers", "listOnTimeout")
@@ -113,15 +129,16 @@ def test_browses_jit_code_live(shell):
 def test_keeps_the_selection_as_rows_move(shell, workload):
     other = build_workload("other", "-DSPIN=late")
     os.mkfifo("go")
-    script = f"{workload} spin 150; read x <go; {other} spin 600; read x <go; exit 5"
-    shell.start(*QUICK, "--window", 600, "sh", "-c", script, before="NO_COLOR=1")
+    os.mkfifo("end")
+    script = f"{workload} spin 150; read x <go; {other} spin 600; read x <end; exit 5"
+    shell.start(*QUICK, *CALLERS_ONLY, "sh", "-c", script, before="NO_COLOR=1")
     shell.wait(r"Symbol\n.* spin$")
     shell.keys("Enter")
     shell.wait("callers")
     Path("go").write_text("\n")
     shell.wait(r"Symbol\n.* late$", "callers")
     wait_until(lambda: "spin" in shell.selection())
-    Path("go").write_text("\n")
+    Path("end").write_text("\n")
     assert shell.status() == 5
     shell.wait("late")
 
