@@ -8,7 +8,7 @@ import pytest
 
 from support import ROOT, build_program, hotline, need, rows, run
 from support.binaries import LOAD_ADDRESS, functions, recording_of
-from support.datatypes import annotate, typed_listings
+from support.datatypes import annotate, record, typed_listings
 from support.perfdata import ADDR, USUAL, WEIGHT, Event
 
 SOURCE = Path(__file__).with_name("listed.c")
@@ -229,7 +229,6 @@ def test_refusals(listed):
 @pytest.mark.once
 def test_the_example_of_the_manual():
     program = build_program("sessions", "-O2", "-g", ROOT / "examples" / "layout" / "sessions.c")
-    hotline("record", "-e", "cpu-clock:u", "-F", "5000", program)
-    layout = annotate("perf.data", "--data-type=session")["types"][0]
+    layout = annotate(record(program), "--data-type=session")["types"][0]
     read = sorted(layout["members"], key=lambda member: member.get("reads", 0))[-2:]
     assert {(m["field"], m["cache_line"]) for m in read} == {("active", 0), ("expires", 2)}

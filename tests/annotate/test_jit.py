@@ -10,14 +10,15 @@ SCRIPT = """function churn(n) {
     for (let i = 0; i < n; i++) x = (Math.imul(x, 31) + i) | 0; // hot
     return x;
 }
-while (process.cpuUsage().user < 400000) churn(1e6);
+for (let round = 0; round < 300; round++) churn(1e6);
 """
 
 
 def test_node():
     need("node")
     Path("churn.js").write_text(SCRIPT)
-    hotline("record", "-F", "4000", "node", "--no-turbo-inlining", "churn.js")
+    # A compiler thread could be so late that the unoptimised code is the hottest.
+    hotline("record", "-F", "4000", "node", "--no-turbo-inlining", "--single-threaded", "churn.js")
     function = annotate("perf.data", "churn")["functions"][0]
     assert any(i["text"].startswith(("imul", "lea", "shl")) for i in function["instructions"])
     assert sum(i["samples"] for i in function["instructions"]) == function["samples"]

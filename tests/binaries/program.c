@@ -1,4 +1,8 @@
-/* Spends the given milliseconds of CPU time in main > outer > HOT > mix > rotate. */
+/*
+ * Spends the given milliseconds of CPU time in main > outer > HOT > mix > rotate, and then lives
+ * until its input ends.
+ */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -26,7 +30,7 @@ INLINE unsigned long mix(unsigned long state, unsigned long round)
 
 __attribute__((noinline, section(HOT_SECTION))) unsigned long HOT(unsigned long state)
 {
-    for (unsigned long round = 0; round < 500000; round++)
+    for (unsigned long round = 0; round < 50000; round++)
         state = mix(state, round);
     return state;
 }
@@ -39,12 +43,14 @@ static __attribute__((noinline)) int has_time_left(clock_t end)
 __attribute__((noinline)) unsigned long outer(long milliseconds, const char *text)
 {
     unsigned long state = strlen(text);
-    for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); has_time_left(end);)
-        state = HOT(state);
+    /* A machine that stalls charges that as CPU time, which this way costs one millisecond. */
+    while (milliseconds--)
+        for (clock_t end = clock() + CLOCKS_PER_SEC / 1000; has_time_left(end);)
+            state = HOT(state);
     return state;
 }
 
 int main(int argc, char **argv)
 {
-    return outer(argc > 1 ? strtol(argv[1], NULL, 10) : 50, argv[0]) == 1;
+    return outer(argc > 1 ? strtol(argv[1], NULL, 10) : 50, argv[0]) == 1 || getc(stdin) != EOF;
 }

@@ -6,12 +6,13 @@ import (
 )
 
 func mix(state, round uint64) uint64 {
-	return bits.RotateLeft64(state^round, 7) * 0x9e3779b97f4a7c15
+	state = bits.RotateLeft64(state^round, 7) * 0x9e3779b97f4a7c15
+	return (state ^ state>>29) * 0xbf58476d1ce4e5b9
 }
 
 //go:noinline
 func hot(state uint64) uint64 {
-	for round := uint64(0); round < 60000000; round++ {
+	for round := uint64(0); round < 30000000; round++ {
 		state = mix(state, round)
 	}
 	return state

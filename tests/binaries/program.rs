@@ -5,6 +5,7 @@ mod engine {
         #[inline(always)]
         fn mix(&mut self, round: u64) {
             self.0 = (self.0 ^ round).rotate_left(7).wrapping_mul(0x9e3779b97f4a7c15);
+            self.0 = (self.0 ^ self.0 >> 29).wrapping_mul(0xbf58476d1ce4e5b9);
         }
 
         #[inline(never)]
@@ -18,6 +19,6 @@ mod engine {
 
 fn main() {
     let mut mixer = engine::Mixer(std::env::args().count() as u64);
-    mixer.hot(60_000_000);
+    mixer.hot(30_000_000);
     std::process::exit((mixer.0 == 1) as i32);
 }

@@ -25,7 +25,7 @@ func traceSelf() {
 func descend(depth int) byte {
 	var padding [2048]byte
 	if depth == 0 {
-		for round := 0; round < 40000000; round++ {
+		for round := 0; round < 100000000; round++ {
 			padding[round%len(padding)]++
 		}
 		return padding[1]

@@ -1,7 +1,5 @@
-// Spends the given milliseconds of CPU time in deeply inlined templates.
+// Spends its time in deeply inlined templates.
 #include <algorithm>
-#include <cstdlib>
-#include <ctime>
 #include <map>
 #include <numeric>
 #include <string>
@@ -61,11 +59,10 @@ __attribute__((noinline)) long trade()
 }
 } // namespace shop
 
-int main(int argc, char **argv)
+int main()
 {
-    long milliseconds = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 50;
     long total = 0;
-    while (std::clock() < milliseconds * (CLOCKS_PER_SEC / 1000))
+    for (int round = 0; round < 300; round++)
         total += shop::trade();
     return total == 1;
 }

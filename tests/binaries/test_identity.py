@@ -28,6 +28,13 @@ def names(*arguments):
     return {row["sym"] for row in rows("perf.data", *arguments) if row["dso"] == "program"}
 
 
+def script(text):
+    """A program after HELD lives until the recorder has seen it, however late that is."""
+    held = "until grep -q /program perf.data; do sleep 0.01; done |"
+    Path("script").write_text(text.replace("HELD", held))
+    return "sh", "script"
+
+
 def rebuild(flag):
     build("program", "-g", flag, "-DHOT=new")
 
@@ -66,8 +73,7 @@ def test_program_rebuilt_while_perf_records(flag):
     need("perf")
     build("program", flag)
     build("next", flag, "-DHOT=new")
-    script = "./program; mv next program; exec ./program"
-    run(*PERF_RECORD, *FLAGS, "sh", "-c", script)
+    run(*PERF_RECORD, *FLAGS, *script("./program; mv next program; exec ./program"))
     by_process = rows("perf.data", "-s", "pid,sym")
     assert len({row["pid"] for row in by_process if row["sym"] == "new"}) == 1
 
@@ -102,7 +108,7 @@ def test_a_copy_of_the_same_file_gives_lines(flag):
 def test_program_replaced_while_we_record(flag, replace):
     build("program", flag)
     build("next", flag, "-DHOT=new", "-O0")
-    hotline("record", *FLAGS, "sh", "-c", f"./program 300; {replace} next program; ./program 300")
+    hotline("record", *FLAGS, *script(f"HELD ./program; {replace} next program; ./program"))
     pids = {name: set() for name in ("hot", "new")}
     for row in rows("perf.data", "-s", "pid,sym"):
         pids.get(row["sym"], set()).add(row["pid"])
@@ -115,8 +121,8 @@ def test_program_in_a_mount_namespace_that_has_gone(flag):
     os.mkdir("inside")
     build("outside", flag)
     build("inside/program", flag, "-DHOT=new")
-    script = "mount -t tmpfs none inside && cp outside inside/program && inside/program 300"
-    hotline("record", *FLAGS, "unshare", "-m", "sh", "-c", script)
+    command = script("mount -t tmpfs none inside; cp outside inside/program; HELD inside/program")
+    hotline("record", *FLAGS, "unshare", "-m", *command)
     assert "hot" in names() and "new" not in names()
 
 
@@ -131,17 +137,17 @@ def test_program_and_debug_file_in_a_container_on_overlayfs(flag):
     mount = "mount -t overlay none -o lowerdir=upper:lower root"
     if run("unshare", "-m", "sh", "-c", mount, status=None).returncode:
         absent("this kernel has no overlayfs")
-    script = f"{mount} && chroot root /program 300"
-    hotline("record", *FLAGS, "unshare", "-mpf", "sh", "-c", script)
+    hotline("record", *FLAGS, "unshare", "-mpf", *script(f"{mount}; HELD chroot root /program"))
     shutil.rmtree("lower")
     assert {"hot", "outer"} <= names("--children")
 
 
-def test_program_that_is_deleted_as_it_runs_without_privileges(unprivileged):
-    build(unprivileged.home / "program", IDS[1])
-    script = "./program 300 & until [ /proc/$!/exe -ef program ]; do :; done; rm program; wait"
-    unprivileged.hotline("record", *FLAGS, "sh", "-c", script)
-    assert "hot" in {row["sym"] for row in rows(unprivileged.home / "perf.data")}
+def test_program_that_is_deleted_as_it_runs_without_privileges(unprivileged, monkeypatch):
+    monkeypatch.chdir(unprivileged.home)
+    build("program", IDS[1])
+    command = script("exec 9<program; rm program; HELD /proc/self/fd/9")
+    unprivileged.hotline("record", *FLAGS, *command)
+    assert "hot" in names()
 
 
 def test_without_an_identity_a_file_from_elsewhere_is_not_used():
@@ -155,7 +161,7 @@ def test_without_an_identity_a_file_from_elsewhere_is_not_used():
 
 
 def test_the_vdso_is_embedded():
-    work = "import time\nwhile time.process_time() < 0.2: [time.time() for _ in range(999)]"
+    work = "import time\nfor _ in range(2_000_000): time.time()"
     hotline("record", *FLAGS, "/usr/bin/python3", "-S", "-c", work, stdout=subprocess.DEVNULL)
     assert any(row["dso"] == "[vdso]" for row in rows())
     assert b"__vdso_clock_gettime\0" in Path("perf.data").read_bytes()

@@ -108,7 +108,7 @@ def visible_kernel():
 
 def kernel_names(*arguments):
     found = rows("perf.data", "-s", "dso,sym", *arguments)
-    return {row["sym"]: row["samples"] for row in found if row["dso"] == "[kernel.kallsyms]"}
+    return Counter({r["sym"]: r["samples"] for r in found if r["dso"] == "[kernel.kallsyms]"})
 
 
 def test_running_kernel_as_perf_names_it(visible_kernel):
@@ -116,11 +116,14 @@ def test_running_kernel_as_perf_names_it(visible_kernel):
     run(*PERF_RECORD, "-e", "cpu-clock:k", "-F", "8000", *READ_ZEROS)
     lines = map(str.split, run("perf", "script", "-F", "ip,sym,dso").stdout.splitlines())
     theirs = Counter(name for _, name, image in lines if image == "([kernel.kallsyms])")
-    assert len(theirs) > 3 and kernel_names() == theirs
+    ours = kernel_names()
+    # A stray sample may lie in code that the kernel generated, and that has no symbol.
+    assert len(theirs) > 3 and ours.total() == theirs.total()
+    assert (theirs - ours).total() <= 3 + theirs.total() / 100, (theirs - ours, ours - theirs)
 
 
 def test_kernel_names_are_embedded(visible_kernel):
     hotline("record", "-e", "cpu-clock:k", "-F", "8000", *READ_ZEROS)
     Path("empty").touch()
     names = kernel_names("--kallsyms", "empty")
-    assert len(names) > 3 and UNKNOWN not in names
+    assert len(names) > 3 and names[UNKNOWN] <= 3 + names.total() / 100

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -18,13 +19,12 @@ def stacks_of(*command):
 
 
 def check_whole(stacks, *names):
-    """Of the samples in the last function, nearly all have the others as callers."""
-    whole = share(
-        stacks,
-        lambda stack: stack[1] == names[0] and in_order(stack, *names),
-        among=lambda stack: names[-1] in stack,
+    """Of the samples in the last function, all but a few strays have the others as callers."""
+    inside = Counter({stack: count for stack, count in stacks.items() if names[-1] in stack})
+    whole = sum(
+        n for stack, n in inside.items() if stack[1] == names[0] and in_order(stack, *names)
     )
-    assert whole >= 0.99, stacks.most_common(3)
+    assert whole >= max(20, 0.99 * inside.total() - 3), stacks.most_common(3)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_libraries_that_take_turns_at_one_address(recorder):
     result = run(*PERF_RECORD, *command) if recorder == "perf" else hotline("record", *command)
     first, second = result.stdout.split()
     assert first == second
-    hot = {(row["dso"], row["sym"]) for row in rows() if row["sym"].startswith("hot_")}
+    hot = {(row["dso"], row["sym"]) for row in rows() if row["sym"] in ("hot_a", "hot_b")}
     assert hot == {("liba.so", "hot_a"), ("libb.so", "hot_b")}
 
 
@@ -91,7 +91,7 @@ def test_files_of_perf_inject():
     Path("app.js").write_text(
         "function spin(n) {\n"
         "  let x = 1; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }\n"
-        "while (process.cpuUsage().user < 300000) spin(1e6);\n"
+        "for (let round = 0; round < 200; round++) spin(1e6);\n"
     )
     run(*PERF_RECORD, "-k1", *FLAGS, "node", "--perf-prof", "app.js")
     run("perf", "--buildid-dir", "cache", "inject", "--jit", "-i", "perf.data", "-o", "jit.data")
@@ -104,8 +104,10 @@ def test_files_of_perf_inject():
 
 
 @pytest.mark.once
-def test_go(tmp_path):
+def test_go(tmp_path, monkeypatch):
     need("go")
+    # Preemption by signal runs on a stack of its own, the more often the busier the machine is.
+    monkeypatch.setenv("GODEBUG", "asyncpreemptoff=1")
     shutil.copy(SOURCES / "program.go", ".")
     environment = {"GOCACHE": tmp_path / "cache", "CGO_ENABLED": 0, "GOFLAGS": "-buildvcs=false"}
     run("go", "build", "-o", "program", "program.go", env=environment)

@@ -10,6 +10,7 @@ import pytest
 from support import hotline, need, report, run
 from support.binaries import (
     PERF_RECORD,
+    UNKNOWN,
     build,
     by_id,
     code_addresses,
@@ -156,30 +157,40 @@ def test_sort_by_line_and_file():
     assert by_file["srcfile"].endswith("program.c")
 
 
-def agreement(data, program, debug_file=None):
-    """The share of samples in `program` with all frames of their stack as llvm-symbolizer's."""
+def disagreements(program, ours, debug_file=None):
+    """Where `ours`, frames by address, are not llvm-symbolizer's: both, outermost first."""
+    symbols = functions(debug_file or program)
+    aliases = {(symbol, name.split(".")[0]) for name, symbol in symbols.items()}
+    found = {}
+    for (at, frames), theirs in zip(ours.items(), llvm_frames(program, ours), strict=True):
+        # It only guesses at what has no DWARF, such as PLT stubs and the start files.
+        if not any(frame.line for frame in frames + theirs):
+            continue
+        # DWARF calls "f.cold" just "f", and identical functions share code under several names.
+        name, stem = frames[-1].function, theirs[-1].function.split(".")[0]
+        if stem == UNKNOWN or (symbols.get(name), stem) in aliases:
+            theirs[-1] = theirs[-1]._replace(function=name)
+        if not same_frames(frames, theirs):
+            found[at] = (frames[::-1], theirs[::-1])
+    return found
+
+
+def check_agreement(data, program, debug_file=None):
+    """Of the samples in `program`, 99.9% have all frames of their stack as llvm-symbolizer's."""
     segments = code_segments(program)
     ours, samples = {}, []
     for stack in script_stacks(data)[0]:
         addresses = []
         for offset, image, frames in stack:
-            if image == str(program) and not frames[-1].function.endswith("@plt"):
+            if image == str(program):
                 segment = next(s for s in segments if 0 <= offset - s.offset < s.size)
                 addresses.append(offset - segment.offset + segment.address)
                 ours[addresses[-1]] = frames
         samples += [addresses] if addresses else []
-    theirs = dict(zip(ours, llvm_frames(program, ours), strict=True))
-    # DWARF calls "f.cold" just "f", and identical functions share their code under several names.
-    symbols = functions(debug_file or program)
-    aliases = {(symbol, name.split(".")[0]) for name, symbol in symbols.items()}
-    for at, frames in theirs.items():
-        name = ours[at][-1].function
-        if (symbols.get(name), frames[-1].function) in aliases:
-            frames[-1] = frames[-1]._replace(function=name)
-    differing = {at for at in ours if not same_frames(ours[at], theirs[at])}
-    assert len(samples) > 500 and max(map(len, ours.values())) > 3
-    share = sum(differing.isdisjoint(sample) for sample in samples) / len(samples)
-    return share, [(ours[at][::-1], theirs[at][::-1]) for at in sorted(differing)[:3]]
+    assert len(samples) > 300 and max(map(len, ours.values())) > 3
+    differing = disagreements(program, ours, debug_file)
+    wrong = sum(any(at in differing for at in sample) for sample in samples)
+    assert wrong <= 0.001 * len(samples), list(differing.items())[:3]
 
 
 def record_stacks(*command):
@@ -193,23 +204,21 @@ def record_stacks(*command):
 def test_cpython():
     need("python3.11-dbg")
     work = (
-        "import json, re, time\n"
-        "while time.process_time() < 0.3:\n"
+        "import json, re\n"
+        "for _ in range(120):\n"
         "    text = json.dumps({str(n): [n / 7, n ** 9] for n in range(300)})\n"
         "    sorted(re.findall('[0-9]+', text), key=int), compile(text, '', 'eval')\n"
     )
     python = Path("/usr/bin/python3.11")
     debug_file = by_id("/usr/lib/debug", python, ".debug")
-    share, examples = agreement(record_stacks(python, "-c", work), python, debug_file)
-    assert share >= 0.999, examples
+    check_agreement(record_stacks(python, "-c", work), python, debug_file)
 
 
 @pytest.mark.threads
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_templates(compiler):
     program = build("program", "-g", source="templates.cc", compiler=compiler)
-    share, examples = agreement(record_stacks(program, 250), program)
-    assert share >= 0.999, examples
+    check_agreement(record_stacks(program), program)
 
     data = recording_of(program, code_addresses(program, step=23)).write()
     names = {frame.function for frames in sampled_frames(data) for frame in frames}

@@ -2,11 +2,9 @@
 
 import ast
 import inspect
-import time
 
 SOURCE = inspect.getsource(ast)
-end = time.process_time() + 0.8
-while time.process_time() < end:
+for _ in range(12):
     tree = ast.parse(SOURCE)
     compile(tree, "ast", "exec")
     sorted({type(node).__name__ for node in ast.walk(tree)})

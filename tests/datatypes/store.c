@@ -14,6 +14,7 @@
 #include <sys/time.h>
 
 enum { ARENA_SIZE = 4 << 20, BUCKETS = 256, CUSTOMERS = 300, ORDERS = 2000, QUERIES = 24 };
+enum { UNMAPPINGS = 1200 };
 
 struct list {
     struct list *next, *previous;
@@ -334,8 +335,11 @@ static void describe_fields(void)
     FIELDS_3(choice, test, yes, no);
 }
 
+static volatile sig_atomic_t unmappings;
+
 static void unmap_pages(int number)
 {
+    unmappings++;
     madvise(arena, ARENA_SIZE, MADV_DONTNEED); /* NOLINT(bugprone-signal-handler): a system call */
 }
 
@@ -355,7 +359,7 @@ int main(void)
     char name[32];
     unsigned long answers = 0;
     long id = 0;
-    for (double end = cpu_seconds() + 0.4; id < ORDERS || cpu_seconds() < end;) {
+    while (id < ORDERS || unmappings < UNMAPPINGS) {
         snprintf(name, sizeof name, "customer %u", random_below(CUSTOMERS));
         struct customer *customer = find_customer(store, name);
         if (id < ORDERS)

@@ -7,7 +7,7 @@ import pytest
 
 from support import HOTLINE, absent, hotline, need, rows, run
 from support.cpython_truth import PYTHON, check
-from support.datatypes import SOURCES, annotate, build
+from support.datatypes import SOURCES, annotate, build, record
 
 
 class Truth:
@@ -70,20 +70,24 @@ def cpython(tmp_path_factory):
     if not os.path.exists(f"{PYTHON}d"):
         absent("python3.11-dbg is not installed")
     data = tmp_path_factory.mktemp("cpython") / "perf.data"
-    hotline("record", "-o", data, "-e", "cpu-clock:u", "-F", "5000", PYTHON, SOURCES / "busy.py")
-    return data
+    return record(PYTHON, SOURCES / "busy.py", data=data)
+
+
+def check_briefly(data, stops, error=0):
+    """All instructions weigh the same: in so short a run, one look at a hot one could decide."""
+    return check(data, SOURCES / "busy.py", stops, steps=100, error=error, weigh=lambda _: 1)
 
 
 @pytest.mark.once
 def test_cpython_objects_are_what_they_are_said_to_be(cpython):
-    result = check(cpython, SOURCES / "busy.py", stops=200, steps=100)
+    result = check_briefly(cpython, stops=200)
     assert result.checked > 100
     assert result.right / result.checked > 0.95, result.mistakes.most_common(5)
 
 
 @pytest.mark.once
 def test_cpython_check_notices_wrong_answers(cpython):
-    result = check(cpython, SOURCES / "busy.py", stops=50, steps=100, error=8)
+    result = check_briefly(cpython, stops=50, error=8)
     assert result.right / result.checked < 0.3
 
 

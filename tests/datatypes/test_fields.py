@@ -135,6 +135,7 @@ def test_page_faults_in_libc_name_the_programs_global():
             pages[argc].header = 1;
             for (int i = 2; i < 100; i++) memset(&pages[i], argc, argc * 8);
         }""")
-    data = record(build_program("fill", "-O1", "-g", "fill.c"), "-epage-faults:u", "-c1", "-d")
+    program = build_program("fill", "-O1", "-g", "fill.c")
+    data = record(program, flags=("-epage-faults:u", "-c1", "-d"))
     found = {(row["type"], row["field"]): row["samples"] for row in rows(data, "-stypeoff")}
     assert found["struct page", "header"] == 99

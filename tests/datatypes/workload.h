@@ -40,11 +40,17 @@ static inline double cpu_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* Repeats a statement for a short span of CPU time. The barrier keeps it inside the loop. */
+/*
+ * Repeats a statement for 40 ms of CPU time. A machine that stalls charges that as CPU time too, so
+ * one round counts for 10 ms at most. The barrier keeps the statement inside the loop.
+ */
 #define REPEAT(...)                                                                                \
-    for (double end = cpu_seconds() + 0.04; cpu_seconds() < end;) {                                \
+    for (double left = 0.04; left > 0;) {                                                          \
+        double start = cpu_seconds();                                                              \
         __asm__ volatile("" ::: "memory");                                                         \
         __VA_ARGS__;                                                                               \
+        double spent = cpu_seconds() - start;                                                      \
+        left -= spent < 0.01 ? spent : 0.01;                                                       \
     }
 
 static inline void *map_zeroed(size_t size)

@@ -8,6 +8,7 @@ reads DWARF. Each instruction's share of right answers is weighted by its sample
     PYTHONPATH=tests python3 -m support.cpython_truth perf.data SCRIPT
 """
 
+import contextlib
 import ctypes
 import os
 import re
@@ -135,50 +136,80 @@ def judge(heap, instruction, registers):
     )
 
 
-def is_stopped(pid):
-    return os.WIFSTOPPED(os.waitpid(pid, 0)[1])
+class Tracee:
+    """A command under ptrace, stopped."""
+
+    def __init__(self, command):
+        self.process = subprocess.Popen(
+            command,
+            preexec_fn=lambda: libc.ptrace(TRACEME, 0, None, None),
+            stdout=subprocess.DEVNULL,
+        )
+        self.pid = self.process.pid
+        assert self.has_stopped()
+        self.heap = Heap(self.pid)
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.heap.memory)
+
+    def has_stopped(self):
+        """False if it has ended instead."""
+        return os.WIFSTOPPED(os.waitpid(self.pid, 0)[1])
+
+    def advance(self, seconds):
+        """Lets it run for that much CPU time, however busy the machine is."""
+        clock = ctypes.c_int()
+        libc.clock_getcpuclockid(self.pid, ctypes.byref(clock))
+        end = time.clock_gettime(clock.value) + seconds
+        libc.ptrace(CONT, self.pid, None, None)
+        while time.clock_gettime(clock.value) < end:
+            if os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                break
+            time.sleep(seconds / 4)
+        os.kill(self.pid, signal.SIGSTOP)
+        return self.has_stopped()
+
+    def step(self):
+        libc.ptrace(SINGLESTEP, self.pid, None, None)
+        return self.has_stopped()
+
+    def registers(self):
+        raw = (ctypes.c_uint64 * 27)()
+        libc.ptrace(GETREGS, self.pid, None, raw)
+        return dict(zip(REGISTERS, raw, strict=False))
 
 
 def step_through(command, claims, stops, steps):
-    """Counts the verdicts at each claimed instruction."""
+    """Counts the verdicts at each claimed instruction. A command that ends too soon runs again."""
     verdicts = Counter()
-    raw = (ctypes.c_uint64 * 27)()
-    child = subprocess.Popen(
-        command, preexec_fn=lambda: libc.ptrace(TRACEME, 0, None, None), stdout=subprocess.DEVNULL
-    )
-    assert is_stopped(child.pid)
-    heap = Heap(child.pid)
-    for _ in range(stops):
-        libc.ptrace(CONT, child.pid, None, None)
-        time.sleep(0.002)
-        os.kill(child.pid, signal.SIGSTOP)
-        alive = is_stopped(child.pid)
-        for _ in range(steps):
-            if not alive:
-                break
-            libc.ptrace(GETREGS, child.pid, None, raw)
-            if instruction := claims.get(raw[16]):
-                verdict = judge(heap, instruction, dict(zip(REGISTERS, raw, strict=False)))
-                verdicts[raw[16], verdict] += 1
-            libc.ptrace(SINGLESTEP, child.pid, None, None)
-            alive = is_stopped(child.pid)
-        if not alive:
-            break
-    child.kill()
-    child.wait()
-    os.close(heap.memory)
+    while stops:
+        with contextlib.closing(Tracee(command)) as tracee:
+            alive = True
+            while stops and alive:
+                stops -= 1
+                alive = tracee.advance(0.001)
+                for _ in range(steps):
+                    if not (alive := alive and tracee.step()):
+                        break
+                    registers = tracee.registers()
+                    if instruction := claims.get(registers["rip"]):
+                        verdicts[registers["rip"], judge(tracee.heap, instruction, registers)] += 1
     return verdicts
 
 
-def check(data, script, stops, steps, error=0):
+def check(data, script, stops, steps, error=0, weigh=lambda samples: samples):
     """In samples: how many of CPython's have a type, were checked, and were right.
 
-    `error` is added to every offset, to see that the check can fail.
+    `error` is added to every offset, to see that the check can fail. `weigh` gives the weight of an
+    instruction from its samples.
     """
     listing = annotate(data, "--code-with-type", "--percent-limit=0", "-Mintel", "--no-source")
     claims = {
         int(instruction["address"], 16): instruction
         | {"sym": function["sym"], "offset": instruction["offset"] + error}
+        | {"samples": weigh(instruction["samples"])}
         for function in listing["functions"]
         if function["dso"] == os.path.basename(PYTHON)
         for instruction in function["instructions"]

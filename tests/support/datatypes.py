@@ -13,9 +13,9 @@ def build(folder, source, *flags, compiler="gcc"):
     return build_program(folder / "program", "-g", SOURCES / source, *flags, compiler=compiler)
 
 
-def record(program, *flags):
-    data = program.parent / "perf.data"
-    hotline("record", "-o", data, *(flags or ("-e", "cpu-clock:u", "-F", "5000")), program)
+def record(program, *arguments, flags=("-e", "cpu-clock:u", "-F", "5000"), data="perf.data"):
+    """Without stacks, all the samples of a short run fit in the ring, so none can be lost."""
+    hotline("record", "-o", data, "--call-graph=none", *flags, program, *arguments)
     return data
 
 
