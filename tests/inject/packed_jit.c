@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <time.h>
 
 enum { PAGE = 4096, COLD_FUNCTIONS = 50 };
@@ -52,10 +53,15 @@ static uint64_t describe(const char *name, const unsigned char *code, bool is_le
     return id;
 }
 
+/* A virtual machine may count a stall as CPU time, though no sample falls in it. */
 static __attribute__((noinline)) void run_jit(void *outer, void *middle, void *leaf)
 {
-    for (clock_t end = clock() + CLOCKS_PER_SEC / 12; clock() < end;)
+    for (clock_t left = CLOCKS_PER_SEC / 12; left > 0;) {
+        clock_t start = clock();
         ((caller_code *)outer)(middle, leaf);
+        clock_t spent = clock() - start;
+        left -= MIN(spent, CLOCKS_PER_SEC / 500);
+    }
 }
 
 static unsigned char *map_code(void *address)

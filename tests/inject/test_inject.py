@@ -8,14 +8,15 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, ROOT, build_program, folded, hotline, in_order, need, run, share
+from support.stalls import ROOMY_RING
 
 LEAVES = ("first_leaf", "second_leaf")
-RAW_STACKS = ("-F", "1000", "--call-graph", "dwarf,4096")
+RAW_STACKS = ("-F", "1000", "--call-graph", "dwarf,4096", *ROOMY_RING)
 RECORDERS = {
-    "ours": [HOTLINE, "record", "-F", "2000"],
+    "ours": [HOTLINE, "record", "-F", "1000", "--call-graph", "auto,8192", *ROOMY_RING],
     "ours-raw": [HOTLINE, "record", *RAW_STACKS],
-    # So small a ring makes many rounds.
-    "perf-raw": ["perf", "record", "-N", "-k1", "-m32", "-ecpu-clock:u", *RAW_STACKS],
+    # Without buffering, perf makes many rounds.
+    "perf-raw": ["perf", "record", "-N", "-k1", "--no-buffering", "-ecpu-clock:u", *RAW_STACKS],
 }
 
 
@@ -74,7 +75,7 @@ def assert_whole(stacks, leaf):
 
 def test_perf_names_and_unwinds_every_phase(injected):
     stacks = perf_stacks(injected)
-    assert share(stacks, lambda stack: stack[-1] == "[unknown]") < 0.03
+    assert not re.search(r"\.map\)|anon", perf_script(injected, "ip,dso", "-G"))
     for leaf in LEAVES:
         assert_whole(stacks, leaf)
     # The first leaf runs for two phases of three; the anonymous mapping grows between them.
@@ -167,10 +168,12 @@ def test_mistakes_get_one_line(ours):
 @pytest.mark.once
 def test_functions_that_v8_inlined_are_in_the_debug_information(tmp_path):
     need("node", "addr2line")
-    script = ROOT / "tests" / "node" / "inlined.js"
-    data = record_and_inject(tmp_path, [HOTLINE, "record", "-F", "400"], "node", script)
+    node = ("node", "--no-concurrent-recompilation", ROOT / "tests" / "node" / "inlined.js")
+    data = record_and_inject(tmp_path, [HOTLINE, "record", "-F", "1000"], *node)
     leaves = perf_script(data, "ip,sym,dso", "--no-inline", "--max-stack", "1")
     places = Counter(re.findall(r"(\w+) \w+:\*'?hot .* \((.*\.so)\)", leaves))
-    (offset, file), _ = places.most_common(1)[0]
-    frames = run("addr2line", "-fis", "-e", file, offset).stdout.splitlines()
-    assert frames[:2] + frames[3:] == ["mix", "mix.js:3", "inlined.js:5"]
+    stacks = Counter()
+    for (offset, file), samples in places.items():
+        frames = run("addr2line", "-fis", "-e", file, offset).stdout.splitlines()
+        stacks[tuple(frames[:2] + frames[3:])] += samples
+    assert share(stacks, lambda stack: stack == ("mix", "mix.js:3", "inlined.js:5")) > 0.5

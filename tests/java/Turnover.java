@@ -1,6 +1,9 @@
+import java.io.File;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Files;
 import java.util.function.LongUnaryOperator;
 
 /**
@@ -43,10 +46,32 @@ public class Turnover {
         }
     }
 
+    /** The status file of the thread that delivers the events about code. */
+    static File serviceThread() {
+        for (File task : new File("/proc/self/task").listFiles()) {
+            File status = new File(task, "stat");
+            if (read(status).contains("(Service Thread)"))
+                return status;
+        }
+        throw new IllegalStateException("no service thread");
+    }
+
+    static String read(File file) {
+        try {
+            return Files.readString(file.toPath());
+        } catch (IOException threadHasEnded) {
+            return "";
+        }
+    }
+
     public static void main(String[] arguments) throws Exception {
+        File service = serviceThread();
         for (int round = 0; round < 24; round++) {
             runOnce(round % 3 == 0 ? "Even" : "Odd");
             System.gc();
+            // The agent cannot date an unload that it hears of only after the next round.
+            while (!read(service).contains(") S "))
+                Thread.sleep(1);
         }
     }
 }

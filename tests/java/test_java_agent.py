@@ -10,6 +10,7 @@ import pytest
 from support import build_program, hotline, run
 from support.java import AGENT, HOT_FLAGS, SOURCES, serving_hot, system_jdk, whole_share
 from support.recording import wait_until
+from support.stalls import ROOMY_RING
 from support.stock_perf import injected_stacks, record_and_inject
 
 
@@ -21,7 +22,7 @@ def only_dump():
 @pytest.mark.once
 def test_it_serves_stock_perf(each_java):
     command = (*each_java, f"-agentpath:{AGENT}=dir=.", *HOT_FLAGS, "Hot", 300)
-    record_and_inject("-F", "300", "--call-graph", "dwarf", *command)
+    record_and_inject("-F", "500", "--call-graph", "dwarf", *ROOMY_RING, *command)
     hotline("jitdump", "check", only_dump())
     assert whole_share(injected_stacks()) >= 0.95
 

@@ -1,6 +1,5 @@
 """`hotline record -p` on a JVM that is already running."""
 
-import contextlib
 import os
 import shutil
 import signal
@@ -11,16 +10,11 @@ import pytest
 from support import NOBODY, background, build_program, folded, hotline, need_root, report
 from support.java import AGENT, serving_hot, whole_share
 from support.recording import attached, wait_until
+from support.stalls import DUMP, open_files
 
 
 def open_dumps(pid):
-    """The descriptors in /proc through which the process has a dump open."""
-    dumps = []
-    for link in Path(f"/proc/{pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            if "/jit-" in os.readlink(link):
-                dumps.append(link)
-    return dumps
+    return open_files(pid, DUMP)
 
 
 def agent_folder(pid):

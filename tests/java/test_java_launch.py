@@ -7,6 +7,7 @@ import pytest
 
 from support import folded, hotline, in_order, report, rows, share
 from support.java import HOT_FLAGS, SOURCES, whole_share
+from support.runtimes import commonest_line
 
 INLINED = ("Hot.hot", "Hot.first", "Hot.second", "Hot.third")
 
@@ -20,8 +21,7 @@ def test_stacks_lines_and_inlined_methods(each_java):
 
     source = (SOURCES / "Hot.java").read_text()
     line = source[: source.index("// the hot line")].count("\n") + 1
-    hottest = rows("perf.data", "-s", "sym,srcline")[0]
-    assert (hottest["sym"], hottest["srcline"]) == ("Hot.hot", f"Hot.java:{line}")
+    assert commonest_line("perf.data", "Hot.hot") == f"Hot.java:{line}"
     assert [path.name for path in Path().iterdir()] == ["perf.data"]
 
 
@@ -44,7 +44,7 @@ def test_interpreted_callers_lead_on_to_the_native_start(each_java):
 def test_no_sample_gets_the_name_of_an_unloaded_method(each_java):
     # A small code cache makes the sweeper of older JDKs free code promptly.
     flags = ("-Xbatch", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=4m")
-    hotline("record", "-F", "4000", *each_java, *flags, "Turnover")
+    hotline("record", "-F", "4000", "--call-graph", "none", *each_java, *flags, "Turnover")
     samples = {}
     for row in rows("perf.data", "-s", "comm,sym"):
         if found := re.match(r"Turnover\$(\w+)\.applyAsLong", row["sym"]):

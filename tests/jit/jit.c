@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -44,13 +45,18 @@ static NOINLINE void native_callee(void)
         continue;
 }
 
+/* A virtual machine may count a stall as CPU time, though no sample falls in it. */
 static NOINLINE void call_generated(generated *function, const char *truth)
 {
     prctl(PR_SET_NAME, truth);
-    clock_t end = clock() + (clock_t)milliseconds * (CLOCKS_PER_SEC / 1000);
-    while (clock() < end)
+    const clock_t millisecond = CLOCKS_PER_SEC / 1000;
+    for (clock_t left = (clock_t)milliseconds * millisecond; left > 0;) {
+        clock_t start = clock();
         for (int i = 0; i < 10; i++)
             function(60000, native_callee);
+        clock_t spent = clock() - start;
+        left -= MIN(spent, 2 * millisecond);
+    }
     prctl(PR_SET_NAME, "jit");
 }
 
@@ -145,11 +151,17 @@ static void load_many(unsigned long count)
     }
 }
 
-static void run_shell(const char *command)
+/* An earlier process with this pid may have left one. */
+static void start_without_map(void)
 {
     char map[64];
     snprintf(map, sizeof map, "/tmp/perf-%d.map", getpid());
     setenv("MAP", map, 1);
+    unlink(map);
+}
+
+static void run_shell(const char *command)
+{
     pid_t child = fork();
     if (!child)
         _exit(execl("/bin/sh", "sh", "-ec", command, NULL));
@@ -214,6 +226,8 @@ static void take_step(char *rest)
         run_shell(rest);
     } else if (!strcmp(verb, "wait")) {
         require(write(1, "waiting\n", 8) == 8 && getchar() == '\n', "wait");
+    } else if (!strcmp(verb, "linger")) {
+        require(getchar() == EOF, "linger");
     } else {
         unsigned long number = strtoul(rest, &rest, 0);
         require(take_numbered_step(verb, number, rest + (*rest == ' ')), verb);
@@ -225,6 +239,7 @@ int main(int argc, char **argv)
 {
     printf("%d\n", getpid());
     fflush(stdout);
+    start_without_map();
     for (char **step = argv + 1; *step; step++) {
         if (!strcmp(*step, "exit"))
             _exit(0);
@@ -238,6 +253,8 @@ int main(int argc, char **argv)
             wait(NULL);
             while (strcmp(*step, "exit") != 0)
                 step++;
+        } else {
+            start_without_map();
         }
         if (dump.file && !buffered)
             fflush(dump.file);

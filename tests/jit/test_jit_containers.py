@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from support import background, hotline, need, need_root
-from support.recording import Control, attached, finish
+from support import background, need, need_root
+from support.recording import Control, attached, finish, wait_until
 from support.scripted_jit import (
+    HOTLINE_FLAGS,
     START,
     UNNAMED,
     check,
@@ -21,6 +22,7 @@ from support.scripted_jit import (
     map_line,
     write_map,
 )
+from support.stalls import DUMP, ROOMY_RING, open_files, record_until_opened
 
 MAPPED = ("emit 1", "run 1 mapped", write_map(map_line(1, "mapped")))
 NAMED = {"alpha": "alpha.src:10", "mapped": ""}
@@ -52,32 +54,39 @@ def waiting(*command):
         yield int(children or process.pid), go_on
 
 
+def attached_to(pid):
+    return attached(*HOTLINE_FLAGS, "-p", pid)
+
+
 def test_a_launched_container_is_named_after_it_has_gone(contained):
-    steps = ("set ms 200", *START, *hot(0, "alpha"), *MAPPED)
-    hotline("record", "-F", "1000", *contained, *steps)
+    steps = (*START, *hot(0, "alpha"), *MAPPED, "linger")
+    record_until_opened(DUMP, *HOTLINE_FLAGS, *contained, *steps)
     assert check(NAMED) == ""
     check_stacks("alpha")
 
 
 def test_containers_with_one_pid_keep_their_own_names(contained):
     lines = [
-        shlex.join(map(str, (*contained, "set ms 200", *START, *hot(0, name))))
+        shlex.join(map(str, (*contained, *START, *hot(0, name), "linger")))
         for name in ("left", "right")
     ]
-    hotline("record", "-F", "1000", "sh", "-c", " & ".join(lines) + "; wait")
+    script = "exec 9<&0; {} <&9 & {}; wait".format(*lines)
+    record_until_opened(DUMP, *HOTLINE_FLAGS, "sh", "-c", script, count=2)
     assert check({"left": "left.src:10", "right": "right.src:10"}) == ""
 
 
 def test_a_time_namespace_is_allowed_for(jit):
     need_root()
-    steps = ("set ms 200", *START, *hot(0, "first"), *hot(0, "second"))
-    hotline("record", "-F", "1000", "unshare", "--fork", "--time", "--monotonic=9000", jit, *steps)
+    steps = (*START, *hot(0, "first"), *hot(0, "second"), "linger")
+    shifted = ("unshare", "--fork", "--time", "--monotonic=9000")
+    record_until_opened(DUMP, *HOTLINE_FLAGS, *shifted, jit, *steps)
     assert check({"first": "first.src:10", "second": "second.src:10"}) == ""
 
 
 def test_an_attached_container_is_named_after_it_has_gone(contained):
     steps = (*START, *define(0, "gone"), *define(0, "alpha"), "wait", "run 0 alpha", *MAPPED)
-    with waiting(*contained, *steps) as (pid, go_on), attached("-p", pid) as recorder:
+    with waiting(*contained, *steps) as (pid, go_on), attached_to(pid) as recorder:
+        wait_until(lambda: open_files(recorder.pid, DUMP))
         go_on()
         finish(recorder)
     assert check(NAMED) == ""
@@ -90,7 +99,7 @@ def test_perfs_recording_of_a_container_is_named_while_that_runs(contained):
     control = Control()
     flags = ("-N", "-B", "--no-bpf-event", "-k", "mono", "-e", "cpu-clock:u", "-o", "perf.data")
     with waiting(*contained, *steps) as (pid, go_on):
-        with background("perf", "record", *flags, control.flag, "-p", pid) as recorder:
+        with background("perf", "record", *flags, *ROOMY_RING, control.flag, "-p", pid) as recorder:
             control.send("ping")
             go_on()
             recorder.send_signal(signal.SIGINT)
@@ -101,7 +110,7 @@ def test_perfs_recording_of_a_container_is_named_while_that_runs(contained):
 def test_a_dump_flushed_after_the_recording_still_helps(jit):
     steps = ("set buffered 1", *START, *define(0, "alpha"), "wait", "run 0 alpha", "wait")
     with waiting(jit, *steps) as (pid, go_on):
-        with attached("-p", pid) as recorder:
+        with attached_to(pid) as recorder:
             go_on()
             recorder.send_signal(signal.SIGINT)
             recorder.wait(60)
@@ -113,7 +122,7 @@ def test_a_dump_flushed_after_the_recording_still_helps(jit):
 def test_an_attached_process_does_not_get_an_earlier_ones_map(contained):
     plant = (write_map(map_line(0, "alpha")), "sh touch -d '-1 hour' $MAP")
     steps = (*plant, "memory", "emit 0", "wait", "run 0 alpha")
-    with waiting(*contained, *steps) as (pid, go_on), attached("-p", pid) as recorder:
+    with waiting(*contained, *steps) as (pid, go_on), attached_to(pid) as recorder:
         go_on()
         finish(recorder)
     check({"alpha": UNNAMED})
@@ -127,7 +136,7 @@ def test_what_a_container_plants_is_neither_followed_nor_removed(jit, contained,
     steps = (*START, *define(0, "alpha"), f"sh rm $DUMP; {plant} $DUMP; {plant} $MAP", "emit 1")
     with waiting(*contained, *steps, "wait", "run 0 alpha", "run 1 mapped", "wait") as (pid, go_on):
         os.utime(outside)
-        with attached("-p", pid) as recorder:
+        with attached_to(pid) as recorder:
             go_on()
             recorder.send_signal(signal.SIGINT)
             recorder.wait(60)

@@ -11,7 +11,9 @@ import pytest
 
 from support import HOTLINE, NOBODY, background, hotline, need, need_root, report, rows, run
 from support.scripted_jit import (
+    HOTLINE_FLAGS,
     MEMORY,
+    SAMPLING,
     START,
     UNNAMED,
     check,
@@ -22,6 +24,7 @@ from support.scripted_jit import (
     record_with,
     write_map,
 )
+from support.stalls import DUMP, MAP, ROOMY_RING, record_until_opened
 
 HOUR = 3600
 
@@ -50,8 +53,9 @@ def test_a_missing_dump_is_named_and_then_found_beside_the_recording(play):
 
 def test_a_dump_that_its_process_deletes_is_still_read(jit, unprivileged):
     program = shutil.copy(jit, unprivileged.home)
-    steps = ("memory", "set unlink 1", "open .", "set ms 300", *hot(0, "alpha"))
-    unprivileged.hotline("record", "-F", "1000", program, *steps)
+    steps = ("memory", "set unlink 1", "open .", *hot(0, "alpha"), "linger")
+    as_user = {"program": unprivileged.program, "cwd": unprivileged.home, **unprivileged.identity}
+    record_until_opened(DUMP, "-F", "4000", "--call-graph", "none", program, *steps, **as_user)
     assert check({"alpha": "alpha.src:10"}, unprivileged.home / "perf.data") == ""
 
 
@@ -97,10 +101,11 @@ def test_a_child_inherits_the_names_in_its_parents_map(play, recorder):
     assert check({"old": ""}) == ""
 
 
-def test_a_process_that_drops_its_privileges_keeps_its_map(play):
+def test_a_process_that_drops_its_privileges_keeps_its_map(jit):
     need_root()
-    steps = ("run 0 early", f"user {NOBODY}", write_map(map_line(0, "alpha")), "set ms 600")
-    play("hotline", "memory", "emit 0", *steps, "run 0 alpha")
+    steps = ("run 0 early", f"user {NOBODY}", write_map(map_line(0, "alpha")), "run 0 alpha")
+    pid = record_until_opened(MAP, *HOTLINE_FLAGS, jit, "memory", "emit 0", *steps, "linger")
+    os.unlink(f"/tmp/perf-{int(pid)}.map")
     assert check({"alpha": ""}) == ""
 
 
@@ -114,7 +119,7 @@ def test_a_map_of_another_user_is_ignored(play):
 def test_a_recording_in_a_pipe_is_named(jit, recorder):
     tool = HOTLINE if recorder == "hotline" else "perf"
     need(tool)
-    flags = ("-k", "mono", "-e", "cpu-clock:u", "-F", "4000", "-o", "-")
+    flags = ("-k", "mono", "-e", "cpu-clock:u", *SAMPLING, "--call-graph", "fp", "-o", "-")
     steps = (*START, *hot(0, "first"), *hot(0, "second"))
     quiet = ("sh", "-c", 'exec "$@" >/dev/null', "sh")
     with background(tool, "record", *flags, *quiet, jit, *steps, stdout=subprocess.PIPE) as source:
@@ -138,29 +143,33 @@ def test_another_runs_map_is_ignored_unless_the_user_vouches_for_it(play, record
     assert check({"alpha": ""}) == ""
 
 
+def rewrite_later(dump, contents, pid):
+    """Puts the pid in the header. A file's own time is too coarse to be surely later."""
+    dump.write_bytes(contents[:20] + struct.pack("<I", pid) + contents[24:])
+    os.utime(dump, (time.time() + 1,) * 2)
+
+
 @pytest.mark.parametrize(
     ("recorder", "order"), [("perf", "earlier"), ("perf", "later"), ("perf-no-clock", "later")]
 )
 def test_another_runs_dump_is_ignored(jit, play, recorder, order):
     def other_run():
         pid = run(jit, *START, "set ms 100", "emit 1", "run 1 x", *define(0, "stale")).stdout
-        return bytearray(Path(f"jit-{int(pid)}.dump").read_bytes())
+        return Path(f"jit-{int(pid)}.dump").read_bytes()
 
     stale = other_run() if order == "earlier" else None
     pid = play(recorder, *START, *hot(0, "alpha"))
     stale = stale or other_run()
-    struct.pack_into("<I", stale, 20, pid)
-    Path(f"jit-{pid}.dump").write_bytes(stale)
+    rewrite_later(Path(f"jit-{pid}.dump"), stale, pid)
     assert f"jit-{pid}.dump is from another run" in check({"alpha": UNNAMED})
 
 
 def test_without_a_common_clock_a_changed_dump_is_in_doubt(play):
     pid = play("perf-no-clock", *START, *hot(0, "alpha"))
     dump = Path(f"jit-{pid}.dump")
-    os.utime(dump, (time.time() + 1,) * 2)
+    rewrite_later(dump, dump.read_bytes(), pid)
     assert "may be another run's" in check({"alpha": "alpha.src:10"})
-    dump.write_bytes(dump.read_bytes().replace(struct.pack("<I", pid), struct.pack("<I", pid + 1)))
-    os.utime(dump, (time.time() + 1,) * 2)
+    rewrite_later(dump, dump.read_bytes(), pid + 1)
     assert "is from another run" in check({"alpha": UNNAMED})
 
 
@@ -203,7 +212,8 @@ def test_a_report_writes_no_file(play):
 
 def test_processes_that_end_at_once_are_named(jit):
     steps = "'set ms 3' memory 'open .' 'emit 0' \"load 0 f$i\" \"run 0 f$i\""
-    hotline("record", "-F", "10000", "sh", "-c", f"for i in $(seq 20); do {jit} {steps}; done")
+    script = f"for i in $(seq 20); do {jit} {steps}; done"
+    hotline("record", "-F", "10000", *ROOMY_RING, "--call-graph", "auto,1024", "sh", "-c", script)
     for dump in Path().glob("jit-*.dump"):
         dump.unlink()
     found = [row for row in rows() if row["dso"] in ("[jit]", "[anon]")]

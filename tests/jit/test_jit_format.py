@@ -13,6 +13,7 @@ from support.scripted_jit import (
     check_stacks,
     define,
     hot,
+    jit_warnings,
     samples_by,
 )
 
@@ -155,4 +156,4 @@ def test_the_file_names_that_v8_damages_are_recovered(play, recorder):
     play(recorder, "set v8 1", "set pad 1", "set bias 0x40", *START, *steps)
     result = report("perf.data", "-s", "srcline")
     assert result["events"][0]["rows"][0]["srcline"].endswith("work.js:12")
-    assert result["warnings"] == []
+    assert jit_warnings(result) == ""

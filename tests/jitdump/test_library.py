@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import BUILD, ROOT, build_program, folded, hotline, in_order, need_root, run, share
+from support.stalls import ROOMY_RING
 from support.stock_perf import injected_stacks, perf, record_and_inject
 
 LIBRARY = ROOT / "lib" / "jitdump"
@@ -34,7 +35,7 @@ def checked_info(dump=None):
 
 @pytest.mark.once
 def test_perf_gives_each_function_of_sixteen_threads_its_own_lines(writer):
-    record_and_inject("-F", "4000", writer, "threads")
+    record_and_inject("-F", "4000", *ROOMY_RING, writer, "threads")
     assert checked_info()["records"]["load"] == 128
     text = perf("script", "-i", "injected.data", "-F", "ip,sym,srcline").stdout
     seen = set(re.findall(r" f(\d+)\n\s*(\S+)", text))
@@ -55,10 +56,10 @@ def test_sanitizers_find_nothing(sanitizer):
 
 @pytest.mark.once
 def test_perf_follows_a_move(writer):
-    record_and_inject("-F", "2000", writer, "move")
+    record_and_inject("-F", "2000", *ROOMY_RING, writer, "move")
     assert checked_info()["records"]["move"] == 1
-    names = perf("script", "-i", "injected.data", "-F", "ip,sym").stdout.split()[1::2]
-    assert names.count("wanderer") > len(names) / 2
+    samples = perf("script", "-i", "injected.data", "-F", "ip,sym").stdout
+    assert samples.count(" wanderer\n") > samples.count("\n") / 2
 
 
 def test_each_child_that_writes_gets_a_file_of_its_own(writer):
@@ -107,7 +108,8 @@ def test_it_exports_only_its_header_and_needs_only_libc():
 
 @pytest.mark.once
 def test_perf_unwinds_through_the_example():
-    record_and_inject("-F", "1000", "--call-graph", "dwarf", *EXAMPLE, 0.3, env={"JITDUMPDIR": "."})
+    flags = ("-F", "1000", "--call-graph", "dwarf", *ROOMY_RING)
+    record_and_inject(*flags, *EXAMPLE, 0.3, env={"JITDUMPDIR": "."})
     checked_info()
     chain = ("main", "run_program", "deal", "shuffle", "divide")
     whole = share(injected_stacks(), lambda s: in_order(s, *chain), lambda s: "divide" in s)
@@ -115,6 +117,7 @@ def test_perf_unwinds_through_the_example():
 
 
 def test_hotline_unwinds_through_the_example():
-    hotline("record", "-g", "-F", "4000", *EXAMPLE, 0.3, env={"JITDUMPDIR": "."})
+    flags = ("-F", "4000", "--call-graph", "auto,4096", *ROOMY_RING)
+    hotline("record", *flags, *EXAMPLE, 0.3, env={"JITDUMPDIR": "."})
     chain = ("main", "run_program", "deal", "shuffle", "scramble", "native_scramble")
     assert share(folded(), lambda s: in_order(s, *chain), lambda s: chain[-1] in s) > 0.95

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -56,15 +57,22 @@ static off_t file_size(const char *path)
     return status.st_size;
 }
 
-static void run_code(const uint8_t *code, long microseconds)
+static long thread_microseconds(void)
 {
     struct timespec now;
-    long end = 0;
-    do {
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* A virtual machine may count a stall as CPU time, though no sample falls in it. */
+static void run_code(const uint8_t *code, long microseconds)
+{
+    while (microseconds > 0) {
+        long start = thread_microseconds();
         ((void (*)(long))code)(100000);
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-        end = end ? end : now.tv_sec * 1000000 + now.tv_nsec / 1000 + microseconds;
-    } while (now.tv_sec * 1000000 + now.tv_nsec / 1000 < end);
+        long spent = thread_microseconds() - start;
+        microseconds -= MIN(spent, 500);
+    }
 }
 
 /* Function N is called fN, and is line N + 1 of fN.src. */

@@ -1,5 +1,5 @@
 // Spends three parts of its time in heavy and one in light, for argv[2] milliseconds of CPU time.
-// Both are too long for V8 to inline.
+// They and middle are too long for V8 to inline.
 const filler = "if (x === -1) x = JSON.parse(String(x)).a.b.c(x, x + 1, x + 2);".repeat(40);
 const vm = require("vm");
 
@@ -13,13 +13,17 @@ function build(name) {
 const heavy = build("heavy");
 const light = build("light");
 
-function middle() {
-  return heavy(300000) + light(100000);
-}
+// Rounds of one length could fall in step with the samples.
+const middle = vm.runInThisContext(
+  `(function middle(heavy, light) { let x = 1; ${filler}
+    const count = 20000 + Math.floor(Math.random() * 40000);
+    return heavy(3 * count) + light(count); })`,
+  { filename: "/middle.js" },
+);
 
 function outer(milliseconds) {
   const start = process.cpuUsage();
-  while (process.cpuUsage(start).user < milliseconds * 1000) middle();
+  while (process.cpuUsage(start).user < milliseconds * 1000) middle(heavy, light);
 }
 
 outer(Number(process.argv[2]));

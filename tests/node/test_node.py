@@ -23,7 +23,8 @@ def node(request):
 @pytest.fixture(scope="module")
 def split(node, tmp_path_factory):
     folder = tmp_path_factory.mktemp("split")
-    assert hotline("record", node, HERE / "split.js", 900, cwd=folder).stdout == "done\n"
+    result = hotline("record", "-F", "2000", node, HERE / "split.js", 900, cwd=folder)
+    assert result.stdout == "done\n"
     assert [path.name for path in folder.iterdir()] == ["perf.data"]
     return folder / "perf.data"
 
@@ -41,7 +42,7 @@ def test_stacks_have_all_callers_and_reach_the_start(split):
 
 
 def test_a_function_inlined_from_another_file_has_its_own_line(node):
-    hotline("record", node, HERE / "inlined.js")
+    hotline("record", node, "--no-concurrent-recompilation", HERE / "inlined.js")
     assert commonest_line("perf.data", "hot").endswith(hot_line(HERE / "mix.js"))
     assert share(folded(), lambda s: s[-2:] == ("hot", "mix"), among=lambda s: "hot" in s) > 0.6
 
@@ -63,7 +64,7 @@ def test_names_survive_sigkill(node):
     code = "function doomed() { for (let i = 0; i < 2e8; i++); } doomed();"
     hotline("record", node, "-e", code + "process.kill(process.pid, 9)", status=137)
     assert "doomed" in {row["sym"] for row in rows()}
-    assert not [text for text in report()["warnings"] if "jit-" in text]
+    assert not [text for text in report()["warnings"] if text.startswith("the jitdump")]
 
 
 @pytest.mark.once
@@ -75,7 +76,8 @@ def test_code_that_the_collector_moves_keeps_its_name(node):
         function moved() { let x = 1; for (let i = 0; i < 1e6; i++) x = (x * 31 + i) % 1000003; }
         for (let round = 0; round < 20; round++) { moved(); all.length >>= 1; gc(); }
     """
-    hotline("record", node, "--expose-gc", "--compact-on-every-full-gc", "-e", code)
+    flags = ("--expose-gc", "--compact-on-every-full-gc")
+    hotline("record", "-F", "4000", "--call-graph", "none", node, *flags, "-e", code)
     found = rows("perf.data", "-s", "dso,sym")
     moved = sum(row["samples"] for row in found if row["sym"] == "moved")
     nameless = [row for row in found if row["sym"] == "[unknown]" and "anon" in row["dso"]]

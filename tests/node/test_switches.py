@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, NOBODY, background, build_program, hotline, need, need_root, rows, run
+from support.stalls import DUMP, record_until_opened
 
 SPIN = "function spin() { for (let i = 0; i < 2e8; i++); } spin();"
 
@@ -137,7 +138,7 @@ def test_a_command_that_changes_user_reaches_the_addon(unprivileged):
 def test_node_in_a_container(covered):
     need("node", "unshare")
     need_root()
-    script = f"mount -t tmpfs none {covered} && cd {covered} && node -e '{SPIN}'"
-    result = hotline("record", "unshare", "-pmf", "--mount-proc", "sh", "-c", script)
-    assert result.stdout == ""
+    code = SPIN + "process.stdin.resume()"
+    script = f"mount -t tmpfs none {covered} && cd {covered} && node -e '{code}'"
+    assert record_until_opened(DUMP, "unshare", "-pmf", "--mount-proc", "sh", "-c", script) == ""
     assert "spin" in names()

@@ -19,7 +19,8 @@ class Work
 
     static void Main()
     {
-        for (int x = 1; Environment.CpuUsage.UserTime.TotalSeconds < 0.6;)
+        double end = Environment.CpuUsage.UserTime.TotalSeconds + 0.5;
+        for (int x = 1; Environment.CpuUsage.UserTime.TotalSeconds < end;)
             x = outer(x);
         Console.WriteLine(Environment.ProcessId);
     }

@@ -16,6 +16,7 @@ from support.runtimes import (
     postgresql,
     share_with_callers,
 )
+from support.stalls import MAP, record_until_opened
 
 pytestmark = [pytest.mark.runtimes, pytest.mark.once]
 HERE = Path(__file__).parent
@@ -52,18 +53,21 @@ def test_a_forked_python_child_has_its_inherited_functions(python):
     assert share_with_callers(folded("perf.data", "--pid", child), "<module>", *CALLS) >= 0.9
 
 
-@pytest.mark.parametrize("asking", ["environment", "flag", "makefile"])
-def test_a_map_that_the_user_asked_of_python_stays(asking):
+@pytest.mark.parametrize(
+    ("flags", "settings"), [([], {"PYTHONPERFSUPPORT": "1"}), (["-X", "perf"], {})]
+)
+def test_a_map_that_the_user_asked_of_python_stays(flags, settings):
+    Path("pid.py").write_text("import os; print(os.getpid())")
+    pid = hotline("record", installed("python314"), *flags, "pid.py", env=settings).stdout
+    (own,) = files_in_tmp(int(pid))
+    own.unlink()
+
+
+def test_a_map_that_a_makefile_asked_of_python_stays():
     need("make")
     python = installed("python314")
-    Path("pid.py").write_text("import os; print(os.getpid())")
     Path("Makefile").write_text(f'all:\n\t@PYTHONPERFSUPPORT=1 "{python}" {HERE / "work.py"}\n')
-    command, settings = {
-        "environment": ([python, "pid.py"], {"PYTHONPERFSUPPORT": "1"}),
-        "flag": ([python, "-X", "perf", "pid.py"], {}),
-        "makefile": (["make", "--no-print-directory"], {}),
-    }[asking]
-    (own,) = files_in_tmp(hotline("record", *command, env=settings).stdout.strip())
+    (own,) = files_in_tmp(int(record_until_opened(MAP, "make", "--no-print-directory")))
     own.unlink()
 
 

@@ -12,7 +12,8 @@ def hot_leaf():
 
 
 def middle():
-    while time.process_time() < 0.4:
+    end = time.process_time() + 0.4
+    while time.process_time() < end:
         hot_leaf()
 
 
@@ -29,3 +30,4 @@ def outer():
 
 print(os.getpid(), flush=True)
 outer()
+sys.stdin.read()

@@ -7,5 +7,8 @@ def hot_leaf(x)
   x
 end
 
-hot_leaf(1) while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < 0.5
+def cpu_time = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
+
+finish = cpu_time + 0.3
+hot_leaf(1) while cpu_time < finish
 puts Process.pid, RubyVM::YJIT.enabled?

@@ -1,9 +1,11 @@
 """Recording the JIT of tests/jit, and holding each sample against the truth that it carries."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
 from support import folded, hotline, in_order, report, share
+from support.stalls import ROOMY_RING
 from support.stock_perf import perf
 
 MEMORY = 0x200000000000
@@ -11,6 +13,8 @@ CODE_SIZE = 0x80
 START = ("memory", "open .")
 UNNAMED = None
 
+SAMPLING = ("-F", "4000", *ROOMY_RING)
+HOTLINE_FLAGS = (*SAMPLING, "--call-graph", "auto,4096")
 PERF_FLAGS = {
     "perf": ("-k", "mono", "--call-graph", "dwarf,1024"),
     "perf-no-clock": ("--call-graph", "dwarf,1024"),
@@ -36,13 +40,22 @@ def write_map(text):
 
 def record_with(recorder, *command):
     """Leaves perf.data, and gives the JIT's pid. Hotline's recording must need no other file."""
-    sampling = ("-e", "cpu-clock:u", "-F", "4000")
+    event = ("-e", "cpu-clock:u")
     if recorder == "hotline":
-        pid = int(hotline("record", *sampling, "--", *command).stdout.split()[0])
+        pid = int(hotline("record", *event, *HOTLINE_FLAGS, "--", *command).stdout.split()[0])
         for file in (*Path().rglob("jit-*.dump"), Path(f"/tmp/perf-{pid}.map")):
             file.unlink(missing_ok=True)
         return pid
-    flags = ("-o", "perf.data", "-N", "-B", "--no-bpf-event", *sampling, *PERF_FLAGS[recorder])
+    flags = (
+        "-o",
+        "perf.data",
+        "-N",
+        "-B",
+        "--no-bpf-event",
+        *event,
+        *SAMPLING,
+        *PERF_FLAGS[recorder],
+    )
     pid = int(perf("record", *flags, "--", *command).stdout.split()[0])
     if recorder == "perf-injected":
         Path("perf.data").rename("raw.data")
@@ -60,8 +73,15 @@ def samples_by(key, truth, result):
     return counts
 
 
+def jit_warnings(result):
+    return "\n".join(w for w in result["warnings"] if re.search(r"JIT|jitdump|perf-\d+\.map", w))
+
+
 def check(expected, data="perf.data", **options):
-    """`expected` maps each truth to its hot line, to "" for none, or to UNNAMED. Gives warnings."""
+    """
+    `expected` maps each truth to its hot line, to "" for none, or to UNNAMED. Gives the warnings
+    about JIT code; which others there are depends on where the stray samples fell.
+    """
     result = report(data, "-s", "comm,dso,sym,srcline", **options)
     for truth, line in expected.items():
         names = samples_by("sym", truth, result)
@@ -74,8 +94,7 @@ def check(expected, data="perf.data", **options):
             assert lines[line] >= 0.8 * lines.total(), lines
         else:
             assert not any(".src" in found for found in lines), lines
-    about_native_code = ("/tmp/driver", "lacks libdw", "[vdso]")
-    return "\n".join(w for w in result["warnings"] if not any(s in w for s in about_native_code))
+    return jit_warnings(result)
 
 
 def check_stacks(*truths):
