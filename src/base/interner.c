@@ -2,11 +2,6 @@
 
 #include "base/hash.h"
 
-struct interner_slot {
-    uint32_t hash;
-    uint32_t id_plus_one; /* 0 when free */
-};
-
 void interner_deinit(struct interner *interner)
 {
     arena_deinit(&interner->arena);
@@ -30,21 +25,26 @@ static struct interner_slot *probe(const struct interner *interner, uint32_t has
     }
 }
 
-static void grow(struct interner *interner)
+void interner_slots_reserve(struct interner_slot **slots, size_t *capacity, size_t count)
 {
-    size_t capacity = interner->capacity ? interner->capacity * 2 : 16;
-    struct interner_slot *slots = xcalloc_table(capacity, sizeof *slots);
-    for (size_t i = 0; i < interner->capacity; i++) {
-        if (!interner->slots[i].id_plus_one)
+    if (LIKELY(count * 2 <= *capacity))
+        return;
+    AUTO_FREE struct interner_slot *old = *slots;
+    size_t old_capacity = *capacity;
+    size_t size = MAX(old_capacity, (size_t)16);
+    while (size < count * 2)
+        size *= 2;
+    struct interner_slot *grown = xcalloc_table(size, sizeof *grown);
+    for (size_t i = 0; i < old_capacity; i++) {
+        if (!old[i].id_plus_one)
             continue;
-        size_t at = interner->slots[i].hash;
-        while (slots[at & (capacity - 1)].id_plus_one)
+        size_t at = old[i].hash;
+        while (grown[at & (size - 1)].id_plus_one)
             at++;
-        slots[at & (capacity - 1)] = interner->slots[i];
+        grown[at & (size - 1)] = old[i];
     }
-    free(interner->slots);
-    interner->slots = slots;
-    interner->capacity = capacity;
+    *slots = grown;
+    *capacity = size;
 }
 
 uint32_t interner_add(struct interner *interner, const void *key, size_t size)
@@ -54,8 +54,7 @@ uint32_t interner_add(struct interner *interner, const void *key, size_t size)
 
 uint32_t interner_add_hashed(struct interner *interner, const void *key, size_t size, uint64_t hash)
 {
-    if ((interner->keys.count + 1) * 2 > interner->capacity)
-        grow(interner);
+    interner_slots_reserve(&interner->slots, &interner->capacity, interner->keys.count + 1);
     struct interner_slot *slot = probe(interner, (uint32_t)hash, key, size);
     if (!slot->id_plus_one) {
         vec_push(&interner->keys, (struct bytes){arena_copy(&interner->arena, key, size), size});

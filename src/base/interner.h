@@ -6,9 +6,18 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/prefetch.h"
 #include "base/vec.h"
 
 #define NO_ID UINT32_MAX
+
+struct interner_slot {
+    uint32_t hash;
+    uint32_t id_plus_one; /* 0 when free */
+};
+
+/* Makes an array of slots, whose `capacity` is 0 or a power of two, fit for `count` keys. */
+void interner_slots_reserve(struct interner_slot **slots, size_t *capacity, size_t count);
 
 struct interner {
     struct arena arena;
@@ -25,6 +34,13 @@ uint32_t interner_add(struct interner *interner, const void *key, size_t size);
 /* For a caller that has hash_bytes of the key already. */
 uint32_t interner_add_hashed(struct interner *interner, const void *key, size_t size,
                              uint64_t hash);
+
+/* Some time before adding a key with this hash. */
+static PREFETCHER void interner_prefetch(const struct interner *interner, uint64_t hash)
+{
+    if (interner->capacity)
+        __builtin_prefetch(&interner->slots[(uint32_t)hash & (interner->capacity - 1)]);
+}
 
 /* The key's id, or NO_ID. */
 uint32_t interner_find(const struct interner *interner, const void *key, size_t size);

@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include "base/file.h"
+#include "base/vec.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -47,53 +48,107 @@ void pool_run(unsigned jobs, size_t count, pool_task *task, void *context)
 }
 
 struct ordered_run {
-    pool_format_task *task;
-    void *context;
-    struct out *out;
-    struct out *pieces; /* one per worker */
+    const struct pool_order *order;
     pthread_mutex_t lock;
     pthread_cond_t turn_changed;
     size_t turn;
+    bool is_taking;
+    unsigned *made;         /* by index modulo `slots`: its slot plus 1, or 0 */
+    struct u32s free_slots; /* The last one freed is likeliest to be in a cache. */
+};
+
+static void take_made(struct ordered_run *run)
+{
+    const struct pool_order *order = run->order;
+    run->is_taking = true;
+    for (unsigned *made; *(made = &run->made[run->turn % order->slots]);) {
+        unsigned slot = *made - 1;
+        pthread_mutex_unlock(&run->lock);
+        order->take(order->context, slot);
+        pthread_mutex_lock(&run->lock);
+        *made = 0;
+        vec_push(&run->free_slots, slot);
+        run->turn++;
+        pthread_cond_broadcast(&run->turn_changed);
+    }
+    run->is_taking = false;
+}
+
+static void make_in_order(void *context, size_t index, unsigned worker)
+{
+    struct ordered_run *run = context;
+    const struct pool_order *order = run->order;
+    pthread_mutex_lock(&run->lock);
+    while (index - run->turn >= order->slots)
+        pthread_cond_wait(&run->turn_changed, &run->lock);
+    unsigned slot = run->free_slots.items[--run->free_slots.count];
+    pthread_mutex_unlock(&run->lock);
+
+    order->make(order->context, index, worker, slot);
+
+    pthread_mutex_lock(&run->lock);
+    run->made[index % order->slots] = slot + 1;
+    if (!run->is_taking)
+        take_made(run);
+    pthread_mutex_unlock(&run->lock);
+}
+
+void pool_run_ordered(unsigned jobs, size_t count, const struct pool_order *order)
+{
+    struct ordered_run run = {
+        .order = order,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .turn_changed = PTHREAD_COND_INITIALIZER,
+        .made = xcalloc(order->slots, sizeof *run.made),
+    };
+    for (unsigned slot = 0; slot < order->slots; slot++)
+        vec_push(&run.free_slots, slot);
+    pool_run(jobs, count, make_in_order, &run);
+    vec_deinit(&run.free_slots);
+    free(run.made);
+}
+
+struct formatting {
+    pool_format_task *task;
+    void *context;
+    struct out *out;
+    struct out *pieces; /* by slot */
     atomic_bool write_failed;
 };
 
-static void format_in_turn(void *context, size_t index, unsigned worker)
+static void format_piece(void *context, size_t index, unsigned worker, unsigned slot)
 {
-    struct ordered_run *run = context;
-    struct out *piece = &run->pieces[worker];
-    struct out *out = run->out;
-    piece->size = 0;
-    if (!run->write_failed)
-        run->task(run->context, index, worker, piece);
+    struct formatting *formatting = context;
+    /* A copy, since neighbours in the array share a cache line. */
+    struct out piece = formatting->pieces[slot];
+    piece.size = 0;
+    if (!formatting->write_failed)
+        formatting->task(formatting->context, index, worker, &piece);
+    formatting->pieces[slot] = piece;
+}
 
-    pthread_mutex_lock(&run->lock);
-    while (run->turn != index)
-        pthread_cond_wait(&run->turn_changed, &run->lock);
+static void write_piece(void *context, unsigned slot)
+{
+    struct formatting *formatting = context;
+    const struct out *piece = &formatting->pieces[slot];
+    struct out *out = formatting->out;
     if (!out->name) {
         out_bytes(out, piece->data, piece->size);
     } else if (!out->write_errno && !file_write_all(out->fd, piece->data, piece->size)) {
         out->write_errno = errno;
-        run->write_failed = true;
+        formatting->write_failed = true;
     }
-    run->turn++;
-    pthread_cond_broadcast(&run->turn_changed);
-    pthread_mutex_unlock(&run->lock);
 }
 
 void pool_format(unsigned jobs, size_t count, pool_format_task *task, void *context,
                  struct out *out)
 {
-    struct ordered_run run = {
-        .task = task,
-        .context = context,
-        .out = out,
-        .pieces = xcalloc(jobs, sizeof *run.pieces),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .turn_changed = PTHREAD_COND_INITIALIZER,
-    };
+    unsigned slots = jobs + 1;
+    struct formatting formatting = {task, context, out, xcalloc(slots, sizeof(struct out))};
     out_flush(out);
-    pool_run(jobs, count, format_in_turn, &run);
-    for (unsigned i = 0; i < jobs; i++)
-        out_deinit(&run.pieces[i]);
-    free(run.pieces);
+    pool_run_ordered(jobs, count,
+                     &(struct pool_order){format_piece, write_piece, &formatting, slots});
+    for (unsigned i = 0; i < slots; i++)
+        out_deinit(&formatting.pieces[i]);
+    free(formatting.pieces);
 }

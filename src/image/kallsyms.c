@@ -6,6 +6,7 @@
 #include "image/symbol_match.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 enum { READ_SIZE = 16 * 1024, MAX_TEXT_SIZE = 256 << 20 };
@@ -30,6 +31,8 @@ struct kallsyms {
     VEC(struct kallsyms_entry) entries;
     uint64_t highest; /* of the kernel's own symbols so far */
     struct interner names;
+    pthread_t reader;
+    atomic_bool reads_ahead; /* Nothing else touches the table while `reader` runs. */
 };
 
 static size_t line_start(const struct kallsyms *table, size_t at)
@@ -99,10 +102,32 @@ struct kallsyms *kallsyms_open(const char *path, bool unedited, struct error *er
     return table;
 }
 
+static void *read_ahead(void *argument)
+{
+    struct kallsyms *table = argument;
+    while (table->reads_ahead && !table->past_ordered && read_more(table)) {
+    }
+    return NULL;
+}
+
+void kallsyms_start_reading(struct kallsyms *table)
+{
+    table->reads_ahead = true;
+    if (pthread_create(&table->reader, NULL, read_ahead, table) != 0)
+        table->reads_ahead = false;
+}
+
+void kallsyms_stop_reading(struct kallsyms *table)
+{
+    if (atomic_exchange(&table->reads_ahead, false))
+        pthread_join(table->reader, NULL);
+}
+
 void kallsyms_close(struct kallsyms *table)
 {
     if (!table)
         return;
+    kallsyms_stop_reading(table);
     close_indirect(&table->fd);
     file_unmap(&table->mapped);
     out_deinit(&table->read);

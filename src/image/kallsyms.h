@@ -13,6 +13,10 @@ struct kallsyms;
 struct kallsyms *kallsyms_open(const char *path, bool unedited, struct error *error);
 void kallsyms_close(struct kallsyms *table);
 
+/* Between these two a thread reads on, and no question may be asked. */
+void kallsyms_start_reading(struct kallsyms *table);
+void kallsyms_stop_reading(struct kallsyms *table);
+
 /* The address of a function of the kernel itself; 0 if there is none or addresses are hidden. */
 uint64_t kallsyms_address_of(struct kallsyms *table, const char *name);
 

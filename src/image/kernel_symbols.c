@@ -3,6 +3,9 @@
 #include "image/identity.h"
 #include "image/kernel.h"
 
+#include <unistd.h>
+
+#define RUNNING_PATH "/proc/kallsyms"
 #define CURE "give --kallsyms a copy of that boot's /proc/kallsyms"
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols)
@@ -10,6 +13,7 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols)
     kallsyms_close(symbols->given.table);
     kallsyms_close(symbols->cached.table);
     kallsyms_close(symbols->running.table);
+    kallsyms_close(symbols->ahead);
 }
 
 const char *kernel_reference_symbol(const struct native_image *kernel)
@@ -27,7 +31,8 @@ static void drop_table(struct kallsyms_source *source)
 static bool open_table(struct kallsyms_source *source, const struct native_image *kernel,
                        const char *path, bool unedited)
 {
-    source->table = kallsyms_open(path, unedited, &source->problem);
+    if (!source->table)
+        source->table = kallsyms_open(path, unedited, &source->problem);
     if (!source->table)
         return false;
     const char *reference = kernel_reference_symbol(kernel);
@@ -79,8 +84,39 @@ static void load_running(struct kallsyms_source *source, const struct native_ima
     if (recording && (!kernel_reference_symbol(kernel) ||
                       !(has_ids ? build_id_equal(id, &running) : recorded_on_this_host(recording))))
         return;
-    if (open_table(source, kernel, "/proc/kallsyms", true) && !has_ids && source->shift)
+    struct kernel_symbols *symbols = &kernel->context->kernel_symbols;
+    if (symbols->ahead)
+        kallsyms_stop_reading(symbols->ahead);
+    source->table = symbols->ahead;
+    symbols->ahead = NULL;
+    if (open_table(source, kernel, RUNNING_PATH, true) && !has_ids && source->shift)
         drop_table(source);
+}
+
+/* perf lists the build ids of only those files that have samples. */
+static bool lists_kernel(const struct perf_info *recording, const struct build_id *id)
+{
+    vec_for_each (file, &recording->file_ids)
+        if (file->kernel && build_id_equal(&file->build_id, id))
+            return true;
+    return false;
+}
+
+void kernel_symbols_read_ahead(struct kernel_symbols *symbols,
+                               const struct image_store_options *options)
+{
+    const char *tool = options->recording->tool_version;
+    bool has_names_embedded = tool && str_starts_with(tool, "hotline ");
+    if (has_names_embedded || given_path(options) || options->vmlinux)
+        return;
+    struct build_id running = kernel_running_id(NULL);
+    if (!running.size || !lists_kernel(options->recording, &running))
+        return;
+    AUTO_FREE char *cached = search_cache_path(&running, "kallsyms");
+    if (access(cached, R_OK) != 0)
+        symbols->ahead = kallsyms_open(RUNNING_PATH, true, &(struct error){0});
+    if (symbols->ahead)
+        kallsyms_start_reading(symbols->ahead);
 }
 
 static bool has_table(struct kallsyms_source *source, const struct native_image *kernel,

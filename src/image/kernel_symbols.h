@@ -4,6 +4,7 @@
 #include "base/once.h"
 #include "image/kallsyms.h"
 
+struct image_store_options;
 struct native_image;
 
 struct kallsyms_source {
@@ -16,9 +17,14 @@ struct kallsyms_source {
 /* One for each store. A zeroed one is ready. */
 struct kernel_symbols {
     struct kallsyms_source given, cached, running;
+    struct kallsyms *ahead; /* until it becomes the table of `running` */
 };
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols);
+
+/* If the recording's header shows that the running kernel's will be needed, starts to read them. */
+void kernel_symbols_read_ahead(struct kernel_symbols *symbols,
+                               const struct image_store_options *options);
 
 /* `*shift` is an offset in the image less its address in the table. NULL sets `*problem`. */
 struct kallsyms *kernel_symbols_table(struct native_image *native, uint64_t *shift,

@@ -66,6 +66,11 @@ void image_store_destroy(struct image_store *store)
     free(store);
 }
 
+void image_store_read_ahead(struct image_store *store)
+{
+    kernel_symbols_read_ahead(&store->context.kernel_symbols, &store->context.options);
+}
+
 void image_store_adopt(struct image_store *store, struct image *image)
 {
     image->id = (uint32_t)store->images.count;

@@ -17,6 +17,9 @@ struct image_store;
 struct image_store *image_store_create(const struct image_store_options *options);
 void image_store_destroy(struct image_store *store);
 
+/* Lets another thread load what will be slow to load. Only for a recording being read. */
+void image_store_read_ahead(struct image_store *store);
+
 /*
  * The image behind a PERF_SIDE_MMAP of the kernel, a module, the vDSO or a real file. The same
  * file gives the same image, and another file under the same path gives another. While recording,

@@ -1,4 +1,5 @@
 /* The second pass: the samples of a chunk, with what the scan learnt about them. */
+#include "base/prefetch.h"
 #include "perfdata/reader_state.h"
 
 struct perf_sample_reader {
@@ -132,6 +133,23 @@ static void apply_rise(const struct counter_rise *rise, struct perf_sample *samp
     sample->period = rise->period;
 }
 
+/*
+ * The scan has long pushed the records out of the cache. After a small record, this keeps some way
+ * ahead. A large one holds a stack, which is used from its start and has its size at the end, and
+ * the next is probably like it.
+ */
+static PREFETCHER void prefetch_after(const uint8_t *record, size_t size, const uint8_t *end)
+{
+    enum { DISTANCE = 2048, MOST = 8192 };
+    size_t left = (size_t)(end - record);
+    size_t distance = MAX(size, (size_t)DISTANCE);
+    if (left < distance + size)
+        return;
+    for (size_t offset = 0; offset < MIN(size, (size_t)MOST); offset += CACHE_LINE)
+        __builtin_prefetch(record + distance + offset);
+    __builtin_prefetch(record + distance + size - 1);
+}
+
 bool perf_sample_reader_next(struct perf_sample_reader *samples, struct perf_sample *sample)
 {
     bool swap = samples->reader->info.events.swap;
@@ -150,6 +168,7 @@ bool perf_sample_reader_next(struct perf_sample_reader *samples, struct perf_sam
             samples->next = span ? record + span : samples->end;
             continue;
         }
+        prefetch_after(record, header.size, samples->end);
         samples->next += header.size;
         if (!decode(samples, record, sample))
             continue;

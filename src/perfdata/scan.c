@@ -153,7 +153,7 @@ static void scan_other(struct perf_reader *reader, uint32_t type, struct bytes r
  */
 static PREFETCHER void prefetch_ahead(const uint8_t *record, size_t size, const uint8_t *end)
 {
-    enum { DISTANCE = 4096, SMALL = 1024, CACHE_LINE = 64 };
+    enum { DISTANCE = 4096, SMALL = 1024 };
     if (size <= SMALL && end - record > DISTANCE + SMALL)
         for (size_t offset = 0; offset < size; offset += CACHE_LINE)
             __builtin_prefetch(record + DISTANCE + offset);

@@ -8,11 +8,12 @@
  */
 #pragma once
 
-#include "base/shared_interner.h"
 #include "profile/entry_set.h"
 #include "profile/filter.h"
 #include "profile/location_table.h"
 #include "profile/recording.h"
+
+#include <pthread.h>
 
 struct thread_key {
     const char *comm, *process_comm; /* or NULL */
@@ -36,10 +37,14 @@ struct builder {
 
     VEC(struct image *) images; /* by location_key.image */
 
+    /* The workers fill these two, so their ids depend on timing. */
     struct location_table *locations;
-    /* Without stacks there are none here, and an entry's stack is its location's id. */
-    struct shared_interner *stacks;
-    struct shared_interner *threads;
+    struct interner threads;
+    pthread_mutex_t threads_lock;
+
+    /* These two are filled in the input's order. Without stacks there are none here, and an
+     * entry's stack is its location's id. */
+    struct interner stacks;
     struct entry_set entries;    /* which become the profile's */
     VEC(uint8_t) stack_statuses; /* in step with profile->stacks */
 };

@@ -2,7 +2,11 @@
 #include "base/progress.h"
 #include "profile/stack_reader.h"
 
-enum { THREAD_CACHE_SIZE = 256 };
+enum {
+    THREAD_CACHE_SIZE = 1024,
+    PREFETCH_DISTANCE = 12,
+    SPARE_DRAFTS = 32, /* let the others go on while one worker is off its CPU */
+};
 
 struct totals {
     uint64_t samples, period;
@@ -21,17 +25,21 @@ struct worker {
     struct perf_sample_reader *samples;
     struct stack_reader *stacks;
     struct cached_thread threads[THREAD_CACHE_SIZE];
-    struct entry_set set;
     struct totals *event_totals; /* before the filters on names and ids */
     uint64_t first_time, last_time;
-    uint32_t *merged_ids; /* from its own entries to the profile's */
 };
 
-/* What one chunk gave. Going through these in order makes the result independent of timing. */
-struct chunk_result {
-    unsigned worker;
-    uint32_t first_new_entry, entry_limit;
-    VEC(struct profile_sample) samples;
+struct draft_stack {
+    uint32_t hash;
+    uint32_t length; /* of its key */
+};
+
+/* The samples of one chunk. Merging these in order makes the result independent of timing. */
+struct draft {
+    VEC(struct profile_entry) entries;  /* one for each sample */
+    VEC(struct draft_stack) stacks;     /* in step with those, if asked for */
+    VEC(struct profile_sample) samples; /* likewise */
+    struct u32s keys;                   /* of the stacks, back to back */
 };
 
 struct collection {
@@ -41,7 +49,8 @@ struct collection {
     uint32_t first_image;
     uint32_t *event_ids; /* from the recording's events to the profile's */
     struct worker **workers;
-    struct chunk_result *chunks;
+    struct draft *drafts;
+    struct u32s entry_ids; /* of the draft being merged */
     struct progress progress;
 };
 
@@ -63,9 +72,7 @@ static void worker_destroy(struct worker *worker)
         return;
     perf_sample_reader_destroy(worker->samples);
     stack_reader_destroy(worker->stacks);
-    entry_set_deinit(&worker->set);
     free(worker->event_totals);
-    free(worker->merged_ids);
     free(worker);
 }
 
@@ -87,8 +94,9 @@ static const struct cached_thread *find_thread(const struct collection *collecti
         .pid = sample->pid, .tid = sample->tid, .recording = collection->recording_index};
     key.comm = timeline_find_comm(timeline, sample->tid, sample->time, &thread->span);
     key.process_comm = timeline_find_comm(timeline, sample->pid, sample->time, &thread->span);
-    thread->id =
-        shared_interner_add(builder->threads, &key, sizeof key, hash_bytes(&key, sizeof key), NULL);
+    pthread_mutex_lock(&builder->threads_lock);
+    thread->id = interner_add(&builder->threads, &key, sizeof key);
+    pthread_mutex_unlock(&builder->threads_lock);
     thread->wanted = filter_has_number(&builder->filter.pids, sample->pid) &&
                      filter_has_number(&builder->filter.tids, sample->tid) &&
                      filter_has_name(builder->profile->options.comms, key.comm ? key.comm : "");
@@ -96,7 +104,7 @@ static const struct cached_thread *find_thread(const struct collection *collecti
 }
 
 static void collect_sample(const struct collection *collection, struct worker *worker,
-                           const struct perf_sample *sample, struct chunk_result *chunk)
+                           const struct perf_sample *sample, struct draft *draft)
 {
     const struct filter *filter = &collection->builder->filter;
     const struct profile_options *options = &collection->builder->profile->options;
@@ -117,46 +125,74 @@ static void collect_sample(const struct collection *collection, struct worker *w
         .data_address = has_data_address ? sample->addr : 0,
         .event = collection->event_ids[sample->event],
         .thread = thread->id,
-        .stack = stack_reader_read(worker->stacks, sample, thread->space),
         .cpu = options->cpus ? sample->cpu : PERF_NO_CPU,
         .samples = 1,
         .period = sample->period,
         .weight = sample->weight,
     };
-    uint32_t id = entry_set_add(&worker->set, &entry);
+    if (options->stacks) {
+        size_t start = draft->keys.count;
+        stack_reader_read(worker->stacks, sample, thread->space, &draft->keys);
+        uint32_t length = (uint32_t)(draft->keys.count - start);
+        uint32_t hash = (uint32_t)hash_bytes(draft->keys.items + start, length * sizeof(uint32_t));
+        vec_push(&draft->stacks, (struct draft_stack){hash, length});
+    } else {
+        entry.stack = stack_reader_locate(worker->stacks, sample, thread->space);
+    }
+    vec_push(&draft->entries, entry);
     if (options->samples)
-        vec_push(&chunk->samples, (struct profile_sample){sample->time, sample->period,
-                                                          sample->record, sample->event, id});
+        vec_push(&draft->samples, (struct profile_sample){sample->time, sample->period,
+                                                          sample->record, sample->event});
 }
 
-static void collect_chunk(void *context, size_t index, unsigned number)
+static void draft_chunk(void *context, size_t index, unsigned number, unsigned slot)
 {
     struct collection *collection = context;
     if (!collection->workers[number])
         collection->workers[number] = worker_create(collection);
     struct worker *worker = collection->workers[number];
-    struct chunk_result chunk = {.worker = number,
-                                 .first_new_entry = (uint32_t)worker->set.entries.count};
+    /* A copy, since neighbours in the array share a cache line. */
+    struct draft draft = collection->drafts[slot];
+    draft.entries.count = draft.stacks.count = draft.samples.count = draft.keys.count = 0;
     perf_sample_reader_start(worker->samples, index);
     for (struct perf_sample sample; perf_sample_reader_next(worker->samples, &sample);)
-        collect_sample(collection, worker, &sample, &chunk);
-    chunk.entry_limit = (uint32_t)worker->set.entries.count;
-    collection->chunks[index] = chunk;
+        collect_sample(collection, worker, &sample, &draft);
+    collection->drafts[slot] = draft;
     progress_step(&collection->progress);
 }
 
-static void merge_chunk(struct collection *collection, struct chunk_result *chunk)
+static void intern_stacks(struct interner *stacks, struct draft *draft)
 {
-    struct worker *worker = collection->workers[chunk->worker];
-    if (!worker->merged_ids)
-        worker->merged_ids = xcalloc(worker->set.entries.count, sizeof *worker->merged_ids);
-    for (uint32_t id = chunk->first_new_entry; id < chunk->entry_limit; id++)
-        worker->merged_ids[id] =
-            entry_set_add(&collection->builder->entries, &worker->set.entries.items[id]);
-    vec_for_each (sample, &chunk->samples)
-        sample->entry = worker->merged_ids[sample->entry];
-    vec_extend(&collection->builder->profile->samples, chunk->samples.items, chunk->samples.count);
-    vec_deinit(&chunk->samples);
+    const uint32_t *key = draft->keys.items;
+    for (size_t i = 0, count = draft->stacks.count; i < count; i++) {
+        interner_prefetch(stacks, draft->stacks.items[MIN(i + PREFETCH_DISTANCE, count - 1)].hash);
+        struct draft_stack stack = draft->stacks.items[i];
+        draft->entries.items[i].stack =
+            interner_add_hashed(stacks, key, stack.length * sizeof *key, stack.hash);
+        key += stack.length;
+    }
+}
+
+static void merge_draft(void *context, unsigned slot)
+{
+    struct collection *collection = context;
+    struct builder *builder = collection->builder;
+    struct draft *draft = &collection->drafts[slot];
+    struct u32s *ids = &collection->entry_ids;
+    intern_stacks(&builder->stacks, draft);
+    vec_reserve(ids, draft->entries.count);
+    entry_set_add(&builder->entries, draft->entries.items, draft->entries.count, ids->items);
+    for (size_t i = 0; i < draft->samples.count; i++)
+        draft->samples.items[i].entry = ids->items[i];
+    vec_extend(&builder->profile->samples, draft->samples.items, draft->samples.count);
+}
+
+static void draft_deinit(struct draft *draft)
+{
+    vec_deinit(&draft->entries);
+    vec_deinit(&draft->stacks);
+    vec_deinit(&draft->samples);
+    vec_deinit(&draft->keys);
 }
 
 static void merge_worker(struct collection *collection, const struct worker *worker)
@@ -202,6 +238,7 @@ void builder_collect(struct builder *builder, struct recording *recording)
 {
     struct profile *profile = builder->profile;
     unsigned jobs = profile->options.jobs;
+    unsigned slots = 2 * jobs + SPARE_DRAFTS;
     size_t chunk_count = recording->batch->chunk_count;
     struct collection collection = {
         .builder = builder,
@@ -210,7 +247,7 @@ void builder_collect(struct builder *builder, struct recording *recording)
         .first_image = (uint32_t)builder->images.count,
         .event_ids = add_events(profile, recording),
         .workers = xcalloc(jobs, sizeof(struct worker *)),
-        .chunks = xcalloc(chunk_count, sizeof(struct chunk_result)),
+        .drafts = xcalloc(slots, sizeof(struct draft)),
     };
     vec_push(&builder->recordings, recording);
     for (uint32_t id = 0; id < image_store_count(recording->images); id++)
@@ -219,11 +256,12 @@ void builder_collect(struct builder *builder, struct recording *recording)
 
     progress_init(&collection.progress, profile->options.progress ? "Reading samples" : NULL,
                   chunk_count);
-    pool_run(jobs, chunk_count, collect_chunk, &collection);
+    pool_run_ordered(jobs, chunk_count,
+                     &(struct pool_order){draft_chunk, merge_draft, &collection, slots});
     progress_deinit(&collection.progress);
 
-    for (size_t i = 0; i < chunk_count; i++)
-        merge_chunk(&collection, &collection.chunks[i]);
+    for (unsigned i = 0; i < slots; i++)
+        draft_deinit(&collection.drafts[i]);
     for (unsigned i = 0; i < jobs; i++) {
         if (collection.workers[i])
             merge_worker(&collection, collection.workers[i]);
@@ -231,5 +269,6 @@ void builder_collect(struct builder *builder, struct recording *recording)
     }
     free(collection.event_ids);
     free(collection.workers);
-    free(collection.chunks);
+    free(collection.drafts);
+    vec_deinit(&collection.entry_ids);
 }

@@ -3,15 +3,14 @@
 
 #include "profile/profile.h"
 
-/* Most stacks have one entry, which is found without hashing. */
 struct entry_set {
     VEC(struct profile_entry) entries; /* in order of arrival */
-    struct u32s first_by_stack;        /* the entry's index plus 1, or 0 */
-    struct interner other_keys;
-    struct u32s others; /* in step with `other_keys` */
+    struct interner_slot *slots;
+    size_t capacity;
 };
 
 void entry_set_deinit(struct entry_set *set);
 
-/* Adds the sums of `entry` to the one with the same key, and gives that one's index. */
-uint32_t entry_set_add(struct entry_set *set, const struct profile_entry *entry);
+/* Adds the sums of each of `entries` to the one with the same key, whose index goes to `ids`. */
+void entry_set_add(struct entry_set *set, const struct profile_entry *entries, size_t count,
+                   uint32_t *ids);

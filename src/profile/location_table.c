@@ -1,10 +1,11 @@
 #include "profile/location_table.h"
 
 #include "base/hash.h"
+#include "base/prefetch.h"
 
 #include <pthread.h>
 
-enum { SHARD_BITS = 5, SHARD_COUNT = 1 << SHARD_BITS, FIRST_CAPACITY = 256, CACHE_LINE = 64 };
+enum { SHARD_BITS = 5, SHARD_COUNT = 1 << SHARD_BITS, FIRST_CAPACITY = 256 };
 
 struct shard {
     pthread_mutex_t lock;

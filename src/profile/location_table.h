@@ -1,6 +1,6 @@
 /*
- * Gives each distinct place in code an id, for many threads at once. As in a shared_interner, ids
- * have gaps and depend on timing; but a key fits in its slot, so a look-up misses the cache once.
+ * Gives each distinct place in code an id, for many threads at once. It is split into shards, each
+ * with its own lock, so ids have gaps and depend on timing.
  */
 #pragma once
 

@@ -51,7 +51,7 @@ static const char *thread_name(struct profile *profile, const char *comm, uint32
 static uint32_t add_thread(struct builder *builder, uint32_t id)
 {
     struct profile *profile = builder->profile;
-    const struct thread_key *key = (const void *)shared_interner_key(builder->threads, id).data;
+    const struct thread_key *key = (const void *)interner_key(&builder->threads, id).data;
     struct profile_thread *thread = vec_add(&profile->threads);
     *thread = (struct profile_thread){(uint32_t)key->recording, key->pid, key->tid};
     thread->comm = thread_name(profile, key->comm, key->tid);
@@ -59,10 +59,10 @@ static uint32_t add_thread(struct builder *builder, uint32_t id)
     return (uint32_t)profile->threads.count - 1;
 }
 
-/* Entries are in order of first appearance in the input, and threads and stacks follow them. */
+/* Entries are in order of first appearance in the input, and threads follow them. */
 static void order_threads(struct builder *builder)
 {
-    AUTO_FREE uint32_t *threads = new_id_table(shared_interner_id_limit(builder->threads));
+    AUTO_FREE uint32_t *threads = new_id_table(interner_count(&builder->threads));
     vec_for_each (entry, &builder->profile->entries) {
         if (threads[entry->thread] == NO_ID)
             threads[entry->thread] = add_thread(builder, entry->thread);
@@ -88,7 +88,6 @@ static void make_single_stacks(struct builder *builder, const uint32_t *final_id
 struct renumbering {
     struct builder *builder;
     const uint32_t *final_ids;
-    struct u32s interned_ids; /* of the stacks, by final id */
 };
 
 /* In place: the interned keys become the profile's stacks. */
@@ -97,18 +96,13 @@ static void renumber_stacks(void *context, size_t index, unsigned worker)
     const struct renumbering *renumbering = context;
     struct builder *builder = renumbering->builder;
     size_t end = MIN((index + 1) * STACKS_PER_TASK, builder->profile->stacks.count);
-    struct profile_stack *stacks = builder->profile->stacks.items;
     for (size_t id = index * STACKS_PER_TASK; id < end; id++) {
-        struct bytes key =
-            shared_interner_key(builder->stacks, renumbering->interned_ids.items[id]);
-        stacks[id] = (struct profile_stack){(const uint32_t *)key.data + 1,
-                                            (uint32_t)(key.size / sizeof(uint32_t)) - 1};
-    }
-    for (size_t id = index * STACKS_PER_TASK; id < end; id++) {
-        profile_stack_prefetch(&stacks[MIN(id + PROFILE_PREFETCH_DISTANCE, end - 1)]);
-        uint32_t *locations = (uint32_t *)stacks[id].locations;
+        struct bytes key = interner_key(&builder->stacks, (uint32_t)id);
+        uint32_t *locations = (uint32_t *)key.data + 1;
+        uint32_t depth = (uint32_t)(key.size / sizeof *locations) - 1;
+        builder->profile->stacks.items[id] = (struct profile_stack){locations, depth};
         builder->stack_statuses.items[id] = (uint8_t)locations[-1];
-        for (uint32_t i = 0, depth = stacks[id].depth; i < depth; i++)
+        for (uint32_t i = 0; i < depth; i++)
             locations[i] = renumbering->final_ids[locations[i]];
     }
 }
@@ -116,23 +110,13 @@ static void renumber_stacks(void *context, size_t index, unsigned worker)
 static void order_stacks(struct builder *builder, const uint32_t *final_ids)
 {
     struct profile *profile = builder->profile;
-    struct renumbering renumbering = {builder, final_ids};
-    AUTO_FREE uint32_t *stacks = new_id_table(shared_interner_id_limit(builder->stacks));
-    vec_for_each (entry, &profile->entries) {
-        if (stacks[entry->stack] == NO_ID) {
-            stacks[entry->stack] = (uint32_t)renumbering.interned_ids.count;
-            vec_push(&renumbering.interned_ids, entry->stack);
-        }
-        entry->stack = stacks[entry->stack];
-    }
-
-    size_t count = renumbering.interned_ids.count;
+    size_t count = interner_count(&builder->stacks);
     vec_reserve(&profile->stacks, count);
     vec_reserve(&builder->stack_statuses, count);
     profile->stacks.count = builder->stack_statuses.count = count;
     pool_run(profile->options.jobs, (count + STACKS_PER_TASK - 1) / STACKS_PER_TASK,
-             renumber_stacks, &renumbering);
-    vec_deinit(&renumbering.interned_ids);
+             renumber_stacks, &(struct renumbering){builder, final_ids});
+    arena_adopt(&profile->arena, &builder->stacks.arena);
 }
 
 static void order_samples(struct profile *profile)

@@ -23,8 +23,7 @@ static bool builder_init(struct builder *builder, const struct profile_options *
     profile->warnings = warnings ? warnings : warnings_create();
     *builder = (struct builder){.profile = profile,
                                 .locations = location_table_create(),
-                                .stacks = shared_interner_create(),
-                                .threads = shared_interner_create()};
+                                .threads_lock = PTHREAD_MUTEX_INITIALIZER};
     vec_push(&builder->images, NULL);
     return filter_init(&builder->filter, options, error);
 }
@@ -32,10 +31,9 @@ static bool builder_init(struct builder *builder, const struct profile_options *
 static void builder_drop_tables(struct builder *builder)
 {
     location_table_destroy(builder->locations);
-    shared_interner_destroy(builder->threads, NULL);
-    shared_interner_destroy(builder->stacks, builder->profile ? &builder->profile->arena : NULL);
     builder->locations = NULL;
-    builder->threads = builder->stacks = NULL;
+    interner_deinit(&builder->threads);
+    interner_deinit(&builder->stacks);
 }
 
 static void builder_deinit(struct builder *builder)

@@ -20,6 +20,8 @@ struct recording *recording_create(struct perf_reader *reader,
         .recording = recording->info,
         .warnings = warnings,
     });
+    if (options->jobs != 1)
+        image_store_read_ahead(recording->images);
     recording->timeline = timeline_create(recording->images);
     recording->jit = jit_sources_create(recording->info, recording->timeline, recording->images,
                                         options->symfs, warnings);

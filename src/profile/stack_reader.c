@@ -2,7 +2,7 @@
 
 #include "process/unwinder.h"
 
-enum { LOCATION_CACHE_BITS = 15, STACK_CACHE_SIZE = 2048, DEFAULT_KERNEL_CHAIN_LIMIT = 127 };
+enum { LOCATION_CACHE_BITS = 15, DEFAULT_KERNEL_CHAIN_LIMIT = 127 };
 
 /* Whose addresses these are: one of the following, or FIRST_SPACE plus an address space's id. */
 enum { NO_DOMAIN = 1, KERNEL_DOMAIN, FIRST_SPACE };
@@ -14,27 +14,20 @@ struct cached_location {
     uint64_t from, duration;
 };
 
-struct cached_stack {
-    uint64_t hash;
-    struct bytes key;
-    uint32_t id;
-};
-
 struct stack_reader {
     struct builder *builder;
     const struct recording *recording;
     uint32_t first_image;
-    bool wants_stacks, can_unwind;
+    bool can_unwind;
     struct unwinder *unwinder; /* made when first needed */
 
     /* Of the sample at hand. */
     const struct address_space *space;
     uint32_t user_domain;
     uint64_t time;
-    struct u32s key;
+    struct u32s *keys;
 
     struct cached_location locations[1 << LOCATION_CACHE_BITS];
-    struct cached_stack stacks[STACK_CACHE_SIZE];
 };
 
 struct stack_reader *stack_reader_create(struct builder *builder, const struct recording *recording,
@@ -44,7 +37,6 @@ struct stack_reader *stack_reader_create(struct builder *builder, const struct r
     reader->builder = builder;
     reader->recording = recording;
     reader->first_image = first_image;
-    reader->wants_stacks = builder->profile->options.stacks;
     reader->can_unwind = recording_can_unwind(reader->recording);
     return reader;
 }
@@ -54,7 +46,6 @@ void stack_reader_destroy(struct stack_reader *reader)
     if (!reader)
         return;
     unwinder_destroy(reader->unwinder);
-    vec_deinit(&reader->key);
     free(reader);
 }
 
@@ -113,8 +104,8 @@ struct chain_summary {
 static struct chain_summary add_chain(struct stack_reader *reader, const struct perf_sample *sample,
                                       bool kernel_only)
 {
-    vec_reserve(&reader->key, sample->chain_size);
-    uint32_t *next = reader->key.items + reader->key.count;
+    vec_reserve(reader->keys, sample->chain_size);
+    uint32_t *next = reader->keys->items + reader->keys->count;
     struct chain_summary summary = {0};
     uint32_t sampled_domain = domain_of_mode(reader, sample->cpumode);
     uint32_t domain = sampled_domain;
@@ -133,16 +124,16 @@ static struct chain_summary add_chain(struct stack_reader *reader, const struct 
             *next++ = locate(reader, address, domain, is_return && address);
         is_return = true;
     }
-    reader->key.count = (size_t)(next - reader->key.items);
+    reader->keys->count = (size_t)(next - reader->keys->items);
     return summary;
 }
 
 static enum stack_status add_walk(struct stack_reader *reader, const struct unwind_result *walk,
                                   size_t first)
 {
-    vec_reserve(&reader->key, walk->depth);
+    vec_reserve(reader->keys, walk->depth);
     for (size_t i = first; i < walk->depth; i++)
-        reader->key.items[reader->key.count++] = locate(
+        reader->keys->items[reader->keys->count++] = locate(
             reader, walk->frames[i].address, reader->user_domain, !walk->frames[i].interrupted);
     return walk->stop == UNWIND_REACHED_ROOT ? STACK_WHOLE : STACK_CUT;
 }
@@ -202,34 +193,22 @@ static enum stack_status add_callers(struct stack_reader *reader, const struct p
     return chain.addresses == limit ? STACK_AT_LIMIT : STACK_UNVERIFIED;
 }
 
-/* The cache keeps the hottest stacks away from the shared table's locks. */
-static uint32_t intern_stack(struct stack_reader *reader)
-{
-    const uint32_t *key = reader->key.items;
-    size_t size = reader->key.count * sizeof *key;
-    uint64_t hash = hash_bytes(key, size);
-    struct cached_stack *cached = &reader->stacks[hash % STACK_CACHE_SIZE];
-    if (cached->hash != hash || cached->key.size != size ||
-        memcmp(cached->key.data, key, size) != 0) {
-        cached->hash = hash;
-        cached->id = shared_interner_add(reader->builder->stacks, key, size, hash, &cached->key);
-    }
-    return cached->id;
-}
-
-uint32_t stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
-                           const struct address_space *space)
+uint32_t stack_reader_locate(struct stack_reader *reader, const struct perf_sample *sample,
+                             const struct address_space *space)
 {
     reader->space = space;
     reader->user_domain = space ? FIRST_SPACE + space->id : NO_DOMAIN;
     reader->time = sample->time;
-    uint32_t id = locate(reader, sample->ip, domain_of_mode(reader, sample->cpumode), false);
-    if (!reader->wants_stacks)
-        return id;
-    reader->key.count = 0;
-    vec_push(&reader->key, STACK_WHOLE);
-    vec_push(&reader->key, id);
+    return locate(reader, sample->ip, domain_of_mode(reader, sample->cpumode), false);
+}
+
+void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
+                       const struct address_space *space, struct u32s *keys)
+{
+    size_t start = keys->count;
+    reader->keys = keys;
+    vec_push(keys, STACK_WHOLE);
+    vec_push(keys, stack_reader_locate(reader, sample, space));
     enum stack_status status = add_callers(reader, sample);
-    reader->key.items[0] = status;
-    return intern_stack(reader);
+    keys->items[start] = status;
 }

@@ -1,4 +1,4 @@
-/* Turns one sample's addresses into an interned stack. One for each worker and recording. */
+/* Turns one sample's addresses into locations. One for each worker and recording. */
 #pragma once
 
 #include "profile/builder.h"
@@ -10,9 +10,13 @@ struct stack_reader *stack_reader_create(struct builder *builder, const struct r
                                          uint32_t first_image);
 void stack_reader_destroy(struct stack_reader *reader);
 
-/* The stack's id, as builder.h describes it. `space` may be NULL. */
-uint32_t stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
-                           const struct address_space *space);
+/* The id of the sampled location. `space` may be NULL. */
+uint32_t stack_reader_locate(struct stack_reader *reader, const struct perf_sample *sample,
+                             const struct address_space *space);
+
+/* Appends the key of its whole stack, as builder.h describes that. */
+void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
+                       const struct address_space *space, struct u32s *keys);
 
 static inline bool attr_has_raw_stacks(const struct perf_event_attr *attr)
 {

@@ -1,9 +1,12 @@
 #include "profile/window.h"
 
+#include "profile/entry_set.h"
+
 /* Each interner gives the ids of one of the sum's arrays. */
 struct merger {
     struct profile *sum;
-    struct interner functions, symbols, stacks, threads, entries;
+    struct interner functions, symbols, stacks, threads;
+    struct entry_set entries;
     uint32_t **location_ids; /* for each piece, from its ids to the sum's */
 };
 
@@ -139,21 +142,12 @@ static uint32_t add_stack(struct merger *merger, struct profile_stack stack,
 static void merge_entries(struct merger *merger, const struct profile *piece,
                           const uint32_t *location_ids)
 {
-    struct profile *sum = merger->sum;
     AUTO_VEC struct u32s scratch = {0};
     vec_for_each (original, &piece->entries) {
         struct profile_entry entry = *original;
         entry.thread = add_thread(merger, piece->threads.items[entry.thread]);
         entry.stack = add_stack(merger, piece->stacks.items[entry.stack], location_ids, &scratch);
-        uint32_t id =
-            interner_add(&merger->entries, &entry, offsetof(struct profile_entry, samples));
-        if (id == sum->entries.count) {
-            vec_push(&sum->entries, entry);
-            continue;
-        }
-        sum->entries.items[id].samples += entry.samples;
-        sum->entries.items[id].period += entry.period;
-        sum->entries.items[id].weight += entry.weight;
+        entry_set_add(&merger->entries, &entry, 1, &(uint32_t){0});
     }
 }
 
@@ -199,6 +193,7 @@ struct profile *profile_window_sum(const struct profile_window *window)
     interner_deinit(&merger.symbols);
     interner_deinit(&merger.stacks);
     interner_deinit(&merger.threads);
-    interner_deinit(&merger.entries);
+    vec_move(&sum->entries, &merger.entries.entries);
+    entry_set_deinit(&merger.entries);
     return sum;
 }
