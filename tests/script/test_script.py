@@ -40,9 +40,28 @@ def recorded(program):
 
 
 def comparable(text):
-    """Outside the workload, the two may choose different ones among a function's aliases."""
-    text = re.sub(r" (\S+@plt\S*|\[unknown\]) (?=\(.*/workload\))", " STUB ", text)
-    return re.sub(r" \S+ (?=\((?!.*/workload\)))", " SYMBOL ", text).splitlines()
+    """Leaves out what depends on where a sample happens to fall.
+
+    Outside `hot` and `main`, the two may choose different aliases, and perf gives a stub the
+    name of what precedes it. There the frame pointers also lead to arbitrary words.
+    """
+    lines, in_doubt = [], False
+    for line in text.splitlines():
+        is_frame = line.startswith("\t")
+        if is_frame and in_doubt:
+            continue
+        masked = re.sub(r" (?!(hot|main)\+0x)\S+ (?=\([/\[]\S*\)$)", " SYMBOL ", line)
+        in_doubt = is_frame and masked != line and not re.match(r"\tffff", line)
+        lines.append(masked)
+    return lines
+
+
+def test_comparable_keeps_the_workload_and_masks_a_stub():
+    sample = "app 7:\n\t 114e {} (/workload)\n\t 1190 {} (/workload)\n"
+    stub, perfs = sample.format("[unknown]", "hot+0x9"), sample.format("_init+0x26", "main+0x0")
+    assert comparable(stub) == comparable(perfs)
+    hot = sample.format("hot+0x15", "main+0x1b")
+    assert comparable(hot) == hot.splitlines()
 
 
 def check_same(path, *arguments):

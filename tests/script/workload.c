@@ -12,11 +12,12 @@ static inline __attribute__((always_inline)) void inlined_loop(long count)
 static __attribute__((noinline)) void hot(long count)
 {
     inlined_loop(count);
-    usleep(100);
+    usleep(1000);
+    usleep(1000);
 }
 
 int main(void)
 {
-    hot(30000000 + sum);
+    hot(100000000 + sum);
     return sum == 0;
 }
