@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -109,11 +110,28 @@ void out_hex(struct out *out, uint64_t value, size_t width)
     write_number(out, value, 16, width);
 }
 
+void out_percent(struct out *out, double percent, size_t width)
+{
+    double hundredths = percent * 100;
+    /* Near a tie, the rounding of that product could decide the last digit. */
+    if (!(!signbit(hundredths) && hundredths < 1e6) ||
+        fabs(hundredths - floor(hundredths) - 0.5) < 1e-6) {
+        out_printf(out, "%*.2f%%", (int)(width ? width - 1 : 0), percent);
+        return;
+    }
+    uint64_t rounded = (uint64_t)(hundredths + 0.5);
+    char rest[] = {'.', (char)('0' + rounded / 10 % 10), (char)('0' + rounded % 10), '%'};
+    out_decimal(out, rounded / 100, width > sizeof rest ? width - sizeof rest : 0);
+    out_bytes(out, rest, sizeof rest);
+}
+
 /* Writes as much of `text` as fits in `columns`, and gives the columns used. */
 static size_t write_text(struct out *out, const char *text, size_t columns)
 {
-    size_t used = 0;
-    while (*text) {
+    size_t used = text_plain_prefix(text);
+    used = MIN(used, columns);
+    out_bytes(out, text, used);
+    for (text += used; *text;) {
         struct text_char next = text_next(text);
         if (next.columns > columns - used)
             break;
@@ -129,9 +147,7 @@ static size_t write_text(struct out *out, const char *text, size_t columns)
 
 void out_text(struct out *out, const char *text)
 {
-    size_t plain = text_plain_prefix(text);
-    out_bytes(out, text, plain);
-    write_text(out, text + plain, SIZE_MAX);
+    write_text(out, text, SIZE_MAX);
 }
 
 void out_text_column(struct out *out, const char *text, size_t columns)

@@ -68,6 +68,8 @@ void out_printf(struct out *out, const char *format, ...) PRINTF_LIKE(2);
 /* Numbers as text, padded on the left with spaces to `width`. */
 void out_decimal(struct out *out, uint64_t value, size_t width);
 void out_hex(struct out *out, uint64_t value, size_t width);
+/* As "%*.2f%%", with the sign counted in `width`. */
+void out_percent(struct out *out, double percent, size_t width);
 
 /* Untrusted text for a terminal: controls and invalid UTF-8 are written as \xNN. */
 void out_text(struct out *out, const char *text);

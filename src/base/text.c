@@ -67,8 +67,8 @@ size_t text_plain_prefix(const char *text)
 
 size_t text_columns(const char *text)
 {
-    size_t columns = 0;
-    while (*text) {
+    size_t columns = text_plain_prefix(text);
+    for (text += columns; *text;) {
         struct text_char next = text_next(text);
         columns += next.columns;
         text += next.size;

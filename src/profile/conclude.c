@@ -150,6 +150,14 @@ static void explain_unnamed(struct builder *builder, const struct map *unnamed, 
     explain_anonymous_code(builder, unnamed, threshold);
 }
 
+static void limit_stacks(struct profile *profile)
+{
+    uint64_t limit = profile->options.max_stack;
+    vec_for_each (stack, &profile->stacks)
+        if (limit && stack->depth > limit)
+            *stack = (struct profile_stack){stack->locations, (uint32_t)limit, true};
+}
+
 void builder_conclude(struct builder *builder)
 {
     struct profile *profile = builder->profile;
@@ -172,6 +180,7 @@ void builder_conclude(struct builder *builder)
             *map_insert(&unnamed, (uintptr_t)symbol->image, NULL) += entry->samples;
         }
     }
+    limit_stacks(profile); /* What the user cuts is no fault of the recording. */
     profile->first_time = MIN(profile->first_time, profile->last_time);
 
     vec_for_each (recording, &builder->recordings) {

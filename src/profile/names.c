@@ -43,6 +43,8 @@ static void ask_image(void *context, size_t index, unsigned worker)
         image_find_symbols(task->image, offsets, task->count, task->symbols);
     for (struct image_symbol *symbol = task->symbols; symbol < task->symbols + task->count;
          symbol++) {
+        if (options->mangled && !symbol->name)
+            symbol->name = symbol->raw_name;
         if (symbol->raw_name && !symbol->name)
             symbol->name = symbol > task->symbols && same_symbol(symbol, symbol - 1)
                                ? symbol[-1].name

@@ -269,6 +269,8 @@ struct table *table_create(const struct profile *profile, uint32_t event,
         group_accesses(table);
     label_files(table);
     sum_rows(table);
+    vec_for_each (row, &table->rows)
+        row->function = profile_location_function(profile, table_row_location(table, row));
     qsort_r(table->rows.items, table->rows.count, sizeof *table->rows.items, compare_rows,
             &table->options.by_total);
     return table;
@@ -315,17 +317,30 @@ static void write_access(const struct profile_access *access, bool with_offset, 
                    *access->field ? access->field : "no field");
 }
 
+static void write_source(const struct table *table, const struct table_row *row, bool with_line,
+                         struct out *text)
+{
+    const struct profile_frame *frame =
+        &table->profile->frames.items[table_row_location(table, row)->first_frame];
+    const char *file = map_get_pointer(&table->file_labels, (uintptr_t)frame->file);
+    out_str(text, file ? file : "??");
+    if (with_line)
+        out_printf(text, ":%u", file ? frame->line : 0);
+}
+
+static const struct image_symbol *row_symbol(const struct table *table, const struct table_row *row)
+{
+    return &table->profile->symbols.items[table_row_location(table, row)->symbol].info;
+}
+
 void table_write_value(const struct table *table, const struct table_row *row, enum sort_key key,
                        struct out *text)
 {
     const struct profile *profile = table->profile;
     const struct profile_entry *entry = table_row_entry(table, row);
     const struct profile_thread *thread = &profile->threads.items[entry->thread];
-    const struct profile_location *location = table_row_location(table, row);
-    const struct profile_symbol *symbol = &profile->symbols.items[location->symbol];
-    const struct profile_function *function = &profile->functions.items[symbol->function];
-    const struct profile_frame *frame = &profile->frames.items[location->first_frame];
-    const char *file = map_get_pointer(&table->file_labels, (uintptr_t)frame->file);
+    const struct profile_function *function = &profile->functions.items[row->function];
+    const char *value = NULL;
     switch (key) {
     case SORT_COMM:
         out_str(text, thread->comm);
@@ -346,16 +361,16 @@ void table_write_value(const struct table *table, const struct table_row *row, e
         out_str(text, function->name);
         break;
     case SORT_RAWSYM:
-        out_str(text, symbol->info.raw_name ? symbol->info.raw_name : "[unknown]");
+        value = row_symbol(table, row)->raw_name;
+        out_str(text, value ? value : "[unknown]");
         break;
     case SORT_TIER:
-        out_str(text, symbol->info.tier ? symbol->info.tier : "-");
+        value = row_symbol(table, row)->tier;
+        out_str(text, value ? value : "-");
         break;
     case SORT_SRCLINE:
-        out_printf(text, "%s:%u", file ? file : "??", file ? frame->line : 0);
-        break;
     case SORT_SRCFILE:
-        out_str(text, file ? file : "??");
+        write_source(table, row, key == SORT_SRCLINE, text);
         break;
     default:
         write_access(table_row_access(table, row), key == SORT_TYPEOFF, text);

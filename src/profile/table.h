@@ -30,9 +30,10 @@ struct table_options {
 
 /* A row's key has three parts, each an id for one combination of values. */
 struct table_row {
-    uint32_t context; /* thread and CPU keys */
-    uint32_t place;   /* location keys */
-    uint32_t access;  /* data type keys */
+    uint32_t context;  /* thread and CPU keys */
+    uint32_t place;    /* location keys */
+    uint32_t access;   /* data type keys */
+    uint32_t function; /* of table_row_location, at hand since looking it up misses the cache */
     struct cost self, total;
     uint64_t weight; /* of its own samples, such as the latency of a memory access */
 };

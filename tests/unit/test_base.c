@@ -152,6 +152,19 @@ static void pieces_come_in_order(void **state)
         assert_int_equal(cursor_u64(&cursor), i);
 }
 
+static void percents_are_written_as_by_printf(void **state)
+{
+    for (uint64_t part = 0; part < 60000; part++) {
+        double percent = percent_of(part, 40000) * (part % 1000 == 1 ? -1e9 : 1);
+        int width = (int)(part % 3) * 5;
+        CLEANUP(out_deinit) struct out out = {0};
+        out_percent(&out, percent, (size_t)width);
+        AUTO_FREE char *number = xasprintf("%.2f%%", percent);
+        AUTO_FREE char *padded = xasprintf("%*s", width, number);
+        assert_string_equal(out_string(&out), padded);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +177,7 @@ int main(void)
         cmocka_unit_test(leb128_is_read_as_written),
         cmocka_unit_test(hostile_names_stay_text),
         cmocka_unit_test(pieces_come_in_order),
+        cmocka_unit_test(percents_are_written_as_by_printf),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
