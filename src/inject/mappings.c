@@ -1,5 +1,6 @@
 #include "inject/mappings.h"
 
+#include "base/search.h"
 #include "inject/eh_frame.h"
 
 /* Unwind data reaches its code by 32-bit offsets. */
@@ -22,15 +23,7 @@ static struct span span_of(uint64_t start, uint64_t size, uint32_t function)
 
 static size_t first_ending_after(const struct spans *spans, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = spans->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (spans->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, spans->count, spans->items[i].end <= address);
 }
 
 /* Drops every span that `cover` touches. Gives the place where it would go. */

@@ -62,11 +62,20 @@ static uint64_t hash_remains(struct bytes path)
     return hash_mix(hash_bytes(tail.data, tail.size), path.size);
 }
 
+static bool is_script(const struct jit_line_evidence *evidence, uint32_t script, struct bytes path)
+{
+    struct bytes known = interner_key(&evidence->scripts, script);
+    return known.size == path.size && memcmp(known.data, path.data, path.size) == 0;
+}
+
 void jit_line_evidence_add_script(struct jit_line_evidence *evidence, const char *raw_name)
 {
     struct bytes path = jit_name_script(raw_name);
     uint32_t known = interner_count(&evidence->scripts);
-    if (!path.size || interner_add(&evidence->scripts, path.data, path.size) != known)
+    if (!path.size || (known && is_script(evidence, evidence->last_script, path)))
+        return;
+    evidence->last_script = interner_add(&evidence->scripts, path.data, path.size);
+    if (evidence->last_script != known)
         return;
     bool added;
     uint64_t *script = map_insert(&evidence->script_by_remains, hash_remains(path), &added);

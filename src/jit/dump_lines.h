@@ -15,6 +15,7 @@ struct jit_line_evidence {
     /* V8's scripts, and by what is left of a damaged path, the one that fits or NO_ID. */
     struct interner scripts;
     struct map script_by_remains;
+    uint32_t last_script; /* The next function is most often from the same one. */
     struct jit_lines scratch;
 };
 

@@ -118,10 +118,12 @@ static void find_symbols(struct image *image, const uint64_t *offsets, size_t co
                          struct image_symbol *symbols)
 {
     const struct jit_image *jit = jit_image_of(image);
+    const struct jit_function *function = NULL;
     bool contested = false;
     for (size_t i = 0; i < count; i++) {
         uint32_t number = jit_offset_function(offsets[i]);
-        const struct jit_function *function = jit_image_function(image, number);
+        if (!function || number != jit_offset_function(offsets[i - 1]))
+            function = jit_image_function(image, number);
         symbols[i] = (struct image_symbol){.raw_name = function->raw_name,
                                            .start = jit_offset(number, 0),
                                            .size = function->size,

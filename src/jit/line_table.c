@@ -1,3 +1,4 @@
+#include "base/search.h"
 #include "jit/function.h"
 
 void jit_line_table_deinit(struct jit_line_table *table)
@@ -51,15 +52,8 @@ void jit_line_table_finish(struct jit_line_table *table, uint32_t bias, uint32_t
 struct source_stack jit_line_table_find(const struct jit_line_table *table, uint32_t offset,
                                         struct arena *arena)
 {
-    size_t low = 0;
-    for (size_t high = table->rows.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (table->rows.items[middle].offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    uint32_t site = low ? table->rows.items[low - 1].site : JIT_NO_SITE;
+    size_t begun = COUNT_LEADING(i, table->rows.count, table->rows.items[i].offset <= offset);
+    uint32_t site = begun ? table->rows.items[begun - 1].site : JIT_NO_SITE;
     if (site == JIT_NO_SITE)
         return (struct source_stack){0};
     const struct jit_site *sites = table->sites.items;

@@ -9,12 +9,11 @@ static char *copy_range(struct arena *arena, const char *start, const char *end)
     return arena_copy(arena, start, (size_t)(end - start));
 }
 
-/* What follows the first of `prefixes` that `text` starts with, or NULL. The list ends with NULL.
- */
+/* What follows the first of the NULL-ended `prefixes` that `text` starts with, or NULL. */
 static const char *after_prefix(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
-        if (str_starts_with(text, *prefixes))
+        if (*text == **prefixes && str_starts_with(text, *prefixes))
             return text + strlen(*prefixes);
     return NULL;
 }
@@ -28,7 +27,9 @@ static bool cut_number(const char *start, const char **end, char separator, uint
         digits--;
     if (digits == *end || *end - digits > MAX_DIGITS || digits == start || digits[-1] != separator)
         return false;
-    *number = (uint32_t)strtoul(digits, NULL, 10);
+    *number = 0;
+    for (const char *digit = digits; digit < *end; digit++)
+        *number = *number * 10 + (uint32_t)(*digit - '0');
     *end = digits - 1;
     return true;
 }
@@ -62,9 +63,7 @@ static const char *find_v8_path(const char *start, const char *end)
 {
     static const char *const roots[] = {"/", "file:", "node:", "http:", "https:", NULL};
     const char *last = NULL;
-    for (const char *at = start; at < end; at++) {
-        if (*at != ' ')
-            continue;
+    for (const char *at = start; (at = memchr(at, ' ', (size_t)(end - at))); at++) {
         last = at + 1;
         if (at == start || after_prefix(last, roots))
             break;
