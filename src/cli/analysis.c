@@ -1,13 +1,36 @@
 #include "cli/analysis.h"
 
 #include "base/pool.h"
+#include "cli/filters.h"
 
+#include <inttypes.h>
 #include <malloc.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 void analysis_args_deinit(struct analysis_args *args)
 {
     vec_deinit(&args->inputs);
+    arena_deinit(&args->texts);
+}
+
+static bool check_args(struct analysis_args *args, struct time_shares *shares, struct error *error)
+{
+    struct profile_options *options = &args->profile;
+    size_t standard_inputs = 0;
+    vec_for_each (path, &args->inputs)
+        standard_inputs += str_equal(*path, "-");
+    if (standard_inputs > 1)
+        return error_set(error, "standard input can be only one of the recordings");
+    if (options->time && strchr(options->time, '%')) {
+        if (args->inputs.count > 1)
+            return error_set(error, "--time in percent needs a single recording; give seconds");
+        if (!time_shares_parse(shares, options->time, error))
+            return false;
+        options->time = NULL;
+    }
+    return filters_expand_names(options, &args->texts, error) &&
+           profile_options_check(options, error);
 }
 
 bool analysis_args_finish(struct analysis_args *args, const struct command_help *command,
@@ -17,10 +40,49 @@ bool analysis_args_finish(struct analysis_args *args, const struct command_help 
         vec_push(&args->inputs, "perf.data");
     args->profile.jobs = args->jobs ? (unsigned)args->jobs : pool_default_jobs();
     struct error error;
-    if (profile_options_check(&args->profile, &error))
+    AUTO_VEC struct time_shares shares = {0};
+    if (!check_args(args, &shares, &error)) {
+        *status = usage_error(command, "%s", error.message);
+        return false;
+    }
+    if (!shares.count)
         return true;
-    *status = usage_error(command, "%s", error.message);
-    return false;
+    args->profile.time =
+        time_shares_to_seconds(&shares, args->inputs.items[0], &args->texts, &error);
+    if (!args->profile.time)
+        *status = command_failed(&error);
+    return args->profile.time;
+}
+
+static void list_images(const struct profile *profile)
+{
+    AUTO_FREE uint64_t *samples = xcalloc(profile->locations.count, sizeof *samples);
+    const struct profile_location *locations = profile->locations.items;
+    vec_for_each (entry, &profile->entries)
+        samples[profile_entry_location(profile, entry) - locations] += entry->samples;
+    for (size_t at = 0; at < profile->locations.count;) {
+        struct image *image = locations[at].image;
+        uint64_t all = 0, unnamed = 0;
+        for (; at < profile->locations.count && locations[at].image == image; at++) {
+            all += samples[at];
+            unnamed += profile->symbols.items[locations[at].symbol].info.raw_name ? 0 : samples[at];
+        }
+        if (!all || !image)
+            continue;
+        char id[BUILD_ID_TEXT_SIZE];
+        message_print(
+            "%s: build id %s, %" PRIu64 " samples, %" PRIu64 " without a name%s%s", image->path,
+            image->build_id.size ? build_id_format(&image->build_id, id) : "none", all, unnamed,
+            unnamed ? ": " : "", unnamed ? image_explain_missing_names(image) : "");
+    }
+}
+
+bool analysis_inspect(const struct analysis_args *args, const struct profile *profile,
+                      struct error *error)
+{
+    if (args->verbose)
+        list_images(profile);
+    return filters_check(profile, error);
 }
 
 /* Each pass frees what the next allocates again. Giving that back to the kernel in between costs
@@ -42,9 +104,11 @@ struct profile *analysis_load(struct analysis_args *args, const struct command_h
     struct error error;
     struct profile *profile =
         profile_load(args->inputs.items, args->inputs.count, &args->profile, &error);
-    if (!profile)
-        *status = command_failed(&error);
-    return profile;
+    if (profile && analysis_inspect(args, profile, &error))
+        return profile;
+    profile_destroy(profile);
+    *status = command_failed(&error);
+    return NULL;
 }
 
 bool analysis_open_output(const struct analysis_args *args, const char *path, struct out *out,
@@ -52,10 +116,10 @@ bool analysis_open_output(const struct analysis_args *args, const char *path, st
 {
     struct stat output;
     struct stat input;
-    if (path && stat(path, &output) == 0)
+    if (path && stat(path, &output) == 0 && S_ISREG(output.st_mode))
         vec_for_each (name, &args->inputs)
-            if (stat(*name, &input) == 0 && input.st_dev == output.st_dev &&
-                input.st_ino == output.st_ino)
+            if ((str_equal(*name, "-") ? fstat(STDIN_FILENO, &input) : stat(*name, &input)) == 0 &&
+                input.st_dev == output.st_dev && input.st_ino == output.st_ino)
                 return error_set(error, "%s is an input, and would be lost; choose another -o",
                                  path);
     return out_init_path(out, path, error);
@@ -65,6 +129,9 @@ int analysis_finish(struct profile *profile, struct out *out)
 {
     struct error error;
     bool written = out_finish(out, &error);
+    struct stat file;
+    if (!written && out->owns_fd && lstat(out->name, &file) == 0 && S_ISREG(file.st_mode))
+        unlink(out->name);
     warnings_print(profile->warnings);
     profile_destroy(profile);
     return written ? STATUS_OK : command_failed(&error);

@@ -8,8 +8,14 @@
 struct analysis_args {
     struct strings inputs;
     uint64_t jobs;
-    bool force;
+    bool force, verbose;
     struct profile_options profile;
+    struct arena texts; /* of the filters */
+};
+
+/* Each command of perf has its own short forms for the shared options. 0 stands for none. */
+struct analysis_letters {
+    char comms, cpu, dsos, symbols, force;
 };
 
 void analysis_args_deinit(struct analysis_args *args);
@@ -19,32 +25,42 @@ void analysis_args_deinit(struct analysis_args *args);
     {'i', "input", "FILE", "The recording, or - for standard input (default: perf.data)", \
      .strings = &(args)->inputs}
 
-#define ANALYSIS_OPTIONS(args) \
+#define ANALYSIS_OPTIONS(args, letters) \
     {0, "jobs", "N", "Threads to use (default: one for each CPU)", \
      .number = &(args)->jobs, .min = 1, .max = 256}, \
-    {0, "comms", "LIST", "Only threads with these names", .string = &(args)->profile.comms}, \
+    {(letters).comms, "comms", "LIST", "Only threads with these names", \
+     .string = &(args)->profile.comms}, \
     {0, "pid", "LIST", "Only these processes", .string = &(args)->profile.pids}, \
     {0, "tid", "LIST", "Only these threads", .string = &(args)->profile.tids}, \
-    {'C', "cpu", "LIST", "Only these CPUs, such as 0,2-3", .string = &(args)->profile.cpu_list}, \
-    {0, "dsos", "LIST", "Only samples in these images", .string = &(args)->profile.dsos}, \
-    {0, "symbols", "LIST", "Only samples in these functions", \
+    {(letters).cpu, "cpu", "LIST", "Only these CPUs, such as 0,2-3", \
+     .string = &(args)->profile.cpu_list}, \
+    {(letters).dsos, "dsos", "LIST", "Only samples in these images", \
+     .string = &(args)->profile.dsos}, \
+    {(letters).symbols, "symbols", "LIST", "Only samples in these functions", \
      .string = &(args)->profile.symbols}, \
-    {0, "time", "START,END", "Only this span, in the seconds that script prints", \
+    {0, "time", "START,END", \
+     "Only this span, in the seconds that script prints; or parts, such as 10%/2,50%-60%", \
      .string = &(args)->profile.time}, \
     {0, "symfs", "DIR", "Look for binaries and debug files under DIR", \
      .string = &(args)->profile.symfs}, \
     {0, "kallsyms", "FILE", "Kernel symbols, in the form of /proc/kallsyms", \
      .string = &(args)->profile.kallsyms}, \
     {'k', "vmlinux", "FILE", "The kernel's ELF file", .string = &(args)->profile.vmlinux}, \
-    {0, "force", NULL, "Accepted for perf's sake: files of any owner are read", \
+    {'v', "verbose", NULL, "Also list the sampled images, and why any lack names", \
+     .flag = &(args)->verbose}, \
+    {(letters).force, "force", NULL, "Accepted for perf's sake: files of any owner are read", \
      .flag = &(args)->force}
 /* clang-format on */
 
-/* Fills in the defaults and checks the filters. On false, `*status` is that of a usage error. */
+/* Fills in the defaults and checks the filters. On false the error has been printed. */
 bool analysis_args_finish(struct analysis_args *args, const struct command_help *command,
                           int *status);
 
-/* As above, then loads the inputs. On NULL the error has been printed. */
+/* Checks the profile against the filters, and does what --verbose asks. */
+bool analysis_inspect(const struct analysis_args *args, const struct profile *profile,
+                      struct error *error);
+
+/* Both of the above, around loading the inputs. On NULL the error has been printed. */
 struct profile *analysis_load(struct analysis_args *args, const struct command_help *command,
                               int *status);
 
@@ -52,5 +68,6 @@ struct profile *analysis_load(struct analysis_args *args, const struct command_h
 bool analysis_open_output(const struct analysis_args *args, const char *path, struct out *out,
                           struct error *error);
 
-/* Flushes `out`, prints the profile's warnings, destroys it, and gives the exit status. */
+/* Flushes `out`, prints the profile's warnings, destroys it, and gives the exit status. A file
+ * that could not be written in full is removed. */
 int analysis_finish(struct profile *profile, struct out *out);

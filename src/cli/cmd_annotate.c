@@ -16,6 +16,8 @@ static const struct command_help HELP = {
     .max_operands = 1,
 };
 
+static const struct analysis_letters LETTERS = {.cpu = 'C', .dsos = 'd', .force = 'f'};
+
 struct annotate_args {
     struct analysis_args analysis;
     struct annotator_options annotator;
@@ -31,6 +33,7 @@ static bool parse_args(struct annotate_args *args, int argc, char **argv, int *s
     const struct option_spec specs[] = {
         ANALYSIS_INPUT_OPTION(&args->analysis),
         {0, "stdio", NULL, "Print text, also on a terminal", .flag = &args->stdio},
+        {0, "stdio2", NULL, "The same as --stdio", .flag = &args->stdio},
         {0, "json", NULL, "Print JSON", .flag = &args->json},
         {'s', "symbol", "SYMBOL", "The function to show", .string = &args->symbol},
         {'e', "event", "NAME", "The event to show (default: the first with samples)",
@@ -47,6 +50,8 @@ static bool parse_args(struct annotate_args *args, int argc, char **argv, int *s
          .flag = &args->annotator.correct_skid, .given = &args->has_correct_skid},
         {'M', "disassembler-style", "STYLE", "att (the default) or intel", .string = &args->syntax},
         {0, "no-source", NULL, "Leave the source out of the listing", .flag = &style->no_source},
+        {0, "no-demangle", NULL, "Show C++ and Rust symbols as the symbol table has them",
+         .flag = &args->analysis.profile.mangled},
         {0, "source-dir", "DIR", "Look for source files here first",
          .string = &args->annotator.source_dir},
         {'P', "full-paths", NULL, "Show source files with their folders",
@@ -60,9 +65,7 @@ static bool parse_args(struct annotate_args *args, int argc, char **argv, int *s
         {0, "percent-limit", "PERCENT", "Show all functions or types from this share up",
          .real = &args->percent_limit, .given = &args->has_percent_limit},
         {'q', "quiet", NULL, "Leave out the headings", .flag = &style->quiet},
-        ANALYSIS_OPTIONS(&args->analysis),
-        {'d', NULL, "LIST", .string = &args->analysis.profile.dsos},
-        {'f', NULL, .flag = &args->analysis.force},
+        ANALYSIS_OPTIONS(&args->analysis, LETTERS),
         {0},
     };
     struct operands operands;

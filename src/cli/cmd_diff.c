@@ -14,6 +14,9 @@ static const struct command_help HELP = {
     .max_operands = 2,
 };
 
+static const struct analysis_letters LETTERS = {
+    .comms = 'C', .dsos = 'd', .symbols = 'S', .force = 'f'};
+
 /* Names each function that is significantly slower by more than `limit` percent. */
 static bool any_above(const struct comparison *comparison, double limit)
 {
@@ -33,6 +36,13 @@ static bool any_above(const struct comparison *comparison, double limit)
     return found;
 }
 
+static const char *format_of_path(const char *path)
+{
+    if (path && str_ends_with(path, ".svg"))
+        return "svg";
+    return path && str_ends_with(path, ".json") ? "json" : "text";
+}
+
 int command_diff(int argc, char **argv)
 {
     CLEANUP(analysis_args_deinit) struct analysis_args args = {.profile.inlines = true};
@@ -44,7 +54,7 @@ int command_diff(int argc, char **argv)
     double fail_above = INFINITY;
     const struct option_spec specs[] = {
         {0, "json", NULL, "Print every row as JSON", .flag = &json},
-        {'f', "format", "FORMAT",
+        {0, "format", "FORMAT",
          "text, json, or svg for a differential flame graph (default: by the ending of OUT)",
          .string = &format},
         {'o', "output", "OUT", "Where to write (default: standard output)", .string = &output},
@@ -61,17 +71,23 @@ int command_diff(int argc, char **argv)
         {0, "inline", NULL,
          "Inlined functions are frames of the graph (the default; or --no-inline)",
          .flag = &args.profile.inlines},
-        ANALYSIS_OPTIONS(&args),
+        ANALYSIS_OPTIONS(&args, LETTERS),
         {0},
     };
     int status;
     struct operands files;
     if (!options_parse(&HELP, specs, argc, argv, &files, &status))
         return status;
+    uint64_t order;
+    if (output && parse_u64(output, 10, &order))
+        return usage_error(&HELP, "-o %s is perf's --order, which Hotline lacks; a file is ./%s",
+                           output, output);
+    if (json && format && !str_equal(format, "json"))
+        return usage_error(&HELP, "--json and --format %s exclude each other", format);
     if (!format)
-        format = output && str_ends_with(output, ".svg") ? "svg" : "text";
-    json |= str_equal(format, "json");
-    bool svg = !json && str_equal(format, "svg");
+        format = json ? "json" : format_of_path(output);
+    json = str_equal(format, "json");
+    bool svg = str_equal(format, "svg");
     if (!json && !svg && !str_equal(format, "text"))
         return usage_error(&HELP, "unknown format '%s'; there are text, json and svg", format);
 

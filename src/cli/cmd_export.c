@@ -13,19 +13,23 @@ static const struct command_help HELP = {
     .example = "hotline export -f html -o profile.html",
 };
 
+static const struct analysis_letters LETTERS = {
+    .comms = 'c', .cpu = 'C', .dsos = 'd', .symbols = 'S'};
+
 static const struct format {
     const char *name;
     const char *default_output; /* NULL for standard output */
     void (*write)(const struct profile *profile, uint32_t event, bool by_period, struct out *out);
     bool by_period; /* unless --weight says otherwise */
+    bool fixed_weight;
     bool needs_lines, needs_samples, needs_data_addresses;
 } FORMATS[] = {
     {"html", "profile.html", view_page, .by_period = true, .needs_lines = true,
      .needs_samples = true, .needs_data_addresses = true},
     {"folded", NULL, view_folded},
     {"svg", "profile.svg", view_flame_graph, .by_period = true},
-    {"pprof", "profile.pb.gz", view_pprof, .needs_lines = true},
-    {"firefox", "profile.firefox.json", view_firefox, .needs_samples = true},
+    {"pprof", "profile.pb.gz", view_pprof, .fixed_weight = true, .needs_lines = true},
+    {"firefox", "profile.firefox.json", view_firefox, .fixed_weight = true, .needs_samples = true},
     {"speedscope", "profile.speedscope.json", view_speedscope, .by_period = true,
      .needs_samples = true},
 };
@@ -64,7 +68,7 @@ int command_export(int argc, char **argv)
          .flag = &args.profile.inlines},
         {0, "source", NULL, "The html page has source lines (the default; or --no-source)",
          .flag = &source},
-        ANALYSIS_OPTIONS(&args),
+        ANALYSIS_OPTIONS(&args, LETTERS),
         {0},
     };
     int status;
@@ -78,8 +82,12 @@ int command_export(int argc, char **argv)
     bool by_period = weight ? str_equal(weight, "period") : format->by_period;
     if (weight && !by_period && !str_equal(weight, "samples"))
         return usage_error(&HELP, "--weight must be samples or period, not '%s'", weight);
+    if (weight && format->fixed_weight)
+        return usage_error(&HELP, "--weight is not for %s, which has its own", format->name);
+    if (!source && format->write != view_page)
+        return usage_error(&HELP, "--no-source is only for html");
 
-    args.profile.lines = format->needs_lines && (source || format->write != view_page);
+    args.profile.lines = format->needs_lines && source;
     args.profile.data_addresses = format->needs_data_addresses;
     args.profile.samples = format->needs_samples;
     struct profile *profile = analysis_load(&args, &HELP, &status);

@@ -15,11 +15,14 @@ static const struct command_help HELP = {
     .example = "hotline report --stdio --no-children -s sym,srcline -g callee",
 };
 
+static const struct analysis_letters LETTERS = {
+    .comms = 'c', .cpu = 'C', .dsos = 'd', .symbols = 'S', .force = 'f'};
+
 struct report_args {
     struct analysis_args analysis;
     struct report_options report;
-    const char *sort, *event, *percentage;
-    bool browses;
+    const char *sort, *fields, *event, *percentage;
+    bool browses, group;
     bool stdio, tui, json, children, has_children, has_percent_limit, inverted, correct_skid;
     bool header, header_only, stats, events;
 };
@@ -27,6 +30,12 @@ struct report_args {
 static bool parse_graph(void *target, const char *value, struct error *error)
 {
     return graph_options_parse(target, value ? value : "", error);
+}
+
+static bool parse_colour(void *target, const char *value, struct error *error)
+{
+    return str_equal(value, "never") || str_equal(value, "auto") ||
+           error_set(error, "text has no colour, so '%s' cannot be had; use never", value);
 }
 
 static bool parse_args(struct report_args *args, int argc, char **argv, int *status)
@@ -42,6 +51,10 @@ static bool parse_args(struct report_args *args, int argc, char **argv, int *sta
          "Group by these: comm, pid, tid, cpu, dso, sym, rawsym, tier, srcline, srcfile, type, "
          "typeoff (default: " SORT_DEFAULT ")",
          .string = &args->sort},
+        {'F', "fields", "COLUMNS",
+         "Print every row, with these columns: sort keys, overhead, overhead_children, sample, "
+         "period; +COLUMNS adds to the usual ones",
+         .string = &args->fields},
         {0, "children", NULL, "Sort by inclusive cost; --no-children leaves it out",
          .flag = &args->children, .given = &args->has_children},
         {'g', "call-graph", "MODE",
@@ -53,7 +66,13 @@ static bool parse_args(struct report_args *args, int argc, char **argv, int *sta
         {'G', "inverted", NULL, "The same as -g caller", .flag = &args->inverted},
         {0, "inline", NULL, "Inlined functions are frames (the default; or --no-inline)",
          .flag = &profile->inlines},
+        {0, "max-stack", "N", "Keep the innermost N addresses of each stack (default: all)",
+         .number = &profile->max_stack, .min = 1},
+        {0, "no-demangle", NULL, "Show C++ and Rust symbols as the symbol table has them",
+         .flag = &profile->mangled},
         {'e', "event", "NAME", "Only this event", .string = &args->event},
+        {0, "group", NULL, "Accepted for perf's sake, if only one event has samples",
+         .flag = &args->group},
         {'n', "show-nr-samples", NULL, "Add a column of samples", .flag = &report->show_samples},
         {0, "show-total-period", NULL, "Add a column of periods", .flag = &report->show_period},
         {0, "percent-limit", "PERCENT", "Show all rows from this share up",
@@ -63,6 +82,8 @@ static bool parse_args(struct report_args *args, int argc, char **argv, int *sta
         {'t', "field-separator", "SEP", "Separate the columns by SEP",
          .string = &report->separator},
         {'q', "quiet", NULL, "Leave out the comment lines", .flag = &report->quiet},
+        {0, "stdio-color", "WHEN", "never or auto, for perf's sake: text has no colour",
+         .handler = parse_colour},
         {0, "full-source-path", NULL, "Show source files with their folders",
          .flag = &report->table.whole_paths},
         {0, "skid-correction", NULL,
@@ -75,14 +96,32 @@ static bool parse_args(struct report_args *args, int argc, char **argv, int *sta
         {0, "header-only", NULL, "Show only that", .flag = &args->header_only},
         {0, "stats", NULL, "Only count the records by type", .flag = &args->stats},
         {0, "events", NULL, "Only list the recording's events", .flag = &args->events},
-        ANALYSIS_OPTIONS(&args->analysis),
-        {'c', NULL, "LIST", .string = &profile->comms},
-        {'d', NULL, "LIST", .string = &profile->dsos},
-        {'S', NULL, "LIST", .string = &profile->symbols},
-        {'f', NULL, .flag = &args->analysis.force},
+        ANALYSIS_OPTIONS(&args->analysis, LETTERS),
         {0},
     };
     return options_parse(&HELP, specs, argc, argv, NULL, status);
+}
+
+/* A number among the columns stands for the flag that asks for it. */
+static bool settle_columns(struct report_args *args, struct error *error)
+{
+    struct report_options *report = &args->report;
+    const struct report_columns *columns = &report->columns;
+    if (!report_columns_parse(&report->columns, &report->table.keys, args->fields, args->sort,
+                              error))
+        return false;
+    if (report->separator && (!*report->separator || str_equal(report->separator, ".")))
+        return error_set(error, "the separator of -t cannot be empty or a dot");
+    report->show_samples |= report_columns_has(columns, COLUMN_SAMPLES);
+    report->show_period |= report_columns_has(columns, COLUMN_PERIOD);
+    bool has_total = report_columns_has(columns, COLUMN_TOTAL);
+    if (has_total && args->has_children && !args->children)
+        return error_set(error, "overhead_children and --no-children exclude each other");
+    if (has_total || (columns->are_all && !args->has_children)) {
+        args->children = has_total;
+        args->has_children = true;
+    }
+    return true;
 }
 
 /* Works out what to show, and from that how little needs to be loaded. */
@@ -90,12 +129,13 @@ static bool settle_options(struct report_args *args, struct error *error)
 {
     struct report_options *report = &args->report;
     struct table_options *table = &report->table;
-    if (!sort_keys_parse(&table->keys, args->sort, error))
+    if (!settle_columns(args, error))
         return false;
     if (args->stdio + args->json + args->tui > 1)
         return error_set(error, "--stdio, --json and --tui exclude each other");
+    bool for_a_script = report->separator || args->fields;
     bool wants_text =
-        args->stdio || args->json || report->separator || report->type_stats || args->header;
+        args->stdio || args->json || for_a_script || report->type_stats || args->header;
     args->browses = (args->tui || !wants_text) && browser_is_usable();
     if (args->tui && !args->browses)
         message_print("%s", BROWSER_UNUSABLE);
@@ -110,12 +150,14 @@ static bool settle_options(struct report_args *args, struct error *error)
         report->graph.direction = CALL_TO_CALLEES;
         report->graph.has_direction = report->graph_per_row = true;
     }
-    bool lists_all = report->graph.style == GRAPH_NONE || report->separator || report->quiet;
+    bool lists_all = report->graph.style == GRAPH_NONE || for_a_script || report->quiet;
     report->keep_short = !args->has_percent_limit && !report->graph.has_threshold && !lists_all;
     table->inclusive = args->has_children ? args->children : !args->json && !by_type;
     table->by_total = !args->json && (args->has_children || report->graph_per_row);
+    if (report->columns.are_all)
+        table->by_total &= report_columns_order(&report->columns) == COLUMN_TOTAL;
     if (args->json || (!args->browses && !report->graph_per_row &&
-                       (by_type || report->separator || !table->inclusive)))
+                       (by_type || for_a_script || !table->inclusive)))
         report->graph.style = GRAPH_NONE;
 
     struct profile_options *profile = &args->analysis.profile;
@@ -176,6 +218,12 @@ static bool show_profile(const struct profile *profile, struct report_args *args
     uint32_t event = NO_ID;
     if (args->event && !profile_choose_event(profile, args->event, &event, error))
         return false;
+    size_t sampled_events = 0;
+    vec_for_each (each, &profile->events)
+        sampled_events += each->samples > 0;
+    if (args->group && !args->event && sampled_events > 1)
+        return error_set(error, "--group: events cannot be shown side by side; without it, each "
+                                "gets a table of its own");
     struct profile_accesses *accesses = NULL;
     if (sort_keys_need_accesses(&args->report.table.keys)) {
         accesses = profile_accesses_create(profile, args->correct_skid, error);
@@ -206,10 +254,8 @@ static void report_args_deinit(struct report_args *args)
 int command_report(int argc, char **argv)
 {
     CLEANUP(report_args_deinit)
-    struct report_args args = {.analysis.profile.inlines = true,
-                               .sort = SORT_DEFAULT,
-                               .percentage = "absolute",
-                               .correct_skid = true};
+    struct report_args args = {
+        .analysis.profile.inlines = true, .percentage = "absolute", .correct_skid = true};
     int status;
     struct error error;
     if (!parse_args(&args, argc, argv, &status))

@@ -7,12 +7,15 @@
 
 enum { LIVE_WAIT_MS = 200 };
 
-static const struct command_help help = {
+static const struct command_help HELP = {
     .name = "script",
     .usage = "[OPTIONS]",
-    .description = "Prints every sample in time order, in the text form of `perf script`.",
+    .description = "Print every sample in time order, in the text form of `perf script`.",
     .example = "hotline script -F comm,tid,time,ip,sym --no-inline",
 };
+
+static const struct analysis_letters LETTERS = {
+    .comms = 'c', .cpu = 'C', .symbols = 'S', .force = 'f'};
 
 struct script_args {
     struct analysis_args analysis;
@@ -35,14 +38,16 @@ static bool parse_args(struct script_args *args, int argc, char **argv, int *sta
         {'F', "fields", "[TYPE:]LIST",
          "What to print, such as comm,tid,time,ip,sym; +FIELD and -FIELD change the default",
          .handler = take_fields, .target = &script->fields},
-        {0, "inline", NULL, "Show inlined functions as frames (default)",
+        {0, "inline", NULL, "Show inlined functions as frames (the default; or --no-inline)",
          .flag = &profile->inlines},
         {'G', "hide-call-graph", NULL, "One line for each sample", .flag = &args->hide_stacks},
         {0, "max-stack", "N", "At most N addresses of each stack (default: all)",
          .number = &script->max_stack, .min = 1},
-        {0, "show-cut", NULL, "End a stack that is cut with a [cut] frame (default)",
+        {0, "show-cut", NULL,
+         "End a stack that is cut with a [cut] frame (the default; or --no-show-cut)",
          .flag = &script->show_cut},
-        {0, "demangle", NULL, "Readable C++ and Rust symbols (default)", .flag = &script->demangle},
+        {0, "demangle", NULL, "Readable C++ and Rust symbols (the default; or --no-demangle)",
+         .flag = &script->demangle},
         {0, "ns", NULL, "Times with nanoseconds", .flag = &script->nanoseconds},
         {0, "reltime", NULL, "Times since the first sample", .flag = &script->relative_time},
         {0, "deltatime", NULL, "Times since the sample before", .flag = &script->delta_time},
@@ -57,19 +62,16 @@ static bool parse_args(struct script_args *args, int argc, char **argv, int *sta
          .flag = &script->show_switches},
         {0, "show-lost-events", NULL, "Also print where samples were lost",
          .flag = &script->show_lost},
-        ANALYSIS_OPTIONS(&args->analysis),
-        {'c', NULL, "LIST", NULL, .string = &profile->comms},
-        {'S', NULL, "LIST", NULL, .string = &profile->symbols},
-        {'f', NULL, NULL, NULL, .flag = &args->analysis.force},
+        ANALYSIS_OPTIONS(&args->analysis, LETTERS),
         {0},
     };
-    if (!options_parse(&help, specs, argc, argv, NULL, status) ||
-        !analysis_args_finish(&args->analysis, &help, status))
+    if (!options_parse(&HELP, specs, argc, argv, NULL, status) ||
+        !analysis_args_finish(&args->analysis, &HELP, status))
         return false;
     if (args->analysis.inputs.count > 1)
-        *status = usage_error(&help, "it takes only one recording");
+        *status = usage_error(&HELP, "it takes only one recording");
     else if (script->relative_time && script->delta_time)
-        *status = usage_error(&help, "--reltime and --deltatime exclude each other");
+        *status = usage_error(&HELP, "--reltime and --deltatime exclude each other");
     else
         *status = STATUS_OK;
     profile->samples = !args->header_only;
@@ -87,9 +89,11 @@ static bool print_stream(struct script_args *args, struct profile_stream *stream
     bool ok = true, wants_header = args->header || args->header_only;
     for (bool last = false; ok && !last;) {
         struct profile *profile = profile_stream_next(stream, LIVE_WAIT_MS, &last, error);
-        ok = profile != NULL;
-        if (!ok)
+        ok = profile && analysis_inspect(&args->analysis, profile, error);
+        if (!ok) {
+            profile_destroy(profile);
             break;
+        }
         if (wants_header && (last || profile->entries.count)) {
             view_header(profile->recordings.items[0], out);
             wants_header = false;

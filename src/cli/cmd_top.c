@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/filters.h"
 #include "cli/sampling_options.h"
 #include "profile/window.h"
 #include "record/live.h"
@@ -27,6 +28,7 @@ struct top {
     struct profile_options profile;
     struct report_options report;
     const char *sort;
+    struct arena filter_texts;
     double delay, span; /* in seconds */
     uint64_t iterations;
     bool stdio, tui;
@@ -52,7 +54,7 @@ static bool settle_options(struct top *top, struct error *error)
     if (top->delay < MIN_DELAY || top->delay > MAX_SECONDS || top->span > MAX_SECONDS)
         return error_set(error, "--delay must be from %g to %d seconds, and --window at most that",
                          MIN_DELAY, MAX_SECONDS);
-    if (!sort_keys_parse(&table->keys, top->sort, error))
+    if (!report_columns_parse(&top->report.columns, &table->keys, NULL, top->sort, error))
         return false;
     if (sort_keys_need_accesses(&table->keys))
         return error_set(error, "data types need 'hotline record' and 'hotline report'");
@@ -64,7 +66,8 @@ static bool settle_options(struct top *top, struct error *error)
     top->profile.jobs = 1; /* The machine is busy with what is being watched. */
     top->profile.stacks = top->profile.forgets = true;
     sort_keys_require(&table->keys, &top->profile);
-    return record_options_check(record, error) && profile_options_check(&top->profile, error);
+    return record_options_check(record, error) &&
+           filters_expand_names(&top->profile, &top->filter_texts, error);
 }
 
 static bool parse(struct top *top, int argc, char **argv, int *status)
@@ -253,7 +256,6 @@ int command_top(int argc, char **argv)
     inheritance_save(&inheritance);
     struct top top = {.record = {.inheritance = &inheritance, .warnings = warnings_create()},
                       .report.table.inclusive = true,
-                      .sort = SORT_DEFAULT,
                       .delay = 1,
                       .span = 10};
     top.record.output.command_line = argv;
@@ -268,6 +270,7 @@ int command_top(int argc, char **argv)
     live_recording_destroy(top.recording);
     out_deinit(&top.live.output);
     out_deinit(&top.out);
+    arena_deinit(&top.filter_texts);
     warnings_destroy(top.record.warnings);
     record_options_deinit(&top.record);
     return status;

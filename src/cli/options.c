@@ -108,7 +108,8 @@ static bool store_value(const struct option_spec *spec, const char *value, struc
     if (spec->real) {
         char *end;
         *spec->real = strtod(value, &end);
-        if (end == value || *end || !isfinite(*spec->real) || *spec->real < 0)
+        bool has_unit = str_equal(end, "%") && str_equal(spec->value_name, "PERCENT");
+        if (end == value || (*end && !has_unit) || !isfinite(*spec->real) || *spec->real < 0)
             return error_set(error, "'%s' is not a number such as 0.5", value);
     } else if (spec->strings) {
         vec_push(spec->strings, value);
@@ -147,6 +148,24 @@ static bool is_negation(const char *name, const char *other)
     return str_starts_with(name, "no-") && str_equal(name + 3, other);
 }
 
+/* The one option that `start` would abbreviate, or NULL. A later version may have a second. */
+static char *complete_name(const struct option_spec *specs, const char *start)
+{
+    const struct option_spec *found = NULL;
+    for (const struct option_spec *spec = specs; !is_end(spec); spec++) {
+        if (!spec->name ||
+            !(str_starts_with(spec->name, start) || (spec->flag && str_starts_with(start, "no-") &&
+                                                     str_starts_with(spec->name, start + 3))))
+            continue;
+        if (found)
+            return NULL;
+        found = spec;
+    }
+    if (!found)
+        return NULL;
+    return xasprintf("%s%s", str_starts_with(found->name, start) ? "" : "no-", found->name);
+}
+
 static bool parse_long(struct parser *parser, const char *word)
 {
     const char *equals = strchr(word, '=');
@@ -161,6 +180,9 @@ static bool parse_long(struct parser *parser, const char *word)
             (is_negation(name, spec->name) || is_negation(spec->name, name)))
             return take_option(parser, spec, spelling, value, true);
     parser->wants_help = str_equal(name, "help");
+    AUTO_FREE char *whole = complete_name(parser->specs, name);
+    if (whole)
+        return error_set(&parser->error, "unknown option %s; did you mean --%s?", spelling, whole);
     return error_set(&parser->error, "unknown option %s", spelling);
 }
 

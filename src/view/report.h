@@ -2,11 +2,13 @@
 #pragma once
 
 #include "view/call_graph.h"
+#include "view/report_columns.h"
 
 struct report_options {
     struct table_options table;
 
     /* For text: */
+    struct report_columns columns; /* those that the user named */
     struct graph_options graph;
     bool graph_per_row; /* Otherwise one graph follows the table. */
     double percent_limit;

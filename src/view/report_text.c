@@ -6,9 +6,7 @@
 
 /* What keeps a report short when the user sets no limit. */
 enum { SHORT_ROWS = 40, SHORT_ROWS_WITH_GRAPHS = 10, GRAPH_LINES = 150, ROW_GRAPH_LINES = 50 };
-enum { SHORT_COLUMNS = 100, NUMBER_COLUMNS = 12, ROW_GRAPH_INDENT = 12 };
-
-enum number { TOTAL_PERCENT, SELF_PERCENT, WEIGHT_PERCENT, SAMPLES, PERIOD, NUMBER_COUNT };
+enum { SHORT_COLUMNS = 100, PERCENT_COLUMNS = 8, NUMBER_COLUMNS = 12, ROW_GRAPH_INDENT = 12 };
 
 struct page {
     const struct report_options *options;
@@ -16,11 +14,37 @@ struct page {
     uint64_t whole;
     bool has_graphs;
     VEC(const struct table_row *) shown;
-    const char *number_titles[NUMBER_COUNT]; /* NULL if not shown */
-    size_t widths[SORT_KEY_COUNT];
+    struct report_columns columns;
+    size_t widths[COLUMN_COUNT]; /* in step with the columns */
     struct out text;
     struct out *out;
 };
+
+static void choose_columns(struct page *page)
+{
+    const struct report_options *options = page->options;
+    const struct report_columns *named = &options->columns;
+    const bool is_usual[COLUMN_COUNT] = {
+        [COLUMN_TOTAL] = page->table->options.inclusive,
+        [COLUMN_SELF] = true,
+        [COLUMN_WEIGHT] = page->table->weight && options->table.accesses,
+        [COLUMN_SAMPLES] = options->show_samples && !report_columns_has(named, COLUMN_SAMPLES),
+        [COLUMN_PERIOD] = options->show_period && !report_columns_has(named, COLUMN_PERIOD),
+    };
+    for (unsigned column = COLUMN_TOTAL; !named->are_all && column < COLUMN_COUNT; column++)
+        if (is_usual[column])
+            report_columns_add(&page->columns, column);
+    for (size_t i = 0; i < named->count; i++)
+        report_columns_add(&page->columns, named->items[i]);
+}
+
+static int compare_samples(const void *a, const void *b)
+{
+    const struct table_row *left = *(const struct table_row *const *)a;
+    const struct table_row *right = *(const struct table_row *const *)b;
+    int order = COMPARE(right->self.samples, left->self.samples);
+    return order ? order : COMPARE(left, right);
+}
 
 static void choose_rows(struct page *page)
 {
@@ -34,110 +58,109 @@ static void choose_rows(struct page *page)
             percent_of(cost.period, page->whole) >= options->percent_limit)
             vec_push(&page->shown, row);
     }
+    if (report_columns_order(&options->columns) == COLUMN_SAMPLES)
+        vec_sort(&page->shown, compare_samples);
 }
 
-/* The value with perf's mark for user or kernel code before a symbol. */
-static const char *cell_text(struct page *page, const struct table_row *row, enum sort_key key)
+static const char *column_title(const struct page *page, unsigned column)
+{
+    static const char *const titles[COLUMN_COUNT] = {
+        [COLUMN_TOTAL] = "Children",  [COLUMN_SELF] = "Overhead", [COLUMN_WEIGHT] = "Weight",
+        [COLUMN_SAMPLES] = "Samples", [COLUMN_PERIOD] = "Period",
+    };
+    if (column == COLUMN_SELF && page->table->options.inclusive && !page->options->columns.are_all)
+        return "Self";
+    return column_is_number(column) ? titles[column] : sort_key_title(column);
+}
+
+static void write_number(const struct page *page, const struct table_row *row, unsigned column,
+                         struct out *text)
+{
+    struct cost cost = column == COLUMN_TOTAL ? row->total : row->self;
+    if (column >= COLUMN_SAMPLES)
+        out_decimal(text, column == COLUMN_SAMPLES ? cost.samples : cost.period, 0);
+    else
+        out_percent(text,
+                    column == COLUMN_WEIGHT ? percent_of(row->weight, page->table->weight)
+                                            : percent_of(cost.period, page->whole),
+                    0);
+}
+
+/* A symbol has perf's mark for user or kernel code before it. */
+static const char *cell_text(struct page *page, const struct table_row *row, unsigned column)
 {
     page->text.size = 0;
-    if (key == SORT_SYM) {
-        const struct image *image = table_row_location(page->table, row)->image;
-        bool kernel = image && (image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE);
-        out_str(&page->text, kernel ? "[k] " : "[.] ");
+    if (column == SORT_SYM) {
+        enum image_kind kind = page->table->profile->functions.items[row->function].kind;
+        out_str(&page->text, kind == IMAGE_KERNEL || kind == IMAGE_MODULE ? "[k] " : "[.] ");
     }
-    table_write_value(page->table, row, key, &page->text);
+    if (column_is_number(column))
+        write_number(page, row, column, &page->text);
+    else
+        table_write_value(page->table, row, column, &page->text);
     return out_string(&page->text);
 }
 
-static void measure_columns(struct page *page)
+static size_t measure_column(struct page *page, size_t index)
 {
-    const struct sort_keys *keys = &page->table->options.keys;
-    for (size_t i = 0; i < keys->count; i++) {
-        size_t width = strlen(sort_key_title(keys->items[i]));
-        vec_for_each (row, &page->shown) {
-            size_t columns = text_columns(cell_text(page, *row, keys->items[i]));
-            width = MAX(width, columns);
-        }
-        bool is_last = i + 1 == keys->count;
-        page->widths[i] = page->options->keep_short || is_last ? MIN(width, SHORT_COLUMNS) : width;
+    unsigned column = page->columns.items[index];
+    if (column_is_number(column))
+        return column >= COLUMN_SAMPLES ? NUMBER_COLUMNS : PERCENT_COLUMNS;
+    bool is_last = index + 1 == page->columns.count;
+    size_t limit = page->options->keep_short || is_last ? SHORT_COLUMNS : SIZE_MAX;
+    size_t width = strlen(sort_key_title(column));
+    for (size_t i = 0; i < page->shown.count && width < limit; i++) {
+        size_t columns = text_columns(cell_text(page, page->shown.items[i], column));
+        width = MAX(width, columns);
     }
+    return MIN(width, limit);
 }
 
-static void write_number_cell(struct page *page, enum number number, const char *text, bool first)
-{
-    const char *separator = page->options->separator;
-    size_t width = number <= WEIGHT_PERCENT ? strlen("Overhead") : NUMBER_COLUMNS;
-    if (separator)
-        out_printf(page->out, "%s%s", first ? "" : separator, text);
-    else
-        out_printf(page->out, "%s%*s", first ? "" : "  ", (int)width, text);
-}
-
-/* As in perf, a separator inside a field becomes a dot. */
+/* As in perf, a separator inside a name becomes a dot. */
 static void write_separated(const char *text, const char *separator, struct out *out)
 {
     AUTO_FREE char *copy = xstrdup(text);
-    for (char *found = copy; *separator && (found = strstr(found, separator)); found++)
+    for (char *found = copy; (found = strstr(found, separator)); found++)
         *found = '.';
-    out_str(out, separator);
     out_text(out, copy);
 }
 
-static void write_key_cell(struct page *page, size_t column, const char *text)
+static void write_cell(struct page *page, size_t index, const char *text)
 {
-    if (page->options->separator) {
-        write_separated(text, page->options->separator, page->out);
-        return;
-    }
-    out_str(page->out, "  ");
-    bool is_last = column + 1 == page->table->options.keys.count;
-    if (is_last && !(page->options->keep_short && text_columns(text) > page->widths[column]))
+    const char *separator = page->options->separator;
+    size_t width = page->widths[index];
+    bool is_last = index + 1 == page->columns.count;
+    if (index)
+        out_str(page->out, separator ? separator : "  ");
+    if (column_is_number(page->columns.items[index])) {
+        out_repeat(page->out, ' ', width - strnlen(text, width));
+        out_str(page->out, text);
+    } else if (separator) {
+        write_separated(text, separator, page->out);
+    } else if (is_last && !(page->options->keep_short && text_columns(text) > width)) {
         out_text(page->out, text);
-    else
-        out_text_column(page->out, text, page->widths[column]);
+    } else {
+        out_text_column(page->out, text, width);
+    }
 }
 
 static void write_titles(struct page *page, bool as_dots)
 {
-    const struct sort_keys *keys = &page->table->options.keys;
     out_str(page->out, "# ");
-    bool first = true;
-    for (enum number number = 0; number < NUMBER_COUNT; number++) {
-        if (!page->number_titles[number])
-            continue;
-        const char *dots = number <= WEIGHT_PERCENT ? "........" : "............";
-        write_number_cell(page, number, as_dots ? dots : page->number_titles[number], first);
-        first = false;
-    }
-    for (size_t i = 0; i < keys->count; i++) {
+    for (size_t i = 0; i < page->columns.count; i++) {
         page->text.size = 0;
         out_repeat(&page->text, '.', page->widths[i]);
-        write_key_cell(page, i, as_dots ? out_string(&page->text) : sort_key_title(keys->items[i]));
+        write_cell(page, i,
+                   as_dots ? out_string(&page->text) : column_title(page, page->columns.items[i]));
     }
     out_char(page->out, '\n');
 }
 
 static void write_row(struct page *page, const struct table_row *row)
 {
-    const struct sort_keys *keys = &page->table->options.keys;
     out_str(page->out, page->options->separator ? "" : "  ");
-    bool first = true;
-    for (enum number number = 0; number < NUMBER_COUNT; number++) {
-        if (!page->number_titles[number])
-            continue;
-        struct cost cost = number == TOTAL_PERCENT ? row->total : row->self;
-        page->text.size = 0;
-        if (number == WEIGHT_PERCENT)
-            out_printf(&page->text, "%.2f%%", percent_of(row->weight, page->table->weight));
-        else if (number <= SELF_PERCENT)
-            out_printf(&page->text, "%.2f%%", percent_of(cost.period, page->whole));
-        else
-            out_decimal(&page->text, number == SAMPLES ? cost.samples : cost.period, 0);
-        write_number_cell(page, number, out_string(&page->text), first);
-        first = false;
-    }
-    for (size_t i = 0; i < keys->count; i++)
-        write_key_cell(page, i, cell_text(page, row, keys->items[i]));
+    for (size_t i = 0; i < page->columns.count; i++)
+        write_cell(page, i, cell_text(page, row, page->columns.items[i]));
     out_char(page->out, '\n');
 }
 
@@ -225,15 +248,12 @@ static void write_event(const struct profile *profile, uint32_t id,
         .table = table,
         .whole = options->relative ? event->period : event->all_period,
         .has_graphs = event->has_stacks && options->graph.style != GRAPH_NONE,
-        .number_titles = {table_options.inclusive ? "Children" : NULL,
-                          table_options.inclusive ? "Self" : "Overhead",
-                          table->weight && options->table.accesses ? "Weight" : NULL,
-                          options->show_samples ? "Samples" : NULL,
-                          options->show_period ? "Period" : NULL},
         .out = out,
     };
+    choose_columns(&page);
     choose_rows(&page);
-    measure_columns(&page);
+    for (size_t i = 0; !options->separator && i < page.columns.count; i++)
+        page.widths[i] = measure_column(&page, i);
     if (options->type_stats)
         profile_accesses_write_stats(options->table.accesses, id, out);
     if (!options->quiet)

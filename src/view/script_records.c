@@ -1,6 +1,7 @@
 #include "view/script_records.h"
 
 #include "base/cursor.h"
+#include "base/search.h"
 #include "view/script_line.h"
 
 #include <inttypes.h>
@@ -178,15 +179,7 @@ void record_lines_update(struct record_lines *records, const struct perf_reader 
 
 size_t record_lines_until(const struct record_lines *records, uint64_t time)
 {
-    size_t low = 0, high = records->lines.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (records->lines.items[middle].time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, records->lines.count, records->lines.items[i].time <= time);
 }
 
 void record_lines_write(const struct record_lines *records, size_t first, size_t end,
