@@ -5,7 +5,6 @@
 #include "record/recorder.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <time.h>
@@ -17,7 +16,7 @@ static const struct command_help HELP = {
     .name = "record",
     .usage = "[OPTIONS] [--] [COMMAND [ARGUMENTS]]",
     .description =
-        "Samples a command with all its threads and children, and writes whole stacks through "
+        "Sample a command with all its threads and children, and write whole stacks through "
         "native and JIT code to perf.data. With -p, -t, -a or -C the command only sets the "
         "duration; without one, Ctrl-C ends the recording.",
     .example = "hotline record node app.js\nhotline record -p 4242 -- sleep 10",
@@ -233,21 +232,10 @@ static int record(struct record_command *command)
     return status;
 }
 
-/* Otherwise the first files that we open would get our messages. The command finds them closed. */
-static void occupy_standard_descriptors(void)
-{
-    int fd;
-    do
-        fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    while (fd >= 0 && fd <= STDERR_FILENO);
-    close_indirect(&fd);
-}
-
 int command_record(int argc, char **argv)
 {
     struct inheritance inheritance;
     inheritance_save(&inheritance);
-    occupy_standard_descriptors();
     /* Parsing reorders argv. */
     AUTO_FREE char **command_line = xcalloc((size_t)argc + 2, sizeof *command_line);
     command_line[0] = program_invocation_name;

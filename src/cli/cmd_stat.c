@@ -4,6 +4,7 @@
 #include "stat/recording.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -230,6 +231,8 @@ static int count(struct session *session)
     CLEANUP(runner_deinit) struct runner runner = {.signals = -1};
     if (!control_init(&control, options->control, &error) || !runner_init(&runner, &error))
         return command_failed(&error);
+    /* A closed pipe is then a failed write, which also ends the command. */
+    signal(SIGPIPE, SIG_IGN);
     options->run.control = &control;
     return count_runs(session, &runner);
 }

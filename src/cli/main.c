@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 static const struct command {
@@ -43,8 +44,31 @@ static int run_command(int argc, char **argv)
     return STATUS_USAGE;
 }
 
+/* Otherwise the first files that we open would get our messages. A command finds them closed. */
+static void occupy_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close_indirect(&fd);
+}
+
+static void do_nothing(int signal_number)
+{
+}
+
+/* A write past the file size limit then fails like any other. A command would inherit SIG_IGN. */
+static void survive_size_limit(void)
+{
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
+    occupy_standard_descriptors();
+    survive_size_limit();
     file_guard_mappings();
     CLEANUP(out_deinit) struct out out;
     if (argc < 2) {

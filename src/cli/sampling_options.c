@@ -74,9 +74,8 @@ void sampling_block_signals(const struct record_options *options, sigset_t *sign
     if (!sigismember(&options->inheritance->ignored, SIGHUP))
         sigaddset(signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, signals, NULL);
-    /* A closed pipe or a file size limit is then a failed write like any other. */
+    /* A closed pipe is then a failed write like any other. */
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     /* Ctrl-\ is for the command: a JVM answers it with a dump of its threads, and runs on. */
     if (options->command)
         signal(SIGQUIT, SIG_IGN);

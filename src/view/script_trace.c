@@ -64,7 +64,6 @@ struct trace_printer *trace_printer_create(const struct perf_info *info, struct 
     struct sigaction action = {.sa_handler = report_crash, .sa_flags = SA_RESETHAND};
     sigaction(SIGSEGV, &action, NULL);
     sigaction(SIGFPE, &action, NULL);
-    sigaction(SIGBUS, &action, NULL);
 
     struct trace_printer *printer = xcalloc(1, sizeof *printer);
     printer->info = info;
