@@ -6,15 +6,19 @@ Usage: generate.py HOTLINE OUTPUT...
 import re
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+# Words after a command that have options of their own.
+MODES = {"stat": ["record", "report"]}
 
 EXIT_STATUS = """.SH EXIT STATUS
 0 for success, also for a damaged file that was recovered with a warning; 1 for failure;
 2 for wrong usage.
-.B record
-and
+.BR record ,
 .B stat
+and
+.B top
 return the status of their command: 128+N for signal N, 127 if it was not found,
 and 126 if it could not be run.
 """
@@ -44,16 +48,37 @@ def parse_option(text: str) -> Option:
     return Option([flag for flag in found.group(1, 2) if flag], found[3], " ".join(right.split()))
 
 
+def read_command(program: str, name: str, summary: str) -> Command:
+    text = subprocess.check_output([program, *name.split(), "--help"], text=True)
+    found = re.fullmatch(r"(?s)Usage: (.*?)\n\n(.*)\nOptions:\n(.*)\nExample:\n(.*)", text)
+    assert found, text
+    options = [parse_option(part) for part in re.split(r"\n(?= {2,6}-)", found[3])]
+    return Command(name, summary, found[1], found[2], options, found[4])
+
+
 def read_commands(program: str) -> list[Command]:
-    commands = []
     overview = subprocess.check_output([program, "--help"], text=True)
-    for name, summary in re.findall(r"(?m)^  (\w+)  +([A-Z].*)", overview):
-        text = subprocess.check_output([program, name, "--help"], text=True)
-        found = re.fullmatch(r"(?s)Usage: (.*?)\n\n(.*)\nOptions:\n(.*)\nExample:\n(.*)", text)
-        assert found, text
-        options = [parse_option(part) for part in re.split(r"\n(?= {2,6}-)", found[3])]
-        commands.append(Command(name, summary, found[1], found[2], options, found[4]))
+    found = re.findall(r"(?m)^  (\w+)  +([A-Z].*)", overview)
+    commands = [read_command(program, name, summary) for name, summary in found]
+    for command in commands:
+        for word in MODES.get(command.name, []):
+            mode = read_command(program, f"{command.name} {word}", "")
+            command.options += [
+                replace(option, help=f"After '{word}': {option.help}")
+                for option in mode.options
+                if option not in command.options
+            ]
     return commands
+
+
+def spellings(command: Command) -> dict[str, Option]:
+    """Each flag once, with the negations that the help mentions."""
+    found: dict[str, Option] = {}
+    for option in command.options:
+        negations = [f"--no-{flag[2:]}" for flag in option.flags if flag[1] == "-"]
+        for flag in option.flags + [word for word in negations if word in option.help]:
+            found.setdefault(flag, option)
+    return found
 
 
 def roff(text: str) -> str:
@@ -96,10 +121,7 @@ def main_manual(commands: list[Command]) -> str:
 
 def bash_completion(commands: list[Command]) -> str:
     cases = "".join(
-        f"    {command.name}) words='"
-        + " ".join(flag for option in command.options for flag in option.flags)
-        + "' ;;\n"
-        for command in commands
+        f"    {command.name}) words='{' '.join(spellings(command))}' ;;\n" for command in commands
     )
     return f"""# Completion for hotline.
 _hotline() {{
@@ -122,10 +144,10 @@ def zsh_completion(commands: list[Command]) -> str:
     script += "shift words\n(( CURRENT-- ))\ncase $words[1] in\n"
     for command in commands:
         script += f"{command.name})\n    _arguments -S \\\n"
-        for option in command.options:
+        for flag, option in spellings(command).items():
             text = re.sub(r"([][:\\])", r"\\\1", option.help).replace("'", "'\\''")
             value = ":value:_files" if option.value and "[" not in option.value[:2] else ""
-            script += "".join(f"        '*{flag}[{text}]{value}' \\\n" for flag in option.flags)
+            script += f"        '*{flag}[{text}]{value}' \\\n"
         script += "        '*:argument:_files' ;;\n"
     return script + "esac\n"
 
