@@ -185,7 +185,7 @@ static const char *explain_missing_names(struct image *image)
     return "its file was overwritten or damaged before they could be read";
 }
 
-void jit_image_release(struct image *image)
+void jit_image_forget(struct image *image)
 {
     struct jit_image *jit = jit_image_of(image);
     struct map_slot pair;
@@ -196,6 +196,12 @@ void jit_image_release(struct image *image)
     }
     map_deinit(&jit->loaded);
     arena_deinit(&jit->arena);
+}
+
+void jit_image_release(struct image *image)
+{
+    jit_image_forget(image);
+    struct jit_image *jit = jit_image_of(image);
     if (jit->source)
         jit->ops->destroy(jit->source);
     jit->source = NULL;

@@ -24,7 +24,10 @@ struct jit_source_ops {
 struct image *jit_image_create(const char *path, const struct jit_source_ops *ops, void *source,
                                struct warnings *warnings);
 
-/* Destroys the source and frees all that was read, which leaves an image without functions. */
+/* Frees all that was read, with the names, lines and rules that were given out. Not thread-safe. */
+void jit_image_forget(struct image *image);
+
+/* Also destroys the source, which leaves an image without functions. */
 void jit_image_release(struct image *image);
 
 /* The image warns when a sampled address has other names in `claims`, which has no times. */
@@ -40,7 +43,7 @@ static inline uint32_t jit_offset_function(uint64_t offset)
     return (uint32_t)(offset >> 32);
 }
 
-/* These never give NULL, and what they give lives as long as the image. */
+/* These never give NULL, and what they give lives until the image forgets it. */
 const struct jit_function *jit_image_function(struct image *image, uint32_t number);
 const struct jit_line_table *jit_image_lines(struct image *image, uint32_t number);
 
