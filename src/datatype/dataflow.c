@@ -100,16 +100,18 @@ static bool solve(struct solver *solver)
     return true;
 }
 
-void dataflow_init(struct dataflow *flow, const struct scope *scope, struct type_reader *types,
+void dataflow_init(struct dataflow *flow, struct scope *scope, struct type_reader *types,
                    const struct linkage *linkage)
 {
-    *flow = (struct dataflow){.machine = {.scope = scope, .types = types, .linkage = linkage}};
+    *flow =
+        (struct dataflow){scope, .machine = {.scope = scope, .types = types, .linkage = linkage}};
 }
 
 /* Put off until the first access is asked about, since many functions have none sampled. */
 static void find_states(struct dataflow *flow)
 {
-    const struct scope *scope = flow->machine.scope;
+    struct scope *scope = flow->scope;
+    scope_read_variables(scope, flow->machine.types);
     size_t count = scope->graph.blocks.count;
     if (count > DATAFLOW_MAX_BLOCKS)
         return;

@@ -7,12 +7,13 @@
 enum { DATAFLOW_MAX_BLOCKS = 100000 };
 
 struct dataflow {
+    struct scope *scope;
     struct machine machine;
     struct machine_state *states; /* at the start of each block; NULL if it gave up */
     bool positioned; /* `states` were sought, and the machine stands at an instruction. */
 };
 
-void dataflow_init(struct dataflow *flow, const struct scope *scope, struct type_reader *types,
+void dataflow_init(struct dataflow *flow, struct scope *scope, struct type_reader *types,
                    const struct linkage *linkage);
 void dataflow_deinit(struct dataflow *flow);
 

@@ -3,9 +3,8 @@
 #if HAVE_DWARF
 #include "base/hash.h"
 #include "base/pool.h"
+#include "base/search.h"
 #include "base/vec.h"
-
-#include <dwarf.h>
 
 enum { MAX_SCOPE_DEPTH = 32, MAX_NAMESAKES = 64 };
 
@@ -100,33 +99,38 @@ static void add_type(struct debug_index *index, Dwarf_Off unit, Dwarf_Die *die, 
                  (struct entry){name, hash_mix(scope, (uint64_t)size), unit, dwarf_dieoffset(die)});
 }
 
-static void scan_scope(struct debug_index *index, Dwarf_Off unit, Dwarf_Die *parent, uint64_t scope,
-                       unsigned depth)
+struct unit_scan {
+    struct debug_index *index;
+    Dwarf_Off unit;
+    void *last_seen;
+};
+
+static void scan_scope(struct unit_scan *scan, Dwarf_Die *parent, uint64_t scope, unsigned depth)
 {
-    Dwarf_Die die;
-    if (depth > MAX_SCOPE_DEPTH || dwarf_child(parent, &die) != 0)
+    if (depth > MAX_SCOPE_DEPTH)
         return;
-    do {
+    Dwarf_Die die;
+    die_for_each_unseen_child (&die, parent, &scan->last_seen) {
         switch (dwarf_tag(&die)) {
         case DW_TAG_variable:
-            add_variable(index, unit, &die);
+            add_variable(scan->index, scan->unit, &die);
             break;
         case DW_TAG_structure_type:
         case DW_TAG_class_type:
         case DW_TAG_union_type:
-            add_type(index, unit, &die, scope);
+            add_type(scan->index, scan->unit, &die, scope);
             break;
         case DW_TAG_namespace:
-            scan_scope(index, unit, &die, hash_mix(scope, hash_name(&die)), depth + 1);
+            scan_scope(scan, &die, hash_mix(scope, hash_name(&die)), depth + 1);
             break;
         case DW_TAG_subprogram:
         case DW_TAG_lexical_block:
-            scan_scope(index, unit, &die, hash_u64(scope), depth + 1);
+            scan_scope(scan, &die, hash_u64(scope), depth + 1);
             break;
         default:
             break;
         }
-    } while (dwarf_siblingof(&die, &die) == 0);
+    }
 }
 
 static bool open_unit(struct debug_handle *handle, Dwarf_Off offset, Dwarf_Die *unit)
@@ -146,7 +150,8 @@ static void scan_unit(void *context, size_t index, unsigned worker)
     struct debug_handle *handle = debug_info_borrow(scan->info);
     Dwarf_Die unit;
     if (open_unit(handle, scan->units.items[index], &unit))
-        scan_scope(&scan->parts[worker], scan->units.items[index], &unit, 0, 0);
+        scan_scope(&(struct unit_scan){&scan->parts[worker], scan->units.items[index]}, &unit, 0,
+                   0);
     debug_handle_return(handle);
 }
 
@@ -228,15 +233,7 @@ void debug_index_destroy(struct debug_index *index)
 
 static size_t count_up_to(const struct entries *table, uint64_t key)
 {
-    size_t low = 0, high = table->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table->items[middle].key <= key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, table->count, table->items[i].key <= key);
 }
 
 static bool open_entry(struct debug_handle *handle, const struct entry *entry, Dwarf_Die *die)

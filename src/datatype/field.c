@@ -1,5 +1,7 @@
 #include "datatype/field.h"
 
+#include "base/search.h"
+
 enum {
     /* Unions within unions multiply the ways to a field. */
     MAX_STEPS = 4096,
@@ -49,15 +51,8 @@ bool place_is_inside(struct place place)
 /* The last member of a struct that starts at or before `offset`, or NULL. */
 static const struct type_member *member_before(const struct type *type, uint64_t offset)
 {
-    uint32_t low = 0, high = type->member_count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (type->members[middle].offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &type->members[low - 1] : NULL;
+    size_t count = COUNT_LEADING(i, type->member_count, type->members[i].offset <= offset);
+    return count ? &type->members[count - 1] : NULL;
 }
 
 static bool member_covers(const struct type_member *member, uint64_t offset)

@@ -1,18 +1,12 @@
 #include "datatype/flow_graph.h"
 
+#include "base/search.h"
 #include "datatype/jump_tables.h"
 
 uint32_t flow_graph_rank(const struct flow_graph *graph, uint64_t address)
 {
-    size_t low = 0, high = graph->instructions.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (graph->instructions.items[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (uint32_t)low;
+    const struct instruction *items = graph->instructions.items;
+    return (uint32_t)COUNT_LEADING(i, graph->instructions.count, items[i].address < address);
 }
 
 uint32_t flow_graph_find(const struct flow_graph *graph, uint64_t address)

@@ -1,6 +1,5 @@
 #include "datatype/scope.h"
 
-#include "datatype/type_name.h"
 #include "datatype/variable.h"
 
 void scope_deinit(struct scope *scope)
@@ -14,7 +13,6 @@ void scope_deinit(struct scope *scope)
 }
 
 #if HAVE_DWARF
-#include <dwarf.h>
 
 enum {
     MAX_BLOCK_DEPTH = 256,
@@ -27,6 +25,7 @@ struct reading {
     struct scope *scope;
     struct type_reader *types;
     struct anchor frame_base;
+    void *last_seen;
 };
 
 static int compare_ranges(const void *a, const void *b)
@@ -94,10 +93,10 @@ static void add_call_site(struct reading *reading, Dwarf_Die *site)
 
 static void read_block(struct reading *reading, Dwarf_Die *parent, Dwarf_Die *block, unsigned depth)
 {
-    Dwarf_Die die;
-    if (depth > MAX_BLOCK_DEPTH || dwarf_child(parent, &die) != 0)
+    if (depth > MAX_BLOCK_DEPTH)
         return;
-    do {
+    Dwarf_Die die;
+    die_for_each_unseen_child (&die, parent, &reading->last_seen) {
         switch (dwarf_tag(&die)) {
         case DW_TAG_variable:
         case DW_TAG_formal_parameter:
@@ -118,7 +117,7 @@ static void read_block(struct reading *reading, Dwarf_Die *parent, Dwarf_Die *bl
         default:
             break;
         }
-    } while (dwarf_siblingof(&die, &die) == 0);
+    }
 }
 
 /* Code that is not optimised has no call sites, but its callees may be in the same image. */
@@ -134,13 +133,6 @@ static void find_other_callees(struct scope *scope, struct type_reader *types)
     }
 }
 
-static bool starts_statement(Dwarf_Die *unit, const struct instruction *instruction)
-{
-    Dwarf_Line *line = dwarf_getsrc_die(unit, instruction->address);
-    Dwarf_Addr address;
-    return !line || dwarf_lineaddr(line, &address) != 0 || address == instruction->address;
-}
-
 static bool replaces_register(const struct instruction *instruction, unsigned reg)
 {
     bool is_step = instruction->source == OPERAND_IMMEDIATE &&
@@ -153,19 +145,19 @@ static bool replaces_register(const struct instruction *instruction, unsigned re
  * until its end. When a register is replaced, what was said of it is therefore not believed again
  * until the next row of the line table.
  */
-static void interrupt_stale_facts(struct scope *scope, Dwarf_Die *unit)
+static void interrupt_stale_facts(struct scope *scope, const struct row_starts *rows)
 {
     const struct instruction *code = scope->graph.instructions.items;
-    for (size_t id = 0; id < scope->facts.count; id++) {
+    for (size_t id = 0; rows && id < scope->facts.count; id++) {
         struct fact rest = scope->facts.items[id];
         if (!operand_is_register(rest.reg) || rest.reg == ARCH_REG_SP)
             continue;
         for (uint32_t i = rest.first + 1; i < rest.end; i++) {
-            if (!replaces_register(&code[i - 1], rest.reg) || starts_statement(unit, &code[i]))
+            if (!replaces_register(&code[i - 1], rest.reg) || row_starts_has(rows, code[i].address))
                 continue;
             scope->facts.items[id].end = i;
             for (rest.first = i;
-                 rest.first < rest.end && !starts_statement(unit, &code[rest.first]);)
+                 rest.first < rest.end && !row_starts_has(rows, code[rest.first].address);)
                 rest.first++;
             if (rest.first < rest.end && scope->facts.count < MAX_FACTS)
                 vec_push(&scope->facts, rest);
@@ -212,13 +204,19 @@ bool scope_init(struct scope *scope, struct type_reader *types, const struct lin
         return false;
 
     scope->has_c_calls = language != DW_LANG_Go;
-    scope->callees = xcalloc(scope->graph.instructions.count, sizeof *scope->callees);
-    struct reading reading = {scope, types, variable_frame_base(&function)};
-    read_block(&reading, &function, &function, 0);
-    find_other_callees(scope, types);
-    interrupt_stale_facts(scope, &unit);
-    index_facts(scope);
+    scope->function = function;
     return true;
+}
+
+void scope_read_variables(struct scope *scope, struct type_reader *types)
+{
+    uint64_t address = scope->graph.instructions.items->address;
+    scope->callees = xcalloc(scope->graph.instructions.count, sizeof *scope->callees);
+    struct reading reading = {scope, types, variable_frame_base(&scope->function)};
+    read_block(&reading, &scope->function, &scope->function, 0);
+    find_other_callees(scope, types);
+    interrupt_stale_facts(scope, debug_handle_row_starts(types->handle, address));
+    index_facts(scope);
 }
 
 #else
@@ -229,6 +227,10 @@ bool scope_init(struct scope *scope, struct type_reader *types, const struct lin
     *scope = (struct scope){0};
     *why_not = ACCESS_NO_DEBUG_INFO;
     return false;
+}
+
+void scope_read_variables(struct scope *scope, struct type_reader *types)
+{
 }
 
 #endif

@@ -30,18 +30,25 @@ struct callee {
 
 struct scope {
     struct flow_graph graph;
+    bool has_c_calls; /* Its calls follow the C calling convention. */
+#if HAVE_DWARF
+    Dwarf_Die function;
+#endif
+    /* From scope_read_variables: */
     VEC(struct fact) facts;
     uint32_t *active; /* for each instruction in turn, its facts */
     uint32_t *active_starts;
     struct callee *callees; /* for each instruction */
     bool has_variables;     /* False also for debug information that is only for line numbers. */
-    bool has_c_calls;       /* Its calls follow the C calling convention. */
 };
 
 /* False, with nothing to free, if the function at `address` has no debug information or no code. */
 bool scope_init(struct scope *scope, struct type_reader *types, const struct linkage *linkage,
                 uint64_t address, enum access_outcome *why_not);
 void scope_deinit(struct scope *scope);
+
+/* Once, and only if an access is asked about: this is most of the cost. */
+void scope_read_variables(struct scope *scope, struct type_reader *types);
 
 #define scope_for_each_fact(fact, scope, instruction)                                              \
     for (uint32_t at_ = (scope)->active_starts[instruction];                                       \

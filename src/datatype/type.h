@@ -27,12 +27,12 @@ struct type_member {
     uint64_t offset;
     uint8_t bit_offset; /* of a bit-field, from the lowest bit of the byte at `offset` */
     uint8_t bit_size;   /* 0 unless it is a bit-field */
-    bool is_base;
-    bool is_tag; /* of a Rust enum, where it may share its bytes with a variant's data */
+    bool is_tag;        /* of a Rust enum, where it may share its bytes with a variant's data */
 };
 
 struct type {
     enum type_kind kind;
+    uint32_t member_count;
     const char *name; /* "struct packet" */
     uint64_t size;
     uint64_t fingerprint;   /* equal for one type as described by several units */
@@ -40,8 +40,7 @@ struct type {
     bool points_into_array; /* It is the pointer of a vector or a slice. */
     const struct type *element;
     const struct type_member *members; /* by offset */
-    uint32_t member_count;
-    struct type_target *target; /* of a pointer or a function; see type_reader_target */
+    struct type_target *target;        /* of a pointer or a function; see type_reader_target */
 };
 
 static inline bool type_equal(const struct type *a, const struct type *b)

@@ -1,18 +1,10 @@
 #include "datatype/type_name.h"
 
 #if HAVE_DWARF
-#include <dwarf.h>
 #include <inttypes.h>
 
 /* Damaged DWARF can refer in a circle. */
 enum { MAX_LINKS = 32 };
-
-bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result)
-{
-    Dwarf_Attribute reference;
-    return dwarf_attr_integrate(die, attribute, &reference) &&
-           dwarf_formref_die(&reference, result);
-}
 
 static bool is_qualifier(int tag)
 {
@@ -35,12 +27,6 @@ bool type_die_peel(Dwarf_Die *die, Dwarf_Die *alias)
         }
     }
     return false;
-}
-
-bool die_read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_attr(die, name, &attribute) && dwarf_formudata(&attribute, value) == 0;
 }
 
 uint64_t subrange_die_count(Dwarf_Die *subrange)
@@ -66,8 +52,7 @@ static void write_target(Dwarf_Die *type, bool plain, unsigned links, struct out
 static void write_dimensions(Dwarf_Die *array, struct out *out)
 {
     Dwarf_Die subrange;
-    for (int end = dwarf_child(array, &subrange); !end;
-         end = dwarf_siblingof(&subrange, &subrange)) {
+    die_for_each_child (&subrange, array) {
         uint64_t count = subrange_die_count(&subrange);
         if (count)
             out_printf(out, "[%" PRIu64 "]", count);

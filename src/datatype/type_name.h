@@ -6,12 +6,6 @@
 
 #if HAVE_DWARF
 
-/* The DIE that `attribute` of `die`, or of what it completes, refers to. They may be the same. */
-bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result);
-
-/* False, leaving `value` alone, unless the attribute is there and is a constant. */
-bool die_read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *value);
-
 /*
  * Moves `die` past typedefs and qualifiers; false if it is void. `alias` becomes the last typedef
  * on the way, or has a NULL `addr`.

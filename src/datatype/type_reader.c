@@ -19,15 +19,16 @@ void type_reader_deinit(struct type_reader *reader)
     debug_handle_return(reader->handle);
 #endif
     map_deinit(&reader->by_die);
+    arena_adopt(reader->arena, &reader->names.arena);
+    interner_deinit(&reader->names);
     out_deinit(&reader->text);
 }
 
 static const struct type VOID = {.kind = TYPE_OPAQUE, .name = "void"};
 
 #if HAVE_DWARF
-#include <dwarf.h>
 
-enum { MAX_NESTING = 96, MAX_DIMENSIONS = 16 };
+enum { MAX_NESTING = 96 };
 
 /* Read only when asked for, since pointers lead to most of a program's types. */
 struct type_target {
@@ -43,7 +44,7 @@ static const char *spell(struct type_reader *reader, Dwarf_Die *die, bool plain)
 {
     reader->text.size = 0;
     type_die_write_name(die, plain, &reader->text);
-    return arena_strdup(reader->arena, out_string(&reader->text));
+    return interner_share(&reader->names, out_string(&reader->text));
 }
 
 static uint64_t hash_text(const char *text)
@@ -119,7 +120,6 @@ static void add_member(struct type_reader *reader, Dwarf_Die *die, bool is_tag,
     struct type_member member = {
         .name = is_tag ? "(tag)" : dwarf_diename(die),
         .type = type_reader_type_of(reader, die),
-        .is_base = dwarf_tag(die) == DW_TAG_inheritance,
         .is_tag = is_tag,
     };
     bool is_empty = type_has_members(member.type) && !member.type->member_count;
@@ -137,7 +137,7 @@ static void add_member(struct type_reader *reader, Dwarf_Die *die, bool is_tag,
 static void add_variants(struct type_reader *reader, Dwarf_Die *part, struct members *members)
 {
     Dwarf_Die die, member;
-    for (int end = dwarf_child(part, &die); !end; end = dwarf_siblingof(&die, &die)) {
+    die_for_each_child (&die, part) {
         if (dwarf_tag(&die) == DW_TAG_member)
             add_member(reader, &die, true, members);
         else if (dwarf_tag(&die) == DW_TAG_variant && dwarf_child(&die, &member) == 0)
@@ -178,7 +178,7 @@ static void read_members(struct type_reader *reader, Dwarf_Die *parent, struct t
 {
     AUTO_VEC struct members members = {0};
     Dwarf_Die die, parameter = {0};
-    for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
+    die_for_each_child (&die, parent) {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_member || tag == DW_TAG_inheritance) {
             add_member(reader, &die, false, &members);
@@ -209,11 +209,10 @@ static void read_array(struct type_reader *reader, Dwarf_Die *die, struct type *
     type->size = type->element->size;
     Dwarf_Die subrange;
     unsigned dimension = 0;
-    for (int end = dwarf_child(die, &subrange); !end && dimension < MAX_DIMENSIONS;
-         end = dwarf_siblingof(&subrange, &subrange), dimension++) {
+    die_for_each_child (&subrange, die) {
         uint64_t count = subrange_die_count(&subrange);
         /* Before C99, a flexible array was declared with one element. */
-        if (dimension == 0)
+        if (dimension++ == 0)
             type->flexible = count <= 1;
         if (__builtin_mul_overflow(type->size, count, &type->size) || type->size > TYPE_MAX_SIZE)
             type->size = 0;

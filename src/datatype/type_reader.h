@@ -1,6 +1,7 @@
 /* Turns the DWARF of one image into types, each once. For one thread at a time. */
 #pragma once
 
+#include "base/interner.h"
 #include "base/map.h"
 #include "datatype/debug_index.h"
 #include "datatype/type.h"
@@ -10,6 +11,7 @@ struct type_reader {
     struct debug_handle *handle;
     struct arena *arena; /* for the types, which can outlive the reader */
     struct map by_die;
+    struct interner names; /* Every unit describes the same types again. */
     struct out text;
     unsigned depth;
 };

@@ -3,8 +3,6 @@
 #if HAVE_DWARF
 #include "datatype/value.h"
 
-#include <dwarf.h>
-
 /* One entry of a variable's location list. */
 struct entry {
     struct scope *scope;

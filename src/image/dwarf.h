@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "base/map.h"
+#include "image/die.h"
 #include "image/image.h"
 
 struct debug_info;
@@ -12,8 +14,6 @@ struct debug_info;
 struct debug_info *image_debug_info(struct image *image, unsigned jobs);
 
 #if HAVE_DWARF
-#include <elfutils/libdw.h>
-
 /*
  * libdw is not thread-safe, so a thread borrows a handle, and uses the DIEs that came from it only
  * until it returns it. A handle keeps what it has parsed, and its strings live as long as the
@@ -26,11 +26,22 @@ void debug_handle_return(struct debug_handle *handle);
 
 Dwarf *debug_handle_dwarf(struct debug_handle *handle);
 
-/* The unit whose code holds `address`. Of split DWARF it gives the full unit, not the skeleton. */
-bool debug_handle_find_unit(struct debug_handle *handle, uint64_t address, Dwarf_Die *unit);
-
 /* The DW_TAG_subprogram whose code holds `address`; not a function inlined there. */
 bool debug_handle_find_function(struct debug_handle *handle, uint64_t address, Dwarf_Die *function);
+
+/* The addresses at which a line table has a row. */
+struct row_starts {
+    struct map words; /* from an address / 64 to a bit for each of those addresses */
+};
+
+static inline bool row_starts_has(const struct row_starts *starts, uint64_t address)
+{
+    const uint64_t *word = map_find(&starts->words, address / 64);
+    return word && *word >> address % 64 & 1;
+}
+
+/* Those of the unit whose code holds `address`. NULL if it has none. */
+const struct row_starts *debug_handle_row_starts(struct debug_handle *handle, uint64_t address);
 
 /* For walking all units: the full unit for a skeleton if it can be found, else `unit` itself. */
 Dwarf_Die debug_handle_full_unit(struct debug_handle *handle, Dwarf_Die *unit);

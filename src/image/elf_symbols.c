@@ -1,5 +1,7 @@
 #include "image/elf_symbols.h"
 
+#include "base/search.h"
+
 struct elf_symbol {
     uint32_t name;
     uint8_t info;
@@ -160,7 +162,7 @@ static void offer_nearby(const struct symbol_table *table, const struct elf_symb
     size_t count = index->sorted.count, offered = 0;
     for (size_t i = 0; i < match->count; i++) {
         uint64_t address = match->addresses[i];
-        size_t next = COUNT_UP_TO(sorted, count, start, address), first = next;
+        size_t next = COUNT_LEADING(n, count, sorted[n].start <= address), first = next;
         while (first > offered && (sorted[first - 1].reach > address ||
                                    sorted[first - 1].start == sorted[next - 1].start))
             first--;

@@ -1,5 +1,7 @@
 #include "image/go_table.h"
 
+#include "base/search.h"
+
 #define MAGIC_1_18 0xfffffff0u
 #define MAGIC_1_20 0xfffffff1u
 
@@ -75,14 +77,11 @@ static bool find_function(const struct go_table *table, uint64_t address,
                           struct go_function *function)
 {
     uint64_t distance = address - table->text_start;
-    uint64_t low = 0, high = table->function_count;
-    if (distance < index_field(table, low, 0) || distance >= index_field(table, high, 0))
+    size_t count = table->function_count;
+    size_t started = COUNT_LEADING(i, count + 1, index_field(table, i, 0) <= distance);
+    if (!started || started > count)
         return false;
-    while (high - low > 1) {
-        uint64_t middle = low + (high - low) / 2;
-        *(index_field(table, middle, 0) <= distance ? &low : &high) = middle;
-    }
-    struct cursor record = cursor_from(table->functions, index_field(table, low, 1));
+    struct cursor record = cursor_from(table->functions, index_field(table, started - 1, 1));
     function->start = table->text_start + cursor_u32(&record);
     struct cursor name = cursor_from(table->names, cursor_u32(&record));
     function->name = cursor_string(&name);

@@ -45,11 +45,6 @@ static struct compressed read_header(const struct elf_file *elf, const struct el
     return header;
 }
 
-uint64_t section_inflated_size(const struct elf_file *elf, const struct elf_section *section)
-{
-    return is_compressed(section) ? read_header(elf, section).size : section->contents.size;
-}
-
 void section_data_init(struct section_data *data, const struct elf_file *elf,
                        const struct elf_section *section)
 {
@@ -61,7 +56,7 @@ void section_data_init(struct section_data *data, const struct elf_file *elf,
         return;
     }
     /* Such pages cost nothing until they are written, whatever size the header claims. */
-    uint64_t size = section_inflated_size(elf, section);
+    uint64_t size = read_header(elf, section).size;
     void *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (room == MAP_FAILED)

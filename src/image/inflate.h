@@ -9,9 +9,6 @@ struct section_data {
     bool owned;
 };
 
-/* The size that the section claims to have when inflated; 0 if that is past belief. */
-uint64_t section_inflated_size(const struct elf_file *elf, const struct elf_section *section);
-
 /* Makes room for a section, which may be NULL. One that is not compressed is then ready. */
 void section_data_init(struct section_data *data, const struct elf_file *elf,
                        const struct elf_section *section);

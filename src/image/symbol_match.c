@@ -1,5 +1,7 @@
 #include "image/symbol_match.h"
 
+#include "base/search.h"
+
 /* How many symbols may cover each address, on average. Past that a table is not believed. */
 enum { MAX_OVERLAP = 4096 };
 
@@ -34,7 +36,7 @@ static size_t find_slot(const struct symbol_match *match, uint64_t start)
     if (start > addresses[match->count - 1])
         return match->count;
     const size_t *before = &match->before_bucket[(start - addresses[0]) >> match->shift];
-    return before[0] + addresses_below(addresses + before[0], before[1] - before[0], start);
+    return before[0] + COUNT_LEADING(i, before[1] - before[0], addresses[before[0] + i] < start);
 }
 
 void symbol_match_init(struct symbol_match *match, const uint64_t *addresses, size_t count)

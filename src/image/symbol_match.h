@@ -34,31 +34,4 @@ void symbol_match_offer(struct symbol_match *match, const struct symbol_candidat
 /* Fills those `symbols` that have no name yet and were matched, and frees `match`. */
 void symbol_match_finish(struct symbol_match *match, struct image_symbol *symbols);
 
-/* How many of the rising `addresses` are below `limit`. */
-static inline size_t addresses_below(const uint64_t *addresses, size_t count, uint64_t limit)
-{
-    size_t first = 0;
-    for (; count > 1; count -= count / 2)
-        first += addresses[first + count / 2 - 1] < limit ? count / 2 : 0;
-    return first + (count && addresses[first] < limit);
-}
-
-/* How many of `items`, which are sorted by the 64-bit `member`, have that at most `key`. */
-#define COUNT_UP_TO(items, count, member, key)                                                     \
-    count_up_to(items, count, sizeof *(items), offsetof(__typeof__(*(items)), member), key)
-
-static inline size_t count_up_to(const void *items, size_t count, size_t size, size_t offset,
-                                 uint64_t key)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const unaligned_u64 *)((const char *)items + middle * size + offset) <= key)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 bool symbols_all_named(const struct image_symbol *symbols, size_t count);

@@ -18,7 +18,10 @@ static void destroy_handle(struct debug_handle *handle)
     struct map_slot pair;
     for (size_t at = 0; map_next(&handle->functions, &at, &pair);)
         vec_deinit(&((struct unit_functions *)(uintptr_t)pair.value)->index);
+    for (size_t at = 0; map_next(&handle->row_starts, &at, &pair);)
+        map_deinit(&((struct row_starts *)(uintptr_t)pair.value)->words);
     map_deinit(&handle->functions);
+    map_deinit(&handle->row_starts);
     map_deinit(&handle->attached);
     map_deinit(&handle->children);
     map_deinit(&handle->names);
@@ -76,7 +79,7 @@ static void index_units(struct debug_info *info, Dwarf *dwarf)
     }
     /* The one unit in a file of `perf inject --jit` states no addresses. */
     if (count == 1 && !info->units.count)
-        vec_push(&info->units, (struct code_range){.end = UINT64_MAX, .die = last});
+        vec_push(&info->units, (struct die_range){.end = UINT64_MAX, .die = last});
     code_index_sort(&info->units);
 }
 

@@ -1,9 +1,7 @@
 #include "image/dwarf/lines.h"
 
 #if HAVE_DWARF
-#include "image/symbol_match.h"
-
-#include <dwarf.h>
+#include "base/search.h"
 
 struct header {
     struct cursor fields;
@@ -89,17 +87,20 @@ static void read_old_lists(struct cursor *fields, struct line_table *table)
 }
 
 void line_table_init(struct line_table *table, const struct dwarf_sections *sections,
-                     uint64_t offset, const char *unit_folder)
+                     Dwarf_Die *unit)
 {
-    *table = (struct line_table){.unit_folder = unit_folder};
+    *table = (struct line_table){.unit_folder = die_string(unit, DW_AT_comp_dir)};
+    Dwarf_Word offset;
+    if (!die_read_number(unit, DW_AT_stmt_list, &offset))
+        return;
     struct cursor section = elf_cursor(sections->elf, sections->data[SECTION_LINE].bytes);
     cursor_seek(&section, offset);
     uint64_t size = cursor_u32(&section);
     struct header header = {.sections = sections, .is_64 = size == UINT32_MAX};
-    struct cursor unit = cursor_slice(&section, header.is_64 ? cursor_u64(&section) : size);
-    uint16_t version = cursor_u16(&unit);
-    cursor_take(&unit, version >= 5 ? 2 : 0);
-    header.fields = cursor_slice(&unit, read_offset(&unit, header.is_64));
+    struct cursor body = cursor_slice(&section, header.is_64 ? cursor_u64(&section) : size);
+    uint16_t version = cursor_u16(&body);
+    cursor_take(&body, version >= 5 ? 2 : 0);
+    header.fields = cursor_slice(&body, read_offset(&body, header.is_64));
     table->instruction_unit = cursor_u8(&header.fields);
     cursor_take(&header.fields, version >= 4 ? 2 : 1);
     table->line_base = (int8_t)cursor_u8(&header.fields);
@@ -113,7 +114,7 @@ void line_table_init(struct line_table *table, const struct dwarf_sections *sect
         read_old_lists(&header.fields, table);
     }
     if (!header.fields.failed && version >= 2 && version <= 5 && table->line_range)
-        table->program = unit;
+        table->program = body;
 }
 
 void line_table_deinit(struct line_table *table)
@@ -128,6 +129,7 @@ struct line_machine {
     const uint64_t *addresses;
     size_t count;
     struct line_row *rows;
+    struct row_starts *starts; /* or NULL */
 
     uint64_t address;
     struct line_row row;
@@ -142,7 +144,10 @@ static void add_row(struct line_machine *machine)
     if (!machine->previous.found)
         machine->dropped = machine->address < machine->lowest || machine->address >= UINT64_MAX - 1;
     if (!machine->previous.found || machine->address < machine->previous_address)
-        machine->next = addresses_below(machine->addresses, machine->count, machine->address);
+        machine->next = COUNT_LEADING(i, machine->count, machine->addresses[i] < machine->address);
+    if (machine->starts && !machine->dropped)
+        *map_insert(&machine->starts->words, machine->address / 64, NULL) |=
+            UINT64_C(1) << machine->address % 64;
     for (; !machine->dropped && machine->next < machine->count &&
            machine->addresses[machine->next] < machine->address;
          machine->next++)
@@ -204,10 +209,9 @@ static void run_standard(struct line_machine *machine, uint8_t opcode, struct cu
     }
 }
 
-void line_table_find_rows(struct line_table *table, uint64_t lowest, const uint64_t *addresses,
-                          size_t count, struct line_row *rows)
+static void run(struct line_machine machine)
 {
-    struct line_machine machine = {table, lowest, addresses, count, rows};
+    const struct line_table *table = machine.table;
     start_sequence(&machine);
     for (struct cursor program = table->program; cursor_left(&program);) {
         uint8_t opcode = cursor_u8(&program);
@@ -220,6 +224,17 @@ void line_table_find_rows(struct line_table *table, uint64_t lowest, const uint6
         machine.row.line += (uint32_t)(table->line_base + step % table->line_range);
         add_row(&machine);
     }
+}
+
+void line_table_find_rows(struct line_table *table, uint64_t lowest, const uint64_t *addresses,
+                          size_t count, struct line_row *rows)
+{
+    run((struct line_machine){table, lowest, addresses, count, rows});
+}
+
+void line_table_find_starts(struct line_table *table, uint64_t lowest, struct row_starts *starts)
+{
+    run((struct line_machine){table, lowest, .starts = starts});
 }
 
 static const char *under(const char *folder, const char *path, struct arena *arena)

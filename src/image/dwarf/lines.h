@@ -32,15 +32,15 @@ struct line_row {
     bool found;
 };
 
-/* `offset` is into .debug_line. A damaged table comes out with no rows. */
+/* `unit` is the skeleton if it is split. A missing or damaged table comes out with no rows. */
 void line_table_init(struct line_table *table, const struct dwarf_sections *sections,
-                     uint64_t offset, const char *unit_folder);
+                     Dwarf_Die *unit);
 void line_table_deinit(struct line_table *table);
 
-/* `addresses` rise, and `rows` start out zeroed. Sequences that start below `lowest` are skipped.
- */
+/* Both skip the sequences that start below `lowest`. `addresses` rise; results start out zeroed. */
 void line_table_find_rows(struct line_table *table, uint64_t lowest, const uint64_t *addresses,
                           size_t count, struct line_row *rows);
+void line_table_find_starts(struct line_table *table, uint64_t lowest, struct row_starts *starts);
 
 /* The path of a file, or NULL. Some files are known only after line_table_find_rows. */
 const char *line_table_path(struct line_table *table, uint64_t file, struct arena *arena);

@@ -2,6 +2,8 @@
 #include "image/dwarf/state.h"
 
 #if HAVE_DWARF
+#include "base/search.h"
+
 enum { MAX_REFERENCES = 16, MAX_QUALIFIERS = 64 };
 
 struct child_list {
@@ -40,14 +42,7 @@ static bool find_parent(struct debug_handle *handle, Dwarf_Die *die, Dwarf_Die *
         return false;
     for (unsigned depth = 0; depth < MAX_DWARF_NESTING; depth++) {
         const struct child_list *list = scopes_in(handle, parent);
-        size_t low = 0, high = list->count;
-        while (low < high) {
-            size_t middle = low + (high - low) / 2;
-            if (list->items[middle].addr <= die->addr)
-                low = middle + 1;
-            else
-                high = middle;
-        }
+        size_t low = COUNT_LEADING(i, list->count, list->items[i].addr <= die->addr);
         Dwarf_Die before = low ? list->items[low - 1] : *die;
         if (before.addr == die->addr || dwarf_haschildren(&before) <= 0)
             return depth > 0;
@@ -56,22 +51,13 @@ static bool find_parent(struct debug_handle *handle, Dwarf_Die *die, Dwarf_Die *
     return false;
 }
 
-static bool follow(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Die target;
-    if (!dwarf_formref_die(dwarf_attr(die, name, &attribute), &target))
-        return false;
-    *die = target;
-    return true;
-}
-
 /* An inlined copy leads to the abstract function, and a definition to its declaration. */
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
     for (unsigned hops = 0; hops < MAX_REFERENCES; hops++)
-        if (!follow(&die, DW_AT_abstract_origin) && !follow(&die, DW_AT_specification) &&
-            !follow(&die, DW_AT_signature))
+        if (!die_follow(&die, DW_AT_abstract_origin, &die) &&
+            !die_follow(&die, DW_AT_specification, &die) &&
+            !die_follow(&die, DW_AT_signature, &die))
             break;
     return die;
 }
@@ -137,7 +123,7 @@ static const char *qualify(struct debug_handle *handle, Dwarf_Die *die, const ch
 const char *debug_handle_qualified_name(struct debug_handle *handle, Dwarf_Die *die)
 {
     Dwarf_Die origin = *die;
-    follow(&origin, DW_AT_abstract_origin);
+    die_follow(&origin, DW_AT_abstract_origin, &origin);
     const char *name = map_get_pointer(&handle->names, (uintptr_t)origin.addr);
     if (name)
         return name;

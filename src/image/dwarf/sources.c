@@ -3,8 +3,8 @@
 
 #if HAVE_DWARF
 #include "base/pool.h"
+#include "base/search.h"
 #include "image/dwarf/lines.h"
-#include "image/symbol_match.h"
 
 struct query {
     Dwarf_Off unit;
@@ -42,8 +42,8 @@ static void claim_addresses(struct unit_work *work, Dwarf_Die *die, uint32_t sit
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-        size_t i = work->first +
-                   addresses_below(work->addresses + work->first, work->end - work->first, start);
+        size_t i = work->first + COUNT_LEADING(n, work->end - work->first,
+                                               work->addresses[work->first + n] < start);
         for (; i < work->end && work->addresses[i] < end; i++)
             work->innermost[i] = site;
     }
@@ -53,10 +53,7 @@ static void claim_addresses(struct unit_work *work, Dwarf_Die *die, uint32_t sit
 static void walk_scope(struct unit_work *work, Dwarf_Die *scope, uint32_t caller, unsigned depth)
 {
     Dwarf_Die child;
-    die_for_each_child (&child, scope) {
-        if (child.addr <= work->last_seen)
-            return;
-        work->last_seen = child.addr;
+    die_for_each_unseen_child (&child, scope, &work->last_seen) {
         int tag = dwarf_tag(&child);
         uint32_t site = caller;
         if (tag == DW_TAG_inlined_subroutine) {
@@ -68,7 +65,7 @@ static void walk_scope(struct unit_work *work, Dwarf_Die *scope, uint32_t caller
                    tag != DW_TAG_catch_block) {
             continue;
         }
-        if (depth < MAX_DWARF_NESTING)
+        if (debug_handle_may_enter(work->handle, &child, depth))
             walk_scope(work, &child, site, depth + 1);
     }
 }
@@ -89,12 +86,6 @@ static void find_inline_sites(struct unit_work *work, size_t count)
     }
 }
 
-static bool read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), value) == 0;
-}
-
 static const struct source_frame *describe_call(struct unit_work *work, struct inline_site *site)
 {
     if (site->call.function)
@@ -102,8 +93,8 @@ static const struct source_frame *describe_call(struct unit_work *work, struct i
     const char *name = debug_handle_qualified_name(work->handle, &site->die);
     site->call.function = name ? name : "[unknown]";
     Dwarf_Word file, line;
-    if (read_number(&site->die, DW_AT_call_file, &file) &&
-        read_number(&site->die, DW_AT_call_line, &line)) {
+    if (die_read_number(&site->die, DW_AT_call_file, &file) &&
+        die_read_number(&site->die, DW_AT_call_line, &line)) {
         site->call.file = line_table_path(&work->lines, file, &work->handle->arena);
         site->call.line = (uint32_t)line;
     }
@@ -129,17 +120,6 @@ static struct source_stack build_stack(struct unit_work *work, const struct line
     return (struct source_stack){frames, count};
 }
 
-static void find_lines(struct unit_work *work, size_t count, struct line_row *rows)
-{
-    const struct debug_info *info = work->handle->info;
-    Dwarf_Word offset;
-    if (!read_number(&work->skeleton, DW_AT_stmt_list, &offset))
-        return;
-    line_table_init(&work->lines, &info->sections, offset,
-                    die_string(&work->skeleton, DW_AT_comp_dir));
-    line_table_find_rows(&work->lines, info->lowest_code, work->addresses, count, rows);
-}
-
 static void resolve_unit(void *context, size_t index, unsigned worker)
 {
     struct source_job *job = context;
@@ -155,7 +135,8 @@ static void resolve_unit(void *context, size_t index, unsigned worker)
         .handle = debug_info_borrow(job->info), .addresses = addresses, .innermost = innermost};
     if (dwarf_offdie(work.handle->view.dwarf, queries->unit, &work.skeleton)) {
         AUTO_FREE struct line_row *rows = xcalloc(count, sizeof *rows);
-        find_lines(&work, count, rows);
+        line_table_init(&work.lines, &job->info->sections, &work.skeleton);
+        line_table_find_rows(&work.lines, job->info->lowest_code, addresses, count, rows);
         find_inline_sites(&work, count);
         for (size_t i = 0; i < count; i++)
             job->stacks[queries[i].index] = build_stack(&work, &rows[i], innermost[i]);

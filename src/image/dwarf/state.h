@@ -2,22 +2,19 @@
 #pragma once
 
 #include "base/interner.h"
-#include "base/map.h"
 #include "base/once.h"
 #include "image/dwarf/sections.h"
 
 #if HAVE_DWARF
-#include <dwarf.h>
-
 /* Scopes nested deeper than this are not entered. */
 enum { MAX_DWARF_NESTING = 512 };
 
 /* Finds which DIE's code holds an address. A zeroed one is empty. */
 struct code_index {
-    VEC_MEMBERS(struct code_range);
+    VEC_MEMBERS(struct die_range);
 };
 
-struct code_range {
+struct die_range {
     uint64_t start, end;
     uint64_t reach; /* the highest end of this range and those before it */
     Dwarf_Off die;
@@ -58,25 +55,13 @@ struct debug_handle {
     struct map attached;  /* skeleton to whether its full unit was found */
     struct map children;  /* scope to struct child_list */
     struct map names;
+    struct map row_starts; /* skeleton to struct row_starts */
 };
 
 /* As debug_handle_find_function, in a unit that is known. */
 bool debug_handle_function_in(struct debug_handle *handle, Dwarf_Die *unit, uint64_t address,
                               Dwarf_Die *function);
 
-static inline const char *die_string(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
-/* Moves on to the next sibling. Damaged data could otherwise lead backwards, and round for ever. */
-static inline bool die_advance(Dwarf_Die *die)
-{
-    void *before = die->addr;
-    return dwarf_siblingof(die, die) == 0 && die->addr > before;
-}
-
-#define die_for_each_child(child, parent)                                                          \
-    for (bool more_ = dwarf_child(parent, child) == 0; more_; more_ = die_advance(child))
+/* Whether a walk that is `depth` scopes deep may go on into `scope`. Warns if not. */
+bool debug_handle_may_enter(struct debug_handle *handle, Dwarf_Die *scope, unsigned depth);
 #endif
