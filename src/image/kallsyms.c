@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 16 * 1024, MAX_TEXT_SIZE = 256 << 20 };
+enum { READ_SIZE = 16 * 1024, USUAL_TEXT_SIZE = 16 << 20, MAX_TEXT_SIZE = 256 << 20 };
 
 struct kallsyms_entry {
     uint64_t address;
@@ -32,7 +32,8 @@ struct kallsyms {
     uint64_t highest; /* of the kernel's own symbols so far */
     struct interner names;
     pthread_t reader;
-    atomic_bool reads_ahead; /* Nothing else touches the table while `reader` runs. */
+    bool has_reader; /* Nothing else touches the table while that runs. */
+    atomic_bool reads_ahead;
 };
 
 static size_t line_start(const struct kallsyms *table, size_t at)
@@ -107,20 +108,31 @@ static void *read_ahead(void *argument)
     struct kallsyms *table = argument;
     while (table->reads_ahead && !table->past_ordered && read_more(table)) {
     }
+    table->reads_ahead = false;
     return NULL;
 }
 
 void kallsyms_start_reading(struct kallsyms *table)
 {
+    /* Growing would copy the text, and leave the old copies resident. */
+    out_reserve(&table->read, USUAL_TEXT_SIZE);
     table->reads_ahead = true;
-    if (pthread_create(&table->reader, NULL, read_ahead, table) != 0)
+    table->has_reader = pthread_create(&table->reader, NULL, read_ahead, table) == 0;
+    if (!table->has_reader)
         table->reads_ahead = false;
+}
+
+bool kallsyms_is_reading(const struct kallsyms *table)
+{
+    return table->reads_ahead;
 }
 
 void kallsyms_stop_reading(struct kallsyms *table)
 {
-    if (atomic_exchange(&table->reads_ahead, false))
+    table->reads_ahead = false;
+    if (table->has_reader)
         pthread_join(table->reader, NULL);
+    table->has_reader = false;
 }
 
 void kallsyms_close(struct kallsyms *table)

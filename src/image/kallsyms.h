@@ -16,6 +16,8 @@ void kallsyms_close(struct kallsyms *table);
 /* Between these two a thread reads on, and no question may be asked. */
 void kallsyms_start_reading(struct kallsyms *table);
 void kallsyms_stop_reading(struct kallsyms *table);
+/* False once that thread has read all of the kernel's own symbols. */
+bool kallsyms_is_reading(const struct kallsyms *table);
 
 /* The address of a function of the kernel itself; 0 if there is none or addresses are hidden. */
 uint64_t kallsyms_address_of(struct kallsyms *table, const char *name);

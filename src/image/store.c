@@ -71,6 +71,12 @@ void image_store_read_ahead(struct image_store *store)
     kernel_symbols_read_ahead(&store->context.kernel_symbols, &store->context.options);
 }
 
+bool image_store_is_reading_ahead(const struct image_store *store)
+{
+    const struct kallsyms *table = store->context.kernel_symbols.ahead;
+    return table && kallsyms_is_reading(table);
+}
+
 void image_store_adopt(struct image_store *store, struct image *image)
 {
     image->id = (uint32_t)store->images.count;

@@ -19,6 +19,7 @@ void image_store_destroy(struct image_store *store);
 
 /* Lets another thread load what will be slow to load. Only for a recording being read. */
 void image_store_read_ahead(struct image_store *store);
+bool image_store_is_reading_ahead(const struct image_store *store);
 
 /*
  * The image behind a PERF_SIDE_MMAP of the kernel, a module, the vDSO or a real file. The same

@@ -5,6 +5,7 @@
 enum {
     THREAD_CACHE_SIZE = 1024,
     PREFETCH_DISTANCE = 12,
+    CHUNKS_PER_ROUND = 8,
     SPARE_DRAFTS = 32, /* let the others go on while one worker is off its CPU */
 };
 
@@ -48,6 +49,7 @@ struct collection {
     uint32_t recording_index;
     uint32_t first_image;
     uint32_t *event_ids; /* from the recording's events to the profile's */
+    size_t first_chunk;  /* of the round at hand */
     struct worker **workers;
     struct draft *drafts;
     struct u32s entry_ids; /* of the draft being merged */
@@ -154,7 +156,7 @@ static void draft_chunk(void *context, size_t index, unsigned number, unsigned s
     /* A copy, since neighbours in the array share a cache line. */
     struct draft draft = collection->drafts[slot];
     draft.entries.count = draft.stacks.count = draft.samples.count = draft.keys.count = 0;
-    perf_sample_reader_start(worker->samples, index);
+    perf_sample_reader_start(worker->samples, collection->first_chunk + index);
     for (struct perf_sample sample; perf_sample_reader_next(worker->samples, &sample);)
         collect_sample(collection, worker, &sample, &draft);
     collection->drafts[slot] = draft;
@@ -185,6 +187,20 @@ static void merge_draft(void *context, unsigned slot)
     for (size_t i = 0; i < draft->samples.count; i++)
         draft->samples.items[i].entry = ids->items[i];
     vec_extend(&builder->profile->samples, draft->samples.items, draft->samples.count);
+}
+
+/* A thread that reads ahead counts as a job: if it had to share its core, all would wait for it. */
+static void read_chunks(struct collection *collection, unsigned jobs, unsigned slots)
+{
+    const struct recording *recording = collection->recording;
+    struct pool_order order = {draft_chunk, merge_draft, collection, slots};
+    for (size_t count; (count = recording->batch->chunk_count - collection->first_chunk);) {
+        bool spares_one = jobs > 1 && image_store_is_reading_ahead(recording->images);
+        if (spares_one)
+            count = MIN(count, (size_t)CHUNKS_PER_ROUND * (jobs - 1));
+        pool_run_ordered(jobs - spares_one, count, &order);
+        collection->first_chunk += count;
+    }
 }
 
 static void draft_deinit(struct draft *draft)
@@ -256,8 +272,7 @@ void builder_collect(struct builder *builder, struct recording *recording)
 
     progress_init(&collection.progress, profile->options.progress ? "Reading samples" : NULL,
                   chunk_count);
-    pool_run_ordered(jobs, chunk_count,
-                     &(struct pool_order){draft_chunk, merge_draft, &collection, slots});
+    read_chunks(&collection, jobs, slots);
     progress_deinit(&collection.progress);
 
     for (unsigned i = 0; i < slots; i++)
