@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -233,6 +234,13 @@ const struct perf_batch *perf_reader_next(struct perf_reader *reader, int wait_m
         return NULL;
     }
     return &reader->batch;
+}
+
+void perf_reader_release_pages(const struct perf_reader *reader)
+{
+    vec_for_each (block, &reader->blocks)
+        if (block->mapped)
+            madvise((void *)block->bytes.data, block->bytes.size, MADV_DONTNEED);
 }
 
 const struct perf_batch *perf_reader_batch(const struct perf_reader *reader)

@@ -24,7 +24,10 @@ struct cached_thread {
 
 struct worker {
     struct perf_sample_reader *samples;
+    struct locator *locator;
     struct stack_reader *stacks;
+    VEC(struct code_address) sampled; /* of the chunk at hand */
+    struct u32s sampled_ids;
     struct cached_thread threads[THREAD_CACHE_SIZE];
     struct totals *event_totals; /* before the filters on names and ids */
     uint64_t first_time, last_time;
@@ -60,8 +63,9 @@ static struct worker *worker_create(const struct collection *collection)
 {
     struct worker *worker = xcalloc(1, sizeof *worker);
     worker->samples = perf_sample_reader_create(collection->recording->reader);
-    worker->stacks =
-        stack_reader_create(collection->builder, collection->recording, collection->first_image);
+    worker->locator = locator_create(collection->builder->locations,
+                                     collection->recording->timeline, collection->first_image);
+    worker->stacks = stack_reader_create(collection->recording, worker->locator);
     worker->event_totals =
         xcalloc(collection->recording->info->events.count, sizeof(struct totals));
     worker->first_time = UINT64_MAX;
@@ -74,6 +78,9 @@ static void worker_destroy(struct worker *worker)
         return;
     perf_sample_reader_destroy(worker->samples);
     stack_reader_destroy(worker->stacks);
+    free(worker->locator);
+    vec_deinit(&worker->sampled);
+    vec_deinit(&worker->sampled_ids);
     free(worker->event_totals);
     free(worker);
 }
@@ -135,16 +142,32 @@ static void collect_sample(const struct collection *collection, struct worker *w
     if (options->stacks) {
         size_t start = draft->keys.count;
         stack_reader_read(worker->stacks, sample, thread->space, &draft->keys);
-        uint32_t length = (uint32_t)(draft->keys.count - start);
-        uint32_t hash = (uint32_t)hash_bytes(draft->keys.items + start, length * sizeof(uint32_t));
-        vec_push(&draft->stacks, (struct draft_stack){hash, length});
-    } else {
-        entry.stack = stack_reader_locate(worker->stacks, sample, thread->space);
+        vec_push(&draft->stacks,
+                 (struct draft_stack){.length = (uint32_t)(draft->keys.count - start)});
     }
+    vec_push(&worker->sampled,
+             (struct code_address){sample->ip, sample->time,
+                                   domain_of_mode(sample->cpumode, thread->space)});
     vec_push(&draft->entries, entry);
     if (options->samples)
         vec_push(&draft->samples, (struct profile_sample){sample->time, sample->period,
                                                           sample->record, sample->event});
+}
+
+static void add_sampled_locations(struct worker *worker, struct draft *draft)
+{
+    vec_reserve(&worker->sampled_ids, worker->sampled.count);
+    uint32_t *ids = worker->sampled_ids.items;
+    locator_find_all(worker->locator, worker->sampled.items, worker->sampled.count, ids);
+    worker->sampled.count = 0;
+    for (size_t i = 0; i < draft->entries.count; i++)
+        draft->entries.items[i].stack = ids[i];
+    uint32_t *key = draft->keys.items;
+    vec_for_each (stack, &draft->stacks) {
+        key[1] = *ids++;
+        stack->hash = (uint32_t)hash_bytes(key, stack->length * sizeof *key);
+        key += stack->length;
+    }
 }
 
 static void draft_chunk(void *context, size_t index, unsigned number, unsigned slot)
@@ -159,6 +182,7 @@ static void draft_chunk(void *context, size_t index, unsigned number, unsigned s
     perf_sample_reader_start(worker->samples, collection->first_chunk + index);
     for (struct perf_sample sample; perf_sample_reader_next(worker->samples, &sample);)
         collect_sample(collection, worker, &sample, &draft);
+    add_sampled_locations(worker, &draft);
     collection->drafts[slot] = draft;
     progress_step(&collection->progress);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 /* Unnamed samples get a warning when one image has this many, and this part of all. */
+enum { PREFETCH_DISTANCE = 32 };
 enum { NOTABLE_SAMPLES = 2, NOTABLE_ONE_IN = 200 };
 
 /* Where threads begin. A chain of frame pointers that gets here has lost nothing that matters. */
@@ -39,16 +40,15 @@ static bool is_root_name(const char *name)
 static bool chain_is_cut(const struct profile *profile, const struct profile_stack *stack,
                          const bool *is_root, bool at_limit)
 {
-    const struct profile_location *outermost = NULL;
-    for (uint32_t i = stack->depth; i-- > 0;) {
+    for (uint32_t i = stack->depth; i-- > 0;)
         if (is_root[stack->locations[i]])
             return false;
-        if (!outermost && profile->locations.items[stack->locations[i]].image)
-            outermost = &profile->locations.items[stack->locations[i]];
+    for (uint32_t i = stack->depth; !at_limit && i-- > 0;) {
+        const struct profile_location *location = &profile->locations.items[stack->locations[i]];
+        if (location->image)
+            return profile->functions.items[profile_location_function(profile, location)].named;
     }
-    return at_limit ||
-           (outermost &&
-            profile->functions.items[profile_location_function(profile, outermost)].named);
+    return at_limit;
 }
 
 static void mark_cut_stacks(struct builder *builder)
@@ -65,8 +65,9 @@ static void mark_cut_stacks(struct builder *builder)
 
     for (size_t i = 0; i < profile->stacks.count; i++) {
         struct profile_stack *stack = &profile->stacks.items[i];
-        profile_stack_prefetch(
-            &profile->stacks.items[MIN(i + PROFILE_PREFETCH_DISTANCE, profile->stacks.count - 1)]);
+        const struct profile_stack *ahead =
+            &profile->stacks.items[MIN(i + PREFETCH_DISTANCE, profile->stacks.count - 1)];
+        __builtin_prefetch(ahead->locations + ahead->depth - 1);
         uint8_t status = builder->stack_statuses.items[i];
         stack->cut = status == STACK_CUT ||
                      (status != STACK_WHOLE &&
@@ -162,7 +163,8 @@ void builder_conclude(struct builder *builder)
 {
     struct profile *profile = builder->profile;
     struct profile_quality *quality = &profile->quality;
-    mark_cut_stacks(builder);
+    if (profile->options.stacks)
+        mark_cut_stacks(builder);
     filter_by_name(profile);
 
     CLEANUP(map_deinit) struct map unnamed = {0};

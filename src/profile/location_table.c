@@ -9,8 +9,10 @@ enum { SHARD_BITS = 5, SHARD_COUNT = 1 << SHARD_BITS, FIRST_CAPACITY = 256 };
 
 struct shard {
     pthread_mutex_t lock;
-    struct location_key *slots; /* free where the id is 0 */
-    uint32_t capacity, count;
+    /* Atomic only for location_table_prefetch, which takes no lock. */
+    struct location_key *_Atomic slots; /* free where the id is 0 */
+    _Atomic uint32_t capacity;
+    uint32_t count;
     char apart_from_next[CACHE_LINE];
 };
 
@@ -61,9 +63,21 @@ static void grow(struct shard *shard)
             *find_slot(shard, old[i]) = old[i];
 }
 
+static uint32_t shard_number(struct location_key key)
+{
+    return (uint32_t)(hash_key(key) >> (64 - SHARD_BITS));
+}
+
+void location_table_prefetch(const struct location_table *table, struct location_key key)
+{
+    const struct shard *shard = &table->shards[shard_number(key)];
+    size_t offset = (hash_key(key) & (shard->capacity - 1)) * sizeof key;
+    __builtin_prefetch((const void *)((uintptr_t)shard->slots + offset));
+}
+
 uint32_t location_table_add(struct location_table *table, struct location_key key)
 {
-    uint32_t number = (uint32_t)(hash_key(key) >> (64 - SHARD_BITS));
+    uint32_t number = shard_number(key);
     struct shard *shard = &table->shards[number];
     pthread_mutex_lock(&shard->lock);
     if (shard->count >= shard->capacity / 4 * 3)

@@ -24,6 +24,7 @@ void location_table_destroy(struct location_table *table);
 
 /* The key's own `id` is ignored. */
 uint32_t location_table_add(struct location_table *table, struct location_key key);
+void location_table_prefetch(const struct location_table *table, struct location_key key);
 
 /* For when nobody adds: lists all keys, and gives a number above every id. */
 uint32_t location_table_list(const struct location_table *table, struct location_keys *keys);

@@ -79,7 +79,6 @@ static void make_single_stacks(struct builder *builder, const uint32_t *final_id
     for (uint32_t id = 0; id < profile->locations.count; id++) {
         ids[id] = id;
         vec_push(&profile->stacks, (struct profile_stack){&ids[id], 1});
-        vec_push(&builder->stack_statuses, STACK_WHOLE);
     }
     vec_for_each (entry, &profile->entries)
         entry->stack = final_ids[entry->stack];

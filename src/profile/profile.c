@@ -47,9 +47,20 @@ static void builder_deinit(struct builder *builder)
     vec_deinit(&builder->stack_statuses);
 }
 
+/* Unmapping a large input takes a while, so that is done beside a pass that leaves cores idle. */
+static void order_or_release(void *context, size_t index, unsigned worker)
+{
+    struct builder *builder = context;
+    if (index == 0)
+        builder_order(builder);
+    else if (!builder->profile->options.samples)
+        perf_reader_release_pages(builder->recordings.items[index - 1]->reader);
+}
+
 static struct profile *builder_finish(struct builder *builder)
 {
-    builder_order(builder);
+    pool_run(builder->profile->options.jobs, 1 + builder->recordings.count, order_or_release,
+             builder);
     builder_drop_tables(builder);
     builder_name(builder);
     builder_conclude(builder);

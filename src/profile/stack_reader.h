@@ -1,20 +1,19 @@
-/* Turns one sample's addresses into locations. One for each worker and recording. */
+/* Turns one sample's callers into locations. One for each worker and recording. */
 #pragma once
 
 #include "profile/builder.h"
+#include "profile/locator.h"
 
 struct stack_reader;
 
-/* `first_image` is where the recording's images start in builder->images. */
-struct stack_reader *stack_reader_create(struct builder *builder, const struct recording *recording,
-                                         uint32_t first_image);
+struct stack_reader *stack_reader_create(const struct recording *recording,
+                                         struct locator *locator);
 void stack_reader_destroy(struct stack_reader *reader);
 
-/* The id of the sampled location. `space` may be NULL. */
-uint32_t stack_reader_locate(struct stack_reader *reader, const struct perf_sample *sample,
-                             const struct address_space *space);
-
-/* Appends the key of its whole stack, as builder.h describes that. */
+/*
+ * Appends the key of the sample's stack, as builder.h describes that, with a gap for the sampled
+ * location. `space` may be NULL.
+ */
 void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
                        const struct address_space *space, struct u32s *keys);
 
