@@ -1,5 +1,6 @@
 #include "record/drain.h"
 
+#include "base/hash.h"
 #include "record/sample_edit.h"
 
 #include <errno.h>
@@ -12,11 +13,13 @@
 #include <unistd.h>
 
 enum {
-    /* Side records wake the thread at once, but in a flood only so often. A mapped file is the
-     * most pressing, as it must be opened before it or its container is gone. */
+    /* Side records wake the thread at once, but in a flood only so often. A file that is mapped for
+     * the first time is the most pressing, as it must be opened before it or its container is gone.
+     */
     FILE_WAKE_MS = 4,
-    SIDE_WAKE_MS = 16,
-    SIDE_CREDIT_MS = 1000,
+    SIDE_WAKE_MS = 24,
+    SIDE_CREDIT_MS = 3000,
+    KNOWN_FILE_COUNT = 1024,
     SPARE_BUFFER_LIMIT = 32 << 20, /* A buffer that a stall made larger is given back. */
     URGENT_NICE = -20,
     URGENT_SLICE_NS = 500 * 1000,
@@ -32,8 +35,9 @@ struct drain {
 
     pthread_mutex_t lock; /* for all below */
     struct round incoming;
-    uint64_t newest;           /* time of any record so far */
-    bool has_sides, has_files; /* in this pass */
+    uint64_t newest;                        /* time of any record so far */
+    bool has_sides, has_new_files;          /* in this pass */
+    uint64_t known_files[KNOWN_FILE_COUNT]; /* hashes */
     uint64_t scratch[RING_RECORD_MAX / 8 + 1];
 };
 
@@ -75,6 +79,19 @@ static void copy_samples(struct drain *drain)
     }
 }
 
+static bool is_new_file(struct drain *drain, const struct perf_mmap *mapping)
+{
+    if (!mapping->inode && !mapping->build_id.size)
+        return false;
+    uint64_t hash =
+        hash_mix(hash_bytes(mapping->path, strlen(mapping->path)),
+                 hash_bytes(mapping->build_id.bytes, mapping->build_id.size) ^ mapping->inode);
+    uint64_t *known = &drain->known_files[hash % KNOWN_FILE_COUNT];
+    bool is_new = *known != hash;
+    *known = hash;
+    return is_new;
+}
+
 /* The file does not list the tracking event, so its records pass for the first event's. */
 static void copy_side(struct drain *drain, const struct perf_event_header *record)
 {
@@ -92,7 +109,7 @@ static void copy_side(struct drain *drain, const struct perf_event_header *recor
         return;
     drain->newest = MAX(drain->newest, side.time);
     drain->has_sides = true;
-    drain->has_files |= side.kind == PERF_SIDE_MMAP && (side.mmap.inode || side.mmap.build_id.size);
+    drain->has_new_files |= side.kind == PERF_SIDE_MMAP && is_new_file(drain, &side.mmap);
 }
 
 static void copy_sides(struct drain *drain)
@@ -113,14 +130,14 @@ static void copy_sides(struct drain *drain)
 static int make_round(struct drain *drain)
 {
     pthread_mutex_lock(&drain->lock);
-    drain->has_sides = drain->has_files = false;
+    drain->has_sides = drain->has_new_files = false;
     copy_samples(drain);
     copy_sides(drain);
     drain->incoming.watermark = drain->newest;
     copy_sides(drain);
     pthread_mutex_unlock(&drain->lock);
     eventfd_write(drain->ready_fd, 1);
-    return drain->has_files ? FILE_WAKE_MS : drain->has_sides ? SIDE_WAKE_MS : 0;
+    return drain->has_new_files ? FILE_WAKE_MS : drain->has_sides ? SIDE_WAKE_MS : 0;
 }
 
 static void *drain_rings(void *argument)
