@@ -28,7 +28,6 @@ struct event {
     bool has_period;     /* a period or a frequency */
     bool has_modifiers;  /* at the end of `name` */
     bool has_inherit;    /* inherit or no-inherit */
-    bool has_no_inherit; /* no-inherit */
     bool has_privilege;  /* :u, :k or :h, which opening then leaves alone */
     bool weak_group;     /* :W */
     bool most_precise;   /* :P */

@@ -43,6 +43,3 @@ void events_enable(const struct open_events *opened, bool enable);
 
 /* One line that says how opening stepped down, to be freed; NULL if it did not. */
 char *events_describe_fallbacks(const struct event_list *list);
-
-/* Sets `error` to the cause and cure of a failure, with errno `code`, to map a ring. */
-void events_explain_ring_failure(int code, size_t ring_bytes, struct error *error);

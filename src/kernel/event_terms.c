@@ -89,7 +89,6 @@ static bool apply_number_term(struct event *event, enum common_term kind, const 
     } else if (kind == TERM_INHERIT || kind == TERM_NO_INHERIT) {
         attr->inherit = (kind == TERM_INHERIT) == (number != 0);
         event->has_inherit = true;
-        event->has_no_inherit = !attr->inherit;
     } else if (number > UINT16_MAX) {
         return error_set(error, "the term '%s' can be at most %d", term->key, UINT16_MAX);
     } else if (kind == TERM_STACK_SIZE) {

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -53,8 +54,20 @@ char *machine_read(const struct machine *machine, const char *format, ...)
     va_start(arguments, format);
     AUTO_FREE char *path = format_path(machine, format, arguments);
     va_end(arguments);
-    char line[MACHINE_LINE_SIZE];
-    return file_read_line(path, line, sizeof line) ? xstrdup(line) : NULL;
+    /* A status file lists every group of its user, and the limit has room for 65,536. */
+    enum { STEP = 4096, LIMIT = 1 << 20 };
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return NULL;
+    CLEANUP(out_deinit) struct out text = {0};
+    ssize_t got;
+    do {
+        got = read(fd, out_reserve(&text, STEP), STEP);
+        text.size += (size_t)MAX(got, 0);
+    } while (got > 0 && text.size < LIMIT);
+    while (text.size && isspace((unsigned char)text.data[text.size - 1]))
+        text.size--;
+    return got < 0 ? NULL : xstrdup(out_string(&text));
 }
 
 long machine_read_number(const struct machine *machine, long fallback, const char *format, ...)

@@ -27,8 +27,6 @@ struct machine {
 int machine_open_event(const struct machine *machine, const struct open_request *request,
                        uint64_t *id);
 
-enum { MACHINE_LINE_SIZE = 4096 };
-
 /* These take a format that gives an absolute path. */
 char *machine_path(const struct machine *machine, const char *format, ...) PRINTF_LIKE(2);
 /* A small file without its trailing white space, to be freed; NULL if it cannot be read. */

@@ -23,6 +23,11 @@ uint32_t proc_status_number(const char *status, const char *name, int column, ui
     return (uint32_t)value;
 }
 
+uint64_t proc_status_mask(const char *status, const char *name)
+{
+    return strtoull(proc_status_field(status, name), NULL, 16);
+}
+
 uint64_t proc_monotonic_offset(uint32_t pid)
 {
     AUTO_FREE char *offsets = machine_read(NULL, "/proc/%u/timens_offsets", pid);

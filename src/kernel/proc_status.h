@@ -12,6 +12,9 @@ const char *proc_status_field(const char *status, const char *name);
 /* The number in that column of a field, or in its last if it has fewer. */
 uint32_t proc_status_number(const char *status, const char *name, int column, uint32_t otherwise);
 
+/* A set of signals or capabilities; 0 if the field is missing. */
+uint64_t proc_status_mask(const char *status, const char *name);
+
 /* How far the monotonic clock of its time namespace is ahead, modulo 2^64. */
 uint64_t proc_monotonic_offset(uint32_t pid);
 

@@ -1,17 +1,11 @@
 #include "kernel/refusal.h"
 
-#include "kernel/event_open.h"
+#include "kernel/proc_status.h"
 
 #include <errno.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-static uint64_t status_number(const char *status, const char *label, int base)
-{
-    const char *line = status ? strstr(status, label) : NULL;
-    return line ? strtoull(line + strlen(label), NULL, base) : 0;
-}
 
 struct privileges privileges_read(const struct machine *machine)
 {
@@ -19,12 +13,12 @@ struct privileges privileges_read(const struct machine *machine)
     AUTO_FREE char *users = machine_read(machine, "/proc/self/uid_map");
     /* Only the first user namespace maps every id. */
     bool counts = !users || strstr(users, " 4294967295");
-    uint64_t capabilities = counts ? status_number(status, "\nCapEff:", 16) : 0;
+    uint64_t capabilities = counts ? proc_status_mask(status, "CapEff") : 0;
     return (struct privileges){
         .paranoid = machine_sysctl(machine, "perf_event_paranoid", PARANOID_UNKNOWN),
         .has_perfmon = (capabilities >> CAP_PERFMON | capabilities >> CAP_SYS_ADMIN) & 1,
         .has_ipc_lock = capabilities >> CAP_IPC_LOCK & 1,
-        .has_seccomp = status_number(status, "\nSeccomp:", 10) != 0,
+        .has_seccomp = proc_status_number(status, "Seccomp", STATUS_FIRST, 0) != 0,
     };
 }
 
@@ -171,7 +165,7 @@ void refusal_explain(const struct machine *machine, const struct open_request *r
     error->code = code;
 }
 
-void events_explain_ring_failure(int code, size_t ring_bytes, struct error *error)
+void refusal_explain_ring(int code, size_t ring_bytes, struct error *error)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);

@@ -17,3 +17,6 @@ struct privileges privileges_read(const struct machine *machine);
 /* `request` failed with errno `code`. The message names the cause and the cure, not the event. */
 void refusal_explain(const struct machine *machine, const struct open_request *request, int code,
                      struct error *error);
+
+/* Likewise for a failure to map a ring. */
+void refusal_explain_ring(int code, size_t ring_bytes, struct error *error);

@@ -91,11 +91,10 @@ bool jvm_process_awaits_signal(const struct jvm_process *jvm, bool *may_change, 
         return error_set(error, "it runs with -XX:+DisableAttachMechanism");
 
     CLEANUP(out_deinit) struct out text = {0};
-    uint64_t caught =
-        strtoull(proc_status_field(read_proc(jvm, "status", &text), "SigCgt"), NULL, 16);
+    uint64_t caught = proc_status_mask(read_proc(jvm, "status", &text), "SigCgt");
     if (!(caught >> (SIGQUIT - 1) & 1) || !has_thread(jvm, "Signal Dispatch")) {
-        *may_change =
-            true; /* Under -Xrs it listens without being asked, a moment after it starts. */
+        /* Under -Xrs it listens without being asked, a moment after it starts. */
+        *may_change = true;
         return error_set(error, "it does not handle SIGQUIT (-Xrs?) and has no attach socket");
     }
     return true;

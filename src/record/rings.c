@@ -1,5 +1,7 @@
 #include "record/rings.h"
 
+#include "kernel/refusal.h"
+
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
@@ -94,7 +96,7 @@ static bool explain_failure(int code, size_t size, struct error *error)
     if (code == EMFILE)
         return error_set(error, "too many open files: each CPU's rings take two descriptors; raise "
                                 "the limit with 'ulimit -Hn' as root");
-    events_explain_ring_failure(code, size, error);
+    refusal_explain_ring(code, size, error);
     return false;
 }
 

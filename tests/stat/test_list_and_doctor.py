@@ -1,6 +1,6 @@
 import json
 
-from support import HOTLINE, absent, hotline, run
+from support import HOTLINE, absent, hotline, need_root, run
 from support.counting import count, own_mounts, stat
 
 
@@ -47,6 +47,13 @@ def test_the_doctor_agrees_with_what_works(unprivileged):
         assert states[topic] == ("ok" if works else "gap")
     assert all(("cure" in finding) == (finding["state"] == "gap") for finding in findings)
     assert list(unprivileged.home.iterdir()) == []
+
+
+def test_a_user_in_many_groups_keeps_their_capabilities():
+    """The groups come first in /proc/self/status."""
+    need_root()
+    groups = {"extra_groups": range(100000, 102000)}
+    assert "with CAP_PERFMON" in hotline("doctor", **groups).stdout.splitlines()[0]
 
 
 def test_the_doctor_mounts_nothing():

@@ -73,7 +73,8 @@ static void terms_and_modifiers(void **state)
     assert_int_equal(events[0].attr.precise_ip, 2);
     assert_true(events[0].attr.freq && events[0].attr.sample_freq == 99);
     assert_true(events[0].attr.exclude_kernel && !events[0].attr.exclude_user);
-    assert_true(events[1].has_no_inherit && events[1].has_period && events[1].attr.exclude_user);
+    assert_true(events[1].has_inherit && !events[1].attr.inherit && events[1].has_period &&
+                events[1].attr.exclude_user);
     assert_true(events[2].attr.exclude_host && !events[2].attr.exclude_guest);
     assert_true(events[2].attr.pinned && events[2].attr.exclude_idle && events[2].most_precise);
 }
