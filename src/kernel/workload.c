@@ -2,10 +2,11 @@
 
 #include <errno.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
+enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
 void inheritance_save(struct inheritance *inheritance)
 {
@@ -25,6 +26,26 @@ static void inheritance_restore(const struct inheritance *inheritance)
         signal(number, sigismember(&inheritance->ignored, number) == 1 ? SIG_IGN : SIG_DFL);
     setrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
     pthread_sigmask(SIG_SETMASK, &inheritance->mask, NULL);
+}
+
+static bool is_program(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+char *program_find(const char *name)
+{
+    if (strchr(name, '/'))
+        return is_program(name) ? xstrdup(name) : NULL;
+    AUTO_FREE char *folders = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
+        if (is_program(path))
+            return path;
+        free(path);
+    }
+    return NULL;
 }
 
 static ssize_t receive(int channel, void *data, size_t size)

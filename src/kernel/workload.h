@@ -9,6 +9,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+enum { STATUS_SIGNAL_BASE = 128 }; /* plus the signal that ended a command */
+
 /* What a child inherits and we go on to change. */
 struct inheritance {
     sigset_t mask;
@@ -18,6 +20,9 @@ struct inheritance {
 
 /* Call it before touching a signal or opening an event. Open everything with O_CLOEXEC. */
 void inheritance_save(struct inheritance *inheritance);
+
+/* The file that exec would run for `name`, to be freed; NULL if there is none. */
+char *program_find(const char *name);
 
 struct workload_options {
     char *const *argv;

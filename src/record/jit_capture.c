@@ -45,15 +45,15 @@ struct jit_capture {
     struct map parents;            /* from a pid to its parent's */
     VEC(struct watched *) watched; /* A parent precedes its children. */
     struct map watched_by_space;
-    struct map embedded_functions;
     bool changed; /* since the last poll */
 };
 
 struct jit_capture *jit_capture_create(struct timeline *timeline, struct image_store *images,
-                                       clockid_t clock, struct warnings *warnings)
+                                       struct runtime_switches *switches, clockid_t clock,
+                                       struct warnings *warnings)
 {
     struct jit_capture *capture = xmalloc(sizeof *capture);
-    *capture = (struct jit_capture){timeline, images, warnings, runtime_switches_create(warnings)};
+    *capture = (struct jit_capture){timeline, images, warnings, switches};
     jit_clock_init(&capture->clock, clock);
     return capture;
 }
@@ -72,21 +72,13 @@ void jit_capture_destroy(struct jit_capture *capture)
         return;
     vec_for_each (attachment, &capture->attachments)
         jvm_detach(*attachment);
-    runtime_switches_destroy(capture->switches);
     vec_for_each (watched, &capture->watched)
         watched_destroy(*watched);
     vec_deinit(&capture->attachments);
     vec_deinit(&capture->watched);
     map_deinit(&capture->parents);
     map_deinit(&capture->watched_by_space);
-    map_deinit(&capture->embedded_functions);
     free(capture);
-}
-
-char *const *jit_capture_environment(struct jit_capture *capture, char *const *environment,
-                                     char *const *command, bool live)
-{
-    return runtime_switches_environment(capture->switches, environment, command, live);
 }
 
 static struct watched *find_watched(const struct jit_capture *capture,
@@ -130,8 +122,8 @@ static void open_dump(struct jit_capture *capture, struct watched *watched,
             return;
         }
     }
-    runtime_switches_saw_file(capture->switches, watched->space->pid, watched->view.root,
-                              marker->path, fd);
+    runtime_switches_saw_dump(capture->switches, watched->space->pid, watched->view.root,
+                              marker->path);
     struct jit_dump *dump = jit_dump_create(marker->path, jit_input_follow(fd), capture->warnings);
     image_store_adopt(capture->images, jit_dump_image(dump));
     vec_push(&watched->dumps, (struct followed_dump){dump, status.st_dev, status.st_ino});
@@ -164,7 +156,6 @@ static void open_map(struct jit_capture *capture, struct watched *watched)
                                    space->start_time ? started : watched->view.born);
     if (fd < 0)
         return;
-    runtime_switches_saw_file(capture->switches, space->pid, watched->view.root, path, fd);
     watched->map = perf_map_create(path, jit_input_follow(fd), capture->warnings);
     image_store_adopt(capture->images, perf_map_image(watched->map));
 }
@@ -183,7 +174,6 @@ void jit_capture_attach(struct jit_capture *capture, uint32_t pid)
 
 void jit_capture_observe(struct jit_capture *capture, const struct perf_side *side)
 {
-    runtime_switches_observe(capture->switches, side);
     bool is_fork = side->kind == PERF_SIDE_FORK && side->pid != side->task.parent_pid;
     if (is_fork)
         *map_insert(&capture->parents, side->pid, NULL) = side->task.parent_pid;
@@ -261,15 +251,14 @@ void jit_capture_note(struct jit_capture *capture, struct address_space *space, 
         time = watched->space->start_time;
 }
 
-static void embed_space(struct jit_capture *capture, struct watched *watched,
-                        struct perf_writer *writer)
+static void embed_space(struct watched *watched, struct perf_writer *writer)
 {
     for (enum jit_layer layer = 0; layer < JIT_LAYER_COUNT; layer++) {
         const struct range_history *history = &watched->space->jit.layers[layer];
         for (size_t *seen = &watched->entries_seen[layer]; *seen < history->entries.count; ++*seen)
             jit_notes_revisit(&watched->notes, &history->entries.items[*seen], layer == JIT_TIMED);
     }
-    jit_notes_embed(&watched->notes, watched->space, &capture->embedded_functions, writer);
+    jit_notes_embed(&watched->notes, watched->space, writer);
 }
 
 /* With only some threads followed, a process may outlive what we know of it. */
@@ -320,7 +309,7 @@ void jit_capture_embed(struct jit_capture *capture, struct perf_writer *writer, 
             open_map(capture, watched);
         read_dumps(capture, watched, final && watched->space->ended);
         read_map(capture, watched, final);
-        embed_space(capture, watched, writer);
+        embed_space(watched, writer);
         if (final)
             conclude(watched, writer);
         if (over)

@@ -11,20 +11,14 @@
 #include <time.h>
 
 struct jit_capture;
+struct runtime_switches;
 
-/* `clock` is that of the samples. */
+/* `switches` is told of each dump that is opened. `clock` is that of the samples. */
 struct jit_capture *jit_capture_create(struct timeline *timeline, struct image_store *images,
-                                       clockid_t clock, struct warnings *warnings);
-/* Removes the files that exist only because we asked for them. */
+                                       struct runtime_switches *switches, clockid_t clock,
+                                       struct warnings *warnings);
+/* Also stops the agents in the JVMs that it attached to. */
 void jit_capture_destroy(struct jit_capture *capture);
-
-/*
- * Before the command starts: the environment that switches its runtimes on, which ends with NULL
- * and belongs to `capture`. Not called under --no-jit. `live` is for `top`, which needs names
- * while the program runs.
- */
-char *const *jit_capture_environment(struct jit_capture *capture, char *const *environment,
-                                     char *const *command, bool live);
 
 /* For a running process, after its existing mappings have been applied. Not under --no-jit. */
 void jit_capture_attach(struct jit_capture *capture, uint32_t pid);

@@ -11,6 +11,7 @@ void jit_notes_deinit(struct jit_notes *notes)
     map_deinit(&notes->last_in_page);
     vec_deinit(&notes->waiting);
     map_deinit(&notes->embedded_entries);
+    map_deinit(&notes->embedded_functions);
 }
 
 static void wait_for_visit(struct jit_notes *notes, struct jit_note *note, uint64_t from)
@@ -79,7 +80,6 @@ struct parcel {
 struct packing {
     struct jit_notes *notes;
     const struct address_space *space;
-    struct map *functions;
     VEC(struct parcel) parcels;
 };
 
@@ -110,7 +110,8 @@ static void pack_entry(void *context, enum jit_layer layer, const struct range_e
                  layer,
                  order,
                  {parcel->image, function, entry->start, (uint32_t)entry->size, entry->time}});
-    map_insert(packing->functions, (uint64_t)parcel->image->id << 32 | function, &added);
+    map_insert(&packing->notes->embedded_functions, (uint64_t)parcel->image->id << 32 | function,
+               &added);
     if (added && function != JIT_NO_FUNCTION)
         vec_push(&parcel->functions, function);
 }
@@ -124,9 +125,9 @@ static void write_parcel(const struct parcel *parcel, struct perf_writer *writer
 }
 
 void jit_notes_embed(struct jit_notes *notes, const struct address_space *space,
-                     struct map *functions, struct perf_writer *writer)
+                     struct perf_writer *writer)
 {
-    struct packing packing = {notes, space, functions};
+    struct packing packing = {notes, space};
     vec_for_each (index, &notes->waiting) {
         struct jit_note *note = &notes->notes.items[*index];
         struct time_span times = {note->unvisited_from, note->sampled.last};

@@ -18,7 +18,7 @@ struct jit_notes {
     VEC(struct jit_note) notes;
     struct map by_address, last_in_page; /* to an index plus 1 */
     struct u32s waiting;
-    struct map embedded_entries;
+    struct map embedded_entries, embedded_functions;
 };
 
 void jit_notes_deinit(struct jit_notes *notes);
@@ -29,12 +29,9 @@ bool jit_notes_add(struct jit_notes *notes, uint64_t address, uint64_t time);
 /* The index has a new entry, which may change what the addresses in its range were. */
 void jit_notes_revisit(struct jit_notes *notes, const struct range_entry *entry, bool timed);
 
-/*
- * Embeds the entries of the space's index that decide the noted addresses, if not done before.
- * `functions` holds those already embedded, for all address spaces.
- */
+/* Embeds the entries of the space's index that decide the noted addresses, if not done before. */
 void jit_notes_embed(struct jit_notes *notes, const struct address_space *space,
-                     struct map *functions, struct perf_writer *writer);
+                     struct perf_writer *writer);
 
 /* A dump's line bias is known for certain only at its end, so it is embedded once more. */
 void jit_embed_line_bias(struct image *image, struct perf_writer *writer);

@@ -4,6 +4,7 @@
 #include "record/attrs.h"
 #include "record/duplicates.h"
 #include "record/existing.h"
+#include "record/runtime_switches.h"
 #include "record/sample_edit.h"
 #include "record/sample_stage.h"
 
@@ -15,6 +16,7 @@ struct pipeline {
     const struct sources *sources;
     struct image_store *images;
     struct timeline *timeline;
+    struct runtime_switches *switches;
     struct jit_capture *jit;
     struct sampled_code *code;
     struct sample_stage *stage;
@@ -26,6 +28,7 @@ struct pipeline {
     VEC(struct perf_sample) samples;
     uint64_t watermark;
     uint64_t watermark_at_marker; /* when the last round marker was written */
+    bool awaits_round;            /* None has come since then. */
 
     struct record_summary summary;
     uint64_t lost_in_rings; /* the part of the loss that the kernel has reported */
@@ -39,7 +42,8 @@ struct pipeline *pipeline_create(const struct record_options *options)
     pipeline->images =
         image_store_create(&(struct image_store_options){.warnings = options->warnings});
     pipeline->timeline = timeline_create(pipeline->images);
-    pipeline->jit = jit_capture_create(pipeline->timeline, pipeline->images,
+    pipeline->switches = runtime_switches_create(options->warnings);
+    pipeline->jit = jit_capture_create(pipeline->timeline, pipeline->images, pipeline->switches,
                                        options->has_clock ? options->clock : CLOCK_MONOTONIC,
                                        options->warnings);
     pipeline->code = sampled_code_create(pipeline->timeline, pipeline->images, pipeline->jit,
@@ -55,6 +59,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     perf_writer_destroy(pipeline->writer);
     sampled_code_destroy(pipeline->code);
     jit_capture_destroy(pipeline->jit);
+    runtime_switches_destroy(pipeline->switches);
     timeline_destroy(pipeline->timeline);
     image_store_destroy(pipeline->images);
     duplicates_deinit(&pipeline->duplicates);
@@ -65,9 +70,10 @@ void pipeline_destroy(struct pipeline *pipeline)
     free(pipeline);
 }
 
-struct jit_capture *pipeline_jit(const struct pipeline *pipeline)
+char *const *pipeline_switch_runtimes_on(struct pipeline *pipeline, char *const *environment)
 {
-    return pipeline->jit;
+    return runtime_switches_environment(pipeline->switches, environment,
+                                        pipeline->options->command);
 }
 
 const struct record_summary *pipeline_summary(const struct pipeline *pipeline)
@@ -116,6 +122,7 @@ static void apply_side(void *context, const struct perf_side *side)
 {
     struct pipeline *pipeline = context;
     timeline_apply(pipeline->timeline, side);
+    runtime_switches_observe(pipeline->switches, side);
     jit_capture_observe(pipeline->jit, side);
     if (side->record)
         perf_writer_add(pipeline->writer, side->record, record_size(side->record));
@@ -124,10 +131,13 @@ static void apply_side(void *context, const struct perf_side *side)
 
     if (side->kind == PERF_SIDE_FORK)
         duplicates_forget_thread(&pipeline->duplicates, side->tid);
-    if ((side->kind == PERF_SIDE_MMAP && side->mmap.executable) ||
-        side->kind == PERF_SIDE_KSYMBOL) {
+    bool maps_code = side->kind == PERF_SIDE_MMAP && side->mmap.executable;
+    if (side->kind == PERF_SIDE_KSYMBOL ||
+        (maps_code && side->cpumode == PERF_RECORD_MISC_KERNEL)) {
+        sampled_code_forget_kernel(pipeline->code);
+    } else if (maps_code) {
         sample_stage_forget(pipeline->stage);
-        sampled_code_forget(pipeline->code);
+        sampled_code_forget_user(pipeline->code);
     }
 }
 
@@ -264,6 +274,7 @@ static void poll_jit(struct pipeline *pipeline)
 void pipeline_add_round(struct pipeline *pipeline, const struct round *round)
 {
     pipeline->watermark = round->watermark;
+    pipeline->awaits_round = false;
     apply_sides(pipeline, &round->sides);
     if (round->dropped_sides)
         warn_of_lost_sides(pipeline);
@@ -274,6 +285,9 @@ void pipeline_add_round(struct pipeline *pipeline, const struct round *round)
         poll_jit(pipeline);
         sample_stage_add(pipeline->stage, pipeline->samples.items, pipeline->samples.count);
     }
+    vec_for_each (side, &pipeline->sides)
+        if (side->kind == PERF_SIDE_EXIT)
+            duplicates_forget_thread(&pipeline->duplicates, side->tid);
 }
 
 static void embed_warnings(struct pipeline *pipeline)
@@ -293,23 +307,32 @@ static void complete_output(struct pipeline *pipeline, bool last)
 {
     poll_jit(pipeline);
     sample_stage_release(pipeline->stage, last);
-    sampled_code_embed(pipeline->code, pipeline->writer);
+    sampled_code_embed(pipeline->code, pipeline->writer, last || pipeline->options->live);
     jit_capture_embed(pipeline->jit, pipeline->writer, last);
     embed_warnings(pipeline);
+}
+
+static void forget_ended_processes(struct pipeline *pipeline)
+{
+    uint64_t settled = MIN(pipeline->watermark, sample_stage_oldest_held(pipeline->stage));
+    if (!timeline_forget(pipeline->timeline, settled))
+        return;
+    sample_stage_forget(pipeline->stage);
+    sampled_code_forget_user(pipeline->code);
+    runtime_switches_tidy(pipeline->switches, pipeline->timeline);
 }
 
 bool pipeline_flush(struct pipeline *pipeline, struct error *error)
 {
     complete_output(pipeline, false);
-    uint64_t settled = MIN(pipeline->watermark, sample_stage_oldest_held(pipeline->stage));
-    if (pipeline->options->live && timeline_forget(pipeline->timeline, settled)) {
-        sample_stage_forget(pipeline->stage);
-        sampled_code_forget(pipeline->code);
-    }
-    /* A marker promises that nothing after it is older than what came before the previous one. */
-    if (sample_stage_oldest_held(pipeline->stage) >= pipeline->watermark_at_marker) {
+    forget_ended_processes(pipeline);
+    /* A marker promises that nothing after it is older than what came before the previous one. The
+     * rings are read one after another, so such a sample may be in the round after that marker. */
+    if (!pipeline->awaits_round &&
+        sample_stage_oldest_held(pipeline->stage) >= pipeline->watermark_at_marker) {
         perf_writer_end_round(pipeline->writer);
         pipeline->watermark_at_marker = pipeline->watermark;
+        pipeline->awaits_round = true;
     }
     return perf_writer_flush(pipeline->writer, error);
 }

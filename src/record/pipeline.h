@@ -5,7 +5,6 @@
 #pragma once
 
 #include "record/drain.h"
-#include "record/jit_capture.h"
 #include "record/sources.h"
 #include "record/summary.h"
 
@@ -15,7 +14,8 @@ struct pipeline;
 struct pipeline *pipeline_create(const struct record_options *options);
 void pipeline_destroy(struct pipeline *pipeline);
 
-struct jit_capture *pipeline_jit(const struct pipeline *pipeline);
+/* The environment for the command, which belongs to the pipeline. See record/runtime_switches.h. */
+char *const *pipeline_switch_runtimes_on(struct pipeline *pipeline, char *const *environment);
 
 /* Creates the output. `sources` must outlive the pipeline. */
 bool pipeline_open(struct pipeline *pipeline, const struct sources *sources, struct error *error);

@@ -19,7 +19,6 @@ enum {
     FORWARD_MS = 100,
     TERMINATE_MS = 2000,
     GIVE_UP_MS = 4000,
-    STATUS_SIGNALLED = 128,
 };
 
 #define NEVER UINT64_MAX
@@ -64,8 +63,7 @@ static bool prepare_command(struct recorder *recorder, struct error *error)
                                        .stdout_to_stderr = writes_to_stdout(options),
                                        .inheritance = options->inheritance};
     if (!options->no_jit && !record_attaches(options))
-        command.environment = jit_capture_environment(pipeline_jit(recorder->pipeline), environ,
-                                                      options->command, options->live);
+        command.environment = pipeline_switch_runtimes_on(recorder->pipeline, environ);
     if (!workload_prepare(&recorder->command, &command, error))
         return false;
     recorder->command_fd = (int)syscall(SYS_pidfd_open, recorder->command.pid, 0);
@@ -75,16 +73,8 @@ static bool prepare_command(struct recorder *recorder, struct error *error)
 /* Whether exec could succeed. A mistyped command must not cost the previous recording its name. */
 static bool may_be_runnable(const char *name)
 {
-    const char *search_path = getenv("PATH");
-    if (strchr(name, '/') || !search_path)
-        return !strchr(name, '/') || access(name, X_OK) == 0;
-    AUTO_FREE char *folders = xstrdup(search_path);
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        AUTO_FREE char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
-        if (access(path, X_OK) == 0)
-            return true;
-    }
-    return false;
+    AUTO_FREE char *path = program_find(name);
+    return path != NULL;
 }
 
 static bool prepare(struct recorder *recorder, struct error *error)
@@ -172,6 +162,8 @@ static void begin_stop(struct recorder *recorder, struct stop_request request, u
 {
     if (recorder->stopping) {
         recorder->due.give_up = ms_from_now(0);
+        if (recorder->due.forward != NEVER)
+            recorder->due.forward = recorder->due.give_up;
         return;
     }
     recorder->stopping = true;
@@ -330,7 +322,7 @@ int recorder_wait(struct recorder *recorder)
         if (!request.already_got_it)
             workload_signal(command, request.signal);
         if (recorder->stopping)
-            return STATUS_SIGNALLED + request.signal;
+            return STATUS_SIGNAL_BASE + request.signal;
         recorder->stopping = true;
     }
     return recorder->dismissed && command->signal == SIGTERM ? 0 : command->status;

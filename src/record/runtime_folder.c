@@ -3,8 +3,10 @@
 #include "base/directory.h"
 #include "base/file.h"
 #include "record/agent_path.h"
+#include "record/runtime_litter.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -12,6 +14,8 @@
 
 #define SETTINGS_FOLDER "settings"
 #define SETTINGS_FILE SETTINGS_FOLDER "/hotline.ini"
+
+enum { FOLDER_MODE = 0711, DUMPS_MODE = 01777 };
 
 /* Agents map their dumps, and are themselves mapped, as code. Paths go into lists of options. */
 static bool is_suitable(const char *place)
@@ -32,16 +36,61 @@ static const char *choose_place(void)
     return NULL;
 }
 
-/* Gives the new folder's descriptor, or -1. */
-static int make_inside(const char *parent, const char *prefix, mode_t mode, char **path)
+static int open_folder(int parent, const char *name)
+{
+    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+/* Gives the new folder's descriptor, or -1. It has its mode only once it is locked. */
+static int make_locked(const char *parent, const char *prefix, mode_t mode, char **path)
 {
     *path = xasprintf("%s/%s-XXXXXX", parent, prefix);
-    if (!mkdtemp(*path))
-        return -1;
-    int fd = open(*path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd >= 0)
-        fchmod(fd, mode);
-    return fd;
+    int fd = mkdtemp(*path) ? open_folder(AT_FDCWD, *path) : -1;
+    if (fd < 0 || (flock(fd, LOCK_EX | LOCK_NB) == 0 && fchmod(fd, mode) == 0))
+        return fd;
+    int code = errno;
+    close(fd);
+    rmdir(*path);
+    errno = code;
+    return -1;
+}
+
+/* Opens and locks a folder that make_locked made for this user, if its lock is free; or -1. */
+static int take_over(int parent, const char *name, const char *pattern, mode_t mode)
+{
+    int fd = fnmatch(pattern, name, 0) == 0 ? open_folder(parent, name) : -1;
+    struct stat status;
+    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+                   (status.st_mode & ALLPERMS) == mode && flock(fd, LOCK_SH | LOCK_NB) == 0))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* Leaves only the copies of agents. */
+static void clear(int folder, int dumps, const char *dumps_name)
+{
+    litter_remove_dumps(dumps);
+    unlinkat(folder, dumps_name, AT_REMOVEDIR);
+    unlinkat(folder, SETTINGS_FILE, 0);
+    unlinkat(folder, SETTINGS_FOLDER, AT_REMOVEDIR);
+}
+
+/* Copies of agents stay: the command of a killed recorder carries on, and may yet load them. */
+static void remove_if_abandoned(const char *place, const char *name)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", place, name);
+    AUTO_CLOSE int folder = take_over(AT_FDCWD, path, "*/hotline-??????", FOLDER_MODE);
+    CLEANUP(names_deinit) struct names inside = {0};
+    if (folder >= 0)
+        directory_list(folder, ".", &inside);
+    vec_for_each (dumps_name, &inside) {
+        AUTO_CLOSE int dumps = take_over(folder, *dumps_name, "dumps-??????", DUMPS_MODE);
+        if (dumps >= 0) {
+            clear(folder, dumps, *dumps_name);
+            rmdir(path);
+        }
+    }
 }
 
 bool runtime_folder_make(struct runtime_folder *folder, struct error *error)
@@ -49,34 +98,34 @@ bool runtime_folder_make(struct runtime_folder *folder, struct error *error)
     const char *place = choose_place();
     if (!place)
         return error_set(error, "neither /tmp nor TMPDIR is writable and allows execution");
-    *folder = (struct runtime_folder){.dumps_fd = -1};
-    folder->fd = make_inside(place, "hotline", 0711, &folder->path);
-    if (folder->fd >= 0)
-        folder->dumps_fd = make_inside(folder->path, "dumps", 01777, &folder->dumps);
+    CLEANUP(names_deinit) struct names others = {0};
+    directory_list(AT_FDCWD, place, &others);
+    vec_for_each (name, &others)
+        remove_if_abandoned(place, *name);
 
+    *folder = (struct runtime_folder){.dumps_fd = -1};
     struct stat tmp;
     if (stat("/tmp", &tmp) == 0)
         folder->device = tmp.st_dev;
-    if (folder->dumps_fd >= 0 && flock(folder->dumps_fd, LOCK_EX | LOCK_NB) == 0)
+    folder->fd = make_locked(place, "hotline", FOLDER_MODE, &folder->path);
+    if (folder->fd >= 0)
+        folder->dumps_fd = make_locked(folder->path, "dumps", DUMPS_MODE, &folder->dumps);
+    if (folder->dumps_fd >= 0)
         return true;
     error_format(error, errno, "cannot make a folder in %s", place);
-    runtime_folder_remove(folder, &(struct litter){0}, false);
+    runtime_folder_remove(folder, false);
     runtime_folder_deinit(folder);
     return false;
 }
 
-bool runtime_folder_remove(struct runtime_folder *folder, const struct litter *litter,
-                           bool survivors)
+bool runtime_folder_remove(struct runtime_folder *folder, bool survivors)
 {
     if (!folder->path || folder->fd < 0)
         return true;
     if (folder->dumps_fd >= 0) {
         flock(folder->dumps_fd, LOCK_UN);
-        litter_remove_dumps(litter, folder->dumps_fd);
-        rmdir(folder->dumps);
+        clear(folder->fd, folder->dumps_fd, path_base_name(folder->dumps));
     }
-    unlinkat(folder->fd, SETTINGS_FILE, 0);
-    unlinkat(folder->fd, SETTINGS_FOLDER, AT_REMOVEDIR);
     if (survivors && folder->holds_agents)
         return false;
     CLEANUP(names_deinit) struct names names = {0};

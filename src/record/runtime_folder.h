@@ -1,28 +1,28 @@
 /* A temporary folder for one recording: the agents' dumps, and files that the switches point to. */
 #pragma once
 
-#include "record/runtime_litter.h"
-
 #include "base/error.h"
+
+#include <sys/types.h>
 
 struct runtime_folder {
     char *path;     /* NULL until it is made. Others can pass through it, but not list it. */
     char *settings; /* inside it, for all to read: PHP lists the folder that it is given */
     char *dumps;    /* inside it, under a name that only the command is told */
-    int fd;
-    int dumps_fd; /* locked, which tells the agents that we still listen */
+    int fd;         /* locked, which tells other recorders that it is in use */
+    int dumps_fd;   /* locked, which tells the agents that we still listen */
     dev_t device;
     bool holds_agents;
 };
 
+/* Also clears away the folders that this user's killed recorders have left in the same place. */
 bool runtime_folder_make(struct runtime_folder *folder, struct error *error);
 
 /*
  * With `survivors`, copies of agents stay, since a runtime that misses its agent does not start.
  * True if nothing is left.
  */
-bool runtime_folder_remove(struct runtime_folder *folder, const struct litter *litter,
-                           bool survivors);
+bool runtime_folder_remove(struct runtime_folder *folder, bool survivors);
 void runtime_folder_deinit(struct runtime_folder *folder);
 
 /* Makes `settings`, holding one ini file with this text. */

@@ -50,7 +50,7 @@ static void add_script(struct out *text, const char *path)
 void launch_init(struct launch *launch, char *const *environment, char *const *command)
 {
     *launch = (struct launch){0};
-    for (size_t i = 0; command && command[i]; i++) {
+    for (size_t i = 0; command[i]; i++) {
         out_printf(&launch->text, "%s ", command[i]);
         if (i < MAX_SCRIPTS)
             add_script(&launch->text, command[i]);

@@ -13,7 +13,6 @@ struct launch {
     struct out text;
 };
 
-/* `command` may be NULL. */
 void launch_init(struct launch *launch, char *const *environment, char *const *command);
 void launch_deinit(struct launch *launch);
 

@@ -132,20 +132,36 @@ void litter_add_folders(struct litter *litter, int root, const char *path, int c
     }
 }
 
-static void remove_dumps_in(const struct litter *litter, int folder)
+void litter_remove_early(struct litter *litter, bool (*is_done)(const void *context, uint32_t pid),
+                         const void *context)
 {
-    remove_matches(litter, &(struct litter_file){folder, "jit-*.dump", {LITTER_ANY_OWNER}});
+    size_t kept = 0;
+    vec_for_each (file, &litter->files) {
+        if (!file->writer || !is_done(context, file->writer)) {
+            litter->files.items[kept++] = *file;
+            continue;
+        }
+        remove_matches(litter, file);
+        free(file->name);
+    }
+    litter->files.count = kept;
 }
 
-void litter_remove_dumps(const struct litter *litter, int folder)
+static void remove_dumps_in(int folder)
 {
-    remove_dumps_in(litter, folder);
+    remove_matches(&(struct litter){0},
+                   &(struct litter_file){folder, "jit-*.dump", {LITTER_ANY_OWNER}});
+}
+
+void litter_remove_dumps(int folder)
+{
+    remove_dumps_in(folder);
     CLEANUP(names_deinit) struct names names = {0};
     directory_list(folder, ".", &names);
     vec_for_each (name, &names) {
         AUTO_CLOSE int inner = openat(folder, *name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         if (inner >= 0) {
-            remove_dumps_in(litter, inner);
+            remove_dumps_in(inner);
             unlinkat(folder, *name, AT_REMOVEDIR);
         }
     }

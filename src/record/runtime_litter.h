@@ -17,6 +17,7 @@ struct litter_file {
     char *name; /* may hold wildcards */
     uid_t owners[2];
     const char *in_every_line; /* if not NULL, a file with any other line is not ours */
+    uint32_t writer;           /* the only process that can have a file of this name, or 0 */
 };
 
 struct litter_folder {
@@ -45,5 +46,9 @@ void litter_add_file(struct litter *litter, struct litter_file file);
 /* The last `count` folders of `path` under `root` go too, where they are new and end up empty. */
 void litter_add_folders(struct litter *litter, int root, const char *path, int count);
 
-/* Removes at once the dumps in a folder of our own and in its subfolders. */
-void litter_remove_dumps(const struct litter *litter, int folder);
+/* Removes at once the files whose writer `is_done`. */
+void litter_remove_early(struct litter *litter, bool (*is_done)(const void *context, uint32_t pid),
+                         const void *context);
+
+/* Removes at once the dumps, however old, in a folder of our own and in its subfolders. */
+void litter_remove_dumps(int folder);

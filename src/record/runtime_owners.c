@@ -80,6 +80,8 @@ static void add_file(struct runtime_owners *owners, const struct process *proces
 {
     struct litter_file file = {folder, name, {process->owners[0], process->owners[1]}};
     file.in_every_line = in_every_line;
+    /* In another PID namespace, a later process may come by the same number without our seeing. */
+    file.writer = process->inner_pid == process->pid ? process->pid : 0;
     litter_add_file(owners->litter, file);
 }
 

@@ -6,7 +6,9 @@
 #include "record/runtime_launch.h"
 #include "record/runtime_owners.h"
 
+#include <errno.h>
 #include <glob.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define PHRASES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -63,7 +65,7 @@ void runtime_switches_destroy(struct runtime_switches *switches)
         return;
     bool survivors = runtime_owners_have_survivors(&switches->owners);
     runtime_owners_deinit(&switches->owners);
-    if (!runtime_folder_remove(&switches->folder, &switches->litter, survivors))
+    if (!runtime_folder_remove(&switches->folder, survivors))
         message_print("%s stays, for processes of the command that still run",
                       switches->folder.path);
     runtime_folder_deinit(&switches->folder);
@@ -248,7 +250,7 @@ static void switch_php(struct runtime_switches *switches)
 }
 
 char *const *runtime_switches_environment(struct runtime_switches *switches,
-                                          char *const *environment, char *const *command, bool live)
+                                          char *const *environment, char *const *command)
 {
     struct error error;
     launch_init(&switches->launch, environment, command);
@@ -270,8 +272,19 @@ void runtime_switches_observe(struct runtime_switches *switches, const struct pe
     runtime_owners_observe(&switches->owners, side);
 }
 
-void runtime_switches_saw_file(struct runtime_switches *switches, uint32_t pid, int root,
-                               const char *path, int fd)
+void runtime_switches_saw_dump(struct runtime_switches *switches, uint32_t pid, int root,
+                               const char *path)
 {
     runtime_owners_saw_dump(&switches->owners, pid, root, path);
+}
+
+static bool is_long_gone(const void *timeline, uint32_t pid)
+{
+    return !timeline_find_space(timeline, pid, UINT64_MAX, NULL) && kill((pid_t)pid, 0) != 0 &&
+           errno == ESRCH;
+}
+
+void runtime_switches_tidy(struct runtime_switches *switches, const struct timeline *timeline)
+{
+    litter_remove_early(&switches->litter, is_long_gone, timeline);
 }

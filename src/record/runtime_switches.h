@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "perfdata/records.h"
+#include "process/timeline.h"
 
 struct runtime_switches;
 
@@ -16,20 +16,21 @@ void runtime_switches_destroy(struct runtime_switches *switches);
 
 /*
  * `environment` with the switches added. It ends with NULL and belongs to `switches`. Call it once,
- * before the command starts. `command` is its argv, or NULL. `live` prefers names that come while
- * the program runs.
+ * before the command starts. `command` is its argv.
  */
 char *const *runtime_switches_environment(struct runtime_switches *switches,
-                                          char *const *environment, char *const *command,
-                                          bool live);
+                                          char *const *environment, char *const *command);
 
 /* Call for each side record, and soon: it tells which processes are ours, and what they run. */
 void runtime_switches_observe(struct runtime_switches *switches, const struct perf_side *side);
 
 /*
- * Call for each dump or map of process `pid` that has been opened, as soon as it has. `fd` is the
- * file, found at `path` under the directory `root` (the process's root, or AT_FDCWD for ours).
- * Both descriptors stay the caller's. Whether the file is ours to remove is decided here.
+ * Call as soon as a dump of process `pid` has been opened, at `path` under the directory `root`
+ * (the process's root, or AT_FDCWD for ours). Whether it is ours to remove is decided here.
  */
-void runtime_switches_saw_file(struct runtime_switches *switches, uint32_t pid, int root,
-                               const char *path, int fd);
+void runtime_switches_saw_dump(struct runtime_switches *switches, uint32_t pid, int root,
+                               const char *path);
+
+/* Removes now the files of the processes that `timeline` has forgotten, so that they do not pile
+ * up. */
+void runtime_switches_tidy(struct runtime_switches *switches, const struct timeline *timeline);

@@ -3,7 +3,15 @@
 #include "image/embed.h"
 #include "record/chain.h"
 
-enum { RECENT_COUNT = 16384, LOWEST_CODE_ADDRESS = 4096 };
+enum {
+    RECENT_COUNT = 4096,
+    NOTED_COUNT = 8192,
+    LOWEST_CODE_ADDRESS = 4096,
+    /* Naming takes a pass over a symbol table. The image then rests this many times as long. */
+    REST_FACTOR = 1000,
+};
+
+#define LONGEST_REST_NS NS_PER_SECOND
 
 #define KERNEL_SPACE UINT32_MAX
 
@@ -18,6 +26,7 @@ struct recent {
 
 struct sampled_image {
     struct u64s offsets; /* since the last embedding */
+    uint64_t rests_until;
     bool listed;
 };
 
@@ -28,8 +37,9 @@ struct sampled_code {
     bool list_build_ids;
     VEC(struct sampled_image) by_image;
     struct u32s touched; /* the images that have offsets */
-    uint32_t epoch;
+    uint32_t user_epoch, kernel_epoch;
     struct recent recent[RECENT_COUNT];
+    struct place noted[NOTED_COUNT]; /* so that each new process does not bring the same ones */
 };
 
 struct sampled_code *sampled_code_create(struct timeline *timeline, struct image_store *images,
@@ -40,7 +50,7 @@ struct sampled_code *sampled_code_create(struct timeline *timeline, struct image
     code->images = images;
     code->jit = jit;
     code->list_build_ids = list_build_ids;
-    code->epoch = 1;
+    code->user_epoch = code->kernel_epoch = 1;
     return code;
 }
 
@@ -55,13 +65,22 @@ void sampled_code_destroy(struct sampled_code *code)
     free(code);
 }
 
-void sampled_code_forget(struct sampled_code *code)
+void sampled_code_forget_user(struct sampled_code *code)
 {
-    code->epoch = code->epoch % INT32_MAX + 1;
+    code->user_epoch = code->user_epoch % INT32_MAX + 1;
+}
+
+void sampled_code_forget_kernel(struct sampled_code *code)
+{
+    code->kernel_epoch = code->kernel_epoch % INT32_MAX + 1;
 }
 
 static void note_native(struct sampled_code *code, struct place place)
 {
+    struct place *noted = &code->noted[hash_mix(place.offset, place.image->id) % NOTED_COUNT];
+    if (noted->image == place.image && noted->offset == place.offset)
+        return;
+    *noted = place;
     while (code->by_image.count <= place.image->id)
         vec_push(&code->by_image, (struct sampled_image){0});
     struct u64s *offsets = &code->by_image.items[place.image->id].offsets;
@@ -75,14 +94,14 @@ static void note(struct sampled_code *code, struct address_space *space, uint64_
                  uint64_t time)
 {
     uint32_t id = space ? space->id : KERNEL_SPACE;
+    uint32_t epoch = space ? code->user_epoch : code->kernel_epoch;
     struct recent *recent = &code->recent[hash_mix(address, id) % RECENT_COUNT];
-    if (UNLIKELY(recent->address != address || recent->space != id ||
-                 recent->epoch != code->epoch || time < recent->span.from ||
-                 time > recent->span.last)) {
+    if (UNLIKELY(recent->address != address || recent->space != id || recent->epoch != epoch ||
+                 time < recent->span.from || time > recent->span.last)) {
         struct time_span span = TIME_SPAN_ALL;
         struct place place = space ? address_space_locate(space, address, time, &span)
                                    : timeline_locate_kernel(code->timeline, address, time, &span);
-        *recent = (struct recent){address, id, code->epoch, place_is_generated(place), span};
+        *recent = (struct recent){address, id, epoch, place_is_generated(place), span};
         if (place.image && !recent->generated)
             note_native(code, place);
     }
@@ -132,24 +151,37 @@ static void sort_without_repeats(struct u64s *numbers)
     numbers->count = kept;
 }
 
-void sampled_code_embed(struct sampled_code *code, struct perf_writer *writer)
+static void embed_image(struct sampled_code *code, uint32_t id, struct perf_writer *writer)
 {
+    struct sampled_image *sampled = &code->by_image.items[id];
+    struct image *image = image_store_get(code->images, id);
     CLEANUP(out_deinit) struct out payload = {0};
-    vec_for_each (id, &code->touched) {
-        struct sampled_image *sampled = &code->by_image.items[*id];
-        struct image *image = image_store_get(code->images, *id);
-        sort_without_repeats(&sampled->offsets);
-        payload.size = 0;
-        if (image_embed(image, sampled->offsets.items, sampled->offsets.count, &payload))
-            perf_writer_add_embedded(writer, EMBEDDED_IMAGE,
-                                     (struct bytes){(const uint8_t *)payload.data, payload.size});
-        vec_deinit(&sampled->offsets);
+    sort_without_repeats(&sampled->offsets);
+    if (image_embed(image, sampled->offsets.items, sampled->offsets.count, &payload))
+        perf_writer_add_embedded(writer, EMBEDDED_IMAGE,
+                                 (struct bytes){(const uint8_t *)payload.data, payload.size});
+    vec_deinit(&sampled->offsets);
 
-        if (code->list_build_ids && !sampled->listed && image->build_id.size) {
-            sampled->listed = true;
-            perf_writer_add_file_id(writer, image->path, &image->build_id,
-                                    image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE);
-        }
+    if (code->list_build_ids && !sampled->listed && image->build_id.size) {
+        sampled->listed = true;
+        perf_writer_add_file_id(writer, image->path, &image->build_id,
+                                image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE);
     }
-    code->touched.count = 0;
+}
+
+void sampled_code_embed(struct sampled_code *code, struct perf_writer *writer, bool at_once)
+{
+    size_t resting = 0;
+    vec_for_each (id, &code->touched) {
+        uint64_t *rests_until = &code->by_image.items[*id].rests_until;
+        uint64_t start = monotonic_ns();
+        if (!at_once && start < *rests_until) {
+            code->touched.items[resting++] = *id;
+            continue;
+        }
+        embed_image(code, *id, writer);
+        uint64_t rest = (monotonic_ns() - start) * REST_FACTOR;
+        *rests_until = start + MIN(rest, LONGEST_REST_NS);
+    }
+    code->touched.count = resting;
 }

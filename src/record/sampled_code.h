@@ -10,8 +10,9 @@ struct sampled_code *sampled_code_create(struct timeline *timeline, struct image
                                          struct jit_capture *jit, bool list_build_ids);
 void sampled_code_destroy(struct sampled_code *code);
 
-/* Call when the timeline has got a mapping. It is cheap. */
-void sampled_code_forget(struct sampled_code *code);
+/* Call when the timeline has got a mapping of that kind. They are cheap. */
+void sampled_code_forget_user(struct sampled_code *code);
+void sampled_code_forget_kernel(struct sampled_code *code);
 
 /* Notes the sample's own address and those of `chain`. `space` may be NULL. */
 void sampled_code_note_chain(struct sampled_code *code, struct address_space *space,
@@ -22,5 +23,8 @@ void sampled_code_note_chain(struct sampled_code *code, struct address_space *sp
 void sampled_code_note_stack(struct sampled_code *code, struct address_space *space, uint64_t time,
                              struct bytes stack);
 
-/* Embeds the names of native code that is new. JIT code is embedded by the capture. */
-void sampled_code_embed(struct sampled_code *code, struct perf_writer *writer);
+/*
+ * Embeds the names of native code that is new. Unless `at_once`, those of an image with a large
+ * symbol table may wait for a later call, for up to a second. JIT code is embedded by the capture.
+ */
+void sampled_code_embed(struct sampled_code *code, struct perf_writer *writer, bool at_once);

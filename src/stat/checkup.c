@@ -7,10 +7,10 @@
 #include "kernel/refusal.h"
 #include "kernel/tracepoints.h"
 #include "kernel/vendor_events.h"
+#include "kernel/workload.h"
 
 #include <limits.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Below these, `record` with its defaults runs short. */
@@ -171,20 +171,6 @@ static void check_limits(struct checkup *checkup, const struct privileges *have,
             : NULL);
 }
 
-/* The program's file, with links resolved, to be freed; NULL if it is not in PATH. */
-static char *find_program(const char *name)
-{
-    const char *search = getenv("PATH");
-    AUTO_FREE char *copy = xstrdup(search ? search : "/bin:/usr/bin");
-    for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));) {
-        AUTO_FREE char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
-        struct stat status;
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
-            return realpath(path, NULL);
-    }
-    return NULL;
-}
-
 /* The version is taken from the file's name, since nothing is run. */
 static bool is_old_python(const char *path)
 {
@@ -200,7 +186,8 @@ static void check_runtimes(struct checkup *checkup)
                                            "erl",  "luajit", "ruby",    "wasmtime", "julia"};
     size_t before = checkup->count;
     for (size_t i = 0; i < ARRAY_SIZE(RUNTIMES); i++) {
-        AUTO_FREE char *path = find_program(RUNTIMES[i]);
+        AUTO_FREE char *found = program_find(RUNTIMES[i]);
+        AUTO_FREE char *path = found ? realpath(found, NULL) : NULL;
         if (path && is_old_python(path))
             add(checkup, RUNTIMES[i], TEXT("%s cannot show its Python functions", path),
                 "install Python 3.12 or later");

@@ -157,7 +157,7 @@ static void take_signals(struct run *run)
         if (run->workload.pid && info.ssi_code == SI_KERNEL)
             continue;
         run->abandoned = !run->workload.pid || run->forwarded;
-        run->runner->status = run->workload.pid ? 128 + (int)info.ssi_signo : 0;
+        run->runner->status = run->workload.pid ? STATUS_SIGNAL_BASE + (int)info.ssi_signo : 0;
         run->forwarded = true;
         /* A shell starts background jobs with SIGINT ignored, and the command inherits that. */
         bool is_ignored = sigismember(&run->runner->inheritance.ignored, (int)info.ssi_signo) == 1;
