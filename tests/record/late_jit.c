@@ -1,6 +1,7 @@
 /*
  * A JIT whose code has no frame pointer, and which describes it only after it has run.
- * Usage: late_jit FUNCTIONS MILLISECONDS. Each function runs for that much CPU time.
+ * Usage: late_jit FUNCTIONS MILLISECONDS. Each function runs for that much CPU time, or with 0
+ * until there is a file called "enough".
  */
 #include "jitdump.h"
 
@@ -8,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 /* push rbp; xor ebp, ebp; call rdi; pop rbp; ret */
 static const unsigned char CODE[16] = {0x55, 0x31, 0xed, 0xff, 0xd7, 0x5d, 0xc3};
@@ -18,8 +20,8 @@ static clock_t ticks;
 
 static void spin(void)
 {
-    for (clock_t end = clock() + ticks; clock() < end;)
-        for (volatile int i = 0; i < 20000; i++)
+    for (clock_t end = clock() + ticks; ticks ? clock() < end : access("enough", F_OK) != 0;)
+        for (volatile int i = 0; i < 100000; i++)
             continue;
 }
 
@@ -33,6 +35,8 @@ static __attribute__((noinline, used)) int run_then_describe(struct jitdump *dum
                                         .timestamp = jitdump_now(dump),
                                         .cfi = CFI,
                                         .cfi_size = sizeof CFI};
+    char mark[] = "bytes of the stack";
+    __asm__ volatile("" ::"r"(mark) : "memory");
     ((void (*)(void (*)(void)))code)(spin);
     return jitdump_load(dump, &function, NULL);
 }

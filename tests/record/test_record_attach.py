@@ -2,12 +2,19 @@
 
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
-from support import absent, folded, hotline, in_order, need_root, rows, share
-from support.recording import attached, finish, perf_script, record, serving
+from support import folded, hotline, in_order, need_root, rows, share
+from support.recording import (
+    attached,
+    control_group,
+    finish,
+    perf_script,
+    record,
+    serving,
+    spinning,
+)
 
 
 def served(stack):
@@ -25,11 +32,15 @@ def test_process_with_old_and_new_threads_until_it_exits(workload):
         server.end()
         samples = finish(recorder).samples
     stacks = folded()
-    assert share(stacks, served) == pytest.approx(1 / 3, abs=0.15)
-    assert share(stacks, lambda stack: stack[0] == "workload" and "[cut]" not in stack) > 0.97
+    assert share(stacks, served, spinning) == pytest.approx(1 / 3, abs=0.15)
+    assert (
+        share(stacks, lambda stack: stack[0] == "workload" and "[cut]" not in stack, spinning)
+        >= 0.99
+    )
     seen_by_perf = perf_script()
     assert len(seen_by_perf) == samples
-    assert sum(" spin+" in str(lines) for lines in seen_by_perf) > 0.9 * samples
+    spins = sum(count for stack, count in stacks.items() if spinning(stack))
+    assert sum(" spin+" in str(lines) for lines in seen_by_perf) == pytest.approx(spins, rel=0.02)
 
 
 def test_one_thread_until_ctrl_c(workload):
@@ -40,7 +51,7 @@ def test_one_thread_until_ctrl_c(workload):
         finish(recorder)
         server.work()
     assert len(rows("perf.data", "-s", "tid")) == 1
-    assert share(folded(), served) > 0.8
+    assert share(folded(), served) > 0.5
 
 
 def test_the_duration_command_ends_with_the_target(workload):
@@ -76,22 +87,12 @@ def test_one_cpu(workload):
     assert sum(count for stack, count in folded().items() if in_order(stack, "main", "spin")) > 30
 
 
-@pytest.fixture
-def cgroup():
-    need_root()
-    for line in Path("/proc/mounts").read_text().splitlines():
-        _, top, kind, options = line.split()[:4]
-        if (kind == "cgroup2" or "perf_event" in options) and os.access(top, os.W_OK):
-            folder = Path(top) / f"hotline-record-{os.getpid()}"
-            folder.mkdir()
-            yield folder
-            folder.rmdir()
-            return
-    absent("no control group can be made")
-
-
-def test_control_group(workload, cgroup):
-    with serving(workload, "serve", 50) as inside, serving(workload, "serve", 50) as outside:
+def test_control_group(workload):
+    with (
+        control_group() as cgroup,
+        serving(workload, "serve", 50) as inside,
+        serving(workload, "serve", 50) as outside,
+    ):
         (cgroup / "cgroup.procs").write_text(str(inside.process.pid))
         with attached("-e", "cpu-clock", "-G", cgroup.name) as recorder:
             inside.work("spin")

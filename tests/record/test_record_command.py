@@ -6,6 +6,7 @@ import resource
 import signal
 import stat
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ from support.recording import (
     perf_script,
     record,
     serving,
+    spinning,
     summary,
     wait_until,
 )
@@ -49,7 +51,9 @@ def test_status_of_the_command(script, status):
     record("sh", "-c", script, status=status)
 
 
-@pytest.mark.parametrize("command, status", [("no-such-command", 127), ("./plain", 126)])
+@pytest.mark.parametrize(
+    "command, status", [("no-such-command", 127), ("./plain", 126), ("/", 126)]
+)
 def test_command_that_cannot_run_leaves_the_old_file(command, status):
     Path("plain").touch()
     Path("perf.data").write_text("earlier")
@@ -141,6 +145,14 @@ def test_a_signal_finishes_the_file_and_ends_the_command(workload, number):
     assert not report()["quality"]["recovered"]
 
 
+def test_two_quick_signals_still_reach_the_command(workload):
+    with serving(HOTLINE, "record", "-q", workload, "serve", 1) as server:
+        server.process.terminate()
+        time.sleep(0.02)  # Sooner, the two might be taken as one.
+        server.process.terminate()
+        assert server.process.wait(60) == 128 + signal.SIGTERM
+
+
 def test_a_second_signal_gives_up_on_a_stubborn_command(workload):
     script = f"trap '' TERM; exec {workload} serve 50"
     with serving(HOTLINE, "record", *FAST, "-q", "sh", "-c", script) as server:
@@ -154,7 +166,7 @@ def test_a_second_signal_gives_up_on_a_stubborn_command(workload):
 def test_children_and_threads_unless_no_inherit(workload):
     script = f"{workload} threads 30 3; true"
     record("sh", "-c", script)
-    assert len([row for row in rows("perf.data", "-s", "tid") if row["samples"] > 20]) == 3
+    assert sum(row["sym"] == "spin" for row in rows("perf.data", "-s", "tid,sym")) == 3
     record("--no-inherit", "sh", "-c", script)
     assert not any("spin" in stack for stack in folded())
 
@@ -177,16 +189,23 @@ def test_control_leaves_out_a_warm_up(workload):
 
 def test_delay(workload):
     assert record("-D", 100000, workload, "spin", 30).samples == 0
-    record("-D", 1, workload, "spin", 200)
-    assert share(folded(), lambda stack: in_order(stack, "_start", "main", "spin")) > 0.9
+    with serving(HOTLINE, "record", *FAST, "-q", "-D", 1, workload, "serve", 10) as server:
+        server.work_until_recorded()
+        server.work("spin")
+        assert server.end() == 0
+    assert (
+        share(folded(), lambda stack: in_order(stack, "start_thread", "serve"), spinning, 10) > 0.9
+    )
 
 
 def test_data_addresses_with_a_fixed_period(workload):
-    result = hotline("record", "-e", "page-faults", "-c", 10, "-d", workload, "faults", 0, 500)
+    # Each CPU counts its own period.
+    command = ("taskset", "-c", min(os.sched_getaffinity(0)), workload, "faults", 0, 500)
+    result = hotline("record", "-e", "page-faults", "-c", 10, "-d", *command)
     start = int(result.stdout, 16)
     text = hotline("script", "-F", "addr").stdout
     addresses = [int(word, 16) for word in text.split()]
-    assert 48 <= sum(start <= address < start + 500 * 4096 for address in addresses) <= 50
+    assert 50 <= sum(start <= address < start + 500 * 4096 for address in addresses) <= 55
     assert report()["events"][0]["period"] == 10 * len(addresses)
 
 
@@ -194,7 +213,7 @@ def test_several_events_with_their_own_call_graphs(workload):
     record("-e", "cpu-clock,task-clock/call-graph=no/", workload, "spin", 60)
     first, second = report()["events"]
     assert first["samples"] > 50 and second["samples"] > 50
-    assert share(folded(), lambda stack: "main" in stack) > 0.9
+    assert share(folded(), lambda stack: "main" in stack, spinning) >= 0.99
     flat = folded("perf.data", "--no-inline", "-e", second["name"])
     assert share(flat, lambda stack: len(stack) == 2) == 1
 
@@ -214,7 +233,9 @@ def test_leader_sampling(workload):
 def test_tracepoint_with_a_filter():
     need_root()
     event = ("-e", "syscalls:sys_enter_write", "--filter", "count == 5")
-    hotline("record", *event, "dd", "if=/dev/zero", "of=/dev/null", "bs=5", "count=40")
+    hotline(
+        "record", *event, "dd", "if=/dev/zero", "of=/dev/null", "bs=5", "count=40", "status=none"
+    )
     assert share(folded(), lambda stack: "__libc_start_main" in str(stack), at_least=40) == 1
     assert total() == len(perf_script()) == 40
 
@@ -222,8 +243,9 @@ def test_tracepoint_with_a_filter():
 def test_privilege_levels(workload):
     need_root()
     for flag, wanted in (("--all-user", False), ("--all-kernel", True)):
-        record(flag, workload, "kernel", 60)
-        assert {row["dso"] == "[kernel.kallsyms]" for row in rows()} == {wanted}
+        record(flag, "-e", "cpu-clock", "--call-graph", "none", workload, "kernel", 100)
+        addresses = hotline("script", "-F", "ip").stdout.split()
+        assert {int(address, 16) >= 2**63 for address in addresses} == {wanted}
 
 
 @pytest.mark.once
@@ -243,4 +265,4 @@ def test_names_outlive_the_program():
     program = build_workload("program")
     record(program, "tangle", 50)
     build_workload(program, "-DSPIN=renamed")
-    assert share(folded(), lambda stack: in_order(stack, "main", "on_signal", "spin")) > 0.9
+    assert share(folded(), lambda stack: in_order(stack, "main", "on_signal"), spinning, 50) > 0.9

@@ -1,9 +1,11 @@
 """Recording when things go wrong or get large: kills, full disks, limits, containers, crowds."""
 
+import os
 import resource
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,7 @@ from support.recording import (
     finish,
     record,
     serving,
+    spinning,
     wait_until,
 )
 
@@ -37,20 +40,59 @@ def whole_and_named(stack):
     return stack[1] == "_start" and in_order(stack, "main", "spin")
 
 
-def spinning(stack):
-    return "spin" in stack
+def stop(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
 
 
 def test_kill_keeps_the_samples_and_their_names():
     program = build_workload("program")
     with serving(HOTLINE, "record", *FAST, "--no-jit", program, "serve", 100) as server:
         server.work("spin")
-        server.work("clock")
-        wait_until(lambda: b"read_clock" in Path("perf.data").read_bytes())
+        server.work_until_recorded()
         server.process.kill()
         server.work()
     program.unlink()
-    assert share(folded(), lambda stack: in_order(stack, "serve", "spin"), at_least=200) > 0.3
+    assert (
+        share(folded(), lambda stack: in_order(stack, "start_thread", "serve"), spinning, 200) > 0.9
+    )
+
+
+def test_the_next_recording_clears_the_folder_of_a_killed_one(workload):
+    def recording():
+        script = f'echo "$HOTLINE_NODE_DUMPS" >&2; exec {workload} serve 1'
+        return serving(HOTLINE, "record", "-q", "sh", "-c", script, stderr=subprocess.PIPE)
+
+    def leave_dump(server):
+        dump = Path(server.process.stderr.readline().strip().split(":", 1)[1]) / "jit-1.dump"
+        dump.touch()
+        return dump
+
+    with recording() as running, recording() as killed:
+        in_use, abandoned = leave_dump(running), leave_dump(killed)
+        killed.process.kill()
+        killed.process.wait()
+        record("true")
+        # Another test's recorder may be at it just now.
+        wait_until(lambda: not abandoned.parent.exists())
+        assert in_use.exists()
+        assert running.end() == 0
+    shutil.rmtree(abandoned.parents[1], ignore_errors=True)  # It may hold copies of agents.
+
+
+def test_an_ended_process_is_forgotten_with_its_dump_and_keeps_its_names(workload):
+    need("node")
+    hot = "function hot() { for (let i = 0; i < 1e8; i++); } hot(); process.env.HOTLINE_NODE_DUMPS"
+    script = f"node -p '{hot}' >dumps; exec {workload} serve 10"
+    with serving(HOTLINE, "record", *FAST, "-q", "sh", "-c", script) as server:
+        dumps = Path(Path("dumps").read_text().strip().split(":", 1)[1])
+        # The recorder tells the time by its samples.
+        wait_until(lambda: server.work("clock") or not list(dumps.iterdir()))
+        server.work("spin")
+        assert server.end() == 0
+    stacks = folded()
+    assert any("hot" in stack for stack in stacks)
+    assert share(stacks, lambda stack: in_order(stack, "start_thread", "serve"), spinning, 10) > 0.9
 
 
 def test_full_disk(workload):
@@ -64,7 +106,7 @@ def test_full_disk(workload):
     result = run("unshare", "-m", "sh", "-c", script)
     assert result.stdout == "finished\nstatus 1\n"
     assert "small/perf.data: No space left on device" in result.stderr
-    assert share(folded(), whole_and_named) > 0.5
+    assert share(folded(), whole_and_named, spinning) > 0.9
 
 
 def test_closed_pipe(workload):
@@ -76,14 +118,15 @@ def test_closed_pipe(workload):
 
 def test_what_a_stopped_recorder_misses_is_counted(workload):
     command = (HOTLINE, "record", *FAST, "-m", "128K", workload, "serve", 100)
+    started = time.monotonic()
     with serving(*command, stderr=subprocess.PIPE) as server:
-        server.process.send_signal(signal.SIGSTOP)
+        stop(server.process)
         server.work()
         server.process.stdin.close()
         wait_until(lambda: not Path(f"/proc/{server.tid}").exists())
         server.process.send_signal(signal.SIGCONT)
         result = finish(server.process)
-    assert 200 < result.lost < 1200
+    assert 200 < result.lost < 4400 * (time.monotonic() - started)
     assert report()["quality"]["lost_samples"] == result.lost
 
 
@@ -93,7 +136,7 @@ def test_lost_mappings_are_a_warning_for_readers_too(workload, ends_first):
     script = f"{workload} serve 0 2000; true"
     command = (HOTLINE, "record", "-m", "128K", "sh", "-c", script)
     with serving(*command, stderr=subprocess.PIPE) as server:
-        server.process.send_signal(signal.SIGSTOP)
+        stop(server.process)
         server.work("threads")
         if ends_first:
             server.process.stdin.close()
@@ -158,8 +201,11 @@ def container():
 
 
 def test_launched_container_that_has_gone(container):
-    record(*container, "tangle", 300)
-    assert share(folded(), whole_and_named, lambda stack: stack[0] == "inside") > 0.9
+    with serving(HOTLINE, "record", *FAST, "-q", *container, "serve", 50) as server:
+        server.work("spin")
+        server.work_until_recorded()
+        assert server.end() == 0
+    assert share(folded(), lambda stack: in_order(stack, "start_thread", "serve"), spinning) > 0.9
 
 
 def test_attached_container_that_has_gone(container):
@@ -173,18 +219,28 @@ def test_attached_container_that_has_gone(container):
     assert share(folded(), lambda stack: in_order(stack, "start_thread", "serve", "spin")) > 0.9
 
 
-@pytest.mark.threads
-def test_many_threads(workload):
-    result = record("-F", 10000, workload, "threads", 2, 300)
-    assert len(rows("perf.data", "-s", "tid")) > 250
-    in_thread = share(folded(), lambda stack: in_order(stack, "start_thread", "worker"), spinning)
-    assert in_thread >= 0.99 and result.cut_percent < 5
-
-
-def test_many_short_processes(workload):
-    loop = f"for i in $(seq 100); do {workload} spin 3 & {workload} spin 3; wait; done"
-    result = record("sh", "-c", loop)
-    assert len(rows("perf.data", "-s", "pid")) > 150
-    assert share(folded(), whole_and_named, spinning) >= 0.99
+def check_crowd(result, key, count, test):
+    """Even if samples are lost, most of the crowd has some."""
+    assert len(rows("perf.data", "-s", key)) > count / 2
+    assert share(folded(), test, spinning) >= 0.99
     assert result.cut_percent < 5
     assert report()["quality"]["unnamed_samples"] < 0.05 * result.samples
+
+
+@pytest.mark.parametrize(
+    "count",
+    [pytest.param(300, marks=pytest.mark.threads), pytest.param(2000, marks=pytest.mark.once)],
+)
+def test_many_threads(workload, count):
+    result = record(workload, "threads", 1, count)
+    check_crowd(result, "tid", count, lambda stack: in_order(stack, "start_thread", "worker"))
+
+
+def test_short_processes(workload):
+    check_crowd(record(workload, "forks", 1, 100), "pid", 100, whole_and_named)
+
+
+@pytest.mark.once
+def test_five_thousand_short_processes():
+    program = build_workload("program", "-static")
+    check_crowd(record(program, "forks", 0.25, 5000), "pid", 5000, whole_and_named)

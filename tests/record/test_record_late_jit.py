@@ -1,11 +1,21 @@
 """Stacks through generated code that its runtime describes only later."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import ROOT, build_program, folded, hotline, in_order, report, share
-from support.recording import FAST, SOURCES, perf_script, summary
+from support import HOTLINE, ROOT, background, build_program, folded, in_order, report, share
+from support.recording import (
+    FAST,
+    SOURCES,
+    is_recorded,
+    perf_script,
+    record,
+    spinning,
+    summary,
+    wait_until,
+)
 
 LIBRARY = ROOT / "lib" / "jitdump"
 
@@ -16,31 +26,37 @@ def late_jit(tmp_path_factory):
     return build_program(tmp_path_factory.mktemp("late") / "jit", *flags, SOURCES / "late_jit.c")
 
 
-def record_and_check(*arguments):
-    """Gives the closing line, if the stacks are whole without the dump."""
-    errors = hotline("record", *FAST, *arguments).stderr
+def check_stacks(samples):
+    """They are whole without the dump."""
     for dump in Path().glob("jit-*.dump"):
         dump.unlink()
     whole = share(
         folded(),
         lambda stack: in_order(stack, "_start", "main", "run_then_describe", "generated", "spin"),
-        among=lambda stack: "spin" in stack,
+        among=spinning,
     )
     assert whole >= 0.99
-    assert len(perf_script()) == summary(errors).samples
-    return errors
+    assert len(perf_script()) == samples
 
 
 def test_a_short_wait_lets_the_recorder_finish_the_stacks(late_jit):
-    errors = record_and_check(late_jit, 100, 5)
-    assert Path("perf.data").stat().st_size / summary(errors).samples < 1000
+    samples = record(late_jit, 100, 5).samples
+    check_stacks(samples)
+    assert Path("perf.data").stat().st_size / samples < 1000
 
 
 def test_the_report_finishes_what_the_recorder_could_not(late_jit):
-    errors = record_and_check(late_jit, 1, 1000)
-    assert "left for the report" in errors
+    command = (HOTLINE, "record", *FAST, late_jit, 1, 0)
+    with background(*command, stderr=subprocess.PIPE, text=True) as recorder:
+        try:
+            wait_until(lambda: is_recorded("bytes of the stack"))
+        finally:
+            Path("enough").touch()
+        errors = recorder.communicate(timeout=60)[1]
+    assert recorder.returncode == 0 and "left for the report" in errors
+    check_stacks(summary(errors).samples)
     assert report()["quality"]["cut_stacks"] < 0.02 * summary(errors).samples
 
 
 def test_raw_stacks_carry_their_functions(late_jit):
-    record_and_check("--call-graph", "dwarf", late_jit, 2, 30)
+    check_stacks(record("--call-graph", "dwarf", late_jit, 10, 10).samples)

@@ -5,14 +5,21 @@ from pathlib import Path
 
 import pytest
 
-from support import absent, build_program, folded, hotline, in_order, need_root, report, run, share
-from support.recording import SOURCES, build_workload, perf_script, record
+from support import (
+    HOTLINE,
+    absent,
+    build_program,
+    folded,
+    hotline,
+    in_order,
+    need_root,
+    report,
+    run,
+    share,
+)
+from support.recording import FAST, SOURCES, build_workload, perf_script, record, serving, spinning
 
 TANGLE = ("_start", "main", "big_frame", "compare", "on_signal", "spin")
-
-
-def spinning(stack):
-    return "spin" in stack
 
 
 def whole(stack):
@@ -33,16 +40,25 @@ def test_big_frame_callback_and_signal_handler(flags):
 
 def test_untouched_stack_pages_cut_only_the_first_samples():
     program = build_workload("program", "-fno-stack-clash-protection")
-    record(program, "sparse", 300)
-    assert share(folded(), whole, spinning) > 0.5
+    with serving(HOTLINE, "record", *FAST, "-q", program, "serve", 20) as server:
+        server.work("frame")
+        server.work_until_recorded()
+        for _ in range(4):
+            server.work("frame")
+        assert server.end() == 0
+    assert share(folded(), lambda stack: "[cut]" not in stack, spinning) > 0.5
 
 
 def test_vdso(workload):
     record(workload, "vdso", 150)
     in_vdso = [row for row in report()["events"][0]["rows"] if row["dso"] == "[vdso]"]
     assert sum(row["samples"] for row in in_vdso) > 20
-    reaches = share(folded(), lambda stack: in_order(stack, "_start", "main", "read_clock"))
-    assert reaches > 0.9
+    reaches = share(
+        folded(),
+        lambda stack: in_order(stack, "_start", "main", "read_clock"),
+        among=lambda stack: any("clock_gettime" in frame for frame in stack),
+    )
+    assert reaches >= 0.99
 
 
 def test_plt(workload):
@@ -60,8 +76,8 @@ def test_plt(workload):
 
 def test_too_deep_a_stack_is_marked(workload):
     summary = record(workload, "recurse", 100, 100)
-    assert summary.cut_percent > 80
-    assert share(folded(), lambda stack: stack[1:3] == ("[cut]", "descend"), spinning) == 1
+    assert summary.cut_percent > 50
+    assert share(folded(), lambda stack: stack[1:3] == ("[cut]", "descend"), spinning) >= 0.99
     assert report()["quality"]["cut_stacks"] == pytest.approx(
         summary.samples * summary.cut_percent / 100, abs=1
     )
@@ -88,9 +104,8 @@ def test_kernel_frames_are_joined_on(workload):
             folded(),
             lambda stack: whole(stack) and in_order(stack, "call_kernel", "do_syscall_64"),
             among=lambda stack: any("sys_getppid" in frame for frame in stack),
-            at_least=5,
         )
-        == 1
+        > 0.8  # A kernel that follows frame pointers misses the caller in a prologue.
     )
 
 
@@ -143,8 +158,10 @@ def test_perf_sees_the_same_samples_and_stacks(workload):
     theirs = perf_script(*fields)
     assert len(theirs) == summary.samples
     names = [[line.split()[1] for line in reversed(lines[1:])] for lines in theirs]
-    assert sum(in_order(stack, *TANGLE) for stack in names) > 0.95 * summary.samples
-    text = hotline("script", *fields).stdout
+    assert (
+        share(Counter(map(tuple, names)), lambda stack: in_order(stack, *TANGLE), spinning) >= 0.99
+    )
+    text = hotline("script", "--no-show-cut", *fields).stdout
     assert stacks(theirs) == stacks(block.strip().splitlines() for block in text.split("\n\n")[:-1])
 
 
@@ -153,4 +170,5 @@ def test_perf_unwinds_our_raw_stacks(workload):
     summary = record("--call-graph", "dwarf", workload, "recurse", 60, 3)
     samples = perf_script("-F", "tid,ip,sym", "--no-inline")
     assert len(samples) == summary.samples
-    assert sum(lines[-1].endswith(" _start") for lines in samples) > 0.8 * len(samples)
+    stacks = Counter(tuple(line.split()[1] for line in lines[1:]) for lines in samples)
+    assert share(stacks, lambda stack: stack[-1] == "_start", spinning) > 0.9

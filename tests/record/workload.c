@@ -2,10 +2,12 @@
 #define _GNU_SOURCE 1
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,18 +20,28 @@
 #define SPIN spin
 #endif
 
-static long milliseconds, count;
+static long microseconds, count;
+static char *program;
 static volatile unsigned long sink;
 
-static long thread_ms(void)
+static long thread_us(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* A stalled virtual machine charges time and takes no samples, so a long step counts for less. */
+static long step_us(long *since)
+{
+    enum { LONGEST_STEP_US = 1000 };
+    long before = *since;
+    *since = thread_us();
+    return *since - before < LONGEST_STEP_US ? *since - before : LONGEST_STEP_US;
 }
 
 #define FOR_THE_GIVEN_TIME(rounds)                                                                 \
-    for (long end = thread_ms() + milliseconds; thread_ms() < end;)                                \
+    for (long since = thread_us(), left = microseconds; left > 0; left -= step_us(&since))         \
         for (int round = 0; round < (rounds); round++)
 
 FRAME void SPIN(void)
@@ -134,7 +146,23 @@ FRAME void run_threads(void)
     free(threads);
 }
 
-/* Says that it is ready, and does a piece of work for each line: 't' in threads, else itself. */
+/* Each starts this program anew. */
+FRAME void run_processes(void)
+{
+    char time[32];
+    snprintf(time, sizeof time, "%g", (double)microseconds / 1000);
+    char *arguments[] = {program, "spin", time, NULL};
+    for (long i = 0; i < count; i++) {
+        pid_t child;
+        if (posix_spawn(&child, program, NULL, NULL, arguments, environ) != 0)
+            abort();
+        if (i)
+            wait(NULL);
+    }
+    wait(NULL);
+}
+
+/* Says that it is ready, and then works for each line: "threads", "clock", "frame" or "spin". */
 FRAME void *serve(void *unused)
 {
     printf("%d\n", gettid());
@@ -144,6 +172,8 @@ FRAME void *serve(void *unused)
             run_threads();
         else if (line[0] == 'c')
             read_clock();
+        else if (line[0] == 'f')
+            sparse_frame();
         else
             SPIN();
         puts("done");
@@ -164,14 +194,15 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"spin", SPIN},           {"sparse", sparse_frame},
+    } modes[] = {{"spin", SPIN},           {"forks", run_processes},
                  {"tangle", big_frame},    {"recurse", recurse},
                  {"vdso", read_clock},     {"plt", call_library},
                  {"kernel", call_kernel},  {"faults", touch_pages},
                  {"threads", run_threads}, {"serve", serve_in_thread}};
     if (argc < 3)
         return 2;
-    milliseconds = atol(argv[2]);
+    microseconds = (long)(atof(argv[2]) * 1000);
+    program = argv[0];
     count = argc > 3 ? atol(argv[3]) : 1;
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)

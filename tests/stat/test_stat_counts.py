@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from support import HOTLINE, absent, background, hotline, need, need_root, run
+from support import HOTLINE, background, hotline, need, run
 from support.counting import count, counts, own_mounts, stat, table
+from support.recording import control_group
 
 GETPPID = "syscalls:sys_enter_getppid"
 
@@ -158,20 +159,11 @@ def test_a_delay_leaves_the_start_out(work):
 
 
 def test_a_cgroup_counts_only_its_own(work):
-    need_root()
-    mounts = [line.split() for line in run("cat", "/proc/mounts").stdout.splitlines()]
-    tops = [mount[1] for mount in mounts if "perf_event" in mount[3]]
-    tops += [mount[1] for mount in mounts if mount[2] == "cgroup2"]
-    if not tops or not os.access(tops[0], os.W_OK):
-        absent("no cgroup can be made here")
-    name = f"hotline-test-{os.getpid()}"
-    os.mkdir(f"{tops[0]}/{name}")
-    try:
-        script = f"{work} f4000; echo $$ > {tops[0]}/{name}/cgroup.procs; sleep 0.01; {work} f1000"
-        rows = table(stat("-x,", "-a", "-e", "faults,faults", "-G", f"{name},", "sh", "-c", script))
-    finally:
-        os.rmdir(f"{tops[0]}/{name}")
-    assert [row[3] for row in rows] == [name, ""]
+    with control_group() as group:
+        script = f"{work} f4000; echo $$ > {group}/cgroup.procs; sleep 0.01; {work} f1000"
+        flags = ("-x,", "-a", "-e", "faults,faults", "-G", f"{group.name},")
+        rows = table(stat(*flags, "sh", "-c", script))
+    assert [row[3] for row in rows] == [group.name, ""]
     assert 1000 <= int(rows[0][0]) < 2000 and int(rows[1][0]) > 5000
 
 

@@ -115,14 +115,16 @@ def test_the_command_inherits_what_it_would_without_us():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_reaches_the_command_and_the_counts_are_printed(number):
-    command = (HOTLINE, "stat", "-x,", "-e", "faults", "sh", "-c", "echo; exec sleep 1000")
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+def test_a_signal_reaches_the_command_and_the_counts_are_printed(work, number):
+    command = (HOTLINE, "stat", "-x,", "-e", "faults", work)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with background(*command, **options, **restore) as process:
+    with background(*command, text=True, **pipes, **restore) as process:
+        print("f100", file=process.stdin, flush=True)
         process.stdout.readline()
         process.send_signal(number)
-        assert counts(process.communicate(timeout=60)[1])["faults"] > 0
+        process.wait(60)
+        assert counts(process.stderr.read())["faults"] > 100
     assert process.returncode == 128 + number
 
 

@@ -4,10 +4,12 @@ import contextlib
 import os
 import re
 import subprocess
+import tempfile
 import time
 from collections import namedtuple
+from pathlib import Path
 
-from support import HOTLINE, ROOT, background, build_program, hotline, need, run
+from support import HOTLINE, ROOT, absent, background, build_program, hotline, need, need_root, run
 
 SOURCES = ROOT / "tests" / "record"
 FAST = ("-F", "4000")
@@ -40,6 +42,17 @@ def wait_until(condition, seconds=60):
         time.sleep(0.05)
 
 
+def is_recorded(text):
+    """Whether the file that is being written has this text, such as a sampled function's name."""
+    file = Path("perf.data")
+    return file.exists() and text.encode() in file.read_bytes()
+
+
+def spinning(stack):
+    """Shares are taken among these, since a slow machine spends longer in starting a program."""
+    return "spin" in stack
+
+
 class Server:
     """The workload in `serve` mode: it works only when told to."""
 
@@ -50,6 +63,10 @@ class Server:
     def work(self, kind="spin"):
         print(kind, file=self.process.stdin, flush=True)
         assert self.process.stdout.readline() == "done\n"
+
+    def work_until_recorded(self):
+        """Returns when the recorder has dealt with samples of this work, and so of all before."""
+        wait_until(lambda: self.work("clock") or is_recorded("read_clock"))
 
     def end(self):
         self.process.stdin.close()
@@ -86,6 +103,29 @@ def attached(*arguments):
     with background(*command, stderr=subprocess.PIPE, text=True) as recorder:
         control.send("ping")
         yield recorder
+
+
+@contextlib.contextmanager
+def control_group():
+    """The folder of a new one, in the hierarchy that perf events use."""
+    need_root()
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    tops = [mount[1] for mount in mounts if "perf_event" in mount[3]]
+    tops += [mount[1] for mount in mounts if mount[2] == "cgroup2"]
+    if not tops or not os.access(tops[0], os.W_OK):
+        absent("no control group can be made")
+    folder = Path(tempfile.mkdtemp(prefix="hotline-test-", dir=tops[0]))
+
+    def remove():
+        """A process that has been waited for may still be leaving."""
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+        return not folder.exists()
+
+    try:
+        yield folder
+    finally:
+        wait_until(remove)
 
 
 def finish(recorder, status=0):
