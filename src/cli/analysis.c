@@ -29,7 +29,7 @@ static bool check_args(struct analysis_args *args, struct time_shares *shares, s
             return false;
         options->time = NULL;
     }
-    return filters_expand_names(options, &args->texts, error) &&
+    return filters_expand_lists(options, &args->texts, error) &&
            profile_options_check(options, error);
 }
 

@@ -67,7 +67,7 @@ static bool settle_options(struct top *top, struct error *error)
     top->profile.stacks = top->profile.forgets = true;
     sort_keys_require(&table->keys, &top->profile);
     return record_options_check(record, error) &&
-           filters_expand_names(&top->profile, &top->filter_texts, error);
+           filters_expand_lists(&top->profile, &top->filter_texts, error);
 }
 
 static bool parse(struct top *top, int argc, char **argv, int *status)

@@ -18,10 +18,10 @@ static char *trim_end(char *text)
 }
 
 /* A name may hold ", " itself, so blanks at the start stay; the filter steps over them. */
-static void add_name(struct out *list, char *name)
+static void add_item(struct out *list, char *item)
 {
-    if (*trim_end(name))
-        out_printf(list, "%s%s", list->size ? "," : "", name);
+    if (*trim_end(item))
+        out_printf(list, "%s%s", list->size ? "," : "", item);
 }
 
 static bool add_lines(struct out *list, const char *path, struct error *error)
@@ -34,7 +34,7 @@ static bool add_lines(struct out *list, const char *path, struct error *error)
     char *rest = text.data;
     rest += str_starts_with(rest, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     for (char *line; (line = strsep(&rest, "\r\n"));)
-        add_name(list, line + strspn(line, BLANKS));
+        add_item(list, line + strspn(line, BLANKS));
     return true;
 }
 
@@ -48,7 +48,7 @@ static bool expand_names(const char *option, const char **names, struct arena *a
     for (char *rest = copy, *item; (item = strsep(&rest, ",\n"));) {
         char *start = item + strspn(item, BLANKS);
         if (!str_starts_with(start, FILE_PREFIX))
-            add_name(&list, item);
+            add_item(&list, item);
         else if (!add_lines(&list, trim_end(start) + strlen(FILE_PREFIX), error))
             return error_set(error, "%s: %s", option, error->message);
     }
@@ -56,8 +56,23 @@ static bool expand_names(const char *option, const char **names, struct arena *a
     return list.size || error_set(error, "%s: the list has no names", option);
 }
 
-bool filters_expand_names(struct profile_options *options, struct arena *arena, struct error *error)
+/* Blanks separate numbers too, as in what pidof and pgrep print. */
+static void tidy_numbers(const char **numbers, struct arena *arena)
 {
+    if (!*numbers)
+        return;
+    CLEANUP(out_deinit) struct out list = {0};
+    AUTO_FREE char *copy = xstrdup(*numbers);
+    for (char *rest = copy, *item; (item = strsep(&rest, "," BLANKS));)
+        add_item(&list, item);
+    *numbers = arena_strdup(arena, out_string(&list));
+}
+
+bool filters_expand_lists(struct profile_options *options, struct arena *arena, struct error *error)
+{
+    tidy_numbers(&options->pids, arena);
+    tidy_numbers(&options->tids, arena);
+    tidy_numbers(&options->cpu_list, arena);
     return expand_names("--comms", &options->comms, arena, error) &&
            expand_names("--dsos", &options->dsos, arena, error) &&
            expand_names("--symbols", &options->symbols, arena, error);

@@ -3,8 +3,8 @@
 
 #include "profile/profile.h"
 
-/* Reads the `file://PATH` items of the lists of names, and drops stray blanks. */
-bool filters_expand_names(struct profile_options *options, struct arena *arena,
+/* Reads the `file://PATH` items of the lists of names, and drops stray blanks from all lists. */
+bool filters_expand_lists(struct profile_options *options, struct arena *arena,
                           struct error *error);
 
 /* A part of a recording's duration, from 0 to 1. */

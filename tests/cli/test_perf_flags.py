@@ -114,6 +114,11 @@ def test_lists_of_names(usual, names):
     assert report("perf.data", "-S", names)["events"][0]["samples"] == 25
 
 
+@pytest.mark.parametrize("numbers", ["8, 9", "8 9", "8\n9\n"])
+def test_lists_of_numbers(usual, numbers):
+    assert report("perf.data", "--tid", numbers)["events"][0]["samples"] == 30
+
+
 @pytest.mark.parametrize("command", ["report", "script", "export -f folded"])
 def test_a_filter_on_what_was_not_recorded_is_refused(program, command):
     Profile(program, Event(sample_type=USUAL & ~CPU & ~TIME)).run("a").write()
@@ -160,6 +165,7 @@ def test_the_letters_of_diff_are_perfs(usual):
         ("report --stdio-color always", "no colour"),
         ("report -t .", "a dot"),
         ("report --comms=", "no names"),
+        ("report --pid=,", "not a list of numbers"),
         ("report -S file://absent", "cannot open absent"),
         ("report -i - -i -", "standard input"),
         *((f"report --time {part}", "10%/2") for part in ("30%/4", "10%/0", "9%-1%", "1e1%", "%")),
