@@ -1,0 +1,52 @@
+/* All that follows the reader: the timeline, embedded data, stacks, names, and views of them. */
+#include "base/file.h"
+#include "view/report.h"
+#include "view/script.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void write_views(const struct profile *profile)
+{
+    CLEANUP(out_deinit) struct out text = {0};
+    struct report_options options = {
+        .table = {.keys = {{SORT_COMM, SORT_CPU, SORT_SYM, SORT_SRCLINE}, 4}, .inclusive = true},
+        .keep_short = true,
+    };
+    view_report_text(profile, NO_ID, &options, &text);
+    view_report_json(profile, NO_ID, &options, &text);
+
+    /* Without `trace`, which is libtraceevent's to parse. */
+    struct error error;
+    struct script_options script_options = {
+        .show_cut = true, .show_tasks = true, .show_mmaps = true, .show_switches = true};
+    if (!script_fields_parse(&script_options.fields, "-trace", &error))
+        abort();
+    struct script *script = script_create(&script_options);
+    script_write(script, profile, &text, &error);
+    script_destroy(script);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_CLOSE int file = memfd_create("input", 0);
+    if (!file_write_all(file, data, size))
+        abort();
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", file);
+    struct profile_options options = {
+        .jobs = 1,
+        .stacks = true,
+        .inlines = true,
+        .lines = true,
+        .cpus = true,
+        .samples = true,
+        .symfs = "tests/fuzz/machine",
+    };
+    struct profile *profile = profile_load((const char *[]){path}, 1, &options, &(struct error){0});
+    if (profile)
+        write_views(profile);
+    profile_destroy(profile);
+    return 0;
+}

@@ -1,0 +1,25 @@
+#!/bin/sh
+# The reader's seeds, and a recording with a raw stack, a fork and embedded JIT code.
+set -eu
+here=$(dirname "$0")
+sh "$here/seeds_perfdata.sh" "$1"
+sh "$here/seeds_embedded_jit.sh" "$1"
+PYTHONPATH="$here/../support" python3 -B - "$1" <<'END'
+import sys
+from pathlib import Path
+from perfdata import *
+
+FP_SP_IP = 7 << 6
+data = Recording(Event("raw", USUAL | REGS_USER | STACK_USER, regs_mask=FP_SP_IP), Event("chain"))
+data.embed(1, bytes([1, 0, 0, 0]))
+data.comm(1, "app", is_exec=True)
+data.mmap(1, 0x1000, 0x2000, "//anon")
+data.mmap(-1, 1 << 63, 0x1000, "[kernel.kallsyms]_text", offset=1 << 63)
+data.embed(4, Path(sys.argv[1], "payload").read_bytes())
+stack = data.words([0x8010, 0x2005, 0, 0x1006])
+data.sample(1, 0x1004, 2000, regs=[0x8000, 0x8000, 0x1004], stack=stack)
+data.fork(2, 1, time=3000)
+data.sample(2, 1 << 63, 4000, event=1, chain=[KERNEL, 1 << 63, USER, 0x1001, 0x2005, USER])
+data.exit(2, time=5000)
+data.write(f"{sys.argv[1]}/embedded")
+END
