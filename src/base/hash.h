@@ -1,12 +1,16 @@
-/* Hashes for in-memory tables. They may change, so none is ever stored in a file. */
+/* Hashes for in-memory tables. They differ from run to run, so none may reach any output. */
 #pragma once
 
 #include "base/util.h"
 
+/* Its address is the seed, so that no file can be made whose keys all collide. */
+extern const char hash_anchor;
+
 static inline uint64_t hash_mix(uint64_t a, uint64_t b)
 {
-    __uint128_t product =
-        (__uint128_t)(a ^ UINT64_C(0x9e3779b97f4a7c15)) * (b ^ UINT64_C(0xd6e8feb86659fd93));
+    uint64_t seed = (uintptr_t)&hash_anchor;
+    __uint128_t product = (__uint128_t)(a ^ (UINT64_C(0x9e3779b97f4a7c15) + seed)) *
+                          (b ^ (UINT64_C(0xd6e8feb86659fd93) - seed));
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 

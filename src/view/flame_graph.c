@@ -1,10 +1,10 @@
 #include "view/flame_graph.h"
 
-#include "base/hash.h"
 #include "base/text.h"
 #include "profile/stack_tree.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <math.h>
 
 enum { WIDTH = 1200, MARGIN = 10, ROW_HEIGHT = 17, HEADING_HEIGHT = 66, MAX_ROWS = 400 };
@@ -149,7 +149,7 @@ static struct hue hue_of_kind(const struct flame *flame, const struct box *box)
     else if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE)
         hue = KINDS[KERNEL];
     /* Neighbours differ a little, and a function keeps its shade. */
-    int shade = (int)(hash_bytes(box->name, strlen(box->name)) % 25) - 14;
+    int shade = (int)(libdeflate_crc32(0, box->name, strlen(box->name)) % 25) - 14;
     return (struct hue){hue.label, hue.red + shade, hue.green + shade, hue.blue + shade};
 }
 
