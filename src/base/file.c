@@ -6,6 +6,7 @@
 #include <linux/openat2.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -161,6 +162,10 @@ static const char *mapped_path(uintptr_t address, char *line, size_t size)
 
 static void report_bus_error(int signal_number, siginfo_t *info, void *context)
 {
+    /* Several workers may fault at once, and their lines would mix. */
+    static atomic_flag is_reported = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&is_reported))
+        pause();
     char line[PATH_MAX + 128];
     const char *path = mapped_path((uintptr_t)info->si_addr, line, sizeof line);
     if (!path)

@@ -1,5 +1,6 @@
 /* The first pass: it hops over the samples, cuts chunks, and decodes and sorts the rest. */
 #include "base/prefetch.h"
+#include "base/sort.h"
 #include "perfdata/embedded.h"
 #include "perfdata/front.h"
 
@@ -283,17 +284,6 @@ bool scan_input(struct perf_reader *reader, const struct input *input, struct er
     return true;
 }
 
-struct side_key {
-    uint64_t time;
-    size_t index;
-};
-
-static int compare_keys(const void *left, const void *right)
-{
-    const struct side_key *a = left, *b = right;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->index, b->index);
-}
-
 static void sort_sides(struct perf_batch *batch)
 {
     size_t count = batch->sides.count, in_order = 1;
@@ -302,13 +292,13 @@ static void sort_sides(struct perf_batch *batch)
         in_order++;
     if (in_order >= count)
         return;
-    AUTO_FREE struct side_key *keys = xcalloc(count, sizeof *keys);
+    AUTO_FREE struct keyed *keys = xcalloc(count, sizeof *keys);
     for (size_t i = 0; i < count; i++)
-        keys[i] = (struct side_key){sides[i].time, i};
-    qsort(keys, count, sizeof *keys, compare_keys);
+        keys[i] = (struct keyed){sides[i].time, i};
+    sort_keyed(keys, count);
     struct perf_side *sorted = xreallocarray(NULL, count, sizeof *sorted);
     for (size_t i = 0; i < count; i++)
-        sorted[i] = sides[keys[i].index];
+        sorted[i] = sides[keys[i].value];
     free(batch->sides.items);
     batch->sides.items = sorted;
     batch->sides.capacity = count;

@@ -35,30 +35,16 @@ bool sort_keys_has(const struct sort_keys *keys, enum sort_key key)
     return false;
 }
 
-static bool add_key(struct sort_keys *keys, const char *name, struct error *error)
+bool sort_key_find(const char *name, enum sort_key *key, struct error *error)
 {
     CLEANUP(out_deinit) struct out known = {0};
-    for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++) {
-        if (str_equal(name, KEYS[key].name) ||
-            (KEYS[key].alias && str_equal(name, KEYS[key].alias))) {
-            if (!sort_keys_has(keys, key))
-                keys->items[keys->count++] = key;
+    for (*key = 0; *key < SORT_KEY_COUNT; ++*key) {
+        const char *alias = KEYS[*key].alias;
+        if (strcasecmp(name, KEYS[*key].name) == 0 || (alias && strcasecmp(name, alias) == 0))
             return true;
-        }
-        out_printf(&known, key ? ", %s" : "%s", KEYS[key].name);
+        out_printf(&known, *key ? ", %s" : "%s", KEYS[*key].name);
     }
     return error_set(error, "unknown sort key '%s'; there are %s", name, out_string(&known));
-}
-
-bool sort_keys_parse(struct sort_keys *keys, const char *text, struct error *error)
-{
-    *keys = (struct sort_keys){0};
-    /* As in perf, a leading + adds to the default keys. */
-    AUTO_FREE char *list = text[0] == '+' ? xasprintf(SORT_DEFAULT ",%s", text + 1) : xstrdup(text);
-    for (char *rest = list, *name; (name = strsep(&rest, ", "));)
-        if (*name && !add_key(keys, name, error))
-            return false;
-    return keys->count || error_set(error, "no sort key is given");
 }
 
 bool sort_keys_need_accesses(const struct sort_keys *keys)

@@ -30,7 +30,8 @@ struct sort_keys {
     size_t count;
 };
 
-bool sort_keys_parse(struct sort_keys *keys, const char *text, struct error *error);
+/* In upper or lower case. */
+bool sort_key_find(const char *name, enum sort_key *key, struct error *error);
 bool sort_keys_has(const struct sort_keys *keys, enum sort_key key);
 
 /* Asks for what the keys need of a profile. */

@@ -1,6 +1,5 @@
 #include "view/report_columns.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 static const char *const NUMBER_NAMES[COLUMN_COUNT] = {
@@ -37,15 +36,11 @@ static bool add_name(struct report_columns *columns, const char *name, struct er
             return true;
         }
     }
-    AUTO_FREE char *lower = xstrdup(name);
-    for (char *next = lower; *next; next++)
-        *next = (char)tolower((unsigned char)*next);
-    struct sort_keys keys;
-    if (!sort_keys_parse(&keys, lower, error))
+    enum sort_key key;
+    if (!sort_key_find(name, &key, error))
         return error_set(error, "%s, and the numbers overhead, overhead_children, sample, period",
                          error->message);
-    for (size_t i = 0; i < keys.count; i++)
-        report_columns_add(columns, keys.items[i]);
+    report_columns_add(columns, key);
     return true;
 }
 

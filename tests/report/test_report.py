@@ -248,11 +248,12 @@ def test_a_closed_pipe_ends_it_quietly(large):
 
 
 @pytest.mark.once
-def test_a_file_that_shrinks_is_named(large):
+@pytest.mark.parametrize("jobs", ["1", "3"])
+def test_a_file_that_shrinks_is_named(large, jobs):
     Path("perf.data").write_bytes(large.read_bytes())
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([HOTLINE, "script", "--jobs", "1"], **pipes) as script:
+    with subprocess.Popen([HOTLINE, "script", "--jobs", jobs], **pipes) as script:
         script.stdout.read(1)  # It now waits for us, with most samples still to decode.
         os.truncate("perf.data", 0)
         errors = script.communicate()[1].decode()
-    assert script.returncode == 1 and "perf.data shrank" in errors
+    assert script.returncode == 1 and re.fullmatch(r"hotline: \S+/perf.data shrank .*\n", errors)
