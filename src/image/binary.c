@@ -13,6 +13,10 @@ struct binary *binary_create(struct elf_file *elf, struct elf_file *debug, const
     binary->debug = debug;
     binary->path = xstrdup(path);
     binary->search = search;
+    if (elf->has_more_segments)
+        warnings_add(search->warnings,
+                     "%s has more than %d program headers; code in the rest has no names",
+                     elf->path, ELF_MAX_SEGMENTS);
     return binary;
 }
 
@@ -89,14 +93,17 @@ static void match_symbol_tables(struct binary *binary, enum elf_symbol_class wan
         elf_offer_symbols(full, SHT_SYMTAB, &binary->symbols, wanted, &match);
     } else {
         if (once_begin(&binary->mini_once)) {
-            binary->mini = elf_open_mini_debug_info(binary->elf);
+            binary->mini = elf_open_mini_debug_info(binary->elf, binary->search->warnings);
             once_end(&binary->mini_once);
         }
         if (binary->mini)
             elf_offer_symbols(binary->mini, SHT_SYMTAB, &binary->symbols, wanted, &match);
         elf_offer_symbols(binary->elf, SHT_DYNSYM, &binary->dynamic_symbols, wanted, &match);
     }
-    symbol_match_finish(&match, symbols);
+    if (!symbol_match_finish(&match, symbols))
+        warnings_add(binary->search->warnings,
+                     "%s: its symbols are not used, since more than %d cover the same addresses",
+                     binary->elf->path, SYMBOL_MAX_OVERLAP);
 }
 
 static struct image_symbol name_stub(struct binary *binary, const struct plt_target *target)
@@ -122,10 +129,15 @@ static void name_stubs(struct binary *binary, const uint64_t *addresses, size_t 
                        struct image_symbol *symbols)
 {
     struct image_symbol stub = {0};
+    const struct elf_section *plain = NULL; /* the last section that had no stubs */
     for (size_t i = 0; i < count; i++) {
+        if (plain && addresses[i] - plain->address < plain->size)
+            continue;
         struct plt_target target;
-        if (addresses[i] - stub.start >= stub.size &&
-            plt_find_target(binary->elf, addresses[i], &target))
+        if (!plt_section_at(binary->elf, addresses[i]))
+            plain = elf_code_section_at(binary->elf, addresses[i]);
+        else if (addresses[i] - stub.start >= stub.size &&
+                 plt_find_target(binary->elf, addresses[i], &target))
             stub = name_stub(binary, &target);
         if (addresses[i] - stub.start < stub.size)
             symbols[i] = stub;

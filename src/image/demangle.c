@@ -1,7 +1,5 @@
 #include "image/image.h"
 
-#include "base/out.h"
-
 /* demangle.h needs little of libiberty.h, which declares an xmalloc of its own. */
 #define LIBIBERTY_H
 #include <libiberty/ansidecl.h>
@@ -12,28 +10,37 @@
 enum { MAX_MANGLED_SIZE = 8 * 1024, MAX_DEMANGLED_SIZE = 64 * 1024 };
 
 struct demangling {
-    struct out text;
     jmp_buf too_long;
+    size_t size;
+    char mangled[MAX_MANGLED_SIZE + 1], text[MAX_DEMANGLED_SIZE];
 };
 
 static void append(const char *piece, size_t size, void *context)
 {
     struct demangling *state = context;
-    if (state->text.size + size > MAX_DEMANGLED_SIZE)
+    if (size > MAX_DEMANGLED_SIZE - state->size)
         longjmp(state->too_long, 1);
-    out_bytes(&state->text, piece, size);
+    memcpy(state->text + state->size, piece, size);
+    state->size += size;
 }
 
-static bool demangle(struct demangling *state, const char *name)
+static bool demangle(struct demangling *state, const char *name, size_t length, const char *suffix)
 {
     if (setjmp(state->too_long))
         return false;
-    /* Rust's older scheme is valid C++ too, so it is tried first. */
-    if (rust_demangle_callback(name, DMGL_NO_OPTS, append, state))
-        return true;
-    state->text.size = 0;
-    /* With its own limit it refuses names over 1,024 bytes, which templates often exceed. */
-    return cplus_demangle_v3_callback(name, DMGL_NO_RECURSE_LIMIT, append, state);
+    char *mangled = memcpy(state->mangled, name, length);
+    mangled[length] = '\0';
+    /* Rust's older scheme is valid C++ too, so it is tried first. It ends in "17h" and a hash. */
+    bool may_be_rust = mangled[1] == 'R' || strstr(mangled, "17h");
+    state->size = 0;
+    if (!may_be_rust || !rust_demangle_callback(mangled, DMGL_NO_OPTS, append, state)) {
+        state->size = 0;
+        /* With its own limit it refuses names over 1,024 bytes, which templates often exceed. */
+        if (!cplus_demangle_v3_callback(mangled, DMGL_NO_RECURSE_LIMIT, append, state))
+            return false;
+    }
+    append(suffix, strlen(suffix), state);
+    return true;
 }
 
 /* A symbol table spells a version "name@@GLIBC_2.34"; the dynamic table keeps it elsewhere. */
@@ -51,14 +58,9 @@ const char *symbol_demangle(const char *raw_name, struct arena *arena)
     bool versioned = length && *suffix == '@' && is_version(suffix);
     if (length <= MAX_MANGLED_SIZE &&
         (str_starts_with(raw_name, "_Z") || str_starts_with(raw_name, "_R"))) {
-        AUTO_FREE char *mangled = xstrndup(raw_name, length);
-        struct demangling state = {0};
-        const char *name = NULL;
-        if (demangle(&state, mangled))
-            name = arena_printf(arena, "%s%s", out_string(&state.text), versioned ? "" : suffix);
-        out_deinit(&state.text);
-        if (name)
-            return name;
+        struct demangling state;
+        if (demangle(&state, raw_name, length, versioned ? "" : suffix))
+            return arena_copy(arena, state.text, state.size);
     }
     return versioned ? arena_copy(arena, raw_name, length) : raw_name;
 }

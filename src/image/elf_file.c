@@ -2,9 +2,6 @@
 
 #include "base/file.h"
 
-/* Searches through the segments are linear. Linkers make about a dozen. */
-enum { MAX_SEGMENTS = 256 };
-
 struct header_table {
     uint64_t offset, count;
     uint16_t entry_size;
@@ -26,7 +23,8 @@ static struct cursor table_entry(const struct elf_file *elf, const struct header
 
 static void read_segments(struct elf_file *elf, const struct header_table *table)
 {
-    for (uint64_t i = 0; i < MIN(table->count, (uint64_t)MAX_SEGMENTS); i++) {
+    elf->has_more_segments = table->count > ELF_MAX_SEGMENTS;
+    for (uint64_t i = 0; i < MIN(table->count, (uint64_t)ELF_MAX_SEGMENTS); i++) {
         struct cursor entry = table_entry(elf, table, i);
         struct elf_segment segment = {.type = cursor_u32(&entry)};
         if (elf->is_64)

@@ -10,6 +10,9 @@
 
 #include <elf.h>
 
+/* Searches through the segments are linear. Linkers make about a dozen. */
+enum { ELF_MAX_SEGMENTS = 256 };
+
 struct elf_segment {
     uint32_t type, flags;
     uint64_t offset, address, file_size, memory_size, alignment;
@@ -36,6 +39,7 @@ struct elf_file {
     uint16_t type, machine;
     uint64_t entry;
     VEC(struct elf_segment) segments;
+    bool has_more_segments; /* than ELF_MAX_SEGMENTS */
     VEC(struct elf_section) sections;
     struct build_id build_id;
 };

@@ -108,7 +108,7 @@ bool section_data_load(struct section_data *data, const struct elf_file *elf, co
     return false;
 }
 
-struct elf_file *elf_open_mini_debug_info(const struct elf_file *elf)
+struct elf_file *elf_open_mini_debug_info(const struct elf_file *elf, struct warnings *warnings)
 {
     enum { STEP = 64 * 1024 };
     const struct elf_section *section = elf_find_section(elf, ".gnu_debugdata");
@@ -129,5 +129,10 @@ struct elf_file *elf_open_mini_debug_info(const struct elf_file *elf)
     struct error error;
     struct bytes contents = {(uint8_t *)inflated.data,
                              status == LZMA_STREAM_END ? inflated.size : 0};
-    return elf_create(contents, ELF_ALLOCATED, elf->path, &error);
+    struct elf_file *mini = elf_create(contents, ELF_ALLOCATED, elf->path, &error);
+    if (!mini)
+        warnings_add(warnings,
+                     "%s: its MiniDebugInfo is damaged or larger than %d MB, and is not used",
+                     elf->path, MAX_MINI_DEBUG_INFO >> 20);
+    return mini;
 }

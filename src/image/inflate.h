@@ -1,6 +1,7 @@
 /* The compressed parts of ELF files: zlib and zstd sections, and the xz of MiniDebugInfo. */
 #pragma once
 
+#include "base/warnings.h"
 #include "image/elf_file.h"
 
 /* A section's contents as they are once inflated. A zeroed one is empty. */
@@ -22,4 +23,4 @@ bool section_data_inflate(struct section_data *data, const struct elf_file *elf,
 bool section_data_load(struct section_data *data, const struct elf_file *elf, const char *name);
 
 /* The ELF file in .gnu_debugdata, which has the symbols that .dynsym lacks; or NULL. */
-struct elf_file *elf_open_mini_debug_info(const struct elf_file *elf);
+struct elf_file *elf_open_mini_debug_info(const struct elf_file *elf, struct warnings *warnings);

@@ -2,15 +2,14 @@
 
 #include "base/search.h"
 
-/* How many symbols may cover each address, on average. Past that a table is not believed. */
-enum { MAX_OVERLAP = 4096 };
-
+/* Small, since a table in no order reaches the slots at random. */
 struct match_slot {
     /* Of the symbols that start after the address before this one, and not after this one: */
     uint64_t first_start;
-    struct symbol_candidate last;
-    /* The innermost symbol whose size covers this address. */
-    struct symbol_candidate cover;
+    uint64_t past_sized; /* 1 + the highest start of those with a size, or 0 */
+    uint32_t label;      /* the best of those without one; an index into `kept` */
+    /* The innermost symbol whose size covers this address; likewise. */
+    uint32_t cover;
 };
 
 static void fill_buckets(struct symbol_match *match)
@@ -45,10 +44,11 @@ void symbol_match_init(struct symbol_match *match, const uint64_t *addresses, si
         .addresses = addresses,
         .count = count,
         .slots = xcalloc(count + 1, sizeof *match->slots),
-        .steps_left = (count + 1024) * MAX_OVERLAP,
+        .steps_left = (count + 1024) * SYMBOL_MAX_OVERLAP,
     };
     for (size_t i = 0; i <= count; i++)
         match->slots[i].first_start = UINT64_MAX;
+    vec_push(&match->kept, (struct symbol_candidate){0});
     fill_buckets(match);
 }
 
@@ -56,8 +56,6 @@ static bool is_better(const struct symbol_candidate *a, const struct symbol_cand
 {
     if (!b->name || a->start != b->start)
         return !b->name || a->start > b->start;
-    if (!a->size != !b->size)
-        return a->size;
     if (a->rank != b->rank)
         return a->rank > b->rank;
     size_t underscores_a = strspn(a->name, "_"), underscores_b = strspn(b->name, "_");
@@ -66,47 +64,68 @@ static bool is_better(const struct symbol_candidate *a, const struct symbol_cand
     return strlen(a->name) > strlen(b->name);
 }
 
+/* `*index` is the candidate's in `kept`, or 0 until it has won for the first time. */
+static void compete(struct symbol_match *match, const struct symbol_candidate *candidate,
+                    uint32_t *index, uint32_t *best)
+{
+    if (!is_better(candidate, &match->kept.items[*best]))
+        return;
+    if (!*index) {
+        *index = (uint32_t)match->kept.count;
+        vec_push(&match->kept, *candidate);
+    }
+    *best = *index;
+}
+
 void symbol_match_offer(struct symbol_match *match, const struct symbol_candidate *candidate)
 {
     size_t at = find_slot(match, candidate->start);
     struct match_slot *slot = &match->slots[at];
+    uint32_t index = 0;
     slot->first_start = MIN(slot->first_start, candidate->start);
-    if (is_better(candidate, &slot->last))
-        slot->last = *candidate;
+    if (!candidate->size) {
+        compete(match, candidate, &index, &slot->label);
+        return;
+    }
+    slot->past_sized = MAX(slot->past_sized, candidate->start + 1);
     for (; at < match->count && match->addresses[at] - candidate->start < candidate->size &&
            match->steps_left;
          at++, match->steps_left--)
-        if (is_better(candidate, &match->slots[at].cover))
-            match->slots[at].cover = *candidate;
+        compete(match, candidate, &index, &match->slots[at].cover);
 }
 
 static struct image_symbol symbol_at(uint64_t address, const struct symbol_candidate *cover,
-                                     const struct symbol_candidate *last, uint64_t next_start)
+                                     const struct symbol_candidate *label, uint64_t next_start)
 {
     if (cover->name)
         return (struct image_symbol){cover->name, cover->start, cover->size};
-    if (last->name && !last->size && address < last->limit)
-        return (struct image_symbol){last->name, last->start,
-                                     MIN(next_start, last->limit) - last->start};
+    if (label->name && address < label->limit)
+        return (struct image_symbol){label->name, label->start,
+                                     MIN(next_start, label->limit) - label->start};
     return (struct image_symbol){0};
 }
 
-void symbol_match_finish(struct symbol_match *match, struct image_symbol *symbols)
+bool symbol_match_finish(struct symbol_match *match, struct image_symbol *symbols)
 {
     struct match_slot *slots = match->slots;
+    const struct symbol_candidate *kept = match->kept.items;
     for (size_t i = match->count; i > 0; i--)
         slots[i - 1].first_start = MIN(slots[i - 1].first_start, slots[i].first_start);
-    const struct symbol_candidate *last = &slots[0].last;
-    for (size_t i = 0; i < match->count && match->steps_left; i++) {
-        if (slots[i].last.name)
-            last = &slots[i].last;
+    bool believed = match->steps_left > 0;
+    uint32_t label = 0;
+    for (size_t i = 0; believed && i < match->count; i++) {
+        label = slots[i].label ?: label;
+        if (kept[label].start < slots[i].past_sized)
+            label = 0;
         if (!symbols[i].raw_name)
-            symbols[i] =
-                symbol_at(match->addresses[i], &slots[i].cover, last, slots[i + 1].first_start);
+            symbols[i] = symbol_at(match->addresses[i], &kept[slots[i].cover], &kept[label],
+                                   slots[i + 1].first_start);
     }
     free(slots);
     free(match->before_bucket);
+    vec_deinit(&match->kept);
     *match = (struct symbol_match){0};
+    return believed;
 }
 
 bool symbols_all_named(const struct image_symbol *symbols, size_t count)

@@ -4,7 +4,11 @@
  */
 #pragma once
 
+#include "base/vec.h"
 #include "image/image.h"
+
+/* How many symbols may cover each address, on average. Past that a table is not believed. */
+enum { SYMBOL_MAX_OVERLAP = 4096 };
 
 struct symbol_candidate {
     const char *name;
@@ -20,6 +24,7 @@ struct symbol_match {
     const uint64_t *addresses;
     size_t count;
     struct match_slot *slots;
+    VEC(struct symbol_candidate) kept; /* an empty one, then those that have been a slot's best */
     /* For each 1 << `shift` bytes from the first address on, how many addresses lie before. */
     size_t *before_bucket;
     unsigned shift;
@@ -31,7 +36,10 @@ void symbol_match_init(struct symbol_match *match, const uint64_t *addresses, si
 
 void symbol_match_offer(struct symbol_match *match, const struct symbol_candidate *candidate);
 
-/* Fills those `symbols` that have no name yet and were matched, and frees `match`. */
-void symbol_match_finish(struct symbol_match *match, struct image_symbol *symbols);
+/*
+ * Fills those `symbols` that have no name yet and were matched, and frees `match`. False, with none
+ * filled, past SYMBOL_MAX_OVERLAP.
+ */
+bool symbol_match_finish(struct symbol_match *match, struct image_symbol *symbols);
 
 bool symbols_all_named(const struct image_symbol *symbols, size_t count);
