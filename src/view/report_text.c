@@ -179,11 +179,16 @@ static void write_graph(struct page *page, const struct table_row *row)
     if (!row && comments)
         out_str(page->out, "\n# Call graph, from the roots down:\n#\n");
 
-    struct call_tree *tree = row ? call_tree_create_for_row(table, row, graph.direction)
-                                 : call_tree_create(table, graph.direction);
-    double threshold = view_call_graph(table->profile, tree, &graph, page->whole,
-                                       row ? ROW_GRAPH_INDENT : 0, page->out);
-    call_tree_destroy(tree);
+    /* A tree costs a pass over all stacks, and most rows are too small to show any of theirs. */
+    double threshold = graph.threshold;
+    if (!row || graph.style == GRAPH_FRACTAL ||
+        percent_of(row->total.period, page->whole) >= threshold) {
+        struct call_tree *tree = row ? call_tree_create_for_row(table, row, graph.direction)
+                                     : call_tree_create(table, graph.direction);
+        threshold = view_call_graph(table->profile, tree, &graph, page->whole,
+                                    row ? ROW_GRAPH_INDENT : 0, page->out);
+        call_tree_destroy(tree);
+    }
     if (threshold > 0 && comments && row)
         out_printf(page->out, "#%*s(calls under %g%% are left out)\n", ROW_GRAPH_INDENT, "",
                    threshold);
