@@ -7,7 +7,7 @@
 
 static const struct command_help HELP = {
     .name = "diff",
-    .usage = "[OPTIONS] [BEFORE [AFTER]]",
+    .usage = "[OPTIONS] [[BEFORE] AFTER]",
     .description = "Compare two recordings function by function, and tell real changes from "
                    "sampling noise. The defaults are perf.data.old and perf.data.",
     .example = "hotline diff --fail-above 10 main.data branch.data",
@@ -91,8 +91,8 @@ int command_diff(int argc, char **argv)
     if (!json && !svg && !str_equal(format, "text"))
         return usage_error(&HELP, "unknown format '%s'; there are text, json and svg", format);
 
-    vec_push(&args.inputs, files.count > 0 ? files.words[0] : "perf.data.old");
-    vec_push(&args.inputs, files.count > 1 ? files.words[1] : "perf.data");
+    vec_push(&args.inputs, files.count == 2 ? files.words[0] : "perf.data.old");
+    vec_push(&args.inputs, files.count ? files.words[files.count - 1] : "perf.data");
     args.profile.stacks = svg || options.inclusive;
     args.profile.inlines &= svg;
     struct profile *profile = analysis_load(&args, &HELP, &status);

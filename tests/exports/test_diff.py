@@ -82,6 +82,13 @@ def test_text_graph_and_status(programs):
     assert "b (1300 samples, 39.39%, +30.0%)" in graph and "+0.0% within noise" in graph
 
 
+def test_a_single_file_is_the_later_run(programs):
+    write_runs(programs, {"a": 1}, {"a": 2})
+    Path("before").rename("perf.data.old")
+    result = json.loads(hotline("diff", "after", "-o", "-", "--json").stdout)
+    assert (result["before"]["file"], result["after"]["file"]) == ("perf.data.old", "after")
+
+
 def test_what_cannot_be_compared_is_refused(programs):
     Profile(programs[0]).run("a").write("before")
     Profile(programs[0], Event("faults", config=2)).run("a").write("after")
