@@ -110,6 +110,19 @@ def test_svg_boxes_stand_on_their_callers(usual):
     assert float(found["b (15 samples, 15.00%)"]["x"]) == float(caller["x"]) + 590
 
 
+def test_svg_leaves_out_rows_past_its_limit_and_says_so(program):
+    Profile(program).run(["main"] + ["a"] * 398).write()
+    graph = export("svg")
+    assert len(boxes(graph)) == 400 and b"above row 400, are left out" in graph
+    Profile(program).run(["main"] + ["a"] * 397).write()
+    assert b"left out" not in export("svg")
+
+
+def test_too_many_inputs_are_refused(usual):
+    inputs = ["-iperf.data"] * 4097
+    assert "at most 4096" in hotline("export", "-f", "folded", *inputs, status=1).stderr
+
+
 def test_hostile_names_stay_text(program):
     Profile(program).run(["main", HOSTILE]).write()
     assert boxes(export("svg"))[-1][0].startswith('</script><b x="y">&\\x1b[2J;\\x0a\\xff')

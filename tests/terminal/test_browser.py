@@ -49,6 +49,19 @@ def test_expands_callers_and_callees(browser):
     assert browser.status() == 0
 
 
+def test_a_tree_opens_to_its_limit(shell, program):
+    """Each level branches: the chain goes on, or ends in a function of its own."""
+    profile = Profile(program).run(["main"] + ["a"] * 300 + ["c"], 400)
+    for depth in range(1, 300):
+        profile.run(["main"] + ["a"] * depth + ["leaf"])
+    profile.write()
+    shell.start("report", "-s", "dso")
+    shell.wait(r"100\.00% .* app$")
+    shell.keys("e", *["NPage"] * 10)
+    # The last level is below 255 branches, so it has 699 - 254 samples.
+    shell.wait(r"^ +63\.66% a\n +0\.14% leaf")
+
+
 def test_zooms_and_searches(browser):
     browser.keys("Down", "t")
     browser.wait(r"Samples: 20/100 .*Thread: worker \(8\)", without="other")

@@ -141,6 +141,27 @@ def test_hostile_names_are_text(page, program):
     assert page.evaluate("document.querySelectorAll('img, b[x]').length") == 0
 
 
+def test_limits_of_names_sources_and_threads(page):
+    names = ["x" * 1001, *(f"function_{n}" for n in range(300))]
+    profile = Profile(Program(Path("app").absolute(), names)).run(names[:1], 50)
+    for n in range(2000):
+        profile.run([names[1 + n % 300]], tid=100 + n)
+    page.show(profile)
+    assert list(page.costs())[0] == "x" * 997 + "..."
+    assert page.textContent("#thread option") == "All (2001; the busiest 2000 are listed)"
+    page.click("#function-rows button >> nth=0")
+    assert page.rows("#source tbody")
+    page.click("#more")
+    page.click("#more")
+    coldest = page.evaluate(
+        """[...document.querySelectorAll("#function-rows button")].slice(200).filter((row) => {
+            row.click();
+            return document.getElementById("source").textContent.includes("only for the hottest");
+        }).length"""
+    )
+    assert coldest == 1
+
+
 def test_no_samples(page, program):
     page.show(Profile(program))
     assert "no samples" in page.innerText("#notices")
