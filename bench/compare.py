@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import Command, Contender, median_times, output, peak_memory, wall_time
+from scaling import print_growth
 
 ROOT = Path(__file__).resolve().parent.parent
 HOTLINE = ROOT / "build" / "hotline"
@@ -160,7 +161,7 @@ def main() -> int:
     parser.add_argument("--inputs", type=Path, default=ROOT / "build" / "bench")
     parser.add_argument("--peers", type=Path, default=ROOT / "build" / "peers")
     parser.add_argument("--seconds", type=float, default=4, help="for each tool on each job")
-    parser.add_argument("--only", default="", help="jobs whose title holds this; or 'agreement'")
+    parser.add_argument("--only", default="", help="jobs whose title holds this; or agreement, or scaling")
     arguments = parser.parse_args()
     os.environ["PATH"] += f":{arguments.peers.resolve() / 'bin'}"
     os.environ.pop("DEBUGINFOD_URLS", None)
@@ -181,6 +182,13 @@ def main() -> int:
             run_job(job, arguments.seconds)
             sys.stdout.flush()
     bench.forget_injection()
+    if arguments.only in ("", "scaling"):
+        growing: dict[str, Command] = {
+            "jit: flat report": [HOTLINE, "report", *FLAT],
+            "jit: default report": [HOTLINE, "report", "--stdio"],
+            "jit: script --no-inline": [HOTLINE, "script", "--no-inline"],
+        }
+        print_growth(bench.data("jit"), growing, arguments.seconds)
     print("\n".join(faults), file=sys.stderr)
     return 1 if faults else 0
 
