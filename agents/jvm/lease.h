@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 /* A descriptor for the file at `path` if someone has it locked, otherwise -1. */
 int lease_open(const char *path);
 

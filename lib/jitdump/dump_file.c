@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -11,7 +13,25 @@
 
 enum { MARKER_SIZE = 1 };
 
-/* A file of our name is left over from an earlier process, unless a writer still has it locked. */
+/* A runtime with a writer of its own takes no lock, but has the marker. */
+static bool is_mapped_here(const char *path)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        return false;
+    char *line = NULL;
+    size_t room = 0, length = strlen(path);
+    bool found = false;
+    while (!found && getline(&line, &room, maps) > 0) {
+        const char *mapped = strchr(line, '/');
+        found = mapped && strncmp(mapped, path, length) == 0 && mapped[length] == '\n';
+    }
+    free(line);
+    fclose(maps);
+    return found;
+}
+
+/* A file of our name is left over from an earlier process, unless a writer still uses it. */
 static int remove_stale_file(const char *path)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -20,7 +40,7 @@ static int remove_stale_file(const char *path)
     if (fd >= 0) {
         bool busy = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
         close(fd);
-        if (busy)
+        if (busy || is_mapped_here(path))
             return -EBUSY;
     }
     return unlink(path) == 0 || errno == ENOENT ? 0 : -errno;
@@ -59,7 +79,8 @@ static int adopt_descriptor(struct dump_file *file, int fd, bool with_marker)
 
 int jitdump_file_create(struct dump_file *file, const char *directory, bool with_marker)
 {
-    int length = snprintf(file->path, sizeof file->path, "%s/jit-%d.dump", directory, getpid());
+    int length = snprintf(file->path, sizeof file->path, "%s/jit-%d.dump",
+                          strcmp(directory, "/") == 0 ? "" : directory, getpid());
     if (length >= (int)sizeof file->path)
         return -ENAMETOOLONG;
     int result = remove_stale_file(file->path);

@@ -1,11 +1,10 @@
 #include "encode.h"
 
-#include "jitdump_format.h"
-
 #include <elf.h>
 #include <errno.h>
 
 enum { ID_LOAD, ID_MOVE, ID_DEBUG_INFO, ID_CLOSE, ID_UNWINDING_INFO };
+enum { ID_INLINE_INFO = 0x484C0001, ID_UNLOAD, ID_NOTE }; /* the extensions */
 enum { HEADER_MAGIC = 0x4A695444, HEADER_VERSION = 1, HEADER_SIZE = 40, HEADER_FLAG_TSC = 1 };
 
 /* The offsets in unwind data have 32 bits and a sign. */
@@ -118,7 +117,7 @@ static void encode_inlines(struct buffer *out, uint64_t time,
                            const struct jitdump_function *function)
 {
     struct string_table strings = {0};
-    size_t start = begin_record(out, JITDUMP_ID_INLINE_INFO, time);
+    size_t start = begin_record(out, ID_INLINE_INFO, time);
     buffer_u64(out, function->address);
     buffer_u32(out, function->frame_count);
     buffer_u32(out, function->range_count);
@@ -274,7 +273,7 @@ void jitdump_encode_move(struct buffer *out, struct record_origin origin, uint64
 
 void jitdump_encode_unload(struct buffer *out, uint64_t time, uint64_t address, uint64_t code_size)
 {
-    size_t start = begin_record(out, JITDUMP_ID_UNLOAD, time);
+    size_t start = begin_record(out, ID_UNLOAD, time);
     buffer_u64(out, address);
     buffer_u64(out, code_size);
     end_record(out, start, 0);
@@ -282,7 +281,7 @@ void jitdump_encode_unload(struct buffer *out, uint64_t time, uint64_t address, 
 
 void jitdump_encode_note(struct buffer *out, uint64_t time, const char *text)
 {
-    size_t start = begin_record(out, JITDUMP_ID_NOTE, time);
+    size_t start = begin_record(out, ID_NOTE, time);
     buffer_string(out, text);
     end_record(out, start, 0);
 }

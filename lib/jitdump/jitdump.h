@@ -38,8 +38,8 @@ enum jitdump_flags {
     JITDUMP_USE_TSC = 1 << 0,
     /* Also write inline frames, unloads and notes. Stock perf warns about each such record. */
     JITDUMP_EXTENSIONS = 1 << 1,
-    /* Do not map the file. Profilers then have to be told where it is. */
-    JITDUMP_NO_MARKER = 1 << 2,
+    /* Do not map the file. A profiler then finds it only if it knows the path beforehand. */
+    JITDUMP_NO_MARKER = 1 << 2
 };
 
 struct jitdump_options {
@@ -50,8 +50,9 @@ struct jitdump_options {
 
 /*
  * Creates DIRECTORY/jit-PID.dump, for its owner only, and the mapping by which profilers find it.
- * `options` may be NULL. -EBUSY: another writer has that file open. -EPERM: the directory may be
- * mounted noexec. On failure `*dump` is NULL, for which the other functions give -EINVAL.
+ * An earlier file of that name is replaced, also one that this process has closed. `options` may be
+ * NULL. -EBUSY: another writer is using that file; choose another directory. -EPERM: the directory
+ * may be mounted noexec. On failure `*dump` is NULL, for which the other functions give -EINVAL.
  */
 JITDUMP_API int jitdump_open(const struct jitdump_options *options, struct jitdump **dump);
 
@@ -95,7 +96,7 @@ struct jitdump_function {
     uint64_t address; /* where the code runs */
     size_t code_size;
     const void *code;   /* a copy of the code; NULL reads it at `address` */
-    uint64_t timestamp; /* since when the code has been there; 0 means now */
+    uint64_t timestamp; /* since when the code has been there, from jitdump_now; 0 means now */
 
     const struct jitdump_line *lines;
     size_t line_count;
@@ -103,7 +104,8 @@ struct jitdump_function {
     /*
      * DWARF call frame instructions (DW_CFA_*), from which .eh_frame and its header are made. They
      * start from the state just after a call; the code alignment is 1 and the data alignment -8.
-     * For x86-64 and arm64. With NULL, profilers assume a frame pointer.
+     * For x86-64 and arm64; elsewhere, -ENOTSUP. With NULL, profilers assume a frame pointer. Code
+     * that makes no frame at all needs "" and a size of 0.
      */
     const void *cfi;
     size_t cfi_size;
@@ -115,11 +117,18 @@ struct jitdump_function {
     size_t range_count;
 };
 
-/* Call it before the code first runs. `id`, which may be NULL, receives what jitdump_move needs. */
+/*
+ * Call it before the code first runs. Nothing is kept of `function`. `id`, which may be NULL,
+ * receives what jitdump_move needs. -EINVAL: a required member is missing, or an offset or index is
+ * out of order or range. -EFAULT: the code cannot be read. -EOVERFLOW: the function is too large.
+ */
 JITDUMP_API int jitdump_load(struct jitdump *dump, const struct jitdump_function *function,
                              uint64_t *id);
 
-/* A function that this process loaded is now elsewhere, with the same bytes. */
+/*
+ * A function is now elsewhere, with the same bytes and size. -ENOENT: the id is not from this
+ * process; a forked child loads inherited code anew instead.
+ */
 JITDUMP_API int jitdump_move(struct jitdump *dump, uint64_t id, uint64_t old_address,
                              uint64_t new_address, size_t code_size);
 

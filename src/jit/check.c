@@ -3,6 +3,7 @@
 #include "base/out.h"
 #include "base/range_history.h"
 #include "jit/dump_lines.h"
+#include "jit/scanner.h"
 #include "unwind/cfi.h"
 
 #include <inttypes.h>
@@ -381,6 +382,9 @@ static void check_record(struct checker *checker, uint64_t at, const struct jit_
         add_warning(checker, at, "unknown id; perf skips each such record with a warning");
     else if (record->id >= JIT_INLINE_INFO)
         add_warning(checker, at, "a Hotline extension; perf skips each with a warning");
+    if (record->size > JIT_MAX_RECORD)
+        add_warning(checker, at, "Hotline takes a record of over %d MB for damage",
+                    JIT_MAX_RECORD >> 20);
 
     switch (record->id) {
     case JIT_LOAD:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import struct
 from pathlib import Path
 
@@ -98,6 +99,13 @@ def test_check_says_what_is_wrong_and_where(fault):
 def test_warnings_are_counted_and_are_no_failure():
     result = on_dump([header(), *[record(99, bytes(8))] * 3], "check")
     assert result.stdout.count("\n") == 1 and "(and 2 more like it)" in result.stdout
+
+
+def test_a_record_too_large_for_hotline_gets_a_warning():
+    size = (64 << 20) + 1
+    Path("jit-42.dump").write_bytes(header() + struct.pack("<IIQ", 3, size, 0))
+    os.truncate("jit-42.dump", len(header()) + size)
+    assert "over 64 MB" in hotline("jitdump", "check", "jit-42.dump").stdout
 
 
 def test_info_and_list():

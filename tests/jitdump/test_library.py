@@ -78,6 +78,11 @@ def test_failures_are_errors_and_leave_the_file_whole(writer):
     assert (info["records"]["load"], info["first_name"], info["last_name"]) == (2, "newer", "fits")
 
 
+def test_the_dump_of_another_writer_in_the_process_is_left_alone(writer):
+    run(writer, "foreign")
+    assert checked_info()["records"]["close"] == 1
+
+
 def test_a_full_disk_leaves_no_torn_record(writer):
     need_root()
     Path("small").mkdir()

@@ -158,6 +158,8 @@ static void pass_bad_arguments(void)
 
     struct jitdump_function function = describe("unreadable", (void *)8);
     EXPECT(jitdump_load(dump, &function, NULL) == -EFAULT);
+    function.code_size = (1 << 30) + 1;
+    EXPECT(jitdump_load(dump, &function, NULL) == -EOVERFLOW);
     function = describe("outside", countdown);
     function.lines = &(struct jitdump_line){.offset = 7, .line = 1};
     function.line_count = 1;
@@ -193,6 +195,20 @@ static void use_failures(void)
     EXPECT(load("stray") == -EBADF && jitdump_close(dump) == -EBADF);
     EXPECT(file_size("own") == 0 && close(own) == 0);
     exit(0);
+}
+
+/* As a runtime with a writer of its own does. Once it has gone, its file is only a leftover. */
+static void use_foreign_dump(void)
+{
+    char path[32];
+    snprintf(path, sizeof path, "jit-%d.dump", getpid());
+    int fd = open(path, O_RDWR | O_CREAT, 0600);
+    void *marker = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+    EXPECT(write(fd, "theirs", 6) == 6 && marker != MAP_FAILED);
+    struct jitdump_options options = {sizeof options, "."};
+    EXPECT(jitdump_open(&options, &dump) == -EBUSY && file_size(path) == 6);
+    munmap(marker, 1);
+    open_dump(0);
 }
 
 static void use_full_disk(void)
@@ -233,6 +249,8 @@ int main(int argc, char **argv)
         use_fork();
     else if (strcmp(argv[1], "failures") == 0)
         use_failures();
+    else if (strcmp(argv[1], "foreign") == 0)
+        use_foreign_dump();
     else if (strcmp(argv[1], "full") == 0)
         use_full_disk();
     else if (strcmp(argv[1], "extensions") == 0)
