@@ -10,7 +10,7 @@ import pytest
 from support import NOBODY, background, build_program, folded, hotline, need_root, report
 from support.java import AGENT, serving_hot, whole_share
 from support.recording import attached, wait_until
-from support.stalls import DUMP, open_files
+from support.stalls import DUMP, HUGE_RING, open_files
 
 
 def open_dumps(pid):
@@ -25,7 +25,7 @@ def agent_folder(pid):
 def record_work(jvm, pid=None):
     """Records, checks the stacks and that nothing is left, and gives the recorder's messages."""
     pid = pid or jvm.pid
-    with attached("-g", "-F", "1000", "-p", pid) as recorder:
+    with attached("-g", "-F", "1000", *HUGE_RING, "-p", pid) as recorder:
         folder = agent_folder(pid)
         jvm.work()
         recorder.send_signal(signal.SIGINT)

@@ -8,12 +8,13 @@ import pytest
 from support import folded, hotline, in_order, report, rows, share
 from support.java import HOT_FLAGS, SOURCES, whole_share
 from support.runtimes import commonest_line
+from support.stalls import HUGE_RING, NO_STACKS
 
 INLINED = ("Hot.hot", "Hot.first", "Hot.second", "Hot.third")
 
 
 def test_stacks_lines_and_inlined_methods(each_java):
-    result = hotline("record", "-g", "-F", "1000", *each_java, *HOT_FLAGS, "Hot", 500)
+    result = hotline("record", "-g", *HUGE_RING, *each_java, *HOT_FLAGS, "Hot", 500)
     assert result.stdout == "done\n"
     stacks = folded()
     assert whole_share(stacks) >= 0.95
@@ -35,7 +36,8 @@ def test_a_jvm_that_a_build_tool_starts_for_an_ordinary_user(java, unprivileged)
 @pytest.mark.once
 def test_interpreted_callers_lead_on_to_the_native_start(each_java):
     excluded = "-XX:CompileCommand=exclude,Hot::middle"
-    hotline("record", "-g", "-F", "8000", *each_java, *HOT_FLAGS, excluded, "Hot", 600)
+    flags = ("-F", "8000", "--call-graph", "auto,8192", *HUGE_RING)
+    hotline("record", *flags, *each_java, *HOT_FLAGS, excluded, "Hot", 600)
     chain = ("start_thread", "call_stub", "Hot.outer", "Interpreter", "Hot.hot")
     assert share(folded(), lambda s: in_order(s, *chain), lambda s: "Hot.hot" in s) >= 0.95
 
@@ -44,7 +46,7 @@ def test_interpreted_callers_lead_on_to_the_native_start(each_java):
 def test_no_sample_gets_the_name_of_an_unloaded_method(each_java):
     # A small code cache makes the sweeper of older JDKs free code promptly.
     flags = ("-Xbatch", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=4m")
-    hotline("record", "-F", "4000", "--call-graph", "none", *each_java, *flags, "Turnover")
+    hotline("record", "-F", "4000", *NO_STACKS, *each_java, *flags, "Turnover")
     samples = {}
     for row in rows("perf.data", "-s", "comm,sym"):
         if found := re.match(r"Turnover\$(\w+)\.applyAsLong", row["sym"]):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, NOBODY, background, build_program, hotline, need, need_root, rows, run
-from support.stalls import DUMP, record_until_opened
+from support.stalls import DUMP, NO_STACKS, record_until_opened
 
 SPIN = "function spin() { for (let i = 0; i < 2e8; i++); } spin();"
 
@@ -58,7 +58,7 @@ def test_under_npm_or_a_script():
     Path("package.json").write_text('{"scripts": {"start": "node spin.js"}}')
     quiet = {"npm_config_update_notifier": "false", "npm_config_cache": Path("cache").absolute()}
     command = ["npm", "start"] if shutil.which("npm") else ["sh", "-c", "node spin.js; true"]
-    hotline("record", "-F", "400", *command, env=quiet)
+    hotline("record", *NO_STACKS, *command, env=quiet)
     assert "spin" in names()
 
 
@@ -70,8 +70,8 @@ def test_a_program_built_with_asan_still_starts():
 
 def test_a_dump_that_the_user_asked_for_stays():
     need("node")
-    pid = hotline("record", "node", "--perf-prof", "-p", SPIN + "process.pid").stdout.strip()
-    assert Path(f"jit-{pid}.dump").exists()
+    pid = hotline("record", *NO_STACKS, "node", "--perf-prof", "-p", SPIN + "process.pid").stdout
+    assert Path(f"jit-{int(pid)}.dump").exists()
     assert "spin" in names()
 
 
@@ -84,7 +84,7 @@ def test_without_the_addon_v8_writes_the_dump_and_it_is_removed():
     need("node")
     Path("bin").mkdir()
     Path("isolate-0x1-1-v8.log").write_text("the user's")
-    run(shutil.copy(HOTLINE, "bin"), "record", "node", "-e", SPIN)
+    run(shutil.copy(HOTLINE, "bin"), "record", *NO_STACKS, "node", "-e", SPIN)
     assert sorted(os.listdir()) == ["bin", "isolate-0x1-1-v8.log", "perf.data"]
     assert "spin" in names()
 
@@ -103,7 +103,7 @@ def test_nothing_stays_after_a_signal(number):
     need("node")
     code = SPIN + "console.log(process.env.HOTLINE_NODE_DUMPS); setInterval(() => {}, 1000)"
     options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
-    with background(HOTLINE, "record", "node", "-e", code, **options) as recorder:
+    with background(HOTLINE, "record", *NO_STACKS, "node", "-e", code, **options) as recorder:
         folder = our_folder(recorder.stdout.readline())
         assert list(folder.glob("*/jit-*.dump"))
         os.killpg(recorder.pid, number)
@@ -129,7 +129,7 @@ def test_a_command_that_changes_user_reaches_the_addon(unprivileged):
     os.chmod(private, 0o700)
     drop = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "env", "-C", "/"]
     code = SPIN + "process.env.HOTLINE_NODE_DUMPS"
-    result = run("private/hotline", "record", *drop, "node", "-p", code)
+    result = run("private/hotline", "record", *NO_STACKS, *drop, "node", "-p", code)
     assert "spin" in names()
     assert not our_folder(result.stdout).exists()
 
@@ -140,5 +140,6 @@ def test_node_in_a_container(covered):
     need_root()
     code = SPIN + "process.stdin.resume()"
     script = f"mount -t tmpfs none {covered} && cd {covered} && node -e '{code}'"
-    assert record_until_opened(DUMP, "unshare", "-pmf", "--mount-proc", "sh", "-c", script) == ""
+    container = ("unshare", "-pmf", "--mount-proc", "sh", "-c", script)
+    assert record_until_opened(DUMP, *NO_STACKS, *container) == ""
     assert "spin" in names()

@@ -16,7 +16,7 @@ from support.runtimes import (
     postgresql,
     share_with_callers,
 )
-from support.stalls import MAP, record_until_opened
+from support.stalls import HUGE_RING, MAP, NO_STACKS, record_until_opened
 
 pytestmark = [pytest.mark.runtimes, pytest.mark.once]
 HERE = Path(__file__).parent
@@ -28,7 +28,7 @@ def record(*command, **settings):
     """Gives the lines of output, having checked that nothing was left behind."""
     home = Path("home").absolute()
     home.mkdir(exist_ok=True)
-    lines = hotline("record", *command, env={"HOME": home, **settings}).stdout.split()
+    lines = hotline("record", *HUGE_RING, *command, env={"HOME": home, **settings}).stdout.split()
     assert [file for line in lines if line.isdigit() for file in files_in_tmp(line)] == []
     assert not (home / ".debug").exists()
     return lines
@@ -136,7 +136,7 @@ def test_rubys_jit_stays_off():
 
 
 def test_the_report_says_which_switch_is_missing():
-    hotline("record", "--no-jit", installed("ruby"), "--yjit", HERE / "work.rb")
+    hotline("record", "--no-jit", *NO_STACKS, installed("ruby"), "--yjit", HERE / "work.rb")
     assert any("--yjit-perf" in warning for warning in report()["warnings"])
 
 
@@ -160,7 +160,8 @@ def test_postgresql(unprivileged):
     server += ["-c", "jit_optimize_above_cost=0", "-c", "jit_profiling_support=on", "postgres"]
     terms = " + ".join(f"(i % {n})" for n in range(2, 12))
     query = f"select sum({terms}) from (select generate_series(1, 4000000) i) numbers\n"
-    unprivileged.hotline("record", *server, input=query, env={"JITDUMPDIR": unprivileged.home})
+    settings = {"JITDUMPDIR": unprivileged.home}
+    unprivileged.hotline("record", *NO_STACKS, *server, input=query, env=settings)
     shutil.copy(unprivileged.home / "perf.data", os.curdir)
     assert hottest_generated().startswith("evalexpr")
     assert list(unprivileged.home.glob(".debug/jit/*/jit-*.dump")), "the user asked for that dump"

@@ -9,8 +9,11 @@ from pathlib import Path
 from support import HOTLINE, background
 from support.recording import wait_until
 
-# It holds a short workload whole. Other users than root may not lock that much.
+# These hold a short workload whole: with small samples, and with the default 32 KB of stack. Other
+# users than root may not lock that much.
 ROOMY_RING = ("-m", "8M") if os.geteuid() == 0 else ()
+HUGE_RING = ("-m", "32M") if os.geteuid() == 0 else ()
+NO_STACKS = ("--call-graph", "none")
 DUMP = r"/jit-\d+\.dump"
 MAP = r"/perf-\d+\.map"
 
