@@ -20,32 +20,31 @@ struct copier {
     struct out record;
 };
 
-/* Gives its descriptor, or -1. The files of an earlier run are removed. */
-static int open_folder(const char *path, struct error *error)
+/* Gives its descriptor, or -1. */
+static int open_folder(const char *path, bool *is_new, struct error *error)
 {
-    int folder = mkdir(path, 0700) == 0 || errno == EEXIST
+    *is_new = mkdir(path, 0700) == 0;
+    int folder = *is_new || errno == EEXIST
                      ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
                      : -1;
-    if (folder < 0) {
+    if (folder < 0)
         error_format(error, errno, "cannot use %s as the folder for the ELF files", path);
-        return -1;
-    }
+    return folder;
+}
+
+static void remove_earlier_files(int folder)
+{
     CLEANUP(names_deinit) struct names names = {0};
     directory_list(folder, ".", &names);
     vec_for_each (name, &names)
         if (fnmatch("jitted-*-*.so", *name, 0) == 0)
             unlinkat(folder, *name, 0);
-    return folder;
 }
 
-static bool write_files(struct sampled *sampled, const char *folder_path, const char *arch,
-                        struct error *error)
+static bool write_files(struct sampled *sampled, int folder, const char *folder_path,
+                        const char *arch, struct error *error)
 {
-    if (!sampled->functions.count)
-        return true;
-    AUTO_CLOSE int folder = open_folder(folder_path, error);
-    if (folder < 0)
-        return false;
+    remove_earlier_files(folder);
     AUTO_FREE char *absolute = realpath(folder_path, NULL);
     if (!absolute)
         return error_set_errno(error, errno, "cannot find the path of %s", folder_path);
@@ -133,13 +132,8 @@ static void copy_record(void *context, struct bytes record)
 }
 
 static bool write_recording(const struct recording *recording, const struct sampled *sampled,
-                            const char *path, struct error *error)
+                            struct perf_writer *writer, struct error *error)
 {
-    struct perf_writer *writer =
-        perf_writer_create(&(struct perf_writer_options){.path = path, .copy_of = recording->info},
-                           &recording->info->events, error);
-    if (!writer)
-        return false;
     vec_for_each (function, &sampled->functions)
         perf_writer_add_file_id(writer, function->path, &function->build_id, false);
 
@@ -149,8 +143,29 @@ static bool write_recording(const struct recording *recording, const struct samp
     perf_reader_each_record(recording->reader, copy_record, &copier);
     unwinder_destroy(copier.unwinder);
     out_deinit(&copier.record);
+    return perf_writer_finish(writer, 0, 0, error);
+}
 
-    bool written = perf_writer_finish(writer, 0, 0, error);
+/* An earlier run's files stay until both the folder and the output have proved usable. */
+static bool write_outputs(const struct recording *recording, struct sampled *sampled,
+                          const struct inject_options *options, struct error *error)
+{
+    const struct perf_info *info = recording->info;
+    bool has_files = sampled->functions.count, folder_is_new = false;
+    AUTO_CLOSE int folder = has_files ? open_folder(options->folder, &folder_is_new, error) : -1;
+    if (has_files && folder < 0)
+        return false;
+    struct perf_writer *writer =
+        perf_writer_create(&(struct perf_writer_options){.path = options->output, .copy_of = info},
+                           &info->events, error);
+    if (!writer) {
+        if (folder_is_new)
+            rmdir(options->folder);
+        return false;
+    }
+    bool written =
+        (!has_files || write_files(sampled, folder, options->folder, info->arch, error)) &&
+        write_recording(recording, sampled, writer, error);
     perf_writer_destroy(writer);
     return written;
 }
@@ -173,8 +188,7 @@ static bool inject_recording(struct recording *recording, const struct inject_op
             map_deinit(&function->places); /* The rules for them would be x86-64's. */
     mappings_place_unwind_data(&sampled, recording->batch);
     *file_count = sampled.functions.count;
-    return write_files(&sampled, options->folder, recording->info->arch, error) &&
-           write_recording(recording, &sampled, options->output, error);
+    return write_outputs(recording, &sampled, options, error);
 }
 
 bool inject_jit(const struct inject_options *options, struct warnings *warnings, size_t *file_count,

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, ROOT, build_program, folded, hotline, in_order, need, run, share
-from support.stalls import ROOMY_RING
+from support.stalls import HUGE_RING, ROOMY_RING
 
 LEAVES = ("first_leaf", "second_leaf")
 RAW_STACKS = ("-F", "1000", "--call-graph", "dwarf,4096", *ROOMY_RING)
@@ -159,17 +159,27 @@ def test_mistakes_get_one_line(ours):
         (["--jit", "-i", "absent.data", "-o", "out.data"], 1, "absent.data"),
         (["--jit", "-o", "absent/out.data"], 1, "absent/out.data"),
         (["--jit", "-o", "link.data"], 1, "link.data.jit"),
+        (["--jit", "-o", "kept"], 1, "kept"),
     ]:
         result = hotline("inject", *arguments, status=status)
         assert word in result.stderr and result.stderr.count("\n") == 1
-    assert not list(Path("kept").iterdir())
+    assert sorted(map(str, Path().rglob("*"))) == ["kept", "link.data.jit", "perf.data"]
+
+
+def test_a_failure_keeps_the_files_of_an_earlier_run(ours):
+    Path("elves").mkdir()
+    earlier = Path("elves/jitted-1-0.so")
+    earlier.touch()
+    source = ours.with_name("in.data")
+    hotline("inject", "--jit", "-i", source, "--jit-dir", "elves", "-o", "absent/out", status=1)
+    assert list(Path("elves").iterdir()) == [earlier]
 
 
 @pytest.mark.once
 def test_functions_that_v8_inlined_are_in_the_debug_information(tmp_path):
     need("node", "addr2line")
     node = ("node", "--no-concurrent-recompilation", ROOT / "tests" / "node" / "inlined.js")
-    data = record_and_inject(tmp_path, [HOTLINE, "record", "-F", "1000"], *node)
+    data = record_and_inject(tmp_path, [HOTLINE, "record", *HUGE_RING], *node)
     leaves = perf_script(data, "ip,sym,dso", "--no-inline", "--max-stack", "1")
     places = Counter(re.findall(r"(\w+) \w+:\*'?hot .* \((.*\.so)\)", leaves))
     stacks = Counter()
