@@ -123,6 +123,7 @@ bool perf_map_read(struct perf_map *map, bool final, struct jit_index *index)
     size_t known = map->entries.count;
     while (map->waste <= MAX_WASTE) {
         struct bytes rest = jit_input_rest(&map->input, map->offset);
+        rest.size = MIN(rest.size, (size_t)MAX_LINE + 1);
         const uint8_t *end = rest.size ? memchr(rest.data, '\n', rest.size) : NULL;
         if (!end && rest.size <= MAX_LINE) {
             if (jit_input_refill(&map->input, map->offset))

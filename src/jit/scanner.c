@@ -23,6 +23,14 @@ static bool is_plausible_time(const struct jit_scanner *scanner, uint64_t time)
                                                         time - scanner->latest_time < slack));
 }
 
+static void note_time(struct jit_scanner *scanner, uint64_t time)
+{
+    if (!scanner->has_times)
+        scanner->first_time = time;
+    scanner->latest_time = MAX(scanner->latest_time, time);
+    scanner->has_times = true;
+}
+
 /* False if `rest` cannot start with a record. One with an odd time is judged by those after it. */
 static bool may_be_framed(const struct jit_scanner *scanner, struct bytes rest)
 {
@@ -60,9 +68,18 @@ static enum jit_status try_restart(struct jit_scanner *scanner, struct bytes res
     return JIT_UNFRAMED;
 }
 
+/* How far to go on from a place where no record starts. None has a size of 0, so holes go fast. */
+static size_t distance_to_next_try(struct bytes rest)
+{
+    static const uint8_t zeros[64];
+    const size_t size_end = 2 * sizeof(uint32_t);
+    bool in_hole = rest.size >= sizeof zeros && memcmp(rest.data, zeros, sizeof zeros) == 0;
+    return in_hole ? sizeof zeros - size_end : 1;
+}
+
 static enum step find_restart(struct jit_scanner *scanner, struct bytes rest, bool at_end)
 {
-    for (; rest.size; rest = skip(rest, 1), scanner->offset++, scanner->waste++) {
+    while (rest.size && scanner->waste <= JIT_MAX_WASTE) {
         enum jit_status status = try_restart(scanner, rest);
         if (status == JIT_CUT && !at_end)
             break;
@@ -74,6 +91,10 @@ static enum step find_restart(struct jit_scanner *scanner, struct bytes rest, bo
             scanner->state = JIT_SCAN_RECORDS;
             return STEP_AGAIN;
         }
+        size_t distance = distance_to_next_try(rest);
+        rest = skip(rest, distance);
+        scanner->offset += distance;
+        scanner->waste += distance;
     }
     return STEP_NEEDS_MORE;
 }
@@ -135,6 +156,8 @@ static enum step read_record(struct jit_scanner *scanner, struct bytes rest, boo
         return lose_track(scanner, &scanner->damaged_at);
     if (status == JIT_CUT)
         return at_end ? lose_track(scanner, &scanner->cut_at) : STEP_NEEDS_MORE;
+    if (status == JIT_OK && record->id == JIT_LOAD)
+        note_time(scanner, record->time); /* Without one, stray bytes would pass for a record. */
     if (!may_be_framed(scanner, skip(rest, record->size)) &&
         is_overwritten(scanner, rest, record->size))
         return lose_track(scanner, &scanner->damaged_at);
@@ -145,12 +168,6 @@ static enum step read_record(struct jit_scanner *scanner, struct bytes rest, boo
     if (status == JIT_MALFORMED || !is_known(record->id)) {
         scanner->waste += record->size;
         return STEP_AGAIN;
-    }
-    if (record->id == JIT_LOAD) {
-        if (!scanner->has_times)
-            scanner->first_time = record->time;
-        scanner->latest_time = MAX(scanner->latest_time, record->time);
-        scanner->has_times = true;
     }
     return STEP_RECORD;
 }

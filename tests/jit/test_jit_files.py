@@ -24,7 +24,7 @@ from support.scripted_jit import (
     record_with,
     write_map,
 )
-from support.stalls import DUMP, MAP, ROOMY_RING, record_until_opened
+from support.stalls import DUMP, MAP, NO_STACKS, ROOMY_RING, record_until_opened
 
 HOUR = 3600
 
@@ -55,7 +55,7 @@ def test_a_dump_that_its_process_deletes_is_still_read(jit, unprivileged):
     program = shutil.copy(jit, unprivileged.home)
     steps = ("memory", "set unlink 1", "open .", *hot(0, "alpha"), "linger")
     as_user = {"program": unprivileged.program, "cwd": unprivileged.home, **unprivileged.identity}
-    record_until_opened(DUMP, "-F", "4000", "--call-graph", "none", program, *steps, **as_user)
+    record_until_opened(DUMP, "-F", "4000", *NO_STACKS, program, *steps, **as_user)
     assert check({"alpha": "alpha.src:10"}, unprivileged.home / "perf.data") == ""
 
 
@@ -87,6 +87,27 @@ def test_odd_map_lines_are_read_and_broken_ones_skipped(play, recorder):
     pid = play(recorder, "memory", "emit 0", "emit 1", "emit 2", *runs, write_map(text))
     warnings = check({"a b": "", "f": "", "unended": ""})
     assert f"perf-{pid}.map: skipped 2" in warnings and "several names" not in warnings
+
+
+def test_a_map_past_its_limits_gives_the_other_lines(play):
+    text = f"{MEMORY:x} 100000000 too long\n{map_line(0, 'alpha')}"
+    plant = (write_map(text), "sh truncate -s 1T $MAP")
+    pid = play("perf", "memory", "emit 0", *plant, "run 0 alpha")
+    warnings = check({"alpha": ""})
+    assert f"perf-{pid}.map: skipped 2" in warnings and "gave up" in warnings
+
+
+def test_reading_stops_after_too_much_damage(play):
+    pid = play("perf", *START, *hot(0, "alpha"), "sh truncate -s 1T $DUMP")
+    warnings = check({"alpha": "alpha.src:10"})
+    os.unlink(f"jit-{pid}.dump")
+    assert "over 256 MB of it is damaged" in warnings
+
+
+def test_inject_leaves_a_huge_function_out(play):
+    play("hotline", "memory", "emit 0", write_map(f"{MEMORY:x} 10000001 huge\n"), "run 0 huge")
+    assert "huge is left out" in hotline("inject", "--jit", "-o", "out.data").stderr
+    assert not Path("out.data.jit").exists()
 
 
 def test_several_names_for_one_address_get_a_warning(play, recorder):

@@ -1,6 +1,7 @@
 /* What is believed of a jitdump: damage, lines, unwind data, and a file that is still written. */
 #include "base/file.h"
 #include "dump_builder.h"
+#include "jit/scanner.h"
 #include "unit.h"
 
 #include <sys/mman.h>
@@ -89,6 +90,20 @@ static void a_tail_repeated_from_any_byte_loses_nothing(void **state)
     }
 }
 
+static void a_hole_of_any_size_loses_nothing(void **state)
+{
+    for (size_t size = 16; size < 200; size++) {
+        DUMP(dump, 0);
+        built_dump_load(&dump, NOW, 0x1000, 16, "first");
+        out_repeat(&dump.bytes, 0, size);
+        built_dump_load(&dump, NOW + 1, 0x2000, 16, "second");
+        built_dump_read(&dump, JIT_TIMED);
+        assert_string_equal(jit_name_at(&dump.index, 0x1000, NOW), "first");
+        assert_string_equal(jit_name_at(&dump.index, 0x2000, NOW + 1), "second");
+        assert_one_warning(&dump, "damaged at byte");
+    }
+}
+
 static void a_newer_version_is_not_read(void **state)
 {
     DUMP(dump, 0);
@@ -97,6 +112,47 @@ static void a_newer_version_is_not_read(void **state)
     built_dump_read(&dump, JIT_TIMED);
     assert_string_equal(jit_name_at(&dump.index, 0x1000, NOW), "");
     assert_one_warning(&dump, "version 3");
+}
+
+static void a_record_or_function_past_its_limit_is_damage(void **state)
+{
+    for (int is_function = 0; is_function < 2; is_function++) {
+        DUMP(dump, 0);
+        built_dump_load(&dump, NOW, 0x1000, 16, "first");
+        size_t at = dump.bytes.size;
+        built_dump_load(&dump, NOW, 0x2000, 16, "huge");
+        built_dump_load(&dump, NOW, 0x3000, 16, "last");
+        if (is_function)
+            memcpy(dump.bytes.data + at + 40, &(uint64_t){(UINT64_C(1) << 32) + 16}, 8);
+        else
+            memcpy(dump.bytes.data + at + 4, &(uint32_t){JIT_MAX_RECORD + 1}, 4);
+        built_dump_read(&dump, JIT_TIMED);
+        assert_string_equal(jit_name_at(&dump.index, 0x2000, NOW), "");
+        assert_string_equal(jit_name_at(&dump.index, 0x3000, NOW), "last");
+        assert_one_warning(&dump, "damaged at byte");
+    }
+}
+
+static void a_long_name_is_cut(void **state)
+{
+    DUMP(dump, 0);
+    CLEANUP(out_deinit) struct out name = {0};
+    out_repeat(&name, 'n', JIT_MAX_NAME + 1);
+    built_dump_load(&dump, NOW, 0x1000, 16, out_string(&name));
+    built_dump_read(&dump, JIT_TIMED);
+    assert_int_equal(strlen(jit_name_at(&dump.index, 0x1000, NOW)), JIT_MAX_NAME);
+}
+
+static void deep_inlining_keeps_the_innermost_frames_and_the_function(void **state)
+{
+    CLEANUP(jit_line_table_deinit) struct jit_line_table table = {0};
+    for (uint32_t i = 0; i <= JIT_MAX_INLINE_DEPTH; i++)
+        vec_push(&table.sites, (struct jit_site){{.line = i + 1}, i ? i - 1 : JIT_NO_SITE});
+    vec_push(&table.rows, (struct jit_row){0, JIT_MAX_INLINE_DEPTH});
+    struct source_stack stack = jit_line_table_find(&table, 0, &table.strings);
+    assert_int_equal(stack.count, JIT_MAX_INLINE_DEPTH);
+    assert_int_equal(stack.frames[0].line, JIT_MAX_INLINE_DEPTH + 1);
+    assert_int_equal(stack.frames[stack.count - 1].line, 1);
 }
 
 static void lines_follow_their_address_and_moves(void **state)
@@ -233,7 +289,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_cut_keeps_the_whole_records),
         cmocka_unit_test(a_tail_repeated_from_any_byte_loses_nothing),
+        cmocka_unit_test(a_hole_of_any_size_loses_nothing),
         cmocka_unit_test(a_newer_version_is_not_read),
+        cmocka_unit_test(a_record_or_function_past_its_limit_is_damage),
+        cmocka_unit_test(a_long_name_is_cut),
+        cmocka_unit_test(deep_inlining_keeps_the_innermost_frames_and_the_function),
         cmocka_unit_test(lines_follow_their_address_and_moves),
         cmocka_unit_test(bias_is_removed_only_on_evidence),
         cmocka_unit_test(damaged_file_names_are_recovered),
