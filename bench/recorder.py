@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""What recording costs, and what it stands. Run it on a quiet machine; it needs gcc and perf."""
+"""What recording costs, and what it stands. It needs a quiet machine, gcc, perf and node."""
 
 import argparse
+import itertools
 import os
 import re
-import shutil
 import statistics
 import subprocess
 import sys
@@ -26,14 +26,18 @@ from measure import (
 
 ROOT = Path(__file__).resolve().parents[1]
 
-# A fixed amount of work that times itself, so that no tool's start and end are counted.
+# A fixed amount of work that times itself, so that no tool's start and end are counted. It is
+# short, so that a turn of all three ends before the machine's speed has drifted.
 TIMED_PYTHON = """
 import json, time
 def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+def work():
+    fib(25)
+    json.loads(json.dumps([{"key": str(i)} for i in range(3000)]))
+work()
 started = time.perf_counter()
-for _ in range(12):
-    fib(28)
-    json.loads(json.dumps([{"key": str(i)} for i in range(30000)]))
+for _ in range(20):
+    work()
 print(time.perf_counter() - started)
 """
 
@@ -45,6 +49,17 @@ while (process.cpuUsage().user < process.argv[1] * 1e6) {
 }
 """
 
+# Mostly idle: every two seconds, 40 short processes and a Node.js.
+NEW_PROCESSES = 'while ((SECONDS < $1)); do "$0" forks 2 40; node -e 0; sleep 2; done'
+
+# Mostly idle: each second, 20 new functions that run long enough to be optimised.
+NEW_FUNCTIONS = """
+let n = 0;
+const run = () => Function(`let s = ${n++}; for (let i = 0; i < 1e5; i++) s = (s + i) | 0;`)();
+setInterval(run, 50).unref();
+setTimeout(() => {}, process.argv[1] * 1000);
+"""
+
 
 @dataclass
 class Setup:
@@ -52,7 +67,7 @@ class Setup:
     workload: Path
     seconds: int
     minutes: float
-    runs: int
+    slowdown_seconds: float
 
 
 def record(setup: Setup, *arguments: str | int | Path) -> str:
@@ -81,26 +96,38 @@ def whole_share(setup: Setup, function: str) -> str:
 def own_cpu(setup: Setup) -> None:
     for name, mode in (("shallow stack", "spin"), ("24 KB of stack", "tangle")):
         print(f"CPU, C, {name}:", record(setup, setup.workload, mode, setup.seconds * 1000))
-    if shutil.which("node"):
-        print("CPU, Node.js:", record(setup, "node", "-e", BUSY_NODE, setup.seconds))
+    print("CPU, Node.js:", record(setup, "node", "-e", BUSY_NODE, setup.seconds))
+
+
+def median_change(times: list[float], others: list[float]) -> str:
+    """Of the pairs, with the 95% interval that the ranks alone give."""
+    changes = sorted(ours / other - 1 for ours, other in zip(times, others, strict=True))
+    outside = max(0, int(len(changes) / 2 - 0.98 * len(changes) ** 0.5) - 1)
+    low, high = changes[outside], changes[-1 - outside]
+    return f"{statistics.median(changes):+.2%} ({low:+.2%} to {high:+.2%})"
 
 
 def slowdown(setup: Setup) -> None:
-    perf = "perf record -o peer.data -q -N -B --no-bpf-event -F 999 --call-graph dwarf,32768 --"
+    """Each turn has one run of each, and the turns go through every order."""
+    perf = "perf record -o perf.data -q -N -B --no-bpf-event -F 999 --call-graph dwarf,32768 --"
     prefixes: dict[str, list[str]] = {
         "alone": [],
         "hotline": [str(setup.hotline), "record", "-q", "--no-jit", "--"],
-        "perf dwarf,32768": perf.split(),
+        "perf": perf.split(),
     }
+    program = ("env", "PYTHONHASHSEED=0", sys.executable, "-S", "-c", TIMED_PYTHON)
     times: dict[str, list[float]] = {name: [] for name in prefixes}
-    for _ in range(setup.runs):
-        for name, prefix in prefixes.items():
-            times[name].append(float(output(*prefix, sys.executable, "-c", TIMED_PYTHON)))
-    alone = times.pop("alone")
-    for name, taken in times.items():
-        changes = [under / bare - 1 for under, bare in zip(taken, alone, strict=True)]
-        low, median, high = statistics.quantiles(changes, n=4)
-        print(f"Slowdown, {name}: {median:+.1%} (quartiles {low:+.1%} and {high:+.1%})")
+    end = time.monotonic() + setup.slowdown_seconds
+    for order in itertools.cycle(itertools.permutations(prefixes)):
+        for name in order:
+            times[name].append(float(output(*prefixes[name], *program)))
+            Path("perf.data").unlink(missing_ok=True)  # before it is written back, in another's run
+        if time.monotonic() > end:
+            break
+    alone = times["alone"]
+    print(f"Slowdown: {len(alone)} turns of {statistics.median(alone) * 1000:.0f} ms; median (95%)")
+    for name, other in (("hotline", "alone"), ("perf", "alone"), ("hotline", "perf")):
+        print(f"  {name} against {other}: {median_change(times[name], times[other])}")
 
 
 def start_up(setup: Setup) -> None:
@@ -129,14 +156,25 @@ def processes(setup: Setup) -> None:
 
 
 def memory(setup: Setup) -> None:
+    """All at once, since none's memory depends on another."""
     seconds = setup.minutes * 60
-    process = start([setup.hotline, "record", setup.workload, "tangle", f"{seconds * 1000:.0f}"])
-    sizes = []
-    for _ in range(9):
-        time.sleep(seconds / 10)
-        sizes.append(f"{anonymous_bytes(process.pid) / 1e6:.1f}")
-    check(process)
-    print(f"Memory at each tenth of {setup.minutes:g} minutes:", ", ".join(sizes), "MB")
+    commands: dict[str, list[str | Path]] = {
+        "steady": [setup.workload, "tangle", f"{seconds * 1000:.0f}"],
+        "new processes": ["bash", "-c", NEW_PROCESSES, setup.workload, f"{seconds:.0f}"],
+        "new functions": ["node", "-e", NEW_FUNCTIONS, str(seconds)],
+    }
+    recorders = {
+        name: start([setup.hotline, "record", "-o", f"{name}.data", *command])
+        for name, command in commands.items()
+    }
+    sizes: dict[str, list[str]] = {name: [] for name in recorders}
+    for _ in range(10):
+        time.sleep(seconds / 10.1)
+        for name, recorder in recorders.items():
+            sizes[name].append(f"{anonymous_bytes(recorder.pid) / 1e6:.1f}")
+    for name, recorder in recorders.items():
+        check(recorder)
+        print(f"Memory, {name}, at each tenth of {setup.minutes:g} min:", *sizes[name], "MB")
 
 
 JOBS: dict[str, Callable[[Setup], None]] = {
@@ -151,7 +189,7 @@ def main() -> None:
     parser.add_argument("--hotline", type=Path, default=ROOT / "build" / "hotline")
     parser.add_argument("--seconds", type=int, default=10, help="of each steady workload")
     parser.add_argument("--minutes", type=float, default=10, help="of the memory run")
-    parser.add_argument("--runs", type=int, default=30, help="of each tool, for the slowdown")
+    parser.add_argument("--slowdown-seconds", type=float, default=220, help="for all its turns")
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(sorted(unknown))}")
@@ -161,7 +199,7 @@ def main() -> None:
         workload = Path(folder) / "workload"
         source = ROOT / "tests" / "record" / "workload.c"
         output("gcc", "-O2", "-fomit-frame-pointer", "-pthread", source, "-o", workload)
-        setup = Setup(hotline, workload, options.seconds, options.minutes, options.runs)
+        setup = Setup(hotline, workload, options.seconds, options.minutes, options.slowdown_seconds)
         for name in options.jobs or JOBS:
             JOBS[name](setup)
 
