@@ -16,6 +16,9 @@
 /* How long after its end a process's last samples may still be noted. */
 #define LINGER_NS NS_PER_SECOND
 
+/* What was read of sampled functions is dropped after this many, and read again where needed. */
+enum { CACHED_FUNCTIONS = 256 };
+
 struct followed_dump {
     struct jit_dump *dump;
     uint64_t device, inode;
@@ -33,6 +36,7 @@ struct watched {
     struct perf_map *map;
     struct jit_notes notes;
     size_t entries_seen[JIT_LAYER_COUNT];
+    size_t functions_forgotten; /* of those that were embedded */
 };
 
 struct jit_capture {
@@ -283,6 +287,17 @@ static void conclude(const struct watched *watched, struct perf_writer *writer)
         perf_map_warn(watched->map);
 }
 
+static void trim_caches(struct jit_capture *capture, struct watched *watched)
+{
+    size_t embedded = watched->notes.embedded_functions.count;
+    if (embedded < watched->functions_forgotten + CACHED_FUNCTIONS)
+        return;
+    watched->functions_forgotten = embedded;
+    vec_for_each (followed, &watched->dumps)
+        jit_image_forget(jit_dump_image(followed->dump));
+    capture->changed = true;
+}
+
 static void release(struct jit_capture *capture, struct watched *watched)
 {
     vec_for_each (followed, &watched->dumps)
@@ -310,6 +325,7 @@ void jit_capture_embed(struct jit_capture *capture, struct perf_writer *writer, 
         read_dumps(capture, watched, final && watched->space->ended);
         read_map(capture, watched, final);
         embed_space(watched, writer);
+        trim_caches(capture, watched);
         if (final)
             conclude(watched, writer);
         if (over)

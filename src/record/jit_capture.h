@@ -26,7 +26,7 @@ void jit_capture_attach(struct jit_capture *capture, uint32_t pid);
 /* Call for each side record, after timeline_apply, and soon: it opens dumps while it can. */
 void jit_capture_observe(struct jit_capture *capture, const struct perf_side *side);
 
-/* Reads what the runtimes have written since. True if an index changed. */
+/* Reads what the runtimes have written since. True if cached unwind rules must go. */
 bool jit_capture_poll(struct jit_capture *capture);
 
 /* An unwinder_fallback whose context is the capture. Any threads may call it at once. */

@@ -66,7 +66,8 @@ static bool exchange(int fd, const char *const words[4], char reply[MAX_REPLY])
     size_t size = 0;
     ssize_t got = send(fd, request.data, request.size, MSG_NOSIGNAL);
     while (got > 0 && size < MAX_REPLY - 1) {
-        got = read(fd, reply + size, MAX_REPLY - 1 - size);
+        /* A socket with a time limit is interrupted even by Ctrl-Z and fg. */
+        got = TEMP_FAILURE_RETRY(read(fd, reply + size, MAX_REPLY - 1 - size));
         size += MAX(got, 0);
     }
     reply[size] = '\0';
@@ -75,9 +76,10 @@ static bool exchange(int fd, const char *const words[4], char reply[MAX_REPLY])
 
 static bool keep_waiting(const struct jvm_process *jvm, uint64_t since, unsigned seconds)
 {
-    /* A signal that interrupts the sleep is the user's wish to stop. */
-    return monotonic_ns() - since < seconds * NS_PER_SECOND && jvm_process_signal(jvm, 0) &&
-           usleep(POLL_US) == 0;
+    if (monotonic_ns() - since >= seconds * NS_PER_SECOND || !jvm_process_signal(jvm, 0))
+        return false;
+    usleep(POLL_US);
+    return true;
 }
 
 /* The JVM takes SIGQUIT for a request to listen only if its user has made this file. */
