@@ -37,7 +37,7 @@ struct event {
     bool is_default;     /* Not the user's choice: cycles may become cpu-clock. */
 
     /* How opening stepped down. */
-    bool user_only_fallback, clock_fallback, precision_fallback, frequency_fallback;
+    bool user_only_fallback, clock_fallback, precision_fallback, frequency_fallback, depth_fallback;
     bool group_fallback; /* Its weak group was split. */
     bool unsupported;    /* Only with `keep_unsupported`: it has no descriptors. */
     char *refusal;       /* why it is unsupported, unless the machine simply lacks it */

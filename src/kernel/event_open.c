@@ -326,6 +326,8 @@ char *events_describe_fallbacks(const struct event_list *list)
             add_clause(&text, "user space only, since kernel.perf_event_paranoid is above 1");
         if (event->precision_fallback)
             add_clause(&text, "using a lower precision than was asked for");
+        if (event->depth_fallback)
+            add_clause(&text, "stacks keep to kernel.perf_event_max_stack");
         if (event->group_fallback)
             add_clause(&text, "a weak group was split into single events");
         if (event->frequency_fallback) {

@@ -136,11 +136,13 @@ bool event_step_down(const struct event_list *list, struct event *event,
     if (code == E2BIG && request->group_fd >= 0)
         return false;
     unsigned precision = event->attr.precise_ip;
+    unsigned depth = event->attr.sample_max_stack;
     struct trial trial = {list->machine, *request, code};
     /* Some CPUs hand precise events to another PMU, and say ENOENT if it lacks them. */
     if ((dislikes_attr(code) || (code == ENOENT && precision)) &&
         find_acceptable_attr(&trial, &event->attr)) {
         event->precision_fallback |= event->attr.precise_ip < precision && !event->most_precise;
+        event->depth_fallback |= event->attr.sample_max_stack != depth;
         return true;
     }
     return refusal_means_unsupported(code) && !list->keep_unsupported && use_clock(event);

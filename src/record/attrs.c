@@ -15,6 +15,20 @@ static bool counts_occurrences(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
 }
 
+static bool is_timer(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* Asked for its period, an event that the kernel counts ignores a fixed one and samples every
+ * occurrence. Readers then take the period from the attr. */
+static bool may_keep_period(const struct perf_event_attr *attr)
+{
+    bool in_software = counts_occurrences(attr) || attr->type == PERF_TYPE_SOFTWARE;
+    return attr->freq || attr->sample_period == 1 || is_timer(attr) || !in_software;
+}
+
 static void set_rate(struct event *event, const struct record_options *options)
 {
     struct perf_event_attr *attr = &event->attr;
@@ -119,9 +133,10 @@ static bool prepare_event(struct record_options *options, size_t index, uint64_t
     set_rate(event, options);
     set_call_graph(attr, call_graph);
     attr->sample_type |= fields;
-    /* Asked for its period, a software event ignores a fixed one and samples every occurrence. */
     if (attr->freq)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
+    if (!may_keep_period(attr))
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;
     if (!event->has_inherit)
@@ -223,8 +238,7 @@ uint64_t attrs_bytes_per_second(const struct event_list *events)
     vec_for_each (event, events) {
         const struct perf_event_attr *attr = &event->attr;
         uint64_t rate = attr->freq ? attr->sample_freq : GUESSED_RATE;
-        if (!attr->freq && attr->sample_period && attr->type == PERF_TYPE_SOFTWARE &&
-            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK))
+        if (!attr->freq && attr->sample_period && is_timer(attr))
             rate = NS_PER_SECOND / attr->sample_period;
         total += rate * (attr->sample_stack_user + GUESSED_SAMPLE_BYTES);
     }

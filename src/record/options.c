@@ -48,6 +48,9 @@ bool record_options_check(const struct record_options *options, struct error *er
         struct call_graph unused;
         if (event->tool != TOOL_NONE)
             return error_set(error, "%s can be counted but not sampled", event->name);
+        bool leads = &options->events.items[event->leader] == event;
+        if (leads && event->has_period && !event->attr.sample_period)
+            return error_set(error, "%s would take no samples; give it more than 0", event->name);
         if (event->call_graph && !call_graph_parse(&unused, event->call_graph, error))
             return error_set(error, "%s: %s", event->name, error->message);
     }

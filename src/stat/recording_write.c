@@ -2,6 +2,9 @@
 
 #include "kernel/cpu_list.h"
 
+/* One record lists them: a count, and for each a number and a name. */
+enum { MAX_THREADS = (PERF_RECORD_MAX_SIZE - PERF_RECORD_HEADER_SIZE - 8) / (8 + 16) };
+
 const enum aggregation STORED_AGGREGATIONS[] = {BY_CPU,  BY_NOTHING, BY_SOCKET,  BY_DIE,
                                                 BY_CORE, BY_THREAD,  BY_NOTHING, BY_NODE};
 
@@ -83,9 +86,7 @@ static bool describe_target(struct recording_writer *writer, const struct counts
         out_u64(&body, (uint64_t)(int64_t)thread->tid);
         out_bytes(&body, thread->name, sizeof thread->name);
     }
-    if (!add_record(writer, PERF_TYPE_THREAD_MAP, &body))
-        return error_set(error, "perf.data cannot hold the counts of %zu threads; name fewer",
-                         counts->threads.count);
+    add_record(writer, PERF_TYPE_THREAD_MAP, &body);
     encode_cpus(&body, &counts->cpus);
     return add_record(writer, PERF_TYPE_CPU_MAP, &body) ||
            error_set(error, "perf.data cannot hold the counts of %zu CPUs", counts->cpus.count);
@@ -111,6 +112,9 @@ bool recording_writer_init(struct recording_writer *writer, const char *path,
                            const struct recording_settings *settings, struct error *error)
 {
     *writer = (struct recording_writer){0};
+    if (counts->threads.count > MAX_THREADS)
+        return error_set(error, "a recording holds the counts of at most %d threads, not %zu",
+                         MAX_THREADS, counts->threads.count);
     vec_for_each (event, counts->events) {
         uint32_t index = perf_events_add(&writer->events, &event->attr, event->name);
         writer->events.items[index].leader = event->leader;

@@ -74,11 +74,14 @@ def test_command_does_not_run_without_an_output():
         ("-F 0 true", "-F"),
         ("-F 10 -c 10 true", "-c"),
         ("--call-graph lbr true", "lbr"),
-        ("--call-graph dwarf,70000 true", "70000"),
+        ("--call-graph dwarf,65529 true", "65529"),
         ("-m 3X true", "3X"),
         ("-k sundial true", "sundial"),
         ("-e no-such-event true", "no-such-event"),
         ("-e duration_time true", "duration_time"),
+        ("-e cs/period=0/ true", "no samples"),
+        ("-m 2G true", "1G"),
+        ("-C 32768 true", "32768"),
         ("-D -1 true", "--control"),
         ("--branch-any true", "--branch-any"),
     ],
@@ -201,7 +204,7 @@ def test_delay(workload):
 def test_data_addresses_with_a_fixed_period(workload):
     # Each CPU counts its own period.
     command = ("taskset", "-c", min(os.sched_getaffinity(0)), workload, "faults", 0, 500)
-    result = hotline("record", "-e", "page-faults", "-c", 10, "-d", *command)
+    result = hotline("record", "-e", "page-faults", "-c", 10, "-d", "-P", *command)
     start = int(result.stdout, 16)
     text = hotline("script", "-F", "addr").stdout
     addresses = [int(word, 16) for word in text.split()]
@@ -223,6 +226,14 @@ def test_a_refused_weak_group_is_split(workload):
     assert len(report()["events"]) == 2
     assert total() == samples == len(perf_script()) > 50
     hotline("record", "-e", "{task-clock,cs/no-inherit/}", "true", status=1)
+
+
+def test_asking_for_more_than_the_kernel_allows_gets_a_remark():
+    limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
+    errors = hotline(
+        "record", "-e", "cs", "-F", 10**9, "--call-graph", f"fp,{limit + 1}", "true"
+    ).stderr
+    assert "perf_event_max_sample_rate" in errors and "perf_event_max_stack" in errors
 
 
 def test_leader_sampling(workload):

@@ -2,11 +2,13 @@
 
 import re
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, hotline, need, need_root, run
+from support import HOTLINE, background, hotline, need, need_root, run
 from support.counting import counts, stat, table
 
 EVENTS = "{task-clock,cs:D}:W,software/config=999/,{faults,migrations}"
@@ -53,6 +55,22 @@ def test_a_report_adds_up_differently():
     by_socket = table(stat("report", "-x,", "--per-socket"))
     assert sum(int(row[2]) for row in by_socket) == sum(int(row[1]) for row in by_cpu)
     assert "has no counts by thread" in stat("report", "--per-thread", status=1)
+
+
+def test_too_many_threads_leave_the_old_file():
+    script = """
+import sys, threading
+threading.stack_size(2**16)
+for _ in range(2729):
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+print(flush=True)
+sys.stdin.read()"""
+    Path("perf.data").write_text("earlier")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with background(sys.executable, "-c", script, **pipes) as crowd:
+        crowd.stdout.readline()
+        assert "at most 2729 threads" in stat("record", "-ecs", "-p", crowd.pid, "true", status=1)
+    assert Path("perf.data").read_text() == "earlier"
 
 
 def test_files_that_hold_no_counts():
