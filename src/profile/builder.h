@@ -2,8 +2,9 @@
  * The passes that make a profile, and what they hand each other:
  *
  *   collect   in parallel: samples to interned locations, stacks and entries
- *   order     renumbers those, so that nothing depends on the threads' timing
+ *   order     renumbers locations and threads, so that nothing depends on the threads' timing
  *   name      each distinct location to its symbol, inline frames and line
+ *   stack     in parallel: the interned stacks to the profile's, marked if they are cut
  *   conclude  filters by name, sums, and says what could not be known
  */
 #pragma once
@@ -45,12 +46,14 @@ struct builder {
     /* These two are filled in the input's order. Without stacks there are none here, and an
      * entry's stack is its location's id. */
     struct interner stacks;
-    struct entry_set entries;    /* which become the profile's */
-    VEC(uint8_t) stack_statuses; /* in step with profile->stacks */
+    struct entry_set entries; /* which become the profile's */
+
+    uint32_t *location_ids; /* from those in `locations` to the profile's */
 };
 
 /* Adds the samples of the recording's current batch. */
 void builder_collect(struct builder *builder, struct recording *recording);
 void builder_order(struct builder *builder);
 void builder_name(struct builder *builder);
+void builder_stack(struct builder *builder);
 void builder_conclude(struct builder *builder);

@@ -3,14 +3,26 @@
 /* A label is a function and whether it is inlined, or one of these. */
 enum { LABEL_END, LABEL_CUT, FIRST_FUNCTION_LABEL };
 
-/* One entry's way through its stack. */
+/*
+ * One entry's way through its stack. Neighbouring entries mostly start alike, so a path follows an
+ * earlier one, which carries its cost, and takes steps of its own only from where they part.
+ */
 struct path {
     const uint32_t *location; /* the next one */
-    uint32_t locations_left : 15;
-    uint32_t cut : 1;          /* The mark has yet to be given. */
-    uint32_t frames_left : 16; /* of the location at hand */
+    uint32_t locations_left;
+    uint32_t frames_left; /* of the location at hand */
     uint32_t frame;
-    struct cost cost;
+    uint32_t follower;      /* the next to part from it, or NO_ID */
+    uint32_t next_to_part;  /* after this one, from the same leader */
+    uint32_t parts_at : 31; /* when its leader has this many locations left */
+    uint32_t cut : 1;       /* The mark has yet to be given. */
+    struct cost cost;       /* with that of its followers */
+};
+
+/* A path that the next one may follow. */
+struct leader {
+    uint32_t id;
+    uint32_t shared; /* locations, with the path before it */
 };
 
 /* What a step needs of a location, packed so that the table stays in the cache. */
@@ -19,16 +31,16 @@ struct location_step {
     uint32_t frames_left;
 };
 
-enum { PREFETCH_DISTANCE = 16 };
-
 struct call_tree {
     const struct profile *profile;
     enum call_direction direction;
     struct call_node root;
     struct arena nodes;
     VEC(struct path) paths;
-    VEC(struct path) spare_paths;
-    struct u32s path_children, spare_children; /* during an expansion, each path's child */
+    /* While paths are added: the last one as it came, and those that lead it, outermost first. */
+    struct path previous;
+    VEC(struct leader) leaders;
+    struct u32s walking, path_children; /* a node's paths, and in an expansion each one's child */
     struct location_step *steps;
     uint32_t *child_of_label; /* the index plus 1 during an expansion; otherwise 0 */
 };
@@ -64,12 +76,32 @@ void call_tree_destroy(struct call_tree *tree)
         return;
     arena_deinit(&tree->nodes);
     vec_deinit(&tree->paths);
-    vec_deinit(&tree->spare_paths);
+    vec_deinit(&tree->leaders);
+    vec_deinit(&tree->walking);
     vec_deinit(&tree->path_children);
-    vec_deinit(&tree->spare_children);
     free(tree->steps);
     free(tree->child_of_label);
     free(tree);
+}
+
+static uint32_t count_shared(const struct path *a, const struct path *b, ptrdiff_t stride)
+{
+    uint32_t limit = a->cut == b->cut ? MIN(a->locations_left, b->locations_left) : 0;
+    uint32_t count = 0;
+    while (count < limit && a->location[count * stride] == b->location[count * stride])
+        count++;
+    return count;
+}
+
+/* Those that share this much or more with the path before them can get no further follower. */
+static void close_leaders(struct call_tree *tree, uint32_t shared)
+{
+    struct path *paths = tree->paths.items;
+    while (tree->leaders.count && vec_last(&tree->leaders)->shared >= shared) {
+        uint32_t id = tree->leaders.items[--tree->leaders.count].id;
+        if (tree->leaders.count)
+            cost_add(&paths[vec_last(&tree->leaders)->id].cost, paths[id].cost);
+    }
 }
 
 /* `start` is a position in the entry's stack, or NO_ID for the end at which the tree starts. */
@@ -81,21 +113,53 @@ static void add_path(struct call_tree *tree, uint32_t entry_id, uint32_t start)
     bool cut = stack->cut && (!down || start == NO_ID);
     if (start == NO_ID)
         start = down ? stack->depth - 1 : 0;
-    vec_push(&tree->paths, (struct path){.location = stack->locations + start,
-                                         .locations_left = down ? start + 1 : stack->depth - start,
-                                         .cut = cut,
-                                         .cost = entry_cost(entry)});
-    cost_add(&tree->root.cost, entry_cost(entry));
-    tree->root.path_count++;
+    struct path path = {.location = stack->locations + start,
+                        .locations_left = down ? start + 1 : stack->depth - start,
+                        .follower = NO_ID,
+                        .cut = cut,
+                        .cost = entry_cost(entry)};
+    cost_add(&tree->root.cost, path.cost);
+
+    uint32_t id = (uint32_t)tree->paths.count;
+    ptrdiff_t stride = down ? -1 : 1;
+    uint32_t shared = count_shared(&tree->previous, &path, stride);
+    tree->previous = path;
+    close_leaders(tree, shared);
+    if (shared) {
+        struct path *leader = &tree->paths.items[vec_last(&tree->leaders)->id];
+        path.parts_at = leader->locations_left + vec_last(&tree->leaders)->shared - shared;
+        path.next_to_part = leader->follower;
+        leader->follower = id;
+        path.location += shared * stride;
+        path.locations_left -= shared;
+        path.cut &= !down;
+    } else {
+        vec_push(&tree->walking, id);
+    }
+    vec_push(&tree->paths, path);
+    vec_push(&tree->leaders, (struct leader){id, shared});
+}
+
+static struct call_tree *end_paths(struct call_tree *tree)
+{
+    close_leaders(tree, 0);
+    tree->root.path_count = (uint32_t)tree->walking.count;
+    tree->root.paths =
+        arena_copy(&tree->nodes, tree->walking.items, tree->walking.count * sizeof(uint32_t));
+    return tree;
 }
 
 struct call_tree *call_tree_create(const struct table *table, enum call_direction direction)
 {
     struct call_tree *tree = create_empty(table, direction);
     vec_reserve(&tree->paths, table->entries.count);
-    vec_for_each (id, &table->entries)
+    const struct profile *profile = table->profile;
+    vec_for_each (id, &table->entries) {
+        const uint32_t *ahead = id + MIN(PROFILE_PREFETCH_DISTANCE, vec_last(&table->entries) - id);
+        profile_stack_prefetch(&profile->stacks.items[profile->entries.items[*ahead].stack]);
         add_path(tree, *id, NO_ID);
-    return tree;
+    }
+    return end_paths(tree);
 }
 
 struct call_tree *call_tree_create_for_row(const struct table *table, const struct table_row *row,
@@ -120,7 +184,7 @@ struct call_tree *call_tree_create_for_row(const struct table *table, const stru
             }
         }
     }
-    return tree;
+    return end_paths(tree);
 }
 
 struct call_node *call_tree_root(struct call_tree *tree)
@@ -170,35 +234,33 @@ static int compare_nodes(const void *a, const void *b)
         return left->function == NO_ID ? 1 : -1;
     if (left->cost.period != right->cost.period)
         return COMPARE(right->cost.period, left->cost.period);
-    return COMPARE(left->first_path, right->first_path);
+    return COMPARE(left->function, right->function) ?: COMPARE(left->inlined, right->inlined);
 }
 
-/* Gives each child a run of the node's paths. Those of the largest child mostly stay in place. */
-static void share_out_paths(struct call_tree *tree, const struct call_node *node,
-                            struct call_node *children, uint32_t count)
+/* The followers whose next location is not the path's own walk on by themselves. */
+static void release_followers(struct call_tree *tree, struct path *path)
 {
-    uint32_t largest = 0;
-    for (uint32_t i = 1; i < count; i++)
-        if (children[i].path_count > children[largest].path_count)
-            largest = i;
-    children[largest].first_path = node->first_path;
-    uint32_t end = node->first_path + children[largest].path_count;
-    for (uint32_t i = 0; i < count; i++)
-        if (i != largest)
-            children[i].first_path = end += children[i].path_count;
-
-    struct path *paths = tree->paths.items + node->first_path;
-    tree->spare_paths.count = tree->spare_children.count = 0;
-    for (uint32_t i = node->path_count, kept = node->path_count; i-- > 0;) {
-        if (tree->path_children.items[i] == largest)
-            continue;
-        vec_push(&tree->spare_paths, paths[i]);
-        vec_push(&tree->spare_children, tree->path_children.items[i]);
-        paths[i] = paths[--kept];
+    while (path->follower != NO_ID && !path->frames_left) {
+        const struct path *follower = &tree->paths.items[path->follower];
+        if (follower->parts_at != path->locations_left)
+            return;
+        path->cost.samples -= follower->cost.samples;
+        path->cost.period -= follower->cost.period;
+        vec_push(&tree->walking, path->follower);
+        path->follower = follower->next_to_part;
     }
-    for (size_t i = 0; i < tree->spare_paths.count; i++)
-        tree->paths.items[--children[tree->spare_children.items[i]].first_path] =
-            tree->spare_paths.items[i];
+}
+
+static void share_out_paths(struct call_tree *tree, const struct call_node *node,
+                            struct call_node *children, size_t count)
+{
+    uint32_t *end = tree->walking.count == node->path_count
+                        ? node->paths
+                        : arena_alloc(&tree->nodes, tree->walking.count * sizeof *end);
+    for (size_t i = 0; i < count; i++)
+        children[i].paths = end += children[i].path_count;
+    for (size_t i = tree->walking.count; i-- > 0;)
+        *--children[tree->path_children.items[i]].paths = tree->walking.items[i];
 }
 
 void call_tree_expand(struct call_tree *tree, struct call_node *node)
@@ -209,22 +271,31 @@ void call_tree_expand(struct call_tree *tree, struct call_node *node)
     AUTO_VEC VEC(struct call_node) children = {0};
     AUTO_VEC struct u32s labels = {0};
     bool down = tree->direction == CALL_TO_CALLEES;
-    struct path *paths = tree->paths.items + node->first_path;
-    vec_reserve(&tree->path_children, node->path_count);
-    for (uint32_t i = 0; i < node->path_count; i++) {
-        __builtin_prefetch(paths[MIN(i + PREFETCH_DISTANCE, node->path_count - 1)].location);
-        uint32_t label = take_step(tree, &paths[i], down);
+    struct path *paths = tree->paths.items;
+    struct u32s *walking = &tree->walking;
+    walking->count = tree->path_children.count = 0;
+    vec_extend(walking, node->paths, node->path_count);
+    for (size_t i = 0; i < walking->count; i++) {
+        size_t last = walking->count - 1;
+        __builtin_prefetch(&paths[walking->items[MIN(i + 2 * PROFILE_PREFETCH_DISTANCE, last)]]);
+        const struct path *ahead = &paths[walking->items[MIN(i + PROFILE_PREFETCH_DISTANCE, last)]];
+        __builtin_prefetch(ahead->location);
+        __builtin_prefetch(ahead->follower == NO_ID ? ahead : &paths[ahead->follower]);
+
+        struct path *path = &paths[walking->items[i]];
+        release_followers(tree, path);
+        uint32_t label = take_step(tree, path, down);
         if (UNLIKELY(!tree->child_of_label[label])) {
             vec_push(&children, node_for_label(label));
             vec_push(&labels, label);
             tree->child_of_label[label] = (uint32_t)children.count;
         }
-        tree->path_children.items[i] = tree->child_of_label[label] - 1;
+        vec_push(&tree->path_children, tree->child_of_label[label] - 1);
         struct call_node *child = &children.items[tree->path_children.items[i]];
-        cost_add(&child->cost, paths[i].cost);
+        cost_add(&child->cost, path->cost);
         child->path_count++;
     }
-    share_out_paths(tree, node, children.items, (uint32_t)children.count);
+    share_out_paths(tree, node, children.items, children.count);
     vec_for_each (label, &labels)
         tree->child_of_label[*label] = 0;
 

@@ -18,7 +18,8 @@ struct call_node {
     struct cost cost;
     struct call_node *children; /* once expanded; largest first */
     uint32_t child_count;
-    uint32_t first_path, path_count; /* its run of the tree's paths */
+    uint32_t path_count; /* The ways through it are the tree's own business. */
+    uint32_t *paths;
 };
 
 struct call_tree;

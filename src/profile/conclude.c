@@ -3,77 +3,7 @@
 #include <inttypes.h>
 
 /* Unnamed samples get a warning when one image has this many, and this part of all. */
-enum { PREFETCH_DISTANCE = 32 };
 enum { NOTABLE_SAMPLES = 2, NOTABLE_ONE_IN = 200 };
-
-/* Where threads begin. A chain of frame pointers that gets here has lost nothing that matters. */
-static bool is_root_name(const char *name)
-{
-    static const char *const roots[] = {
-        "_start",
-        "_dl_start_user",
-        "_dl_start",
-        "__libc_start_call_main",
-        "main",
-        "start_thread",
-        "clone",
-        "__clone",
-        "clone3",
-        "__clone3",
-        "__start_thread",
-        "__libc_init",
-        "runtime.goexit",
-        "runtime.goexit.abi0",
-        "runtime.mstart.abi0",
-        "erts_beamasm:normal_exit/0",
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
-        if (name[0] == roots[i][0] && str_equal(name, roots[i]))
-            return true;
-    return str_starts_with(name, "__libc_start_main");
-}
-
-/*
- * The kernel does not say whether its walk of the frame pointers reached the root. It did not if
- * no root is on the chain, and the chain is as long as allowed or ends in a known function.
- */
-static bool chain_is_cut(const struct profile *profile, const struct profile_stack *stack,
-                         const bool *is_root, bool at_limit)
-{
-    for (uint32_t i = stack->depth; i-- > 0;)
-        if (is_root[stack->locations[i]])
-            return false;
-    for (uint32_t i = stack->depth; !at_limit && i-- > 0;) {
-        const struct profile_location *location = &profile->locations.items[stack->locations[i]];
-        if (location->image)
-            return profile->functions.items[profile_location_function(profile, location)].named;
-    }
-    return at_limit;
-}
-
-static void mark_cut_stacks(struct builder *builder)
-{
-    struct profile *profile = builder->profile;
-    AUTO_FREE bool *function_is_root = xcalloc(profile->functions.count, sizeof(bool));
-    AUTO_FREE bool *is_root = xcalloc(profile->locations.count, sizeof(bool));
-    for (size_t i = 0; i < profile->functions.count; i++)
-        function_is_root[i] = profile->functions.items[i].file == NULL &&
-                              is_root_name(profile->functions.items[i].name);
-    for (size_t i = 0; i < profile->locations.count; i++)
-        is_root[i] =
-            function_is_root[profile_location_function(profile, &profile->locations.items[i])];
-
-    for (size_t i = 0; i < profile->stacks.count; i++) {
-        struct profile_stack *stack = &profile->stacks.items[i];
-        const struct profile_stack *ahead =
-            &profile->stacks.items[MIN(i + PREFETCH_DISTANCE, profile->stacks.count - 1)];
-        __builtin_prefetch(ahead->locations + ahead->depth - 1);
-        uint8_t status = builder->stack_statuses.items[i];
-        stack->cut = status == STACK_CUT ||
-                     (status != STACK_WHOLE &&
-                      chain_is_cut(profile, stack, is_root, status == STACK_AT_LIMIT));
-    }
-}
 
 static bool symbol_passes(const struct profile *profile, const struct profile_symbol *symbol)
 {
@@ -156,15 +86,14 @@ static void limit_stacks(struct profile *profile)
     uint64_t limit = profile->options.max_stack;
     vec_for_each (stack, &profile->stacks)
         if (limit && stack->depth > limit)
-            *stack = (struct profile_stack){stack->locations, (uint32_t)limit, true};
+            *stack =
+                (struct profile_stack){stack->locations, stack->sampled, (uint32_t)limit, true};
 }
 
 void builder_conclude(struct builder *builder)
 {
     struct profile *profile = builder->profile;
     struct profile_quality *quality = &profile->quality;
-    if (profile->options.stacks)
-        mark_cut_stacks(builder);
     filter_by_name(profile);
 
     CLEANUP(map_deinit) struct map unnamed = {0};

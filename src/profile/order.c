@@ -1,10 +1,7 @@
-#include "base/pool.h"
 #include "base/sort.h"
 #include "profile/builder.h"
 
 #include <stdio.h>
-
-enum { STACKS_PER_TASK = 4096 };
 
 static uint32_t *new_id_table(uint32_t limit)
 {
@@ -70,54 +67,6 @@ static void order_threads(struct builder *builder)
     }
 }
 
-/* Without stacks, each location is one. */
-static void make_single_stacks(struct builder *builder, const uint32_t *final_ids)
-{
-    struct profile *profile = builder->profile;
-    uint32_t *ids = arena_calloc(&profile->arena, profile->locations.count, sizeof *ids);
-    vec_reserve(&profile->stacks, profile->locations.count);
-    for (uint32_t id = 0; id < profile->locations.count; id++) {
-        ids[id] = id;
-        vec_push(&profile->stacks, (struct profile_stack){&ids[id], 1});
-    }
-    vec_for_each (entry, &profile->entries)
-        entry->stack = final_ids[entry->stack];
-}
-
-struct renumbering {
-    struct builder *builder;
-    const uint32_t *final_ids;
-};
-
-/* In place: the interned keys become the profile's stacks. */
-static void renumber_stacks(void *context, size_t index, unsigned worker)
-{
-    const struct renumbering *renumbering = context;
-    struct builder *builder = renumbering->builder;
-    size_t end = MIN((index + 1) * STACKS_PER_TASK, builder->profile->stacks.count);
-    for (size_t id = index * STACKS_PER_TASK; id < end; id++) {
-        struct bytes key = interner_key(&builder->stacks, (uint32_t)id);
-        uint32_t *locations = (uint32_t *)key.data + 1;
-        uint32_t depth = (uint32_t)(key.size / sizeof *locations) - 1;
-        builder->profile->stacks.items[id] = (struct profile_stack){locations, depth};
-        builder->stack_statuses.items[id] = (uint8_t)locations[-1];
-        for (uint32_t i = 0; i < depth; i++)
-            locations[i] = renumbering->final_ids[locations[i]];
-    }
-}
-
-static void order_stacks(struct builder *builder, const uint32_t *final_ids)
-{
-    struct profile *profile = builder->profile;
-    size_t count = interner_count(&builder->stacks);
-    vec_reserve(&profile->stacks, count);
-    vec_reserve(&builder->stack_statuses, count);
-    profile->stacks.count = builder->stack_statuses.count = count;
-    pool_run(profile->options.jobs, (count + STACKS_PER_TASK - 1) / STACKS_PER_TASK,
-             renumber_stacks, &(struct renumbering){builder, final_ids});
-    arena_adopt(&profile->arena, &builder->stacks.arena);
-}
-
 static void order_samples(struct profile *profile)
 {
     size_t count = profile->samples.count;
@@ -137,11 +86,9 @@ void builder_order(struct builder *builder)
     struct profile *profile = builder->profile;
     vec_move(&profile->entries, &builder->entries.entries);
     entry_set_deinit(&builder->entries);
-    AUTO_FREE uint32_t *final_ids = order_locations(builder);
+    builder->location_ids = order_locations(builder);
+    location_table_destroy(builder->locations);
+    builder->locations = NULL;
     order_threads(builder);
-    if (profile->options.stacks)
-        order_stacks(builder, final_ids);
-    else
-        make_single_stacks(builder, final_ids);
     order_samples(profile);
 }

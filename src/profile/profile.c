@@ -28,23 +28,17 @@ static bool builder_init(struct builder *builder, const struct profile_options *
     return filter_init(&builder->filter, options, error);
 }
 
-static void builder_drop_tables(struct builder *builder)
-{
-    location_table_destroy(builder->locations);
-    builder->locations = NULL;
-    interner_deinit(&builder->threads);
-    interner_deinit(&builder->stacks);
-}
-
 static void builder_deinit(struct builder *builder)
 {
-    builder_drop_tables(builder);
+    location_table_destroy(builder->locations);
+    interner_deinit(&builder->threads);
+    interner_deinit(&builder->stacks);
     profile_destroy(builder->profile);
     filter_deinit(&builder->filter);
     vec_deinit(&builder->recordings);
     vec_deinit(&builder->images);
     entry_set_deinit(&builder->entries);
-    vec_deinit(&builder->stack_statuses);
+    free(builder->location_ids);
 }
 
 /* Unmapping a large input takes a while, so that is done beside a pass that leaves cores idle. */
@@ -61,8 +55,8 @@ static struct profile *builder_finish(struct builder *builder)
 {
     pool_run(builder->profile->options.jobs, 1 + builder->recordings.count, order_or_release,
              builder);
-    builder_drop_tables(builder);
     builder_name(builder);
+    builder_stack(builder);
     builder_conclude(builder);
     struct profile *profile = builder->profile;
     builder->profile = NULL;

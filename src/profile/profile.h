@@ -67,11 +67,12 @@ struct profile_location {
 
 struct profile_stack {
     const uint32_t *locations; /* the sampled one first */
-    uint32_t depth;            /* at least 1 */
-    bool cut;                  /* It did not reach its root. */
+    uint32_t sampled;          /* that one again, which spares many passes a miss in the cache */
+    uint32_t depth : 31;       /* at least 1 */
+    bool cut : 1;              /* It did not reach its root. */
 };
 
-/* Stacks lie scattered in memory, so a pass over all of them asks for each this many ahead. */
+/* A pass over all stacks asks for each this many ahead. */
 enum { PROFILE_PREFETCH_DISTANCE = 8 };
 
 static PREFETCHER void profile_stack_prefetch(const struct profile_stack *stack)
@@ -188,7 +189,7 @@ void profile_function_write_name(const struct profile_function *function, struct
 static inline const struct profile_location *
 profile_entry_location(const struct profile *profile, const struct profile_entry *entry)
 {
-    return &profile->locations.items[profile->stacks.items[entry->stack].locations[0]];
+    return &profile->locations.items[profile->stacks.items[entry->stack].sampled];
 }
 
 /* The function that holds the instruction, and not one inlined into it. */

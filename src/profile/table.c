@@ -172,24 +172,29 @@ static void flush_tally(struct summing *summing, struct tally *tally, uint64_t c
     tally->touched.count = 0;
 }
 
+static inline struct place_sum *count_place(struct tally *tally, uint32_t place, uint32_t id,
+                                            struct cost cost)
+{
+    struct place_sum *sum = &tally->sums[place];
+    if (UNLIKELY(!sum->counted_for))
+        vec_push(&tally->touched, place);
+    uint64_t mask = -(uint64_t)(sum->counted_for != id + 1); /* a branch would mispredict */
+    cost_add(&sum->total, (struct cost){cost.samples & mask, cost.period & mask});
+    sum->counted_for = id + 1;
+    return sum;
+}
+
 static void tally_entry(const struct table *table, struct tally *tally, uint32_t id)
 {
     const struct profile_entry *entry = &table->profile->entries.items[id];
-    const struct profile_stack *stack = &table->profile->stacks.items[entry->stack];
+    struct profile_stack stack = table->profile->stacks.items[entry->stack];
+    const uint32_t *places = table->location_places;
     struct cost cost = entry_cost(entry);
-    uint32_t depth = table->options.inclusive ? stack->depth : 1;
-    for (uint32_t i = 0; i < depth; i++) {
-        uint32_t place = table->location_places[stack->locations[i]];
-        struct place_sum *sum = &tally->sums[place];
-        if (UNLIKELY(!sum->counted_for))
-            vec_push(&tally->touched, place);
-        uint64_t mask = -(uint64_t)(sum->counted_for != id + 1); /* a branch would mispredict */
-        cost_add(&sum->total, (struct cost){cost.samples & mask, cost.period & mask});
-        sum->counted_for = id + 1;
-    }
-    struct place_sum *own = &tally->sums[table->location_places[stack->locations[0]]];
+    struct place_sum *own = count_place(tally, places[stack.sampled], id, cost);
     cost_add(&own->self, cost);
     own->weight += entry->weight;
+    for (uint32_t i = 1, depth = table->options.inclusive ? stack.depth : 1; i < depth; i++)
+        count_place(tally, places[stack.locations[i]], id, cost);
 }
 
 static void sum_entries(void *context, size_t index, unsigned worker)
@@ -202,8 +207,9 @@ static void sum_entries(void *context, size_t index, unsigned worker)
     size_t end = MIN((index + 1) * ENTRIES_PER_TASK, table->entries.count);
     for (size_t i = index * ENTRIES_PER_TASK; i < end; i++) {
         size_t ahead = summing->order[MIN(i + PROFILE_PREFETCH_DISTANCE, end - 1)].value;
-        profile_stack_prefetch(
-            &table->profile->stacks.items[table->profile->entries.items[ahead].stack]);
+        if (table->options.inclusive)
+            profile_stack_prefetch(
+                &table->profile->stacks.items[table->profile->entries.items[ahead].stack]);
         tally_entry(table, &tally, (uint32_t)summing->order[i].value);
         if (i + 1 == end || summing->order[i + 1].key != summing->order[i].key)
             flush_tally(summing, &tally, summing->order[i].key);

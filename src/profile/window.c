@@ -134,6 +134,7 @@ static uint32_t add_stack(struct merger *merger, struct profile_stack stack,
     vec_push(key, stack.cut);
     uint32_t id = interner_add(&merger->stacks, key->items, key->count * sizeof *key->items);
     stack.locations = (const void *)interner_key(&merger->stacks, id).data;
+    stack.sampled = stack.locations[0];
     if (id == merger->sum->stacks.count)
         vec_push(&merger->sum->stacks, stack);
     return id;
