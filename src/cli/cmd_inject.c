@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "inject/inject.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const struct command_help HELP = {
@@ -42,7 +43,11 @@ int command_inject(int argc, char **argv)
     if (to_stdout && isatty(STDOUT_FILENO))
         return usage_error(&HELP, "a recording is not written to a terminal; give -o OUT");
 
-    AUTO_FREE char *folder = xasprintf("%s.jit", to_stdout ? "perf" : options.output);
+    struct stat output;
+    bool is_stream = to_stdout || str_starts_with(options.output, "/dev/fd/") ||
+                     str_equal(options.output, "/dev/stdout") ||
+                     (stat(options.output, &output) == 0 && !S_ISREG(output.st_mode));
+    AUTO_FREE char *folder = xasprintf("%s.jit", is_stream ? "perf" : options.output);
     options.folder = options.folder ? options.folder : folder;
     options.jobs = (unsigned)jobs;
     struct warnings *warnings = warnings_create();
