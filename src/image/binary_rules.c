@@ -1,6 +1,7 @@
 /* Unwind rules for an ELF file: from its tables where it has them, else from its code. */
 #include "image/binary.h"
 
+#include "arch/x86_64/frames.h"
 #include "arch/x86_64/stubs.h"
 #include "image/code_rules.h"
 #include "image/plt.h"
@@ -97,7 +98,8 @@ static bool find_in_code(struct binary *binary, uint64_t address, bool interrupt
     struct image_symbol function = {0};
     binary_find_symbols(binary, ELF_FUNCTIONS, &address, 1, &function);
     /* Where musl never returns, that is exit(main()) or the like for a thread. */
-    if (!function.raw_name && !interrupted && code_passes_result_on(binary->elf, address + 1)) {
+    if (!function.raw_name && !interrupted &&
+        arch_passes_result_on(elf_bytes_at(binary->elf, address + 1))) {
         *rule = (struct unwind_rule){.kind = UNWIND_ROOT};
         return true;
     }

@@ -1,5 +1,6 @@
 #include "image/code_rules.h"
 
+#include "arch/x86_64/frames.h"
 #include "arch/x86_64/instruction.h"
 #include "base/map.h"
 #include "base/vec.h"
@@ -167,18 +168,11 @@ static bool rule_at_return(const struct path *path, struct unwind_rule *rule)
     return true;
 }
 
-static bool returns_from_signal(struct bytes code)
-{
-    /* mov $15, %rax; syscall */
-    static const uint8_t pattern[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
-    return code.size >= sizeof pattern && memcmp(code.data, pattern, sizeof pattern) == 0;
-}
-
 bool code_rule_from_return(const struct elf_file *elf, uint64_t address, bool interrupted,
                            struct unwind_rule *rule)
 {
     struct path path = path_from(address + !interrupted);
-    if (returns_from_signal(elf_bytes_at(elf, path.address))) {
+    if (arch_is_signal_return(elf_bytes_at(elf, path.address))) {
         *rule = (struct unwind_rule){.kind = UNWIND_SIGNAL};
         return true;
     }
@@ -225,14 +219,4 @@ bool code_rule_from_entry(const struct elf_file *elf, uint64_t entry, uint64_t n
         if (path.address == next)
             return rule_after_entry(&path, rule);
     return false;
-}
-
-bool code_passes_result_on(const struct elf_file *elf, uint64_t return_address)
-{
-    /* mov %eax, %edi or mov %rax, %rdi; call */
-    enum { REX_W = 0x48 };
-    static const uint8_t pattern[] = {0x89, 0xc7, 0xe8};
-    struct bytes code = elf_bytes_at(elf, return_address);
-    return code.size > sizeof pattern &&
-           memcmp(code.data + (code.data[0] == REX_W), pattern, sizeof pattern) == 0;
 }

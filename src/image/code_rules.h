@@ -17,6 +17,3 @@ bool code_rule_from_return(const struct elf_file *elf, uint64_t address, bool in
 /* Follows a function from its `entry` to the instruction at `next`; it need never return. */
 bool code_rule_from_entry(const struct elf_file *elf, uint64_t entry, uint64_t next,
                           struct unwind_rule *rule);
-
-/* Whether the result of the call that returns there is at once the argument of another. */
-bool code_passes_result_on(const struct elf_file *elf, uint64_t return_address);

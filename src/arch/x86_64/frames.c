@@ -1,6 +1,6 @@
 #include "arch/x86_64/frames.h"
 
-#define AT(code, offset, literal) has_bytes(code, offset, literal, sizeof(literal) - 1)
+#include "arch/x86_64/patterns.h"
 
 enum { PUSH_RBP = 0x55, POP_RBP = 0x5d, RET = 0xc3, RET_N = 0xc2 };
 
@@ -13,12 +13,6 @@ uint64_t arch_signal_slot(unsigned reg)
     static const uint8_t slots[ARCH_REG_COUNT] = {13, 12, 14, 11, 9, 8, 10, 15, 0,
                                                   1,  2,  3,  4,  5, 6, 7,  16};
     return 40 + slots[reg] * sizeof(uint64_t);
-}
-
-static bool has_bytes(struct bytes code, size_t offset, const char *bytes, size_t size)
-{
-    return offset <= code.size && size <= code.size - offset &&
-           memcmp(code.data + offset, bytes, size) == 0;
 }
 
 bool arch_is_signal_return(struct bytes code)
@@ -47,6 +41,17 @@ static bool is_prologue(struct bytes code, size_t at)
     return AT(code, at, "\x55") && is_mov_rsp_to_rbp(code, at + 1);
 }
 
+bool arch_sets_frame_pointer(struct bytes code)
+{
+    return is_prologue(code, AT(code, 0, ENDBR64) ? ENDBR64_SIZE : 0);
+}
+
+bool arch_passes_result_on(struct bytes code)
+{
+    /* mov %eax,%edi or mov %rax,%rdi; call */
+    return AT(code, 0, "\x89\xc7\xe8") || AT(code, 0, "\x48\x89\xc7\xe8");
+}
+
 static bool is_sub_rsp(struct bytes code, size_t at)
 {
     return AT(code, at, "\x48\x83\xec") || AT(code, at, "\x48\x81\xec");
@@ -71,8 +76,8 @@ static bool step_prologue(struct bytes code, size_t *at, struct arch_open_frame 
 {
     const uint8_t *next = code.data + *at;
     size_t left = code.size - *at;
-    if (AT(code, *at, "\xf3\x0f\x1e\xfa")) { /* endbr64 */
-        *at += 4;
+    if (AT(code, *at, ENDBR64)) {
+        *at += ENDBR64_SIZE;
     } else if (AT(code, *at, "\xc5\xf8\x77")) { /* vzeroupper */
         *at += 3;
     } else if ((next[0] & 0xf8) == 0x50) {

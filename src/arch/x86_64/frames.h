@@ -16,6 +16,12 @@ bool arch_is_signal_return(struct bytes code);
  * have no CFI because two threads run them. */
 bool arch_is_clone_return(struct bytes code, size_t offset);
 
+/* Whether a function starts by setting up a frame pointer. */
+bool arch_sets_frame_pointer(struct bytes code);
+
+/* Whether the result of the call that returns to `code` is at once the argument of another. */
+bool arch_passes_result_on(struct bytes code);
+
 /* An interrupted function whose frame pointer is not its own at this moment. */
 struct arch_open_frame {
     uint32_t depth; /* from sp to the return address */

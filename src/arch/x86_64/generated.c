@@ -1,9 +1,6 @@
 #include "arch/x86_64/generated.h"
 
-#define ENDBR64 "\xf3\x0f\x1e\xfa"
-#define PUSH_AND_SET_RBP "\x55\x48\x89\xe5"
-
-enum { ENDBR64_SIZE = sizeof ENDBR64 - 1 };
+#include "arch/x86_64/patterns.h"
 
 /* Sizes and offsets leave out the endbr64, which only some builds have. */
 static const struct trampoline {
@@ -27,21 +24,16 @@ uint64_t arch_read_counter(void)
 #endif
 }
 
-static bool holds_at(struct bytes code, size_t at, const char *wanted, size_t size)
-{
-    return at <= code.size && size <= code.size - at && memcmp(code.data + at, wanted, size) == 0;
-}
-
 bool arch_find_trampoline(struct bytes code, size_t offset, struct arch_trampoline_frame *frame)
 {
     for (size_t i = 0; i < ARRAY_SIZE(TRAMPOLINES); i++) {
         const struct trampoline *kind = &TRAMPOLINES[i];
         *frame = (struct arch_trampoline_frame){.saves_fp = kind->saves_fp};
-        if (holds_at(code, offset, kind->code, ENDBR64_SIZE + kind->size))
+        if (code_has_bytes(code, offset, kind->code, ENDBR64_SIZE + kind->size))
             return true;
         for (size_t inside = 0; inside < kind->size && inside <= offset; inside++) {
             frame->open = inside >= kind->opened_at && inside < kind->closed_at;
-            if (holds_at(code, offset - inside, kind->code + ENDBR64_SIZE, kind->size))
+            if (code_has_bytes(code, offset - inside, kind->code + ENDBR64_SIZE, kind->size))
                 return true;
         }
     }
@@ -57,10 +49,4 @@ struct bytes arch_trampoline_code(size_t size)
     size_t left_out = size == kind->size + ENDBR64_SIZE ? 0 : ENDBR64_SIZE;
     return (struct bytes){(const uint8_t *)kind->code + left_out,
                           ENDBR64_SIZE + kind->size - left_out};
-}
-
-bool arch_sets_frame_pointer(struct bytes code)
-{
-    size_t at = holds_at(code, 0, ENDBR64, ENDBR64_SIZE) ? ENDBR64_SIZE : 0;
-    return holds_at(code, at, PUSH_AND_SET_RBP, 4) || holds_at(code, at, "\x55\x48\x8b\xec", 4);
 }

@@ -17,6 +17,3 @@ bool arch_find_trampoline(struct bytes code, size_t offset, struct arch_trampoli
 
 /* The code of the trampoline with this size. For any other size, that of the newest one. */
 struct bytes arch_trampoline_code(size_t size);
-
-/* Whether a function starts by setting up a frame pointer. */
-bool arch_sets_frame_pointer(struct bytes code);

@@ -1,10 +1,10 @@
 #include "arch/x86_64/stubs.h"
 
+#include "arch/x86_64/patterns.h"
 #include "base/cursor.h"
 
 enum { SHORT_STUB = 8, LONG_STUB = 16, MAX_START_STUB = 64 };
 
-#define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define PUSH_R11 "\x41\x53"
 #define PUSH_SLOT "\xff\x35"
 
@@ -75,5 +75,5 @@ bool start_stub_holds(struct bytes entry_code, uint64_t offset)
     /* It clears rbp, or in ld.so passes rsp on. A frame set up after it is another function's. */
     return (accept(&code, "\x31\xed") || accept(&code, "\x48\x31\xed") ||
             accept(&code, "\x48\x89\xe7")) &&
-           !memmem(entry_code.data, MIN(entry_code.size, offset + 4), "\x55\x48\x89\xe5", 4);
+           !memmem(entry_code.data, MIN(entry_code.size, offset + 4), PUSH_AND_SET_RBP, 4);
 }
