@@ -24,7 +24,8 @@ const char *access_outcome_describe(enum access_outcome outcome)
         [ACCESS_NOT_MEMORY] = "not a memory access",
         [ACCESS_STACK] = "stack operation",
         [ACCESS_NO_DEBUG_INFO] = "no debug info",
-        [ACCESS_NO_CODE] = "unknown: the code cannot be read or decoded",
+        [ACCESS_NO_CODE] =
+            "unknown: the code cannot be read or decoded, or its function is over 4 MiB",
         [ACCESS_NO_VARIABLE] = "unknown: no variable describes the pointer",
         [ACCESS_NO_GLOBAL] = "unknown: a constant, a jump table or an undescribed global",
         [ACCESS_OPAQUE] = "unknown: a pointer to void or to an incomplete type",

@@ -39,7 +39,7 @@ static struct place place_in_frame(const struct machine *machine, const struct f
 {
     int64_t start = fact->delta;
     if (fact->reg != FACT_FRAME) {
-        if (fact->reg == FACT_NOWHERE ||
+        if (!operand_is_register(fact->reg) ||
             !value_is_exact(&machine->state.regs[fact->reg], VALUE_FRAME))
             return (struct place){0};
         start = offset_add(start, machine->state.regs[fact->reg].offset);
@@ -263,8 +263,12 @@ struct field_match resolve_field(const struct machine *machine, uint64_t bits)
     if (address.kind == VALUE_POINTER)
         enter_contest(&contest, value_place(&address));
     const struct fact *fact;
-    scope_for_each_fact (fact, machine->scope, machine->at)
-        enter_fact(&contest, machine, fact, &address);
+    scope_for_each_fact (fact, machine->scope, machine->at) {
+        if (fact->reg != FACT_NO_OBJECT)
+            enter_fact(&contest, machine, fact, &address);
+        else if (memory->size > ARCH_POINTER_SIZE && address.kind != VALUE_FRAME)
+            return (struct field_match){.access.outcome = ACCESS_OPAQUE};
+    }
     if (contest.best.access.outcome == ACCESS_OUTSIDE_TYPE && address.kind == VALUE_POINTER &&
         address.type->kind == TYPE_STRUCT)
         enter_containers(&contest, machine, value_place(&address));

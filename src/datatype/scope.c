@@ -25,6 +25,7 @@ struct reading {
     struct scope *scope;
     struct type_reader *types;
     struct anchor frame_base;
+    bool is_rust;
     void *last_seen;
 };
 
@@ -91,6 +92,27 @@ static void add_call_site(struct reading *reading, Dwarf_Die *site)
         reading->scope->callees[rank - 1] = read_callee(reading->types, &function);
 }
 
+void scope_add_block_fact(struct scope *scope, Dwarf_Die *block, struct fact fact)
+{
+    Dwarf_Addr base, low, high;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(block, at, &base, &low, &high)) > 0;) {
+        fact.first = flow_graph_rank(&scope->graph, low);
+        fact.end = flow_graph_rank(&scope->graph, high);
+        if (fact.first < fact.end)
+            vec_push(&scope->facts, fact);
+    }
+}
+
+/*
+ * Rust's HashMap keeps its control bytes right after its entries, and reaches the entries through a
+ * pointer just past them. So where it reads the bytes, its variables claim an entry.
+ */
+static bool reads_control_bytes(Dwarf_Die *inlined)
+{
+    const char *name = die_linkage_name(inlined);
+    return name && strstr(name, "9hashbrown") && strstr(name, "5Group");
+}
+
 static void read_block(struct reading *reading, Dwarf_Die *parent, Dwarf_Die *block, unsigned depth)
 {
     if (depth > MAX_BLOCK_DEPTH)
@@ -112,6 +134,8 @@ static void read_block(struct reading *reading, Dwarf_Die *parent, Dwarf_Die *bl
             break;
         case DW_TAG_lexical_block:
         case DW_TAG_inlined_subroutine:
+            if (reading->is_rust && reads_control_bytes(&die))
+                scope_add_block_fact(reading->scope, &die, (struct fact){.reg = FACT_NO_OBJECT});
             read_block(reading, &die, &die, depth + 1);
             break;
         default:
@@ -191,12 +215,11 @@ bool scope_init(struct scope *scope, struct type_reader *types, const struct lin
                 uint64_t address, enum access_outcome *why_not)
 {
     *scope = (struct scope){0};
-    Dwarf_Die function, unit;
+    Dwarf_Die function;
     *why_not = ACCESS_NO_DEBUG_INFO;
-    if (!debug_handle_find_function(types->handle, address, &function) ||
-        !dwarf_diecu(&function, &unit, NULL, NULL))
+    if (!debug_handle_find_function(types->handle, address, &function))
         return false;
-    int language = dwarf_srclang(&unit);
+    int language = die_language(&function);
     if (language == DW_LANG_Mips_Assembler)
         return false;
     *why_not = ACCESS_NO_CODE;
@@ -212,7 +235,8 @@ void scope_read_variables(struct scope *scope, struct type_reader *types)
 {
     uint64_t address = scope->graph.instructions.items->address;
     scope->callees = xcalloc(scope->graph.instructions.count, sizeof *scope->callees);
-    struct reading reading = {scope, types, variable_frame_base(&scope->function)};
+    struct reading reading = {scope, types, variable_frame_base(&scope->function),
+                              die_language(&scope->function) == DW_LANG_Rust};
     read_block(&reading, &scope->function, &scope->function, 0);
     find_other_callees(scope, types);
     interrupt_stale_facts(scope, debug_handle_row_starts(types->handle, address));

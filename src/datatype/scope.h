@@ -9,6 +9,7 @@
 enum {
     FACT_FRAME = ARCH_GENERAL_REGS, /* the canonical frame address */
     FACT_NOWHERE,                   /* A pointer is in scope, but the compiler lost track of it. */
+    FACT_NO_OBJECT,                 /* A vector that is read here belongs to no variable's type. */
 };
 
 /* An object of type `type` is at `reg + delta`. */
@@ -49,6 +50,11 @@ void scope_deinit(struct scope *scope);
 
 /* Once, and only if an access is asked about: this is most of the cost. */
 void scope_read_variables(struct scope *scope, struct type_reader *types);
+
+#if HAVE_DWARF
+/* Adds `fact` for all the instructions of `block`. */
+void scope_add_block_fact(struct scope *scope, Dwarf_Die *block, struct fact fact);
+#endif
 
 #define scope_for_each_fact(fact, scope, instruction)                                              \
     for (uint32_t at_ = (scope)->active_starts[instruction];                                       \

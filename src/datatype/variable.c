@@ -131,14 +131,8 @@ static void add_lost_pointer(const struct entry *entry, Dwarf_Die *block)
     if (entry->type->kind != TYPE_POINTER)
         return;
     struct fact fact = {type_reader_target(entry->types, entry->type), .reg = FACT_NOWHERE};
-    Dwarf_Addr base, low, high;
-    for (ptrdiff_t at = 0; fact.type->kind == TYPE_STRUCT &&
-                           (at = dwarf_ranges(block, at, &base, &low, &high)) > 0;) {
-        fact.first = flow_graph_rank(&entry->scope->graph, low);
-        fact.end = flow_graph_rank(&entry->scope->graph, high);
-        if (fact.first < fact.end)
-            vec_push(&entry->scope->facts, fact);
-    }
+    if (fact.type->kind == TYPE_STRUCT)
+        scope_add_block_fact(entry->scope, block, fact);
 }
 
 void variable_add_facts(struct scope *scope, struct type_reader *types, Dwarf_Die *variable,

@@ -32,6 +32,21 @@ static inline const char *die_string(Dwarf_Die *die, unsigned name)
     return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
+/* The mangled name of a function, or NULL. */
+static inline const char *die_linkage_name(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute))
+               ?: dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+}
+
+/* That of its unit, or -1. */
+static inline int die_language(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    return dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+}
+
 /* Moves on to the next sibling. Damaged data could otherwise lead backwards, and round for ever. */
 static inline bool die_advance(Dwarf_Die *die)
 {

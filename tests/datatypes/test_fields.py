@@ -79,6 +79,20 @@ def test_rust(tmp_path):
     assert hottest_accesses(found, RUST_FIELDS) == RUST_FIELDS
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("mangling", [[], ["-C", "symbol-mangling-version=v0"]])
+def test_control_bytes_of_a_rust_hash_map_are_no_entry(mangling):
+    Path("sum.rs").write_text("""
+        #[repr(C)] pub struct Order { id: u64, price: u64 }
+        #[no_mangle] pub fn sum(map: &std::collections::HashMap<u64, Order>) -> u64 {
+            map.values().map(|order| order.price).sum()
+        }""")
+    flags = ("-O", "-g", "--crate-type=cdylib", *mangling)
+    code = typed_listings(build_program("sum.so", *flags, "sum.rs", compiler="rustc"), "sum")["sum"]
+    assert {i["type"] for i in code if "type" in i and "%xmm" in i["text"]} == {"(unknown)"}
+    assert ("struct (u64, sum::Order)", "__1.price") in fields_in(code)
+
+
 BUILDS = [
     "gcc -O0",
     "gcc -O3 -mavx2 -fno-pie -no-pie",

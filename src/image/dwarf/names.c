@@ -62,18 +62,9 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
     return die;
 }
 
-static const char *linkage_name(Dwarf_Die *die)
-{
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
-    return name ? name
-                : dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
-}
-
 static bool is_in_c(Dwarf_Die *die)
 {
-    Dwarf_Die unit;
-    int language = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+    int language = die_language(die);
     return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
            language == DW_LANG_C11 || language == DW_LANG_Go;
 }
@@ -128,7 +119,8 @@ const char *debug_handle_qualified_name(struct debug_handle *handle, Dwarf_Die *
     if (name)
         return name;
     /* gcc gives no linkage name to what is local to its file. */
-    const char *linkage = dwarf_tag(&origin) == DW_TAG_subprogram ? linkage_name(&origin) : NULL;
+    const char *linkage =
+        dwarf_tag(&origin) == DW_TAG_subprogram ? die_linkage_name(&origin) : NULL;
     if (linkage)
         name = symbol_demangle(linkage, &handle->arena);
     else if ((name = dwarf_diename(&origin)))
