@@ -156,7 +156,7 @@ static const char *explain_missing_names(struct image *image)
     struct native_image *native = native_image(image);
     struct binary *binary = get_binary(image);
     if (!binary)
-        return native->problem;
+        return native->problem ?: "its file was overwritten while it was being recorded";
     if (binary_file_with(binary, ".symtab"))
         return NULL;
     if (image->kind == IMAGE_VDSO)

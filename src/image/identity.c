@@ -12,6 +12,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+/* perf's clock and the wall clock drift apart by less than one part in so many. */
+enum { DRIFT_DIVISOR = 1000 };
+
 enum verdict {
     SAME,
     CHANGED,
@@ -48,6 +51,14 @@ bool file_has_inode(int fd, const struct perf_mmap *mapping)
            (uint32_t)generation == (uint32_t)mapping->inode_generation;
 }
 
+bool file_has_build_id(int fd, const struct build_id *id)
+{
+    struct elf_file *elf = elf_open_fd(fd, "", &(struct error){0});
+    bool same = elf && build_id_equal(&elf->build_id, id);
+    elf_destroy(elf);
+    return same;
+}
+
 bool recorded_on_this_host(const struct perf_info *recording)
 {
     struct utsname host;
@@ -61,21 +72,54 @@ static bool is_injected(const struct native_image *native)
     return str_starts_with(native->image.name, "jitted-");
 }
 
+/* On the wall clock; UINT64_MAX if it comes through a pipe, which has no date. */
+static uint64_t recording_ended_by(const struct perf_info *recording)
+{
+    struct stat status;
+    bool is_file = recording->path && stat(recording->path, &status) == 0;
+    if (!is_file && fstat(STDIN_FILENO, &status) != 0)
+        return UINT64_MAX;
+    /* A file's times lag by up to a tick. */
+    return S_ISFIFO(status.st_mode) || !(is_file || S_ISREG(status.st_mode))
+               ? UINT64_MAX
+               : timespec_ns(status.st_mtim) + 10 * NS_PER_MS;
+}
+
+/*
+ * perf's own clock counts from about the boot, as the monotonic one does. A time of an earlier boot
+ * comes out too late, which is harmless here.
+ */
+static uint64_t bound_by_uptime(uint64_t time)
+{
+    uint64_t uptime = monotonic_ns(), drift = NS_PER_SECOND + uptime / DRIFT_DIVISOR;
+    return time && time < uptime ? clock_ns(CLOCK_REALTIME) - (uptime - time) + drift : UINT64_MAX;
+}
+
+/* In the recording's own time. */
+static uint64_t last_known_time(const struct image_context *context)
+{
+    struct bytes feature = context->options.recording->features[PERF_FEATURE_SAMPLE_TIME];
+    struct cursor times = cursor_make(feature.data, feature.size, false);
+    cursor_u64(&times);
+    uint64_t last_sample =
+        recorded_on_this_host(context->options.recording) ? cursor_u64(&times) : 0;
+    return MAX(context->last_time, last_sample);
+}
+
 /* The latest time on the wall clock at which the image can have been mapped. */
 static uint64_t mapped_no_later_than(const struct native_image *native)
 {
     const struct image_context *context = native->context;
     const struct perf_info *recording = context->options.recording;
-    uint64_t time = MAX(native->time, context->first_time);
-    if (recording->wall_clock_ns && time && !is_injected(native))
+    uint64_t time = MAX(native->time, context->first_time), end = recording_ended_by(recording);
+    if (is_injected(native))
+        return end;
+    if (recording->wall_clock_ns && time)
         return recording->wall_clock_ns + (time - recording->wall_clock_at);
-    struct stat status;
-    bool is_file = recording->path && stat(recording->path, &status) == 0;
-    if (!is_file && (fstat(STDIN_FILENO, &status) != 0 || !S_ISREG(status.st_mode)))
-        return UINT64_MAX;
-    /* A file's times lag by up to a tick. */
-    uint64_t end = timespec_ns(status.st_mtim) + 10 * NS_PER_MS;
-    return is_injected(native) ? end : end - MIN(context->last_time - time, end);
+    uint64_t elapsed = time ? last_known_time(context) - time : 0;
+    if (end != UINT64_MAX)
+        return end - MIN(elapsed - elapsed / DRIFT_DIVISOR, end);
+    return recorded_on_this_host(recording) && !recording->untimed ? bound_by_uptime(time) : end;
 }
 
 static enum verdict judge_by_inode(const struct native_image *native, int fd,
@@ -96,13 +140,38 @@ static enum verdict judge_by_inode(const struct native_image *native, int fd,
     return written > mapped_no_later_than(native) ? CHANGED : SAME;
 }
 
+/* Whether the file with the listed id came to the path between the mapping and perf's end. */
+static bool replaced_while_recording(const struct native_image *native)
+{
+    /* The mapping may be earlier than it seems, by the time that perf ran on after its last sample.
+     */
+    const uint64_t idle_end = 60 * NS_PER_SECOND;
+    const struct perf_info *recording = native->context->options.recording;
+    if (!recorded_on_this_host(recording) || !native->mapping.has_inode || is_injected(native))
+        return false;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, native->mapping.path, &(struct error){0});
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return false;
+    bool in_place = file_has_inode(fd, &native->mapping);
+    if (!in_place && !file_is_on_device(fd, &native->mapping))
+        return false;
+    uint64_t changed = in_place ? file_written_at(&status) : timespec_ns(status.st_ctim);
+    if (changed + (in_place ? 0 : idle_end) <= mapped_no_later_than(native) ||
+        changed > recording_ended_by(recording))
+        return false;
+    return file_has_build_id(fd, &native->image.build_id);
+}
+
 /* perf fills its table from the paths when it ends, so only the last file at a path is in it. */
-static bool id_is_ambiguous(const struct native_image *native)
+static bool doubts_id(const struct native_image *native)
 {
     const struct image_context *context = native->context;
+    if (!native->id_is_by_path || native->embedded->present || !native->image.build_id.size)
+        return false;
     uint32_t path = interner_find(&context->paths, native->image.path, strlen(native->image.path));
-    return native->id_is_by_path && !native->embedded->present && path != NO_ID &&
-           context->files_at_path.items[path] > 1;
+    return (path != NO_ID && context->files_at_path.items[path] > 1) ||
+           replaced_while_recording(native);
 }
 
 static enum verdict judge(const struct native_image *native, int fd, const struct elf_file *elf)
@@ -110,7 +179,7 @@ static enum verdict judge(const struct native_image *native, int fd, const struc
     const struct build_id *id = native_image_expected_id(native);
     if (id->size && !build_id_equal(id, &elf->build_id))
         return CHANGED;
-    if (id->size && !id_is_ambiguous(native))
+    if (id->size && !native->id_is_doubtful)
         return SAME;
     const struct fingerprint *seen = &native->embedded->fingerprint;
     if (seen->size) {
@@ -139,7 +208,7 @@ static struct elf_file *open_checked(const struct native_image *native, const ch
         return elf;
     elf_destroy(elf);
     if (verdict == CHANGED)
-        error_set(error, "%s has changed since the recording", path);
+        error_set(error, "%s has changed since the recording mapped it", path);
     else
         error_set(error, "the recording has no build id to show that %s is the same file", path);
     return NULL;
@@ -186,7 +255,7 @@ static struct elf_file *find_in_process(const struct native_image *native,
 static struct elf_file *find_by_id(struct native_image *native, const struct build_id *id)
 {
     const struct search *search = &native->context->search;
-    if (!id->size || id_is_ambiguous(native))
+    if (!id->size || native->id_is_doubtful)
         return NULL;
     struct elf_file *elf = search_try(search, native->mapping.path, id);
     if (!elf)
@@ -200,6 +269,7 @@ struct elf_file *identity_find_file(struct native_image *native)
 {
     const struct search *search = &native->context->search;
     const struct build_id *id = native_image_expected_id(native);
+    native->id_is_doubtful = doubts_id(native);
     struct error error;
     AUTO_FREE char *path = search_path(search, native->mapping.path);
     struct elf_file *elf = open_checked(native, path, &error);

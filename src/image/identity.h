@@ -15,6 +15,7 @@ bool recorded_on_this_host(const struct perf_info *recording);
 /* These compare an open file with a mapping record. */
 bool file_has_inode(int fd, const struct perf_mmap *mapping);
 bool file_is_on_device(int fd, const struct perf_mmap *mapping);
+bool file_has_build_id(int fd, const struct build_id *id);
 
 /* A modification time can be set to the future, and a change time moves with a mere chmod. */
 static inline uint64_t file_written_at(const struct stat *status)

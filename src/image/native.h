@@ -42,7 +42,8 @@ struct native_image {
     struct perf_mmap mapping; /* the first one; `path` is the file's, and owned */
     uint64_t time;            /* of that mapping */
     uint32_t pid;             /* likewise */
-    bool id_is_by_path;       /* The build id is from the recording's table. */
+    bool id_is_by_path;       /* The build id is from the recording's table, ... */
+    bool id_is_doubtful;      /* ... and may be that of a later file at the path. */
 
     struct embedded_image *embedded;
     bool identity_embedded;     /* by the recorder */

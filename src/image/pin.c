@@ -10,7 +10,7 @@
 
 /*
  * Mapping a file protects it from being deleted or replaced, but not from `cp new old`. So small
- * files are copied, and large ones are watched through a descriptor. Packaged files need neither.
+ * files are copied, and large ones are watched. Packaged files need neither.
  */
 enum { MAX_COPIED_FILE = 4 << 20, MAX_COPIED_TOTAL = 64 << 20, MAX_WATCHED_FILES = 64 };
 
@@ -65,11 +65,7 @@ static bool is_mapped_file(int fd, const struct perf_mmap *mapping)
 {
     if (!mapping->build_id.size)
         return file_is_on_device(fd, mapping) && file_has_inode(fd, mapping);
-    struct error error;
-    struct elf_file *elf = elf_open_fd(fd, "", &error);
-    bool same = elf && build_id_equal(&elf->build_id, &mapping->build_id);
-    elf_destroy(elf);
-    return same;
+    return file_has_build_id(fd, &mapping->build_id);
 }
 
 static int open_if_mapped(int root, const char *path, const struct perf_mmap *mapping)
@@ -110,11 +106,9 @@ static bool written_after_mapping(const struct stat *status, const struct perf_s
 {
     /* A greater age means that the event has another clock. */
     uint64_t max_age = 30 * NS_PER_SECOND;
-    struct timespec now;
     uint64_t age = monotonic_ns() - side->time;
-    clock_gettime(CLOCK_REALTIME, &now);
     return !side->mmap.build_id.size && !side->synthesized && age < max_age &&
-           file_written_at(status) > timespec_ns(now) - age;
+           file_written_at(status) > clock_ns(CLOCK_REALTIME) - age;
 }
 
 static bool same_contents(const struct stat *a, const struct stat *b)
@@ -141,9 +135,13 @@ static void take_hold(struct pinner *pinner, struct pinned_file *file, int fd, c
         return;
     }
     file->elf = elf_open_fd(fd, path, &error);
-    if (!is_packaged(path) && pinner->files_watched < MAX_WATCHED_FILES) {
+    if (is_packaged(path))
+        return;
+    if (pinner->files_watched < MAX_WATCHED_FILES) {
         pinner->files_watched++;
         file->watch_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    } else if (!file->in_other_root) {
+        file->watch_path = xstrdup(path);
     }
 }
 
@@ -179,12 +177,15 @@ void pinned_file_destroy(struct pinned_file *file)
     elf_destroy(file->elf);
     elf_destroy(file->debug);
     close_indirect(&file->watch_fd);
+    free(file->watch_path);
     free(file);
 }
 
 bool pinned_file_overwritten(const struct pinned_file *file)
 {
     struct stat status;
-    return file->watch_fd >= 0 && fstat(file->watch_fd, &status) == 0 &&
+    bool found = file->watch_path ? stat(file->watch_path, &status) == 0
+                                  : file->watch_fd >= 0 && fstat(file->watch_fd, &status) == 0;
+    return found && status.st_dev == file->status.st_dev && status.st_ino == file->status.st_ino &&
            !same_contents(&file->status, &status);
 }

@@ -28,7 +28,8 @@ struct pinned_file {
     struct elf_file *elf, *debug; /* until their image takes them; `debug` may be NULL */
     bool in_other_root;
     struct stat status;
-    int watch_fd; /* or -1 */
+    int watch_fd;     /* or -1 */
+    char *watch_path; /* in its place, when descriptors are spent; or NULL */
 };
 
 /*

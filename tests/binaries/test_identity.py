@@ -3,15 +3,18 @@
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from support import absent, hotline, need, need_root, report, rows, run
 from support.binaries import (
+    LOAD_ADDRESS,
     PERF_RECORD,
     UNKNOWN,
     build,
+    build_id,
     functions,
     recording_of,
     sampled_names,
@@ -78,6 +81,46 @@ def test_program_rebuilt_while_perf_records(flag):
     assert len({row["pid"] for row in by_process if row["sym"] == "new"}) == 1
 
 
+@pytest.mark.parametrize("replace", ["mv", "cp"])
+def test_perf_lists_the_build_id_of_a_program_that_never_ran(replace):
+    need("perf")
+    build("program")
+    build("next", "-g", "-DHOT=new")
+    # With a clock of our choice perf keeps the date, and without -N it caches the wrong file.
+    command = [word for word in PERF_RECORD if word != "-N"]
+    run(*command, "-k1", *FLAGS, *script(f"./program; {replace} next program"))
+    assert names() == {UNKNOWN}
+    assert any("program has changed" in warning for warning in report()["warnings"])
+
+
+def made_here(program, mapped_at):
+    """A recording from this host, with no build id in its mapping, and a sample in `hot`."""
+    data = Recording()
+    data.features |= {3: data.string(os.uname().nodename), 4: data.string(os.uname().release)}
+    data.mmap(1, LOAD_ADDRESS, 1 << 20, program, time=mapped_at, inode=program.stat().st_ino)
+    data.sample(1, LOAD_ADDRESS + functions(program)["hot"].address, mapped_at + 1)
+    return data
+
+
+@pytest.mark.parametrize("age, name", [(150, "hot"), (50, UNKNOWN), (-50, "hot")])
+def test_the_last_sample_dates_a_mapping(age, name):
+    """The program was written before, during or after a recording of 100 seconds."""
+    program = build("program")
+    data = made_here(program, mapped_at=1)
+    data.build_id(str(program), bytes.fromhex(build_id(program)))
+    data.features[21] = data.words([2, 100 * 10**9])
+    end = program.stat().st_mtime + age
+    os.utime(data.write(), (end, end))
+    assert sampled_names() == [name]
+
+
+def test_the_uptime_dates_a_mapping_in_a_pipe():
+    program = build("program", IDS[1])
+    for mapped_at, name in (time.monotonic_ns(), "hot"), (1, UNKNOWN):
+        stream = made_here(program, mapped_at).as_pipe()
+        assert [row["sym"] for row in rows("-", "-s", "sym", input=stream, text=False)] == [name]
+
+
 @pytest.mark.nodwarf
 @pytest.mark.parametrize("change", [rebuild, overwrite, lambda _: os.remove("program")])
 @pytest.mark.parametrize("flag", IDS)
@@ -113,6 +156,19 @@ def test_program_replaced_while_we_record(flag, replace):
     for row in rows("perf.data", "-s", "pid,sym"):
         pids.get(row["sym"], set()).add(row["pid"])
     assert len(pids["hot"]) == len(pids["new"]) == 1 and pids["hot"] != pids["new"]
+
+
+def test_large_program_overwritten_when_no_descriptor_is_left_to_watch_it():
+    for name, hot in ("program", "hot"), ("next", "new"):
+        os.truncate(build(name, "-g", f"-DHOT={hot}"), 5 << 20)
+    for number in range(64):
+        os.truncate(shutil.copy("/bin/true", f"filler{number}"), 5 << 20)
+    command = script("""
+        for filler in filler*; do ./$filler; done
+        HELD ./program 0
+        kill -STOP $PPID; ./program 20; cp next program; kill -CONT $PPID""")
+    hotline("record", *FLAGS, *command)
+    assert UNKNOWN in names() and "new" not in names()
 
 
 @pytest.mark.parametrize("flag", IDS)
@@ -175,8 +231,8 @@ def with_payload(payload):
     data = Recording()
     data.mmap(1, 0x1000, 0x1000, "/gone", inode=9)
     data.embed(EMBEDDED_IMAGE, payload)
-    for time, address in enumerate([0x1010, 0x102F, 0x1030], 1):
-        data.sample(1, address, time)
+    for when, address in enumerate([0x1010, 0x102F, 0x1030], 1):
+        data.sample(1, address, when)
     return data.write()
 
 
