@@ -324,6 +324,9 @@ static void read_sources(struct draft *draft)
             if (!file->found && ++missing <= MAX_NOTES_ON_FILES)
                 add_note(draft, "Source file not found: %s (--source-dir tells where to look).",
                          path);
+            else if (file->too_large)
+                add_note(draft, "%s is larger than %d MiB, so its text is not shown.", path,
+                         SOURCE_MAX_FILE_BYTES >> 20);
             else if (file->found && has_time && file->modified > binary.st_mtime)
                 add_note(draft, "%s is newer than the binary, so its lines may have moved.", path);
         }

@@ -149,6 +149,9 @@ void layouts_init(struct layouts *layouts, const struct profile *profile,
     for (size_t i = 0; i < hits.count; i++) {
         add_rows(&layouts->items[i], &hits.items[i], &layouts->arena);
         vec_deinit(&hits.items[i]);
+        if (layouts->items[i].rows.count >= MAX_ROWS)
+            warnings_add(profile->warnings, "the layout of %s is cut after %d rows",
+                         layouts->items[i].name, MAX_ROWS);
     }
     layouts->weighted = layouts->total.weight != 0;
     if (layouts->count)

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-enum { TAB_COLUMNS = 8, MAX_FILE_BYTES = 64 << 20 };
+enum { TAB_COLUMNS = 8 };
 
 void source_files_deinit(struct source_files *files)
 {
@@ -21,8 +21,10 @@ static bool load(struct source_file *file, const char *path)
     struct error ignored;
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, &ignored);
-    if (fd < 0 || fstat(fd, &status) != 0 || status.st_size > MAX_FILE_BYTES ||
-        !file_map_fd(fd, path, &file->contents, &ignored))
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return false;
+    file->too_large = status.st_size > SOURCE_MAX_FILE_BYTES;
+    if (!file->too_large && !file_map_fd(fd, path, &file->contents, &ignored))
         return false;
     file->modified = status.st_mtime;
     const uint8_t *data = file->contents.data;
@@ -63,8 +65,11 @@ const char *source_file_line(const struct source_file *file, uint32_t number, st
     size_t size = 0;
     for (size_t at = file->line_starts.items[number - 1]; at < file->contents.size; at++) {
         char c = (char)file->contents.data[at];
-        if (c == '\n' || c == '\r' || size >= SOURCE_MAX_LINE_BYTES)
+        if (c == '\n' || c == '\r')
             break;
+        /* A character has up to three further bytes, and is kept whole. */
+        if (size >= SOURCE_MAX_LINE_BYTES + ((c & 0xc0) == 0x80 ? 3 : 0))
+            return arena_printf(arena, "%.*s...", (int)size, text);
         do
             text[size++] = c == '\t' ? ' ' : c;
         while (c == '\t' && size % TAB_COLUMNS);

@@ -4,13 +4,14 @@
 #include "base/interner.h"
 
 /* A longer line, as minified scripts have, is cut. */
-enum { SOURCE_MAX_LINE_BYTES = 300 };
+enum { SOURCE_MAX_LINE_BYTES = 300, SOURCE_MAX_FILE_BYTES = 64 << 20 };
 
 struct source_file {
     struct bytes contents;
     struct u64s line_starts;
     int64_t modified; /* in seconds */
     bool found;
+    bool too_large; /* It was found, but has no contents here. */
 };
 
 struct source_files {

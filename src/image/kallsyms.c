@@ -93,11 +93,17 @@ struct kallsyms *kallsyms_open(const char *path, bool unedited, struct error *er
     struct bytes mapped;
     if (fd < 0 || !file_map_fd(fd, path, &mapped, error))
         return NULL;
+    if (mapped.size > MAX_TEXT_SIZE) {
+        file_unmap(&mapped);
+        error_set(error, "%s is larger than %d MB, which no kallsyms is", path,
+                  MAX_TEXT_SIZE >> 20);
+        return NULL;
+    }
     struct kallsyms *table = xcalloc(1, sizeof *table);
     /* A file in /proc seems to be empty. */
     table->fd = mapped.size ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
     table->mapped = mapped;
-    table->text = (struct bytes){mapped.data, MIN(mapped.size, (size_t)MAX_TEXT_SIZE)};
+    table->text = mapped;
     table->past_ordered = !unedited;
     extend_ordered(table);
     return table;

@@ -1,5 +1,6 @@
 """`annotate` and `report -s type`, on recordings whose samples are placed by the test."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -213,6 +214,53 @@ def test_missing_source_and_code_get_a_note(tmp_path):
     assert "return packet->length" in text("scan", "--source-dir=moved")
     run("objcopy", "--strip-debug", listed.path)
     assert "No source lines: there is no debug information" in text("scan")
+
+
+def test_source_past_its_limits(tmp_path):
+    source = tmp_path / "listed.c"
+    source.write_text(SOURCE.read_text().replace("/* load */", f"/* {'é' * 200} */"))
+    Listed(tmp_path, source).usual()
+    assert re.search(r"return packet->length \* 7; /\* é+\.\.\.$", text("scan"), re.M)
+    os.truncate(source, (64 << 20) + 1)
+    assert f"{source} is larger than 64 MiB" in text("scan")
+
+
+@pytest.mark.parametrize(
+    ("filler", "expected"),
+    [(".skip 4 << 20, 0x90", "(unknown)"), (".rept 100001; jz .+2; .endr", "struct pair")],
+)
+def test_function_past_the_limits(filler, expected):
+    Path("huge.c").write_text(f"""struct pair {{ long a, b; }};
+        long huge(struct pair *pair) {{
+            long b = pair->b;
+            __asm__ volatile("{filler}" : "+r"(b));
+            return b;
+        }}""")
+    library = build_program("huge.so", "-O1", "-g", "-shared", "huge.c")
+    data = recording_of(library, [functions(library)["huge"].address]).write()
+    assert [row["type"] for row in rows(data, "-stype", "--no-skid-correction")] == [expected]
+    if expected == "(unknown)":
+        assert "over 4 MiB" in hotline("report", "-stype", "--type-stat").stdout
+        assert "larger than 4 MiB" in text()
+
+
+def test_members_nested_past_the_limit():
+    nest = "".join(f"struct s{n + 1} {{ struct s{n} m; }};" for n in range(24))
+    access = f"long get(struct s24 *p) {{ return p->{'m.' * 24}b; }}"
+    Path("nest.c").write_text("struct s0 { long a, b; };" + nest + access)
+    code = typed_listings(build_program("nest.so", "-O1", "-g", "-shared", "nest.c"), "get")["get"]
+    assert (code[0]["type"], code[0]["field"]) == ("struct s24", ".".join("m" * 24))
+
+
+def test_layout_past_the_limit():
+    members = ",".join(f"m{n}" for n in range(100_001))
+    Path("wide.c").write_text(
+        f"struct s {{ int {members}; }}; int get(struct s *p) {{ return p->m1; }}"
+    )
+    library = build_program("wide.so", "-O1", "-g", "-shared", "wide.c")
+    recording_of(library, [functions(library)["get"].address]).write()
+    result = hotline("annotate", "--stdio", "--data-type")
+    assert " int m99999\n" in result.stdout and "cut after 100000 rows" in result.stderr
 
 
 def test_refusals(listed):

@@ -1,5 +1,6 @@
 """Names in the kernel and its modules."""
 
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -76,6 +77,13 @@ def test_useless_kallsyms_is_reported(text):
     if text is not None:
         Path("useless").write_text(text)
     assert any("useless" in line for line in report(data, "--kallsyms", "useless")["warnings"])
+
+
+def test_kallsyms_past_the_limit_is_refused():
+    data = kernel_recording(TEXT, [TEXT + 0x100])
+    os.truncate("kallsyms", (256 << 20) + 1)
+    assert sampled_names(data, "--kallsyms", "kallsyms") == [UNKNOWN]
+    assert "larger than 256 MB" in str(report(data, "--kallsyms", "kallsyms")["warnings"])
 
 
 def test_vmlinux_is_relocated_and_checked():

@@ -1,23 +1,22 @@
 """Which name an address gets."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-from support import build_program, need, report, run
-from support.binaries import UNKNOWN, build, functions, names_at, recording_of, sampled_names
+from support import need, report, run
+from support.binaries import (
+    UNKNOWN,
+    assemble,
+    build,
+    function,
+    functions,
+    names_at,
+    recording_of,
+    sampled_names,
+)
 
 LINKERS = ["bfd", "gold", "lld", "mold"]
-
-
-def assemble(text, *flags, compiler="gcc"):
-    Path("code.s").write_text(".text\n" + text)
-    return build_program("code.so", "-shared", "-nostdlib", *flags, "code.s", compiler=compiler)
-
-
-def function(name, size, binding="globl"):
-    return f".{binding} {name}\n.type {name},%function\n.size {name},{size}\n{name}:\n"
 
 
 @pytest.mark.nodwarf

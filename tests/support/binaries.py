@@ -23,6 +23,15 @@ def build(output, *flags, source="program.c", compiler="gcc"):
     return build_program(output, "-O2", SOURCES / source, *flags, compiler=compiler)
 
 
+def assemble(text, *flags, compiler="gcc"):
+    Path("code.s").write_text(".text\n" + text)
+    return build_program("code.so", "-shared", "-nostdlib", *flags, "code.s", compiler=compiler)
+
+
+def function(name, size, binding="globl"):
+    return f".{binding} {name}\n.type {name},%function\n.size {name},{size}\n{name}:\n"
+
+
 def build_id(path):
     found = re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)
     return found and found[1]
