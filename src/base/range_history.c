@@ -7,7 +7,7 @@
  * many addresses, so it lies in at most two. A bucket is sorted by time. A search visits one bucket
  * for each level in use, however often an address was reused.
  */
-enum { FIRST_SHIFT = 11, SHIFT_STEP = 4, LEVEL_COUNT = 14 };
+enum { FIRST_SHIFT = 13, SHIFT_STEP = 5, LEVEL_COUNT = 11 };
 
 static unsigned level_shift(unsigned level)
 {
@@ -19,98 +19,137 @@ static uint64_t bucket_key(unsigned level, uint64_t address)
     return (address >> level_shift(level)) << 4 | level;
 }
 
+/* What a search needs to pass over an entry without fetching it. */
+struct claim {
+    uint64_t time;
+    uint32_t entry;
+    uint16_t first_part, last_part; /* of the bucket's addresses, that it reaches into */
+};
+
+struct bucket {
+    uint32_t count, capacity;
+    struct claim claims[];
+};
+
+/* A bucket has as many parts as the smallest has addresses. */
+static uint16_t part_of(unsigned level, uint64_t address)
+{
+    return (address >> level * SHIFT_STEP) % (1U << FIRST_SHIFT);
+}
+
 void range_history_deinit(struct range_history *history)
 {
-    vec_for_each (bucket, &history->buckets)
-        vec_deinit(bucket);
-    vec_deinit(&history->buckets);
+    struct map_slot pair;
+    for (size_t at = 0; map_next(&history->buckets, &at, &pair);)
+        free((struct bucket *)(uintptr_t)pair.value);
+    map_deinit(&history->buckets);
     vec_deinit(&history->entries);
-    map_deinit(&history->bucket_by_key);
     history->levels_used = 0;
 }
 
-/* The position of the first entry that is later than `time`. */
-static size_t first_after(const struct range_history *history, const struct u32s *bucket,
-                          uint64_t time)
+/* The position of the first claim that is later than `time`. */
+static size_t first_after(const struct bucket *bucket, uint64_t time)
 {
-    const struct range_entry *entries = history->entries.items;
-    if (!bucket->count || entries[*vec_last(bucket)].time <= time)
+    if (!bucket->count || bucket->claims[bucket->count - 1].time <= time)
         return bucket->count;
-    return COUNT_LEADING(i, bucket->count, entries[bucket->items[i]].time <= time);
+    return COUNT_LEADING(i, bucket->count, bucket->claims[i].time <= time);
 }
 
-static void file_last_entry(struct range_history *history, uint64_t key)
+static struct bucket *bucket_with_room(struct range_history *history, uint64_t key)
 {
-    bool added;
-    uint64_t *index = map_insert(&history->bucket_by_key, key, &added);
-    if (added) {
-        *index = history->buckets.count;
-        vec_push(&history->buckets, (struct u32s){0});
-    }
-    struct u32s *bucket = &history->buckets.items[*index];
-    size_t at = first_after(history, bucket, vec_last(&history->entries)->time);
-    vec_reserve(bucket, 1);
-    memmove(bucket->items + at + 1, bucket->items + at, (bucket->count - at) * sizeof(uint32_t));
-    bucket->items[at] = (uint32_t)history->entries.count - 1;
-    bucket->count++;
+    uint64_t *slot = map_insert(&history->buckets, key, NULL);
+    struct bucket *bucket = (struct bucket *)(uintptr_t)*slot;
+    uint32_t count = bucket ? bucket->count : 0;
+    if (bucket && count < bucket->capacity)
+        return bucket;
+    uint32_t capacity = MAX(2 * count, 4U);
+    bucket = xreallocarray(bucket, 1, sizeof *bucket + capacity * sizeof(struct claim));
+    bucket->count = count;
+    bucket->capacity = capacity;
+    *slot = (uintptr_t)bucket;
+    return bucket;
+}
+
+static void file_claim(struct range_history *history, uint64_t key, struct claim claim)
+{
+    struct bucket *bucket = bucket_with_room(history, key);
+    size_t at = first_after(bucket, claim.time);
+    memmove(bucket->claims + at + 1, bucket->claims + at, (bucket->count++ - at) * sizeof claim);
+    bucket->claims[at] = claim;
 }
 
 void range_history_add(struct range_history *history, const struct range_entry *entry)
 {
     if (!entry->size)
         return;
-    vec_push(&history->entries, *entry);
     unsigned level = 0;
     while (level + 1 < LEVEL_COUNT && entry->size > UINT64_C(1) << level_shift(level))
         level++;
     history->levels_used |= 1U << level;
     uint64_t last = entry->start + MIN(entry->size - 1, UINT64_MAX - entry->start);
-    file_last_entry(history, bucket_key(level, entry->start));
-    if (bucket_key(level, last) != bucket_key(level, entry->start))
-        file_last_entry(history, bucket_key(level, last));
+    struct claim claim = {entry->time, (uint32_t)history->entries.count,
+                          part_of(level, entry->start), part_of(level, last)};
+    if (bucket_key(level, last) != bucket_key(level, entry->start)) {
+        file_claim(history, bucket_key(level, last),
+                   (struct claim){claim.time, claim.entry, 0, claim.last_part});
+        claim.last_part = UINT16_MAX;
+    }
+    file_claim(history, bucket_key(level, entry->start), claim);
+    vec_push(&history->entries, *entry);
 }
 
-static bool covers(const struct range_entry *entry, uint64_t address)
+/* The best claims that a search has met. */
+struct search {
+    const struct range_entry *entries;
+    uint64_t address, time;
+    const struct claim *current, *next;
+};
+
+static bool covers(const struct search *search, const struct claim *claim, uint16_t part)
 {
-    return address >= entry->start && address - entry->start < entry->size;
+    const struct range_entry *entry = &search->entries[claim->entry];
+    return part >= claim->first_part && part <= claim->last_part &&
+           search->address >= entry->start && search->address - entry->start < entry->size;
 }
 
-static bool is_later(const struct range_entry *a, const struct range_entry *b)
+static bool is_later(const struct claim *a, const struct claim *b)
 {
-    return a->time != b->time ? a->time > b->time : a > b;
+    return a->time != b->time ? a->time > b->time : a->entry > b->entry;
 }
 
-static void search_bucket(const struct range_history *history, const struct u32s *bucket,
-                          uint64_t address, uint64_t time, struct range_match *match)
+static void search_bucket(struct search *search, const struct bucket *bucket, uint16_t part)
 {
-    size_t split = first_after(history, bucket, time);
+    size_t split = first_after(bucket, search->time);
     for (size_t i = split; i-- > 0;) {
-        const struct range_entry *entry = &history->entries.items[bucket->items[i]];
-        if (match->current && is_later(match->current, entry))
+        const struct claim *claim = &bucket->claims[i];
+        if (search->current && is_later(search->current, claim))
             break;
-        if (covers(entry, address))
-            match->current = entry;
+        if (covers(search, claim, part))
+            search->current = claim;
     }
     for (size_t i = split; i < bucket->count; i++) {
-        const struct range_entry *entry = &history->entries.items[bucket->items[i]];
-        if (match->next && is_later(entry, match->next))
+        const struct claim *claim = &bucket->claims[i];
+        if (search->next && is_later(claim, search->next))
             break;
-        if (covers(entry, address))
-            match->next = entry;
+        if (covers(search, claim, part))
+            search->next = claim;
     }
 }
 
 struct range_match range_history_find(const struct range_history *history, uint64_t address,
                                       uint64_t time)
 {
-    struct range_match match = {0};
+    const struct range_entry *entries = history->entries.items;
+    struct search search = {entries, address, time};
     for (uint32_t levels = history->levels_used; levels; levels &= levels - 1) {
         unsigned level = (unsigned)__builtin_ctz(levels);
-        const uint64_t *index = map_find(&history->bucket_by_key, bucket_key(level, address));
-        if (index)
-            search_bucket(history, &history->buckets.items[*index], address, time, &match);
+        const struct bucket *bucket =
+            map_get_pointer(&history->buckets, bucket_key(level, address));
+        if (bucket)
+            search_bucket(&search, bucket, part_of(level, address));
     }
-    return match;
+    return (struct range_match){search.current ? &entries[search.current->entry] : NULL,
+                                search.next ? &entries[search.next->entry] : NULL};
 }
 
 void range_match_narrow(struct range_match match, struct time_span *span)

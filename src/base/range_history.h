@@ -24,8 +24,7 @@ struct time_span {
 
 struct range_history {
     VEC(struct range_entry) entries; /* in order of arrival */
-    VEC(struct u32s) buckets;
-    struct map bucket_by_key;
+    struct map buckets;
     uint32_t levels_used;
 };
 
