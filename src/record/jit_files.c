@@ -112,7 +112,6 @@ static void update_user(struct process_view *view)
 
 int process_view_open_map(struct process_view *view, const char *path, uint64_t not_before)
 {
-    update_user(view);
     int root = view->tmp >= 0 ? view->tmp : view->root;
     if (view->tmp >= 0)
         path = path_base_name(path);
@@ -120,6 +119,7 @@ int process_view_open_map(struct process_view *view, const char *path, uint64_t 
     struct stat status;
     if (name < 0 || fstat(name, &status) != 0 || !S_ISREG(status.st_mode))
         return -1;
+    update_user(view);
     if (timespec_ns(status.st_mtim) + FILE_TIME_LAG_NS < not_before ||
         (status.st_uid != view->uid && status.st_uid != 0))
         return -1;

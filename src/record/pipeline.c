@@ -307,7 +307,7 @@ static void complete_output(struct pipeline *pipeline, bool last)
 {
     poll_jit(pipeline);
     sample_stage_release(pipeline->stage, last);
-    sampled_code_embed(pipeline->code, pipeline->writer, last || pipeline->options->live);
+    sampled_code_embed(pipeline->code, pipeline->writer);
     jit_capture_embed(pipeline->jit, pipeline->writer, last);
     embed_warnings(pipeline);
 }

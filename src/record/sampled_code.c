@@ -3,15 +3,7 @@
 #include "image/embed.h"
 #include "record/chain.h"
 
-enum {
-    RECENT_COUNT = 4096,
-    NOTED_COUNT = 8192,
-    LOWEST_CODE_ADDRESS = 4096,
-    /* Naming takes a pass over a symbol table. The image then rests this many times as long. */
-    REST_FACTOR = 1000,
-};
-
-#define LONGEST_REST_NS NS_PER_SECOND
+enum { RECENT_COUNT = 4096, NOTED_COUNT = 8192, LOWEST_CODE_ADDRESS = 4096 };
 
 #define KERNEL_SPACE UINT32_MAX
 
@@ -26,7 +18,6 @@ struct recent {
 
 struct sampled_image {
     struct u64s offsets; /* since the last embedding */
-    uint64_t rests_until;
     bool listed;
 };
 
@@ -169,19 +160,9 @@ static void embed_image(struct sampled_code *code, uint32_t id, struct perf_writ
     }
 }
 
-void sampled_code_embed(struct sampled_code *code, struct perf_writer *writer, bool at_once)
+void sampled_code_embed(struct sampled_code *code, struct perf_writer *writer)
 {
-    size_t resting = 0;
-    vec_for_each (id, &code->touched) {
-        uint64_t *rests_until = &code->by_image.items[*id].rests_until;
-        uint64_t start = monotonic_ns();
-        if (!at_once && start < *rests_until) {
-            code->touched.items[resting++] = *id;
-            continue;
-        }
+    vec_for_each (id, &code->touched)
         embed_image(code, *id, writer);
-        uint64_t rest = (monotonic_ns() - start) * REST_FACTOR;
-        *rests_until = start + MIN(rest, LONGEST_REST_NS);
-    }
-    code->touched.count = resting;
+    code->touched.count = 0;
 }

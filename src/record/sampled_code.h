@@ -23,8 +23,5 @@ void sampled_code_note_chain(struct sampled_code *code, struct address_space *sp
 void sampled_code_note_stack(struct sampled_code *code, struct address_space *space, uint64_t time,
                              struct bytes stack);
 
-/*
- * Embeds the names of native code that is new. Unless `at_once`, those of an image with a large
- * symbol table may wait for a later call, for up to a second. JIT code is embedded by the capture.
- */
-void sampled_code_embed(struct sampled_code *code, struct perf_writer *writer, bool at_once);
+/* Embeds the names of native code that is new. JIT code is embedded by the capture. */
+void sampled_code_embed(struct sampled_code *code, struct perf_writer *writer);
