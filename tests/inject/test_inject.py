@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, ROOT, build_program, folded, hotline, in_order, need, run, share
+from support.perfdata import Recording
 from support.stalls import HUGE_RING, ROOMY_RING
 
 LEAVES = ("first_leaf", "second_leaf")
@@ -141,6 +142,12 @@ def test_pipes_and_a_chosen_folder(ours):
     assert_whole(perf_stacks("piped.data"), "second_leaf")
 
 
+def test_a_device_as_output_gets_no_folder_beside_it(ours):
+    Path("sink").symlink_to("/dev/null")
+    hotline("inject", "--jit", "-i", ours.with_name("in.data"), "-o", "sink")
+    assert sorted(path.name for path in Path().iterdir()) == ["perf.jit", "sink"]
+
+
 def test_a_recording_without_jit_code_is_copied():
     hotline("record", "true")
     result = hotline("inject", "--jit", "-o", "out.data")
@@ -164,6 +171,12 @@ def test_mistakes_get_one_line(ours):
         result = hotline("inject", *arguments, status=status)
         assert word in result.stderr and result.stderr.count("\n") == 1
     assert sorted(map(str, Path().rglob("*"))) == ["kept", "link.data.jit", "perf.data"]
+
+
+def test_a_recording_in_the_other_byte_order_is_refused():
+    Recording(order=">").write()
+    assert "other byte order" in hotline("inject", "--jit", "-o", "out.data", status=1).stderr
+    assert not Path("out.data").exists()
 
 
 def test_a_failure_keeps_the_files_of_an_earlier_run(ours):

@@ -3,11 +3,13 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import folded, hotline, need, need_root, report, rows, run
+from support import HOTLINE, background, folded, hotline, need, need_root, report, rows, run
+from support.recording import wait_until
 from support.runtimes import (
     commonest_line,
     files_in_tmp,
@@ -16,7 +18,7 @@ from support.runtimes import (
     postgresql,
     share_with_callers,
 )
-from support.stalls import HUGE_RING, MAP, NO_STACKS, record_until_opened
+from support.stalls import HUGE_RING, MAP, NO_STACKS, open_files, record_until_opened
 
 pytestmark = [pytest.mark.runtimes, pytest.mark.once]
 HERE = Path(__file__).parent
@@ -169,5 +171,12 @@ def test_postgresql(unprivileged):
 
 def test_a_recording_of_the_whole_machine_leaves_nothing():
     need_root()
-    (pid,) = record("-a", "-F", "300", installed("python314"), HERE / "work.py")
+    command = ("-a", "-F", "300", *HUGE_RING, installed("python314"), HERE / "work.py")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with background(HOTLINE, "record", *command, **pipes) as recorder:
+        pid = int(recorder.stdout.readline())
+        wait_until(lambda: open_files(recorder.pid, f"/perf-{pid}.map"))
+        recorder.stdin.close()
+        assert recorder.wait(60) == 0
+    assert files_in_tmp(pid) == []
     assert share_with_callers(folded("perf.data", "--pid", pid), *CALLS) >= 0.9

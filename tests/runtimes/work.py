@@ -1,4 +1,4 @@
-"""With an argument, the work is done by a forked child that leaves through os._exit."""
+"""Ends with its input. With an argument, a child does the work and leaves through os._exit."""
 
 import os
 import sys
