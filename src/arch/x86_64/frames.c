@@ -111,9 +111,12 @@ static bool precedes_frame(struct bytes code, size_t offset, struct arch_open_fr
         return true;
     if (frame->fp_pushed)
         return false;
-    /* After a `sub` the top of the stack may hold a stale return address, which would mislead. */
+    /*
+     * HotSpot sets rbp without a push. After a `sub` the top of the stack may hold a stale return
+     * address, which would mislead.
+     */
     for (; at < offset; at++)
-        if (is_prologue(code, at) || is_sub_rsp(code, at))
+        if (is_mov_rsp_to_rbp(code, at) || is_sub_rsp(code, at))
             return false;
     return true;
 }
