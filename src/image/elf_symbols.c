@@ -1,6 +1,7 @@
 #include "image/elf_symbols.h"
 
 #include "base/search.h"
+#include "base/sort.h"
 
 struct elf_symbol {
     uint32_t name;
@@ -108,44 +109,26 @@ struct indexed_symbol {
     size_t number;
 };
 
-/* A radix sort: it keeps aliases in order, and takes a tenth of the time of qsort. */
-static void sort_by_start(struct elf_symbol_index *index)
-{
-    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
-    struct indexed_symbol *from = index->sorted.items;
-    struct indexed_symbol *to = xreallocarray(NULL, index->sorted.capacity, sizeof *to);
-    size_t count = index->sorted.count;
-    uint64_t differing = 0;
-    for (size_t i = 0; i < count; i++)
-        differing |= from[i].start ^ from[0].start;
-    for (unsigned shift = 0; shift < 64 && differing >> shift; shift += DIGIT_BITS) {
-        size_t next[DIGITS + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            next[(from[i].start >> shift) % DIGITS + 1]++;
-        for (size_t digit = 1; digit < DIGITS; digit++)
-            next[digit] += next[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            to[next[(from[i].start >> shift) % DIGITS]++] = from[i];
-        index->sorted.items = to;
-        to = from;
-        from = index->sorted.items;
-    }
-    free(to);
-}
-
 static void build_index(const struct symbol_table *table, struct elf_symbol_index *index)
 {
+    AUTO_VEC VEC(struct keyed) order = {0};
+    AUTO_FREE uint64_t *ends = xreallocarray(NULL, table->count + 1, sizeof *ends);
     for (size_t number = 0; number < table->count; number++) {
         struct symbol_candidate found;
         if (read_candidate(table, number, ELF_FUNCTIONS, &found) ||
-            read_candidate(table, number, ELF_VARIABLES, &found))
-            vec_push(&index->sorted,
-                     (struct indexed_symbol){found.start, found.start + found.size, number});
+            read_candidate(table, number, ELF_VARIABLES, &found)) {
+            vec_push(&order, (struct keyed){found.start, number});
+            ends[number] = found.start + found.size;
+        }
     }
-    sort_by_start(index);
+    /* It is stable, so aliases keep their order. */
+    sort_keyed(order.items, order.count);
+    vec_reserve(&index->sorted, order.count);
     uint64_t reach = 0;
-    vec_for_each (symbol, &index->sorted)
-        symbol->reach = reach = MAX(reach, symbol->reach);
+    vec_for_each (next, &order) {
+        reach = MAX(reach, ends[next->value]);
+        vec_push(&index->sorted, (struct indexed_symbol){next->key, reach, next->value});
+    }
 }
 
 void elf_symbol_index_deinit(struct elf_symbol_index *index)
