@@ -35,7 +35,8 @@ struct data_access {
 /* The name of its row in a report: the type's, or a reason in parentheses. */
 const char *data_access_label(const struct data_access *access);
 
-/* A phrase for --type-stat. */
+/* Its name in JSON, which scripts depend on, and a phrase for --type-stat. */
+const char *access_outcome_key(enum access_outcome outcome);
 const char *access_outcome_describe(enum access_outcome outcome);
 
 bool data_access_same_field(const struct data_access *a, const struct data_access *b);

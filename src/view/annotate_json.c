@@ -179,7 +179,7 @@ void view_layouts_json(const struct annotate_types *types, struct out *out)
     profile_accesses_count(types->accesses, types->event, samples);
     out_str(out, ", \"outcomes\": {");
     for (enum access_outcome outcome = 0; outcome < ACCESS_OUTCOME_COUNT; outcome++)
-        out_printf(out, "%s\"%s\": %" PRIu64, outcome ? ", " : "", access_outcome_describe(outcome),
+        out_printf(out, "%s\"%s\": %" PRIu64, outcome ? ", " : "", access_outcome_key(outcome),
                    samples[outcome]);
     out_printf(out, "}, \"left_out\": %zu, \"types\": [", types->layouts->count - types->shown);
     for (size_t i = 0; i < types->shown; i++) {

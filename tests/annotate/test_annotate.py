@@ -151,6 +151,10 @@ def test_reasons_are_separate_rows(listed):
     }  # fmt: skip
     statistics = hotline("report", "-stype", "--type-stat").stdout
     assert re.search(r"1 +20.00% +unknown: the code cannot be read", statistics)
+    outcomes = {key: n for key, n in annotate(data, "--data-type")["outcomes"].items() if n}
+    assert outcomes == dict.fromkeys(
+        ("typed", "not_memory", "stack", "no_debug_info", "no_code"), 1
+    )
 
 
 def test_layout(listed):
@@ -208,6 +212,9 @@ def test_missing_source_and_code_get_a_note(tmp_path):
     source = Path(shutil.copy(SOURCE, tmp_path))
     listed = Listed(tmp_path, source)
     listed.usual()
+    assert "newer than the binary" not in text("scan")
+    os.utime(source, (0, listed.path.stat().st_mtime + 2))
+    assert f"{source} is newer than the binary" in text("scan")
     Path("moved").mkdir()
     source.rename("moved/listed.c")
     assert f"Source file not found: {source}" in text("scan")
@@ -252,6 +259,7 @@ def test_members_nested_past_the_limit():
     assert (code[0]["type"], code[0]["field"]) == ("struct s24", ".".join("m" * 24))
 
 
+@pytest.mark.once
 def test_layout_past_the_limit():
     members = ",".join(f"m{n}" for n in range(100_001))
     Path("wide.c").write_text(
