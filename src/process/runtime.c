@@ -9,7 +9,8 @@ struct runtime {
 static const struct runtime RUNTIMES[] = {
     {"node",
      {"node", "nodejs", "libnode"},
-     "start Node.js under 'hotline record', or with --perf-prof --interpreted-frames-native-stack"},
+     "start Node.js under 'hotline record', or with --perf-prof --perf-basic-prof "
+     "--interpreted-frames-native-stack"},
     {"java",
      {"libjvm"},
      "start the JVM under 'hotline record', attach with 'hotline record -p', or give it Hotline's "
