@@ -25,12 +25,6 @@ struct leader {
     uint32_t shared; /* locations, with the path before it */
 };
 
-/* What a step needs of a location, packed so that the table stays in the cache. */
-struct location_step {
-    uint32_t first_label; /* of the frame at which the tree's direction enters it */
-    uint32_t frames_left;
-};
-
 struct call_tree {
     const struct profile *profile;
     enum call_direction direction;
@@ -41,8 +35,7 @@ struct call_tree {
     struct path previous;
     VEC(struct leader) leaders;
     struct u32s walking, path_children; /* a node's paths, and in an expansion each one's child */
-    struct location_step *steps;
-    uint32_t *child_of_label; /* the index plus 1 during an expansion; otherwise 0 */
+    uint32_t *child_of_label;           /* the index plus 1 during an expansion; otherwise 0 */
 };
 
 static uint32_t frame_label(const struct profile *profile, uint32_t frame, bool inlined)
@@ -57,16 +50,6 @@ static struct call_tree *create_empty(const struct table *table, enum call_direc
         .profile = table->profile, .direction = direction, .root.function = NO_ID};
     tree->child_of_label =
         xcalloc(FIRST_FUNCTION_LABEL + 2 * table->profile->functions.count, sizeof(uint32_t));
-
-    const struct profile *profile = table->profile;
-    tree->steps = xcalloc(profile->locations.count, sizeof *tree->steps);
-    for (size_t i = 0; i < profile->locations.count; i++) {
-        const struct profile_location *location = &profile->locations.items[i];
-        uint32_t last = location->frame_count - 1;
-        uint32_t entered = direction == CALL_TO_CALLEES ? last : 0;
-        tree->steps[i] = (struct location_step){
-            frame_label(profile, location->first_frame + entered, entered != last), last};
-    }
     return tree;
 }
 
@@ -79,7 +62,6 @@ void call_tree_destroy(struct call_tree *tree)
     vec_deinit(&tree->leaders);
     vec_deinit(&tree->walking);
     vec_deinit(&tree->path_children);
-    free(tree->steps);
     free(tree->child_of_label);
     free(tree);
 }
@@ -149,26 +131,44 @@ static struct call_tree *end_paths(struct call_tree *tree)
     return tree;
 }
 
+/* For a pass over a list of entries. */
+static PREFETCHER void prefetch_after(const struct profile *profile, const uint32_t *id,
+                                      const uint32_t *last)
+{
+    enum { DISTANCE = PROFILE_PREFETCH_DISTANCE };
+    const struct profile_entry *entries = profile->entries.items;
+    if (last - id < 3 * DISTANCE)
+        return;
+    __builtin_prefetch(&entries[id[3 * DISTANCE]]);
+    __builtin_prefetch(&profile->stacks.items[entries[id[2 * DISTANCE]].stack]);
+    profile_stack_prefetch(&profile->stacks.items[entries[id[DISTANCE]].stack]);
+}
+
 struct call_tree *call_tree_create(const struct table *table, enum call_direction direction)
 {
     struct call_tree *tree = create_empty(table, direction);
     vec_reserve(&tree->paths, table->entries.count);
-    const struct profile *profile = table->profile;
     vec_for_each (id, &table->entries) {
-        const uint32_t *ahead = id + MIN(PROFILE_PREFETCH_DISTANCE, vec_last(&table->entries) - id);
-        profile_stack_prefetch(&profile->stacks.items[profile->entries.items[*ahead].stack]);
+        prefetch_after(table->profile, id, vec_last(&table->entries));
         add_path(tree, *id, NO_ID);
     }
     return end_paths(tree);
 }
 
-struct call_tree *call_tree_create_for_row(const struct table *table, const struct table_row *row,
+struct call_tree *call_tree_create_for_row(const struct table *table,
+                                           const struct place_index *index,
+                                           const struct table_row *row,
                                            enum call_direction direction)
 {
     const struct profile *profile = table->profile;
     struct call_tree *tree = create_empty(table, direction);
     bool down = direction == CALL_TO_CALLEES;
-    vec_for_each (id, &table->entries) {
+    struct u32s entries = table->entries;
+    if (index)
+        entries = (struct u32s){index->entries + index->starts[row->place],
+                                index->starts[row->place + 1] - index->starts[row->place]};
+    vec_for_each (id, &entries) {
+        prefetch_after(profile, id, vec_last(&entries));
         if (table->entry_contexts[*id] != row->context ||
             (table->entry_accesses && table->entry_accesses[*id] != row->access))
             continue;
@@ -205,16 +205,12 @@ static inline uint32_t take_step(const struct call_tree *tree, struct path *path
     }
     if (!path->locations_left)
         return LABEL_END;
-    uint32_t id = *path->location;
+    const struct profile_location *location = &tree->profile->locations.items[*path->location];
     path->location += down ? -1 : 1;
     path->locations_left--;
-    struct location_step step = tree->steps[id];
-    if (step.frames_left) {
-        path->frames_left = step.frames_left;
-        path->frame =
-            tree->profile->locations.items[id].first_frame + (down ? step.frames_left : 0);
-    }
-    return step.first_label;
+    path->frames_left = location->frame_count - 1;
+    path->frame = location->first_frame + (down ? path->frames_left : 0);
+    return frame_label(tree->profile, path->frame, !down && path->frames_left);
 }
 
 static struct call_node node_for_label(uint32_t label)

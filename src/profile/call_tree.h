@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/table.h"
+#include "profile/place_index.h"
 
 enum call_direction { CALL_TO_CALLEES, CALL_TO_CALLERS };
 
@@ -30,8 +30,11 @@ struct call_tree *call_tree_create(const struct table *table, enum call_directio
 /*
  * The stacks that count for `row`, starting at the row's own frame. If the table is not
  * inclusive, there is nothing below that frame, so the way to callees starts at the stacks' roots.
+ * `index` is the table's, or NULL.
  */
-struct call_tree *call_tree_create_for_row(const struct table *table, const struct table_row *row,
+struct call_tree *call_tree_create_for_row(const struct table *table,
+                                           const struct place_index *index,
+                                           const struct table_row *row,
                                            enum call_direction direction);
 void call_tree_destroy(struct call_tree *tree);
 

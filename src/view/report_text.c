@@ -13,6 +13,7 @@ struct page {
     const struct table *table;
     uint64_t whole;
     bool has_graphs;
+    struct place_index index; /* made for the first graph of a row */
     VEC(const struct table_row *) shown;
     struct report_columns columns;
     size_t widths[COLUMN_COUNT]; /* in step with the columns */
@@ -179,12 +180,15 @@ static void write_graph(struct page *page, const struct table_row *row)
     if (!row && comments)
         out_str(page->out, "\n# Call graph, from the roots down:\n#\n");
 
-    /* A tree costs a pass over all stacks, and most rows are too small to show any of theirs. */
+    /* Most rows are too small to show any of their tree. */
     double threshold = graph.threshold;
     if (!row || graph.style == GRAPH_FRACTAL ||
         percent_of(row->total.period, page->whole) >= threshold) {
-        struct call_tree *tree = row ? call_tree_create_for_row(table, row, graph.direction)
-                                     : call_tree_create(table, graph.direction);
+        if (row && !page->index.starts)
+            place_index_init(&page->index, table);
+        struct call_tree *tree =
+            row ? call_tree_create_for_row(table, &page->index, row, graph.direction)
+                : call_tree_create(table, graph.direction);
         threshold = view_call_graph(table->profile, tree, &graph, page->whole,
                                     row ? ROW_GRAPH_INDENT : 0, page->out);
         call_tree_destroy(tree);
@@ -274,6 +278,7 @@ static void write_event(const struct profile *profile, uint32_t id,
         write_graph(&page, NULL);
     out_char(out, '\n');
 
+    place_index_deinit(&page.index);
     vec_deinit(&page.shown);
     out_deinit(&page.text);
     table_destroy(table);

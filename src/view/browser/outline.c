@@ -118,7 +118,7 @@ static struct call_tree *get_tree(struct outline *outline, const struct table_ro
     uint64_t key = (uintptr_t)row + direction;
     if (!map_find(&outline->trees, key))
         map_set_pointer(&outline->trees, key,
-                        call_tree_create_for_row(outline->table, row, direction));
+                        call_tree_create_for_row(outline->table, NULL, row, direction));
     return map_get_pointer(&outline->trees, key);
 }
 
