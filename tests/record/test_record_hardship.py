@@ -32,6 +32,7 @@ from support.recording import (
     record,
     serving,
     spinning,
+    summary,
     wait_until,
 )
 
@@ -127,6 +128,13 @@ def test_what_a_stopped_recorder_misses_is_counted(workload):
         server.process.send_signal(signal.SIGCONT)
         result = finish(server.process)
     assert 200 < result.lost < 4400 * (time.monotonic() - started)
+    assert report()["quality"]["lost_samples"] == result.lost
+
+
+def test_in_a_flood_every_occurrence_is_a_sample_or_a_loss(workload):
+    flags = ("-e", "page-faults:u", "-c", 1, "-m", "128K")
+    result = summary(hotline("record", *flags, workload, "faults", 0, 10000).stderr)
+    assert 10000 <= result.samples + result.lost < 10500
     assert report()["quality"]["lost_samples"] == result.lost
 
 
