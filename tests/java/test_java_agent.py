@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from support import build_program, hotline, run
+from support import build_program, folded, hotline, in_order, run, share
 from support.java import AGENT, HOT_FLAGS, SOURCES, serving_hot, system_jdk, whole_share
 from support.recording import wait_until
-from support.stalls import ROOMY_RING
+from support.stalls import HUGE_RING, ROOMY_RING
 from support.stock_perf import injected_stacks, record_and_inject
 
 
@@ -25,6 +25,18 @@ def test_it_serves_stock_perf(each_java):
     record_and_inject("-F", "500", "--call-graph", "dwarf", *ROOMY_RING, *command)
     hotline("jitdump", "check", only_dump())
     assert whole_share(injected_stacks()) >= 0.95
+
+
+@pytest.mark.once
+def test_frame_pointers_alone_reach_the_threads_start(each_java):
+    """C2 starts a method that calls nothing with a store of rbp, not a push."""
+    flags = (f"-agentpath:{AGENT}=dir=.,frame-pointers", "-XX:+PreserveFramePointer", "-Xbatch")
+    hotline("record", "--no-jit", *HUGE_RING, *each_java, *flags, "Hot", 300)
+    stacks = folded("perf.data", "--no-inline")
+    whole = share(
+        stacks, lambda s: in_order(s, "start_thread", "call_stub"), lambda s: "Hot." in s[-1]
+    )
+    assert whole >= 0.9
 
 
 def test_a_folder_that_is_absent_does_not_stop_the_jvm(java):

@@ -1,7 +1,6 @@
 /* The JVM agent's unwind data for pieces of code, as Hotline's own unwinder reads it. */
 #include "unit.h"
 
-#include "base/hash.h"
 #include "jit/records.h"
 #include "unwind/cfi.h"
 
@@ -109,9 +108,11 @@ static void test_sizes_agree_with_zydis(void **state)
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     size_t compared = 0;
-    for (uint64_t i = 1; i < 300000; i++) {
-        uint64_t words[] = {hash_u64(i), hash_u64(~i)};
+    for (uint64_t i = 1, seed = 1; i < 300000; i++) {
+        uint64_t words[2];
         uint8_t *code = (uint8_t *)words;
+        for (size_t at = 0; at < sizeof words; at++)
+            code[at] = (uint8_t)random_below(&seed, 256);
         if (i % 8 < sizeof starts)
             code[0] = starts[i % 8];
         ZydisDecodedInstruction theirs;

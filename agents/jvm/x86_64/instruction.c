@@ -91,6 +91,8 @@ static char take_vector_opcode(struct decoder *decoder, int map, struct instruct
 {
     uint8_t opcode = take_byte(decoder);
     instruction->opcode = OPCODE_VECTOR;
+    if (map == 0)
+        return 'x';
     if (map == 1)
         return two_byte_operands[opcode];
     return map == 3 ? 'B' : 'm';
