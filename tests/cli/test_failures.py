@@ -81,7 +81,12 @@ def test_a_file_that_was_not_finished_is_removed(inputs, command):
 
 @pytest.mark.parametrize(
     "command",
-    ["record -o out true", "stat record -o out true", "stat -o out true", "inject --jit -o out"],
+    [
+        "record --no-jit -o out true",
+        "stat record -o out true",
+        "stat -o out true",
+        "inject --jit -o out",
+    ],
 )
 def test_a_recorder_names_the_file_that_it_cannot_write(inputs, command):
     result = hotline(*command.split(), preexec_fn=limit_file_size, status=1)
