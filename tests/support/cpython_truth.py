@@ -5,7 +5,7 @@ instruction that has a type, the registers give the address, the claimed offset 
 the object, and what the object says of itself (its `ob_type`, or the like) must agree. Nothing here
 reads DWARF. Each instruction's share of right answers is weighted by its samples.
 
-    PYTHONPATH=tests python3 -m support.cpython_truth perf.data SCRIPT
+    PYTHONPATH=tests /usr/bin/python3 -m support.cpython_truth perf.data SCRIPT
 """
 
 import contextlib
