@@ -39,7 +39,12 @@ def test_interpreted_callers_lead_on_to_the_native_start(each_java):
     flags = ("-F", "8000", "--call-graph", "auto,8192", *HUGE_RING)
     hotline("record", *flags, *each_java, *HOT_FLAGS, excluded, "Hot", 600)
     chain = ("start_thread", "call_stub", "Hot.outer", "Interpreter", "Hot.hot")
-    assert share(folded(), lambda s: in_order(s, *chain), lambda s: "Hot.hot" in s) >= 0.95
+
+    def is_warm(stack):
+        """At first all four callers are interpreted."""
+        return "Hot.hot" in stack and stack.count("Interpreter") < 4
+
+    assert share(folded(), lambda stack: in_order(stack, *chain), is_warm) >= 0.95
 
 
 @pytest.mark.once
