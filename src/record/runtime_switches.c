@@ -150,6 +150,13 @@ static void switch_node(struct runtime_switches *switches)
 static void switch_jvm(struct runtime_switches *switches)
 {
     AUTO_FREE char *agent = reach_agent(switches, "jvm", JVM_AGENT);
+    if (!agent && launch_names_program(&switches->launch, "java") &&
+        !launch_mentions(&switches->launch, JVM.asks)) {
+        struct error error;
+        AUTO_FREE char *path = agent_path_find("jvm", JVM_AGENT, &error);
+        if (!path)
+            warnings_add(switches->warnings, "Java code will have no names: %s", error.message);
+    }
     if (!agent || !take_on(switches, &JVM))
         return;
     const char *dumps = switches->folder.dumps;

@@ -1,11 +1,12 @@
 """JVMs that `hotline record` starts."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
-from support import folded, hotline, in_order, report, rows, share
+from support import HOTLINE, folded, hotline, in_order, report, rows, run, share
 from support.java import HOT_FLAGS, SOURCES, whole_share
 from support.runtimes import commonest_line
 from support.stalls import HUGE_RING, NO_STACKS
@@ -24,6 +25,13 @@ def test_stacks_lines_and_inlined_methods(each_java):
     line = source[: source.index("// the hot line")].count("\n") + 1
     assert commonest_line("perf.data", "Hot.hot") == f"Hot.java:{line}"
     assert [path.name for path in Path().iterdir()] == ["perf.data"]
+
+
+def test_a_program_without_its_agent_says_so(java):
+    alone = Path(shutil.copy(HOTLINE, ".")).absolute()
+    messages = run(alone, "record", java[0], "-version").stderr
+    assert "Java code will have no names: libhotline-jvm.so" in messages
+    assert "Java" not in run(alone, "record", "true").stderr
 
 
 @pytest.mark.once
