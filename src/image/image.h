@@ -69,6 +69,7 @@ struct image {
     const char *path; /* as `script` prints it */
     const char *name; /* the `dso` of a report */
     struct build_id build_id;
+    bool lacks_inlines; /* It is known that image_find_sources gives only lines. */
 };
 
 /* `offsets` rise. Every result is filled. */

@@ -197,6 +197,7 @@ static bool add_record(struct jit_dump *dump, const struct jit_record *record, u
     case JIT_INLINE_INFO:
         *map_insert(&dump->waiting_inlines, record->inline_info.address, NULL) = offset;
         dump->evidence.below_bias = true;
+        dump->image->lacks_inlines = false;
         return false;
     case JIT_UNWINDING_INFO:
         start_batch(dump, &record->unwinding_info, offset);
@@ -325,6 +326,7 @@ struct jit_dump *jit_dump_create(const char *path, struct jit_input input,
     static const struct jit_source_ops ops = {read_function, read_lines, line_bias, destroy};
     struct jit_dump *dump = xcalloc(1, sizeof *dump);
     dump->image = jit_image_create(path, &ops, dump, warnings);
+    dump->image->lacks_inlines = true;
     dump->warnings = warnings;
     dump->scanner.input = input;
     dump->evidence.producer_adds_bias = strstr(path, "/llvm-IR-jit-") != NULL;

@@ -50,7 +50,7 @@ static void ask_image(void *context, size_t index, unsigned worker)
                                ? symbol[-1].name
                                : symbol_demangle(symbol->raw_name, &task->arena);
     }
-    if (task->image && (options->inlines || options->lines)) {
+    if (task->image && (options->lines || (options->inlines && !task->image->lacks_inlines))) {
         task->sources = xcalloc(task->count, sizeof *task->sources);
         image_find_sources(task->image, offsets, task->count,
                            task->count < PARALLEL_LOCATIONS ? 1 : options->jobs, task->sources);
