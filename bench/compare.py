@@ -161,7 +161,9 @@ def main() -> int:
     parser.add_argument("--inputs", type=Path, default=ROOT / "build" / "bench")
     parser.add_argument("--peers", type=Path, default=ROOT / "build" / "peers")
     parser.add_argument("--seconds", type=float, default=4, help="for each tool on each job")
-    parser.add_argument("--only", default="", help="jobs whose title holds this; or agreement, or scaling")
+    parser.add_argument(
+        "--only", default="", help="jobs whose title holds this; or agreement, or scaling"
+    )
     arguments = parser.parse_args()
     os.environ["PATH"] += f":{arguments.peers.resolve() / 'bin'}"
     os.environ.pop("DEBUGINFOD_URLS", None)
