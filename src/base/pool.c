@@ -4,7 +4,6 @@
 #include "base/vec.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -24,6 +23,52 @@ unsigned pool_default_jobs(void)
     return (unsigned)MIN(CPU_COUNT(&allowed), POOL_MAX_JOBS);
 }
 
+static bool spreads_threads;
+
+void pool_spread_threads(void)
+{
+    spreads_threads = true;
+}
+
+struct launch {
+    void *(*function)(void *);
+    void *argument;
+    cpu_set_t allowed;
+};
+
+static void *run_launched(void *argument)
+{
+    struct launch launch = *(struct launch *)argument;
+    free(argument);
+    sched_setaffinity(0, sizeof launch.allowed, &launch.allowed);
+    return launch.function(launch.argument);
+}
+
+static bool start_elsewhere(pthread_t *thread, void *(*function)(void *), void *argument)
+{
+    cpu_set_t others;
+    int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof others, &others) != 0 || CPU_COUNT(&others) < 2)
+        return false;
+    struct launch *launch = xmalloc(sizeof *launch);
+    *launch = (struct launch){function, argument, others};
+    CPU_CLR(here, &others);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    bool started = pthread_attr_setaffinity_np(&attributes, sizeof others, &others) == 0 &&
+                   pthread_create(thread, &attributes, run_launched, launch) == 0;
+    pthread_attr_destroy(&attributes);
+    if (!started)
+        free(launch);
+    return started;
+}
+
+bool pool_start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
+{
+    return (spreads_threads && start_elsewhere(thread, function, argument)) ||
+           pthread_create(thread, NULL, function, argument) == 0;
+}
+
 static void *work(void *argument)
 {
     struct run *run = argument;
@@ -40,7 +85,7 @@ void pool_run(unsigned jobs, size_t count, pool_task *task, void *context)
     size_t wanted = MIN(MIN((size_t)jobs, count), (size_t)POOL_MAX_JOBS);
     size_t started = 0;
     /* If a thread cannot start, the others do its share. */
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, work, &run) == 0)
+    while (started + 1 < wanted && pool_start_thread(&threads[started], work, &run))
         started++;
     work(&run);
     while (started)

@@ -3,10 +3,22 @@
 
 #include "base/out.h"
 
+#include <pthread.h>
+
 enum { POOL_MAX_JOBS = 256 };
 
 /* The number of CPUs that this process may run on. */
 unsigned pool_default_jobs(void);
+
+/*
+ * From now on, a thread starts on another CPU than its creator's, and is free to move after that.
+ * Left alone, the kernel often has the two share one for 20 ms while others idle. It is not for a
+ * recorder, which would push its threads in beside the profiled program.
+ */
+void pool_spread_threads(void);
+
+/* For work that goes on beside a pool's. The caller joins the thread. */
+bool pool_start_thread(pthread_t *thread, void *(*function)(void *), void *argument);
 
 /*
  * Calls `task` for each index below `count` on up to `jobs` threads, the caller's included, and

@@ -2,29 +2,8 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
-
-static void (*_Atomic last_act)(void);
-
-void before_out_of_memory_exit(void (*function)(void))
-{
-    last_act = function;
-}
-
-static void *allocated(void *memory)
-{
-    if (!memory) {
-        void (*function)(void) = last_act;
-        if (function)
-            function();
-        fputs("hotline: out of memory\n", stderr);
-        _exit(1);
-    }
-    return memory;
-}
 
 void close_indirect(const int *fd)
 {
@@ -33,48 +12,6 @@ void close_indirect(const int *fd)
         close(*fd);
         errno = saved;
     }
-}
-
-void *xmalloc(size_t size)
-{
-    return allocated(malloc(size ? size : 1));
-}
-
-void *xcalloc(size_t count, size_t size)
-{
-    return allocated(calloc(count ? count : 1, size ? size : 1));
-}
-
-void *xcalloc_table(size_t count, size_t size)
-{
-    void *table = xreallocarray(NULL, count, size);
-    explicit_bzero(table, count * size); /* A compiler would turn memset into calloc again. */
-    return table;
-}
-
-void *xreallocarray(void *old, size_t count, size_t size)
-{
-    return allocated(reallocarray(old, count ? count : 1, size ? size : 1));
-}
-
-char *xstrdup(const char *text)
-{
-    return allocated(strdup(text));
-}
-
-char *xstrndup(const char *text, size_t limit)
-{
-    return allocated(strndup(text, limit));
-}
-
-char *xasprintf(const char *format, ...)
-{
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    return allocated(length < 0 ? NULL : text);
 }
 
 bool str_ends_with(const char *text, const char *suffix)

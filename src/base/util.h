@@ -1,5 +1,7 @@
-/* Small macros that every module uses, and allocation that does not return on failure. */
+/* Small macros and functions that every module uses. */
 #pragma once
+
+#include "base/heap.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -41,20 +43,6 @@ static inline void free_indirect(void *pointer_to_pointer)
 }
 
 void close_indirect(const int *fd);
-
-/* These end the program with status 1 when memory runs out. Check sizes from files first. */
-void *xmalloc(size_t size) __attribute__((malloc, returns_nonnull));
-void *xcalloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
-/* For a hash table, whose every page is read before it is written. Fresh pages would each fault
- * twice, the second time with an interrupt on every core, so they are written here. */
-void *xcalloc_table(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
-void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((malloc, returns_nonnull));
-char *xstrndup(const char *text, size_t limit) __attribute__((malloc, returns_nonnull));
-char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((malloc, returns_nonnull));
-
-/* Has `function` called before they do so; NULL for none. It must not allocate. */
-void before_out_of_memory_exit(void (*function)(void));
 
 static inline bool str_equal(const char *a, const char *b)
 {

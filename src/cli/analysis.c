@@ -4,7 +4,6 @@
 #include "cli/filters.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -85,21 +84,13 @@ bool analysis_inspect(const struct analysis_args *args, const struct profile *pr
     return filters_check(profile, error);
 }
 
-/* Each pass frees what the next allocates again. Giving that back to the kernel in between costs
- * a page fault for every page, and an interrupt on every core. */
-static void keep_freed_memory(void)
-{
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 256 << 20);
-    mallopt(M_TOP_PAD, 16 << 20);
-}
-
 struct profile *analysis_load(struct analysis_args *args, const struct command_help *command,
                               int *status)
 {
     if (!analysis_args_finish(args, command, status))
         return NULL;
-    keep_freed_memory();
+    heap_keep_freed();
+    pool_spread_threads();
     args->profile.progress = true;
     struct error error;
     struct profile *profile =

@@ -3,9 +3,9 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/interner.h"
+#include "base/pool.h"
 #include "image/symbol_match.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -123,7 +123,7 @@ void kallsyms_start_reading(struct kallsyms *table)
     /* Growing would copy the text, and leave the old copies resident. */
     out_reserve(&table->read, USUAL_TEXT_SIZE);
     table->reads_ahead = true;
-    table->has_reader = pthread_create(&table->reader, NULL, read_ahead, table) == 0;
+    table->has_reader = pool_start_thread(&table->reader, read_ahead, table);
     if (!table->has_reader)
         table->reads_ahead = false;
 }

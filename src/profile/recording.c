@@ -4,6 +4,8 @@
 #include "image/embed.h"
 #include "perfdata/embedded.h"
 
+enum { MANY_SAMPLES = 50000 };
+
 struct recording *recording_create(struct perf_reader *reader,
                                    const struct profile_options *options, struct warnings *warnings)
 {
@@ -95,6 +97,8 @@ bool recording_advance(struct recording *recording, int wait_ms, struct error *e
     recording->batch = perf_reader_next(recording->reader, wait_ms, error);
     if (!recording->batch)
         return false;
+    if (recording->info->record_counts[PERF_RECORD_SAMPLE] >= MANY_SAMPLES)
+        heap_expect_growth();
     vec_for_each (side, &recording->batch->sides) {
         if (side->kind != PERF_SIDE_EMBEDDED)
             timeline_apply(recording->timeline, side);

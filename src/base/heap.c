@@ -1,0 +1,102 @@
+#include "base/heap.h"
+
+#include "base/util.h"
+
+#include <malloc.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { LARGE_BLOCK = 256 << 10, GROWTH_STEP = 16 << 20 };
+
+static bool keeps_freed;
+static atomic_bool wants_huge_pages;
+static void (*_Atomic last_act)(void);
+
+void before_out_of_memory_exit(void (*function)(void))
+{
+    last_act = function;
+}
+
+static void *allocated(void *memory)
+{
+    if (!memory) {
+        void (*function)(void) = last_act;
+        if (function)
+            function();
+        fputs("hotline: out of memory\n", stderr);
+        _exit(1);
+    }
+    return memory;
+}
+
+/* A block near the end of the heap takes the rest along: only untouched pages become huge. */
+static void *advised(void *block, size_t size)
+{
+    if (LIKELY(size < LARGE_BLOCK) || !wants_huge_pages)
+        return block;
+    uintptr_t start = (uintptr_t)block & -(uintptr_t)getpagesize();
+    uintptr_t end = (uintptr_t)block + size;
+    uintptr_t heap_end = (uintptr_t)sbrk(0);
+    if (heap_end - end < 2 * GROWTH_STEP)
+        end = heap_end;
+    madvise((void *)start, end - start, MADV_HUGEPAGE);
+    return block;
+}
+
+void *xmalloc(size_t size)
+{
+    return advised(allocated(malloc(size ? size : 1)), size);
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+    return advised(allocated(calloc(count ? count : 1, size ? size : 1)), count * size);
+}
+
+void *xcalloc_table(size_t count, size_t size)
+{
+    void *table = xreallocarray(NULL, count, size);
+    explicit_bzero(table, count * size); /* A compiler would turn memset into calloc again. */
+    return table;
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+    return advised(allocated(reallocarray(old, count ? count : 1, size ? size : 1)), count * size);
+}
+
+char *xstrdup(const char *text)
+{
+    return allocated(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t limit)
+{
+    return allocated(strndup(text, limit));
+}
+
+char *xasprintf(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return allocated(length < 0 ? NULL : text);
+}
+
+void heap_keep_freed(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    mallopt(M_TOP_PAD, GROWTH_STEP);
+    keeps_freed = true;
+}
+
+void heap_expect_growth(void)
+{
+    wants_huge_pages = keeps_freed;
+}
