@@ -32,17 +32,19 @@ static void *allocated(void *memory)
     return memory;
 }
 
+void heap_prefer_huge_pages(void *block, size_t size)
+{
+    size_t misalignment = (uintptr_t)block % (size_t)getpagesize();
+    madvise((char *)block - misalignment, size + misalignment, MADV_HUGEPAGE);
+}
+
 /* A block near the end of the heap takes the rest along: only untouched pages become huge. */
 static void *advised(void *block, size_t size)
 {
     if (LIKELY(size < LARGE_BLOCK) || !wants_huge_pages)
         return block;
-    uintptr_t start = (uintptr_t)block & -(uintptr_t)getpagesize();
-    uintptr_t end = (uintptr_t)block + size;
-    uintptr_t heap_end = (uintptr_t)sbrk(0);
-    if (heap_end - end < 2 * GROWTH_STEP)
-        end = heap_end;
-    madvise((void *)start, end - start, MADV_HUGEPAGE);
+    size_t to_heap_end = (uintptr_t)sbrk(0) - (uintptr_t)block;
+    heap_prefer_huge_pages(block, to_heap_end - size < 2 * GROWTH_STEP ? to_heap_end : size);
     return block;
 }
 

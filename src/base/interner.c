@@ -25,6 +25,29 @@ static struct interner_slot *probe(const struct interner *interner, uint32_t has
     }
 }
 
+static const struct bytes *likely_key(const struct interner *interner, uint32_t hash)
+{
+    if (!interner->capacity)
+        return NULL;
+    const struct interner_slot *slot = &interner->slots[hash & (interner->capacity - 1)];
+    return slot->hash == hash && slot->id_plus_one ? &interner->keys.items[slot->id_plus_one - 1]
+                                                   : NULL;
+}
+
+void interner_prefetch_place(const struct interner *interner, uint32_t hash)
+{
+    const struct bytes *key = likely_key(interner, hash);
+    if (key)
+        __builtin_prefetch(key);
+}
+
+void interner_prefetch_bytes(const struct interner *interner, uint32_t hash)
+{
+    const struct bytes *key = likely_key(interner, hash);
+    for (size_t offset = 0; key && offset < key->size + CACHE_LINE; offset += CACHE_LINE)
+        __builtin_prefetch(key->data + MIN(offset, key->size));
+}
+
 void interner_slots_reserve(struct interner_slot **slots, size_t *capacity, size_t count)
 {
     if (LIKELY(count * 2 <= *capacity))

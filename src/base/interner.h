@@ -35,12 +35,18 @@ uint32_t interner_add(struct interner *interner, const void *key, size_t size);
 uint32_t interner_add_hashed(struct interner *interner, const void *key, size_t size,
                              uint64_t hash);
 
-/* Some time before adding a key with this hash. */
-static PREFETCHER void interner_prefetch(const struct interner *interner, uint64_t hash)
+/*
+ * Finding a key reads its slot, then its place, then its bytes. These fetch one each ahead of time,
+ * and each is for some time after the one before.
+ */
+static PREFETCHER void interner_prefetch_slot(const struct interner *interner, uint32_t hash)
 {
     if (interner->capacity)
-        __builtin_prefetch(&interner->slots[(uint32_t)hash & (interner->capacity - 1)]);
+        __builtin_prefetch(&interner->slots[hash & (interner->capacity - 1)]);
 }
+
+void interner_prefetch_place(const struct interner *interner, uint32_t hash);
+void interner_prefetch_bytes(const struct interner *interner, uint32_t hash);
 
 /* The key's id, or NO_ID. */
 uint32_t interner_find(const struct interner *interner, const void *key, size_t size);

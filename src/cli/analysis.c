@@ -124,6 +124,8 @@ int analysis_finish(struct profile *profile, struct out *out)
     if (!written && out->owns_fd && lstat(out->name, &file) == 0 && S_ISREG(file.st_mode))
         unlink(out->name);
     warnings_print(profile->warnings);
-    profile_destroy(profile);
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    profile_destroy(profile); /* Otherwise the exit that follows frees it, and faster. */
+#endif
     return written ? STATUS_OK : command_failed(&error);
 }

@@ -68,6 +68,6 @@ struct profile *analysis_load(struct analysis_args *args, const struct command_h
 bool analysis_open_output(const struct analysis_args *args, const char *path, struct out *out,
                           struct error *error);
 
-/* Flushes `out`, prints the profile's warnings, destroys it, and gives the exit status. A file
- * that could not be written in full is removed. */
+/* Flushes `out`, prints the profile's warnings, takes the profile over, and gives the exit status.
+ * A file that could not be written in full is removed. */
 int analysis_finish(struct profile *profile, struct out *out);

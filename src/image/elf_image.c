@@ -88,12 +88,15 @@ static void find_symbols(struct image *image, const uint64_t *offsets, size_t co
         return;
     struct binary *binary = get_binary(image);
     for (struct run run = {0}; binary && next_run(native, offsets, count, &run);) {
-        AUTO_FREE struct image_symbol *found = xcalloc(run.count, sizeof *found);
+        /* Embedded names win, so only without any can the answers go straight to their place. */
+        AUTO_FREE struct image_symbol *apart =
+            native->embedded->symbols.count ? xcalloc(run.count, sizeof *apart) : NULL;
+        struct image_symbol *known = symbols + run.first, *found = apart ? apart : known;
         binary_find_symbols(binary, ELF_FUNCTIONS, run.addresses.items, run.count, found);
         for (size_t i = 0; i < run.count; i++) {
-            found[i].start += run.bias;
-            if (found[i].raw_name && !symbols[run.first + i].raw_name)
-                symbols[run.first + i] = found[i];
+            found[i].start += found[i].raw_name ? run.bias : 0;
+            if (apart && !known[i].raw_name)
+                known[i] = found[i];
         }
     }
 }

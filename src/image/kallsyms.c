@@ -112,8 +112,13 @@ struct kallsyms *kallsyms_open(const char *path, bool unedited, struct error *er
 static void *read_ahead(void *argument)
 {
     struct kallsyms *table = argument;
-    while (table->reads_ahead && !table->past_ordered && read_more(table)) {
-    }
+    /* What follows the code is seldom asked for, and can be half of the table. */
+    static const char last_wanted[] = " _etext\n";
+    for (size_t seen = 0; table->reads_ahead && !table->past_ordered && read_more(table);
+         seen = table->ordered)
+        if (memmem(table->text.data + seen, table->text.size - seen, last_wanted,
+                   strlen(last_wanted)))
+            break;
     table->reads_ahead = false;
     return NULL;
 }
@@ -121,7 +126,7 @@ static void *read_ahead(void *argument)
 void kallsyms_start_reading(struct kallsyms *table)
 {
     /* Growing would copy the text, and leave the old copies resident. */
-    out_reserve(&table->read, USUAL_TEXT_SIZE);
+    heap_prefer_huge_pages(out_reserve(&table->read, USUAL_TEXT_SIZE), USUAL_TEXT_SIZE);
     table->reads_ahead = true;
     table->has_reader = pool_start_thread(&table->reader, read_ahead, table);
     if (!table->has_reader)

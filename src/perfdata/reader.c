@@ -236,11 +236,15 @@ const struct perf_batch *perf_reader_next(struct perf_reader *reader, int wait_m
     return &reader->batch;
 }
 
-void perf_reader_release_pages(const struct perf_reader *reader)
+void perf_reader_release_pages(const struct perf_reader *reader, unsigned part, unsigned parts)
 {
-    vec_for_each (block, &reader->blocks)
-        if (block->mapped)
-            madvise((void *)block->bytes.data, block->bytes.size, MADV_DONTNEED);
+    const size_t huge_page = 2 << 20;
+    vec_for_each (block, &reader->blocks) {
+        size_t share = ALIGN_UP(block->bytes.size / parts + 1, huge_page), start = part * share;
+        if (block->mapped && start < block->bytes.size)
+            madvise((void *)(block->bytes.data + start), MIN(share, block->bytes.size - start),
+                    MADV_DONTNEED);
+    }
 }
 
 const struct perf_batch *perf_reader_batch(const struct perf_reader *reader)

@@ -83,8 +83,8 @@ enum { PERF_READ_ALL = -1 };
  */
 const struct perf_batch *perf_reader_next(struct perf_reader *reader, int wait_ms,
                                           struct error *error);
-/* Gives back the memory that a mapped input takes up. Its records stay readable, at a cost. */
-void perf_reader_release_pages(const struct perf_reader *reader);
+/* Gives back a share of the memory of a mapped input. Its records stay readable, at a cost. */
+void perf_reader_release_pages(const struct perf_reader *reader, unsigned part, unsigned parts);
 /* The batch that perf_reader_next gave last. */
 const struct perf_batch *perf_reader_batch(const struct perf_reader *reader);
 

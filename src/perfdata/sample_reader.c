@@ -135,12 +135,12 @@ static void apply_rise(const struct counter_rise *rise, struct perf_sample *samp
 
 /*
  * The scan has long pushed the records out of the cache. After a small record, this keeps some way
- * ahead. A large one holds a stack, which is used from its start and has its size at the end, and
- * the next is probably like it.
+ * ahead. A large one holds a stack, which has its size at the end, and the next is probably like
+ * it. The unwinder fetches the stack itself.
  */
 static PREFETCHER void prefetch_after(const uint8_t *record, size_t size, const uint8_t *end)
 {
-    enum { DISTANCE = 2048, MOST = 8192 };
+    enum { DISTANCE = 2048, MOST = 512 };
     size_t left = (size_t)(end - record);
     size_t distance = MAX(size, (size_t)DISTANCE);
     if (left < distance + size)

@@ -2,7 +2,7 @@
 
 #include "base/interner.h"
 
-enum { RECENT_COUNT = 8192, MAX_IMAGE_RULES = 1 << 17 };
+enum { RECENT_COUNT = 8192, MAX_IMAGE_RULES = 1 << 17, LINES_PER_FRAME = 6 };
 
 /* The answer for one address in one process. */
 struct recent {
@@ -21,6 +21,7 @@ struct unwinder {
     const struct address_space *space;
     uint64_t time;
     uint32_t epoch;
+    uintptr_t ahead, ahead_end; /* what is still to prefetch of the next sample */
     /* By image and offset, so that all processes that map a file share its rules. */
     struct interner image_keys;
     VEC(struct unwind_rule) image_rules;
@@ -101,11 +102,21 @@ static void fill_recent(struct unwinder *unwinder, struct recent *recent, uint64
         recent->rule = file_rule(unwinder, place, interrupted);
 }
 
+/* A few lines with each frame: the CPU drops most prefetches that come in a burst. */
+static PREFETCHER void prefetch_next_stack(struct unwinder *unwinder)
+{
+    if (unwinder->ahead >= unwinder->ahead_end)
+        return;
+    for (int i = 0; i < LINES_PER_FRAME; i++, unwinder->ahead += CACHE_LINE)
+        __builtin_prefetch((const void *)unwinder->ahead);
+}
+
 static bool find_rule(void *context, uint64_t address, bool interrupted, struct unwind_rule *rule)
 {
     struct unwinder *unwinder = context;
     if (!unwinder->space)
         return false;
+    prefetch_next_stack(unwinder);
     uint32_t space = unwinder->space->id;
     struct recent *recent = &unwinder->recent[hash_mix(address, space) % RECENT_COUNT];
     if (UNLIKELY(recent->address != address || recent->space != space ||
@@ -142,5 +153,9 @@ const struct unwind_result *unwinder_walk(struct unwinder *unwinder,
             input.fp_chain_size = sample->chain_size - i - 1;
         }
     }
+    /* The next record usually follows this one, and is like it. */
+    size_t record_size = sample->record ? perf_record_header(sample->record, false).size : 0;
+    unwinder->ahead = (uintptr_t)sample->stack.data + record_size;
+    unwinder->ahead_end = unwinder->ahead + sample->stack.size;
     return unwinder_resume(unwinder, space, sample->time, input);
 }

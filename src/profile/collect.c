@@ -4,8 +4,9 @@
 
 enum {
     THREAD_CACHE_SIZE = 1024,
-    PREFETCH_DISTANCE = 12,
+    PREFETCH_DISTANCE = 6,
     CHUNKS_PER_ROUND = 8,
+    RESERVED_ENTRIES = 1 << 18,
     SPARE_DRAFTS = 32, /* let the others go on while one worker is off its CPU */
 };
 
@@ -63,8 +64,9 @@ static struct worker *worker_create(const struct collection *collection)
 {
     struct worker *worker = xcalloc(1, sizeof *worker);
     worker->samples = perf_sample_reader_create(collection->recording->reader);
-    worker->locator = locator_create(collection->builder->locations,
-                                     collection->recording->timeline, collection->first_image);
+    worker->locator =
+        locator_create(collection->builder->locations, collection->recording->timeline,
+                       collection->first_image, recording_sample_count(collection->recording));
     worker->stacks = stack_reader_create(collection->recording, worker->locator);
     worker->event_totals =
         xcalloc(collection->recording->info->events.count, sizeof(struct totals));
@@ -187,11 +189,18 @@ static void draft_chunk(void *context, size_t index, unsigned number, unsigned s
     progress_step(&collection->progress);
 }
 
+static uint32_t hash_ahead(const struct draft *draft, size_t index)
+{
+    return draft->stacks.items[MIN(index, draft->stacks.count - 1)].hash;
+}
+
 static void intern_stacks(struct interner *stacks, struct draft *draft)
 {
     const uint32_t *key = draft->keys.items;
-    for (size_t i = 0, count = draft->stacks.count; i < count; i++) {
-        interner_prefetch(stacks, draft->stacks.items[MIN(i + PREFETCH_DISTANCE, count - 1)].hash);
+    for (size_t i = 0; i < draft->stacks.count; i++) {
+        interner_prefetch_slot(stacks, hash_ahead(draft, i + 3 * PREFETCH_DISTANCE));
+        interner_prefetch_place(stacks, hash_ahead(draft, i + 2 * PREFETCH_DISTANCE));
+        interner_prefetch_bytes(stacks, hash_ahead(draft, i + PREFETCH_DISTANCE));
         struct draft_stack stack = draft->stacks.items[i];
         draft->entries.items[i].stack =
             interner_add_hashed(stacks, key, stack.length * sizeof *key, stack.hash);
@@ -294,6 +303,9 @@ void builder_collect(struct builder *builder, struct recording *recording)
         vec_push(&builder->images, image_store_get(recording->images, id));
     vec_push(&profile->recordings, recording->reader);
 
+    /* Growing would copy them. What stays unused is never touched. */
+    vec_reserve(&builder->entries.entries,
+                MIN(recording_sample_count(recording), (uint64_t)RESERVED_ENTRIES));
     progress_init(&collection.progress, profile->options.progress ? "Reading samples" : NULL,
                   chunk_count);
     read_chunks(&collection, jobs, slots);

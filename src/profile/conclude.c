@@ -90,6 +90,15 @@ static void limit_stacks(struct profile *profile)
                 (struct profile_stack){stack->locations, stack->sampled, (uint32_t)limit, true};
 }
 
+/* By location. It fits in the cache, which the locations and their symbols do not. */
+static bool *find_named(const struct profile *profile)
+{
+    bool *is_named = xcalloc(profile->locations.count, sizeof *is_named);
+    for (size_t i = 0; i < profile->locations.count; i++)
+        is_named[i] = profile->symbols.items[profile->locations.items[i].symbol].info.raw_name;
+    return is_named;
+}
+
 void builder_conclude(struct builder *builder)
 {
     struct profile *profile = builder->profile;
@@ -97,6 +106,7 @@ void builder_conclude(struct builder *builder)
     filter_by_name(profile);
 
     CLEANUP(map_deinit) struct map unnamed = {0};
+    AUTO_FREE bool *is_named = find_named(profile);
     uint64_t total = 0;
     vec_for_each (entry, &profile->entries) {
         profile->events.items[entry->event].samples += entry->samples;
@@ -104,11 +114,10 @@ void builder_conclude(struct builder *builder)
         total += entry->samples;
         if (profile->stacks.items[entry->stack].cut)
             quality->cut_stacks += entry->samples;
-        const struct profile_symbol *symbol =
-            &profile->symbols.items[profile_entry_location(profile, entry)->symbol];
-        if (!symbol->info.raw_name) {
+        if (!is_named[profile->stacks.items[entry->stack].sampled]) {
+            const struct image *image = profile_entry_location(profile, entry)->image;
             quality->unnamed_samples += entry->samples;
-            *map_insert(&unnamed, (uintptr_t)symbol->image, NULL) += entry->samples;
+            *map_insert(&unnamed, (uintptr_t)image, NULL) += entry->samples;
         }
     }
     limit_stacks(profile); /* What the user cuts is no fault of the recording. */

@@ -94,6 +94,10 @@ uint32_t location_table_add(struct location_table *table, struct location_key ke
 
 uint32_t location_table_list(const struct location_table *table, struct location_keys *keys)
 {
+    size_t count = 0;
+    for (size_t i = 0; i < SHARD_COUNT; i++)
+        count += table->shards[i].count;
+    vec_reserve(keys, count);
     uint32_t largest = 0;
     for (const struct shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
         largest = MAX(largest, shard->count);

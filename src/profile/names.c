@@ -38,9 +38,12 @@ static void ask_image(void *context, size_t index, unsigned worker)
     for (size_t i = 0; i < task->count; i++)
         offsets[i] = naming->profile->locations.items[task->first + i].offset;
 
-    task->symbols = xcalloc(task->count, sizeof *task->symbols);
-    if (task->image)
+    if (task->image) {
+        task->symbols = xreallocarray(NULL, task->count, sizeof *task->symbols);
         image_find_symbols(task->image, offsets, task->count, task->symbols);
+    } else {
+        task->symbols = xcalloc(task->count, sizeof *task->symbols);
+    }
     for (struct image_symbol *symbol = task->symbols; symbol < task->symbols + task->count;
          symbol++) {
         if (options->mangled && !symbol->name)
@@ -196,6 +199,7 @@ void builder_name(struct builder *builder)
     pool_run(profile->options.jobs, naming.tasks.count, ask_image, &naming);
     progress_deinit(&naming.progress);
 
+    vec_reserve(&profile->frames, profile->locations.count);
     vec_for_each (task, &naming.tasks)
         add_image(&naming, task);
     qualify_namesakes(profile);

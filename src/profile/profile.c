@@ -3,7 +3,7 @@
 #include "base/pool.h"
 #include "profile/builder.h"
 
-enum { MAX_RECORDINGS = 4096 };
+enum { MAX_RECORDINGS = 4096, RELEASE_PARTS = 16 };
 
 struct profile_stream {
     struct profile_options options;
@@ -41,23 +41,27 @@ static void builder_deinit(struct builder *builder)
     free(builder->location_ids);
 }
 
-/* Unmapping a large input takes a while, so that is done beside a pass that leaves cores idle. */
-static void order_or_release(void *context, size_t index, unsigned worker)
+/* Unmapping a large input takes a while, so that is done beside the passes that leave cores idle.
+ */
+static void finish_or_release(void *context, size_t index, unsigned worker)
 {
     struct builder *builder = context;
-    if (index == 0)
-        builder_order(builder);
-    else if (!builder->profile->options.samples)
-        perf_reader_release_pages(builder->recordings.items[index - 1]->reader);
+    if (index > 0) {
+        vec_for_each (recording, &builder->recordings)
+            perf_reader_release_pages((*recording)->reader, (unsigned)index - 1, RELEASE_PARTS);
+        return;
+    }
+    builder_order(builder);
+    builder_name(builder);
+    builder_stack(builder);
+    builder_conclude(builder);
 }
 
 static struct profile *builder_finish(struct builder *builder)
 {
-    pool_run(builder->profile->options.jobs, 1 + builder->recordings.count, order_or_release,
-             builder);
-    builder_name(builder);
-    builder_stack(builder);
-    builder_conclude(builder);
+    const struct profile_options *options = &builder->profile->options;
+    bool releases = builder->is_whole_input && !options->samples;
+    pool_run(MIN(options->jobs, 2U), releases ? 1 + RELEASE_PARTS : 1, finish_or_release, builder);
     struct profile *profile = builder->profile;
     builder->profile = NULL;
     return profile;

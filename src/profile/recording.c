@@ -97,7 +97,7 @@ bool recording_advance(struct recording *recording, int wait_ms, struct error *e
     recording->batch = perf_reader_next(recording->reader, wait_ms, error);
     if (!recording->batch)
         return false;
-    if (recording->info->record_counts[PERF_RECORD_SAMPLE] >= MANY_SAMPLES)
+    if (recording_sample_count(recording) >= MANY_SAMPLES)
         heap_expect_growth();
     vec_for_each (side, &recording->batch->sides) {
         if (side->kind != PERF_SIDE_EMBEDDED)

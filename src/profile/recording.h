@@ -41,3 +41,9 @@ const struct pending_stack *recording_pending_stack(const struct recording *reco
 
 /* Whether its raw stacks are of a CPU that we can unwind. */
 bool recording_can_unwind(const struct recording *recording);
+
+/* In all batches so far. */
+static inline uint64_t recording_sample_count(const struct recording *recording)
+{
+    return recording->info->record_counts[PERF_RECORD_SAMPLE];
+}

@@ -52,7 +52,6 @@ static struct chain_summary add_chain(struct stack_reader *reader, const struct 
     struct chain_summary summary = {0};
     uint32_t sampled_domain = domain_of_mode(sample->cpumode, reader->space);
     uint32_t domain = sampled_domain;
-    bool is_return = false;
     for (uint32_t i = 0; i < sample->chain_size; i++) {
         uint64_t address = sample->chain[i];
         if (UNLIKELY(address >= PERF_CONTEXT_MAX)) {
@@ -60,14 +59,16 @@ static struct chain_summary add_chain(struct stack_reader *reader, const struct 
                 break;
             summary.has_user_part |= address == PERF_CONTEXT_USER;
             domain = domain_of_mark(reader, address);
-            is_return = false;
             continue;
         }
         if (LIKELY(summary.addresses++ || domain != sampled_domain))
-            *next++ =
-                locator_find(reader->locator, (struct code_address){address, reader->time, domain,
-                                                                    is_return && address});
-        is_return = true;
+            *next++ = locator_find(reader->locator, address, reader->time, domain, false);
+        size_t callers =
+            locator_find_callers(reader->locator, sample->chain + i + 1, sample->chain_size - i - 1,
+                                 reader->time, domain, next);
+        i += (uint32_t)callers;
+        next += callers;
+        summary.addresses += callers;
     }
     reader->keys->count = (size_t)(next - reader->keys->items);
     return summary;
@@ -80,9 +81,8 @@ static enum stack_status add_walk(struct stack_reader *reader, const struct unwi
     uint32_t domain = domain_of_mark(reader, PERF_CONTEXT_USER);
     for (const struct unwind_frame *frame = walk->frames + first;
          frame < walk->frames + walk->depth; frame++)
-        reader->keys->items[reader->keys->count++] =
-            locator_find(reader->locator, (struct code_address){frame->address, reader->time,
-                                                                domain, !frame->interrupted});
+        reader->keys->items[reader->keys->count++] = locator_find(
+            reader->locator, frame->address, reader->time, domain, !frame->interrupted);
     return walk->stop == UNWIND_REACHED_ROOT ? STACK_WHOLE : STACK_CUT;
 }
 

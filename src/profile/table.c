@@ -132,15 +132,16 @@ static void label_files(struct table *table)
     }
 }
 
-/* A worker's sums for entries that share their context and access, by place. */
-struct place_sum {
-    struct cost self, total;
+struct own_sum {
+    struct cost cost;
     uint64_t weight;
-    uint32_t counted_for; /* the entry plus 1, so that a recursive function counts once */
 };
 
+/* A worker's sums for entries that share their context and access, by place. */
 struct tally {
-    struct place_sum *sums;
+    struct own_sum *own;
+    struct cost *totals;
+    uint32_t *counted_for; /* the entry plus 1, so that a recursive function counts once */
     struct u32s touched;
 };
 
@@ -162,26 +163,27 @@ static void flush_tally(struct summing *summing, struct tally *tally, uint64_t c
         uint32_t id = interner_add(&summing->row_keys, key, sizeof key);
         if (id == table->rows.count)
             vec_push(&table->rows, (struct table_row){key[0], key[1], key[2]});
-        cost_add(&table->rows.items[id].self, tally->sums[*place].self);
-        cost_add(&table->rows.items[id].total, tally->sums[*place].total);
-        table->rows.items[id].weight += tally->sums[*place].weight;
-        table->weight += tally->sums[*place].weight;
-        tally->sums[*place] = (struct place_sum){0};
+        cost_add(&table->rows.items[id].self, tally->own[*place].cost);
+        cost_add(&table->rows.items[id].total, tally->totals[*place]);
+        table->rows.items[id].weight += tally->own[*place].weight;
+        table->weight += tally->own[*place].weight;
+        tally->own[*place] = (struct own_sum){0};
+        tally->totals[*place] = (struct cost){0};
+        tally->counted_for[*place] = 0;
     }
     pthread_mutex_unlock(&summing->lock);
     tally->touched.count = 0;
 }
 
-static inline struct place_sum *count_place(struct tally *tally, uint32_t place, uint32_t id,
-                                            struct cost cost)
+static inline void count_place(struct tally *restrict tally, uint32_t place, uint32_t id,
+                               struct cost cost)
 {
-    struct place_sum *sum = &tally->sums[place];
-    if (UNLIKELY(!sum->counted_for))
-        vec_push(&tally->touched, place);
-    uint64_t mask = -(uint64_t)(sum->counted_for != id + 1); /* a branch would mispredict */
-    cost_add(&sum->total, (struct cost){cost.samples & mask, cost.period & mask});
-    sum->counted_for = id + 1;
-    return sum;
+    uint32_t last = tally->counted_for[place];
+    if (UNLIKELY(!last))
+        tally->touched.items[tally->touched.count++] = place;
+    uint64_t mask = -(uint64_t)(last != id + 1); /* a branch would mispredict */
+    cost_add(&tally->totals[place], (struct cost){cost.samples & mask, cost.period & mask});
+    tally->counted_for[place] = id + 1;
 }
 
 static void tally_entry(const struct table *table, struct tally *tally, uint32_t id)
@@ -190,11 +192,47 @@ static void tally_entry(const struct table *table, struct tally *tally, uint32_t
     struct profile_stack stack = table->profile->stacks.items[entry->stack];
     const uint32_t *places = table->location_places;
     struct cost cost = entry_cost(entry);
-    struct place_sum *own = count_place(tally, places[stack.sampled], id, cost);
-    cost_add(&own->self, cost);
+    struct own_sum *own = &tally->own[places[stack.sampled]];
+    cost_add(&own->cost, cost);
     own->weight += entry->weight;
-    for (uint32_t i = 1, depth = table->options.inclusive ? stack.depth : 1; i < depth; i++)
+
+    count_place(tally, places[stack.sampled], id, cost);
+    uint32_t depth = table->options.inclusive ? stack.depth : 1, i = 1;
+    /* Some CPUs hold a load back until the stores before it have addresses, so loads go first. */
+    for (const uint32_t *at = stack.locations; i + 4 <= depth; i += 4) {
+        uint32_t a = places[at[i]], b = places[at[i + 1]], c = places[at[i + 2]],
+                 d = places[at[i + 3]];
+        count_place(tally, a, id, cost);
+        count_place(tally, b, id, cost);
+        count_place(tally, c, id, cost);
+        count_place(tally, d, id, cost);
+    }
+    for (; i < depth; i++)
         count_place(tally, places[stack.locations[i]], id, cost);
+}
+
+static struct tally tally_make(size_t places)
+{
+    struct tally tally = {xcalloc_table(places, sizeof *tally.own),
+                          xcalloc_table(places, sizeof *tally.totals),
+                          xcalloc_table(places, sizeof *tally.counted_for)};
+    vec_reserve(&tally.touched, places);
+    return tally;
+}
+
+static void tally_deinit(struct tally *tally)
+{
+    free(tally->own);
+    free(tally->totals);
+    free(tally->counted_for);
+    vec_deinit(&tally->touched);
+}
+
+static const struct profile_stack *stack_at(const struct summing *summing, size_t position)
+{
+    const struct table *table = summing->table;
+    size_t id = summing->order[MIN(position, table->entries.count - 1)].value;
+    return &table->profile->stacks.items[table->profile->entries.items[id].stack];
 }
 
 static void sum_entries(void *context, size_t index, unsigned worker)
@@ -202,14 +240,18 @@ static void sum_entries(void *context, size_t index, unsigned worker)
     struct summing *summing = context;
     const struct table *table = summing->table;
     struct tally tally = summing->tallies[worker];
-    if (!tally.sums)
-        tally.sums = xcalloc(table->place_examples.count, sizeof *tally.sums);
+    if (!tally.own)
+        tally = tally_make(table->place_examples.count);
     size_t end = MIN((index + 1) * ENTRIES_PER_TASK, table->entries.count);
     for (size_t i = index * ENTRIES_PER_TASK; i < end; i++) {
-        size_t ahead = summing->order[MIN(i + PROFILE_PREFETCH_DISTANCE, end - 1)].value;
+        size_t far = summing->order[MIN(i + 3 * PROFILE_PREFETCH_DISTANCE, end - 1)].value;
+        __builtin_prefetch(&table->profile->entries.items[far].stack);
+        __builtin_prefetch(&table->profile->entries.items[far].weight);
+        __builtin_prefetch(stack_at(summing, i + 2 * PROFILE_PREFETCH_DISTANCE));
+        const struct profile_stack *near = stack_at(summing, i + PROFILE_PREFETCH_DISTANCE);
+        __builtin_prefetch(&table->location_places[near->sampled]);
         if (table->options.inclusive)
-            profile_stack_prefetch(
-                &table->profile->stacks.items[table->profile->entries.items[ahead].stack]);
+            profile_stack_prefetch(near);
         tally_entry(table, &tally, (uint32_t)summing->order[i].value);
         if (i + 1 == end || summing->order[i + 1].key != summing->order[i].key)
             flush_tally(summing, &tally, summing->order[i].key);
@@ -232,10 +274,8 @@ static void sum_rows(struct table *table)
     AUTO_FREE struct tally *tallies = xcalloc(jobs, sizeof *tallies);
     struct summing summing = {table, order, tallies, PTHREAD_MUTEX_INITIALIZER};
     pool_run(jobs, (count + ENTRIES_PER_TASK - 1) / ENTRIES_PER_TASK, sum_entries, &summing);
-    for (unsigned i = 0; i < jobs; i++) {
-        free(tallies[i].sums);
-        vec_deinit(&tallies[i].touched);
-    }
+    for (unsigned i = 0; i < jobs; i++)
+        tally_deinit(&tallies[i]);
     interner_deinit(&summing.row_keys);
 }
 

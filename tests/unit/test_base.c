@@ -152,6 +152,23 @@ static void pieces_come_in_order(void **state)
         assert_int_equal(cursor_u64(&cursor), i);
 }
 
+static void *count_cpus(void *count)
+{
+    *(unsigned *)count = pool_default_jobs();
+    return NULL;
+}
+
+static void a_spread_thread_may_use_every_cpu(void **state)
+{
+    unsigned before = pool_default_jobs(), in_thread = 0;
+    pthread_t thread;
+    pool_spread_threads();
+    assert_true(pool_start_thread(&thread, count_cpus, &in_thread));
+    pthread_join(thread, NULL);
+    assert_int_equal(in_thread, before);
+    assert_int_equal(pool_default_jobs(), before);
+}
+
 static void percents_are_written_as_by_printf(void **state)
 {
     for (uint64_t part = 0; part < 60000; part++) {
@@ -177,6 +194,7 @@ int main(void)
         cmocka_unit_test(leb128_is_read_as_written),
         cmocka_unit_test(hostile_names_stay_text),
         cmocka_unit_test(pieces_come_in_order),
+        cmocka_unit_test(a_spread_thread_may_use_every_cpu),
         cmocka_unit_test(percents_are_written_as_by_printf),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
