@@ -103,7 +103,7 @@ def test_kernel_frames_are_joined_on(workload):
         share(
             folded(),
             lambda stack: whole(stack) and in_order(stack, "call_kernel", "do_syscall_64"),
-            among=lambda stack: any("sys_getppid" in frame for frame in stack),
+            among=lambda stack: "vfs_read" in stack,
         )
         > 0.8  # A kernel that follows frame pointers misses the caller in a prologue.
     )

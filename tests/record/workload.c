@@ -1,5 +1,6 @@
 /* Programs with known stacks. Usage: workload MODE MILLISECONDS [COUNT]. Times are CPU time. */
 #define _GNU_SOURCE 1
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -111,10 +112,16 @@ FRAME void call_library(void)
     sink += labs(round);
 }
 
+/* Works in the kernel and outside. A trivial call spends its time in the CPU's mitigations. */
 FRAME void call_kernel(void)
 {
-    FOR_THE_GIVEN_TIME(1000)
-    sink += getppid();
+    static char zeros[1 << 18];
+    int file = open("/dev/zero", O_RDONLY);
+    FOR_THE_GIVEN_TIME(10)
+    {
+        for (long i = read(file, zeros, sizeof zeros) / 64; i > 0; i--)
+            sink++;
+    }
 }
 
 /* Prints where the pages are. */
