@@ -9,8 +9,6 @@ add_project_arguments(
   '-Wshadow', '-Wformat=2', '-Wundef', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes',
   '-Wno-unused-parameter', '-Wno-missing-field-initializers',
   cc.get_supported_arguments('-Wno-format-truncation'),
-  # Else gcc clears a struct with `rep stos`, which is slow to start.
-  cc.get_supported_arguments('-mstringop-strategy=libcall'),
   '-fstack-protector-strong',
   language: 'c')
 
