@@ -32,7 +32,7 @@ static void *allocated(void *memory)
     return memory;
 }
 
-void heap_prefer_huge_pages(void *block, size_t size)
+static void prefer_huge_pages(void *block, size_t size)
 {
     size_t misalignment = (uintptr_t)block % (size_t)getpagesize();
     madvise((char *)block - misalignment, size + misalignment, MADV_HUGEPAGE);
@@ -44,7 +44,7 @@ static void *advised(void *block, size_t size)
     if (LIKELY(size < LARGE_BLOCK) || !wants_huge_pages)
         return block;
     size_t to_heap_end = (uintptr_t)sbrk(0) - (uintptr_t)block;
-    heap_prefer_huge_pages(block, to_heap_end - size < 2 * GROWTH_STEP ? to_heap_end : size);
+    prefer_huge_pages(block, to_heap_end - size < 2 * GROWTH_STEP ? to_heap_end : size);
     return block;
 }
 

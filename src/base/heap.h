@@ -29,6 +29,3 @@ void heap_keep_freed(void);
  * pages where the kernel has any, which spares most faults and TLB misses for a few MB more.
  */
 void heap_expect_growth(void);
-
-/* The same for one block that has not been written yet. */
-void heap_prefer_huge_pages(void *block, size_t size);

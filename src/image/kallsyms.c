@@ -126,7 +126,7 @@ static void *read_ahead(void *argument)
 void kallsyms_start_reading(struct kallsyms *table)
 {
     /* Growing would copy the text, and leave the old copies resident. */
-    heap_prefer_huge_pages(out_reserve(&table->read, USUAL_TEXT_SIZE), USUAL_TEXT_SIZE);
+    out_reserve(&table->read, USUAL_TEXT_SIZE);
     table->reads_ahead = true;
     table->has_reader = pool_start_thread(&table->reader, read_ahead, table);
     if (!table->has_reader)

@@ -2,7 +2,7 @@
 
 #include "base/interner.h"
 
-enum { RECENT_COUNT = 8192, MAX_IMAGE_RULES = 1 << 17, LINES_PER_FRAME = 6 };
+enum { RECENT_COUNT = 4096, MAX_IMAGE_RULES = 1 << 17, LINES_PER_FRAME = 6 };
 
 /* The answer for one address in one process. */
 struct recent {

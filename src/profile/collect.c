@@ -64,9 +64,11 @@ static struct worker *worker_create(const struct collection *collection)
 {
     struct worker *worker = xcalloc(1, sizeof *worker);
     worker->samples = perf_sample_reader_create(collection->recording->reader);
+    uint64_t share =
+        recording_sample_count(collection->recording) / collection->builder->profile->options.jobs;
     worker->locator =
         locator_create(collection->builder->locations, collection->recording->timeline,
-                       collection->first_image, recording_sample_count(collection->recording));
+                       collection->first_image, share);
     worker->stacks = stack_reader_create(collection->recording, worker->locator);
     worker->event_totals =
         xcalloc(collection->recording->info->events.count, sizeof(struct totals));

@@ -16,7 +16,10 @@ struct code_address {
 
 struct locator;
 
-/* `first_image` is what location_key.image counts from in this recording. Free it with free. */
+/*
+ * `first_image` is what location_key.image counts from in this recording. The caches are sized for
+ * `sample_count`, this locator's share of the samples. Free it with free.
+ */
 struct locator *locator_create(struct location_table *table, const struct timeline *timeline,
                                uint32_t first_image, uint64_t sample_count);
 
