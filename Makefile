@@ -26,7 +26,7 @@ test:
 	@$(MAKE) --silent node_modules/.package-lock.json
 	@rm -rf build/results
 	@tools/test.sh default asan tsan nodwarf; status=$$?; \
-		python3 tools/count_results.py build/results/*.xml; exit $$status
+		python3 tools/count_results.py build/results; exit $$status
 
 test-runtimes:
 	@tools/packages.sh install build test

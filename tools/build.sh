@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: build.sh VARIANT [TARGET...]
-# Configures a variant of the build when first used, and brings it up to date.
+# Configures a variant of the build when first used or after packages changed, and builds it.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -25,11 +25,18 @@ static) options='-Dstatic=true -Ddisassembler=disabled -Ddebuginfod=disabled -Da
     ;;
 esac
 
-if [ ! -f "$folder/build.ninja" ]; then
+configure() {
     mkdir -p "$folder"
+    meson setup "$folder" "$@" >"$folder/setup.log" || { cat "$folder/setup.log" >&2 && exit 1; }
+}
+
+installed_packages=${DPKG_ADMINDIR:-/var/lib/dpkg}/status
+if [ ! -f "$folder/build.ninja" ]; then
     # shellcheck disable=SC2086 # one word for each option
-    meson setup "$folder" $options ${CI:+--werror} >"$folder/setup.log" ||
-        { cat "$folder/setup.log" >&2 && exit 1; }
+    configure $options ${CI:+--werror}
+elif [ -n "$(find "$installed_packages" -newer "$folder/build.ninja" 2>/dev/null)" ]; then
+    # Meson does not look again for an optional library that it once missed.
+    configure --reconfigure
 fi
 echo "Building $folder"
 if [ -t 1 ]; then ninja -C "$folder" "$@"; else ninja -C "$folder" --quiet "$@"; fi
