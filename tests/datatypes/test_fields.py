@@ -87,7 +87,7 @@ def test_control_bytes_of_a_rust_hash_map_are_no_entry(mangling):
         #[no_mangle] pub fn sum(map: &std::collections::HashMap<u64, Order>) -> u64 {
             map.values().map(|order| order.price).sum()
         }""")
-    flags = ("-O", "-g", "--crate-type=cdylib", *mangling)
+    flags = ("-O", "-g", "--crate-type=cdylib", "-Ccodegen-units=1", *mangling)
     code = typed_listings(build_program("sum.so", *flags, "sum.rs", compiler="rustc"), "sum")["sum"]
     assert {i["type"] for i in code if "type" in i and "%xmm" in i["text"]} == {"(unknown)"}
     assert ("struct (u64, sum::Order)", "__1.price") in fields_in(code)
