@@ -1,6 +1,20 @@
-foreach folder : [
-  'base', 'perfdata', 'kernel', 'arch', 'unwind', 'image', 'jit', 'datatype', 'process', 'profile',
-  'record', 'stat', 'annotate', 'inject', 'view', 'cli',
-]
-  subdir(folder)
-endforeach
+subdir('annotate')
+subdir('arch')
+subdir('base')
+subdir('cli')
+subdir('datatype')
+subdir('doctor')
+subdir('events')
+subdir('image')
+subdir('inject')
+subdir('jit')
+subdir('os')
+subdir('perfdata')
+subdir('process')
+subdir('profile')
+subdir('record')
+subdir('runtime')
+subdir('stat')
+subdir('top')
+subdir('unwind')
+subdir('view')

@@ -26,7 +26,7 @@ def main() -> None:
     for name, text in (("STYLE", style), ("SCRIPT", script)):
         document = document.replace(f"@{name}_HASH@", policy_hash(text)).replace(f"@{name}@", text)
     head, tail = document.split("@DATA@")
-    source = '#include "view/page_parts.h"\n' + c_array("PAGE_HEAD", head)
+    source = '#include "view/page/parts.h"\n' + c_array("PAGE_HEAD", head)
     Path(sys.argv[1]).write_text(source + c_array("PAGE_TAIL", tail), encoding="utf-8")
 
 

@@ -1,4 +1,4 @@
-// Unpacks what src/view/page*.c wrote: base64 of gzip of JSON, a zero byte and ULEB128 numbers.
+// Unpacks what src/view/page wrote: base64 of gzip of JSON, a zero byte and ULEB128 numbers.
 
 /**
  * @typedef {{recording: number, pid: number, tid: number, name: string, process: string}} Thread

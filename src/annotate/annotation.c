@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "datatype/analyzer.h"
 #include "datatype/skid.h"
-#include "profile/accesses.h"
+#include "profile/query/accesses.h"
 
 #include <sys/stat.h>
 

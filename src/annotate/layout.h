@@ -1,7 +1,7 @@
 /* The layout of each sampled data type, with the cost of its members. All names are untrusted. */
 #pragma once
 
-#include "profile/accesses.h"
+#include "profile/query/accesses.h"
 
 /* A type with more rows opens only the nested members that have samples. */
 enum { LAYOUT_MAX_OPEN_ROWS = 200 };

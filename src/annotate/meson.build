@@ -1,3 +1,6 @@
 sources += files(
-  'annotation.c', 'layout.c', 'source_files.c', 'targets.c',
+  'annotation.c',
+  'layout.c',
+  'source_files.c',
+  'targets.c',
 )

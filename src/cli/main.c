@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/options.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "cli/open_page.h"
 
 #include "base/pool.h"
-#include "view/page.h"
+#include "view/page/page.h"
 
 #include <errno.h>
 #include <fcntl.h>

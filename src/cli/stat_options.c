@@ -1,6 +1,6 @@
 #include "cli/stat_options.h"
 
-#include "kernel/event_terms.h"
+#include "events/syntax/event_terms.h"
 #include "stat/default_events.h"
 
 static const struct command_help HELPS[] = {

@@ -4,7 +4,7 @@
 #include "base/directory.h"
 #include "cli/options.h"
 #include "stat/run.h"
-#include "view/stat.h"
+#include "view/stat/stat.h"
 
 enum stat_mode { STAT_COUNT, STAT_RECORD, STAT_REPORT };
 

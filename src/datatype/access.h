@@ -1,7 +1,7 @@
 /* What one instruction touches in memory, or why that is not known. */
 #pragma once
 
-#include "datatype/type.h"
+#include "datatype/types/type.h"
 
 enum access_outcome {
     ACCESS_TYPED,

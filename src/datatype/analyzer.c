@@ -1,7 +1,7 @@
 #include "datatype/analyzer.h"
 
-#include "datatype/dataflow.h"
-#include "datatype/resolve.h"
+#include "datatype/flow/dataflow.h"
+#include "datatype/flow/resolve.h"
 #include "datatype/skid.h"
 
 struct image_types {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "datatype/flow_graph.h"
+#include "datatype/flow/flow_graph.h"
 
 #include <linux/perf_event.h>
 

@@ -1,7 +1,7 @@
 #include "image/image.h"
 
-#include "image/binary.h"
-#include "image/dwarf.h"
+#include "image/dwarf/dwarf.h"
+#include "image/elf/binary.h"
 
 void image_find_symbols(struct image *image, const uint64_t *offsets, size_t count,
                         struct image_symbol *symbols)

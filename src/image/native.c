@@ -1,6 +1,6 @@
 #include "image/native.h"
 
-#include "image/pin.h"
+#include "image/find/pin.h"
 
 void native_image_destroy(struct image *image)
 {

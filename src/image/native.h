@@ -1,8 +1,8 @@
 /* What the images of files, the vDSO, the kernel and modules share with their store. */
 #pragma once
 
-#include "image/binary.h"
-#include "image/kernel_symbols.h"
+#include "image/elf/binary.h"
+#include "image/kernel/kernel_symbols.h"
 #include "image/store.h"
 
 /* What the recorder saw of a file. */

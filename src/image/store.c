@@ -1,9 +1,9 @@
 #include "image/store.h"
 
 #include "base/file.h"
-#include "image/kernel.h"
+#include "image/find/pin.h"
+#include "image/kernel/kernel.h"
 #include "image/native.h"
-#include "image/pin.h"
 
 /* A file that is overwritten in place keeps its key, so a key has one version for each content. */
 struct version {

@@ -3,7 +3,7 @@
 
 #include "base/warnings.h"
 #include "image/image.h"
-#include "perfdata/reader.h"
+#include "perfdata/read/reader.h"
 
 struct image_store_options {
     const char *symfs, *kallsyms, *vmlinux; /* or NULL */

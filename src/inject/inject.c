@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "inject/function_file.h"
 #include "inject/mappings.h"
-#include "perfdata/writer.h"
+#include "perfdata/write/writer.h"
 
 #include <errno.h>
 #include <fnmatch.h>

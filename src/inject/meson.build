@@ -1,3 +1,8 @@
 sources += files(
-  'debug_sections.c', 'eh_frame.c', 'function_file.c', 'inject.c', 'mappings.c', 'sampled.c',
+  'debug_sections.c',
+  'eh_frame.c',
+  'function_file.c',
+  'inject.c',
+  'mappings.c',
+  'sampled.c',
 )

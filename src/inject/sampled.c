@@ -1,7 +1,7 @@
 #include "inject/sampled.h"
 
 #include "jit/image.h"
-#include "profile/stack_reader.h"
+#include "profile/build/stack_reader.h"
 
 enum { CACHE_SIZE = 1 << 14, MAX_FUNCTION_SIZE = 256 << 20 };
 

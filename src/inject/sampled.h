@@ -3,7 +3,7 @@
 
 #include "base/interner.h"
 #include "process/unwinder.h"
-#include "profile/recording.h"
+#include "profile/input/recording.h"
 
 /* A function at one address: after a move it is another. */
 struct sampled_function {

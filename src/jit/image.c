@@ -1,7 +1,7 @@
 #include "jit/image.h"
 
 #include "jit/index.h"
-#include "unwind/cfi.h"
+#include "unwind/cfi/cfi.h"
 
 #include <pthread.h>
 

@@ -3,7 +3,7 @@
 #include "arch/x86_64/frames.h"
 #include "arch/x86_64/generated.h"
 #include "jit/function.h"
-#include "unwind/cfi.h"
+#include "unwind/cfi/cfi.h"
 
 bool jit_find_trampoline_rule(struct bytes code, size_t offset, bool interrupted,
                               struct unwind_rule *rule)

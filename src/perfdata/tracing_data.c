@@ -1,7 +1,7 @@
 #include "perfdata/tracing_data.h"
 
 #include "base/cursor.h"
-#include "base/tracefs.h"
+#include "os/tracefs.h"
 
 #include <unistd.h>
 

@@ -1,3 +1,7 @@
 sources += files(
-  'address_space.c', 'pending_stack.c', 'runtime.c', 'timeline.c', 'unwinder.c',
+  'address_space.c',
+  'pending_stack.c',
+  'runtime.c',
+  'timeline.c',
+  'unwinder.c',
 )

@@ -1,7 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/pool.h"
-#include "profile/builder.h"
+#include "profile/build/builder.h"
 
 enum { MAX_RECORDINGS = 4096, RELEASE_PARTS = 16 };
 

@@ -9,7 +9,7 @@
 #include "base/out.h"
 #include "base/prefetch.h"
 #include "image/image.h"
-#include "perfdata/reader.h"
+#include "perfdata/read/reader.h"
 
 struct profile_options {
     unsigned jobs;

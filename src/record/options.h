@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "kernel/target.h"
-#include "kernel/workload.h"
-#include "perfdata/writer.h"
+#include "events/open/target.h"
+#include "os/workload.h"
+#include "perfdata/write/writer.h"
 
 enum {
     DEFAULT_FREQUENCY = 999,
@@ -49,7 +49,7 @@ struct record_options {
     size_t ring_bytes; /* for each CPU */
 
     int64_t delay_ms;    /* -1: until `control` enables the events */
-    const char *control; /* see kernel/control.h */
+    const char *control; /* see events/open/control.h */
 
     struct perf_writer_options output;
     bool no_build_id_table;

@@ -1,12 +1,12 @@
 #include "record/pipeline.h"
 
 #include "base/interner.h"
-#include "record/attrs.h"
-#include "record/duplicates.h"
-#include "record/existing.h"
-#include "record/runtime_switches.h"
-#include "record/sample_edit.h"
-#include "record/sample_stage.h"
+#include "record/launch/switches.h"
+#include "record/output/sample_edit.h"
+#include "record/source/attrs.h"
+#include "record/source/duplicates.h"
+#include "record/source/existing.h"
+#include "record/stacks/sample_stage.h"
 
 #include <endian.h>
 #include <inttypes.h>

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "record/drain.h"
-#include "record/sources.h"
+#include "record/source/drain.h"
+#include "record/source/sources.h"
 #include "record/summary.h"
 
 struct pipeline;
@@ -14,7 +14,7 @@ struct pipeline;
 struct pipeline *pipeline_create(const struct record_options *options);
 void pipeline_destroy(struct pipeline *pipeline);
 
-/* The environment for the command, which belongs to the pipeline. See record/runtime_switches.h. */
+/* The environment for the command, which belongs to the pipeline. See record/launch/switches.h. */
 char *const *pipeline_switch_runtimes_on(struct pipeline *pipeline, char *const *environment);
 
 /* Creates the output. `sources` must outlive the pipeline. */

@@ -1,6 +1,6 @@
 #include "record/recorder.h"
 
-#include "kernel/control.h"
+#include "events/open/control.h"
 #include "record/pipeline.h"
 
 #include <errno.h>

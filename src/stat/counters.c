@@ -1,7 +1,7 @@
 #include "stat/counters.h"
 
 #include "base/map.h"
-#include "kernel/target.h"
+#include "events/open/target.h"
 
 #include <errno.h>
 #include <stdio.h>

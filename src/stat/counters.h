@@ -1,7 +1,7 @@
 /* The kernel's counters for a list of events: opening and reading them. */
 #pragma once
 
-#include "kernel/event_open.h"
+#include "events/open/event_open.h"
 #include "stat/counts.h"
 
 struct counters_options {

@@ -1,7 +1,7 @@
 /* Raw counts, whether read from the kernel or from a file: one for each event, CPU and thread. */
 #pragma once
 
-#include "kernel/event_list.h"
+#include "events/syntax/event_list.h"
 
 struct reading {
     uint64_t value;

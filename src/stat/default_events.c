@@ -1,6 +1,6 @@
 #include "stat/default_events.h"
 
-#include "kernel/pmu.h"
+#include "events/syntax/pmu.h"
 
 static bool add_if_present(struct event_list *events, const char *name, struct error *error)
 {

@@ -1,7 +1,7 @@
 /* What `stat` counts when it is not told, and what each -d adds. */
 #pragma once
 
-#include "kernel/event_list.h"
+#include "events/syntax/event_list.h"
 
 bool default_events_add(struct event_list *events, bool whole_cpus, struct error *error);
 bool detailed_events_add(struct event_list *events, unsigned level, struct error *error);

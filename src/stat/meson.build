@@ -1,4 +1,10 @@
 sources += files(
-  'checkup.c', 'counters.c', 'counts.c', 'default_events.c', 'metrics.c', 'recording_read.c',
-  'recording_write.c', 'run.c', 'table.c',
+  'counters.c',
+  'counts.c',
+  'default_events.c',
+  'metrics.c',
+  'recording_read.c',
+  'recording_write.c',
+  'run.c',
+  'table.c',
 )

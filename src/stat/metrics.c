@@ -1,6 +1,6 @@
 #include "stat/metrics.h"
 
-#include "kernel/generic_events.h"
+#include "events/syntax/generic_events.h"
 
 #define HARDWARE(name, whole) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name, PERF_COUNT_HW_##whole
 #define LOAD_MISSES(cache)                                                                         \

@@ -1,7 +1,7 @@
 /* Counts in perf.data: what `stat record` writes and `stat report` reads. */
 #pragma once
 
-#include "perfdata/writer.h"
+#include "perfdata/write/writer.h"
 #include "stat/table.h"
 
 /* How the counts were shown when they were taken, and are shown again unless the user differs. */

@@ -1,7 +1,7 @@
 #include "stat/recording.h"
 
 #include "base/cursor.h"
-#include "kernel/cpu_list.h"
+#include "os/cpu_list.h"
 
 enum { PIPE_WAIT_MS = 100 };
 

@@ -1,6 +1,6 @@
 #include "stat/recording.h"
 
-#include "kernel/cpu_list.h"
+#include "os/cpu_list.h"
 
 /* One record lists them: a count, and for each a number and a name. */
 enum { MAX_THREADS = (PERF_RECORD_MAX_SIZE - PERF_RECORD_HEADER_SIZE - 8) / (8 + 16) };

@@ -1,9 +1,9 @@
 /* Counting over time: starts the command, follows delays, intervals and --control, and stops. */
 #pragma once
 
-#include "kernel/control.h"
-#include "kernel/target.h"
-#include "kernel/workload.h"
+#include "events/open/control.h"
+#include "events/open/target.h"
+#include "os/workload.h"
 #include "stat/counters.h"
 
 /* Told about a run as it goes. Giving false fails the run. */

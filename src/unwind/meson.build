@@ -1,3 +1,6 @@
+subdir('cfi')
 sources += files(
-  'cfi.c', 'entry.c', 'expression.c', 'row.c', 'rule.c', 'step.c', 'walk.c',
+  'rule.c',
+  'step.c',
+  'walk.c',
 )

@@ -1,7 +1,7 @@
 /* One step from a frame's registers to its caller's. */
 #pragma once
 
-#include "unwind/row.h"
+#include "unwind/cfi/row.h"
 
 enum step_status {
     STEP_OK,

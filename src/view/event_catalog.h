@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/out.h"
-#include "kernel/event_catalog.h"
+#include "events/syntax/event_catalog.h"
 
 void catalog_write_text(struct out *out, const struct event_catalog *catalog, bool descriptions);
 /* An array of objects, with the keys of `perf list --json`. */

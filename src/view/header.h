@@ -1,7 +1,7 @@
 /* What a recording says about itself, as text. The reader must have given its last batch. */
 #pragma once
 
-#include "perfdata/reader.h"
+#include "perfdata/read/reader.h"
 
 /* Comment lines, as from `perf report --header-only`. */
 void view_header(const struct perf_reader *reader, struct out *out);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/out.h"
-#include "jit/check.h"
+#include "jit/dump/check.h"
 
 /* A dump whose header is valid. */
 struct jitdump_file {

@@ -1,5 +1,5 @@
 /* Symbols, stubs, unwind tables, compressed sections and DWARF of an ELF file. */
-#include "image/binary.h"
+#include "image/elf/binary.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* The text of -e, and the lists of CPUs and bits that sysfs holds. */
-#include "kernel/cpu_list.h"
-#include "kernel/event_list.h"
-#include "kernel/pmu.h"
+#include "events/syntax/event_list.h"
+#include "events/syntax/pmu.h"
+#include "os/cpu_list.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* A jitdump: its framing, lines, names and unwind data. */
-#include "jit/dump.h"
+#include "jit/dump/dump.h"
 #include "jit_queries.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,6 +1,6 @@
 /* A copy of /proc/kallsyms, both as one that is trusted to be in order and as one that is not. */
 #include "base/file.h"
-#include "image/kallsyms.h"
+#include "image/kernel/kallsyms.h"
 
 #include <sys/mman.h>
 

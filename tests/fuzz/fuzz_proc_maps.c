@@ -1,5 +1,5 @@
 /* A process chooses the paths in its maps file. */
-#include "kernel/proc_maps.h"
+#include "os/proc_maps.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* All that follows the reader: the timeline, embedded data, stacks, names, and views of them. */
 #include "base/file.h"
-#include "view/report.h"
-#include "view/script.h"
+#include "view/report/report.h"
+#include "view/script/script.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

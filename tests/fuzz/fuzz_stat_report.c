@@ -1,7 +1,7 @@
 /* A file of counts, through every aggregation and format. */
 #include "base/file.h"
 #include "stat/recording.h"
-#include "view/stat.h"
+#include "view/stat/stat.h"
 
 #include <sys/mman.h>
 

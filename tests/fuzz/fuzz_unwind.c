@@ -1,7 +1,7 @@
 /* The input is at once a CFI section, a function's code and a stack. */
 #include "base/cursor.h"
 #include "process/pending_stack.h"
-#include "unwind/cfi.h"
+#include "unwind/cfi/cfi.h"
 #include "unwind/walk.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

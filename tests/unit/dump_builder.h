@@ -1,7 +1,7 @@
 /* Builds small jitdumps in memory, and reads them back. */
 #pragma once
 
-#include "jit/dump.h"
+#include "jit/dump/dump.h"
 
 struct built_dump {
     struct out bytes;

@@ -2,7 +2,7 @@
 
 #include "base/directory.h"
 #include "base/file.h"
-#include "kernel/pmu.h"
+#include "events/syntax/pmu.h"
 #include "unit.h"
 
 #include <ftw.h>

@@ -1,7 +1,7 @@
 /* A made-up machine: a sysfs tree in a temporary folder, and a kernel that follows given rules. */
 #pragma once
 
-#include "kernel/event_open.h"
+#include "events/open/event_open.h"
 #include "stat/counts.h"
 
 struct fake_open {

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/file.h"
-#include "unwind/row.h"
+#include "unwind/cfi/row.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

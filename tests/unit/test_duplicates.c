@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "record/duplicates.h"
+#include "record/source/duplicates.h"
 
 static void one_source_for_each_thread_event_and_cpu(void **state)
 {

@@ -1,5 +1,5 @@
 #include "fake_machine.h"
-#include "kernel/cpu_list.h"
+#include "os/cpu_list.h"
 #include "unit.h"
 
 #include <errno.h>

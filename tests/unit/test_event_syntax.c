@@ -1,7 +1,7 @@
+#include "events/open/target.h"
+#include "events/syntax/event_catalog.h"
 #include "fake_machine.h"
-#include "kernel/cpu_list.h"
-#include "kernel/event_catalog.h"
-#include "kernel/target.h"
+#include "os/cpu_list.h"
 #include "unit.h"
 
 #include <linux/hw_breakpoint.h>

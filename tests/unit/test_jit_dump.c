@@ -1,7 +1,7 @@
 /* What is believed of a jitdump: damage, lines, unwind data, and a file that is still written. */
 #include "base/file.h"
 #include "dump_builder.h"
-#include "jit/scanner.h"
+#include "jit/dump/scanner.h"
 #include "unit.h"
 
 #include <sys/mman.h>

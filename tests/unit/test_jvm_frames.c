@@ -1,8 +1,8 @@
 /* The JVM agent's unwind data for pieces of code, as Hotline's own unwinder reads it. */
 #include "unit.h"
 
-#include "jit/records.h"
-#include "unwind/cfi.h"
+#include "jit/dump/records.h"
+#include "unwind/cfi/cfi.h"
 
 /* The agent is not part of the program, so its code is taken in here. */
 // NOLINTBEGIN(bugprone-suspicious-include)

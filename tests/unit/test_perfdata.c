@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/file.h"
-#include "perfdata/writer.h"
+#include "perfdata/write/writer.h"
 
 #include <errno.h>
 #include <signal.h>

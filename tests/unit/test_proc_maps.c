@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "kernel/proc_maps.h"
+#include "os/proc_maps.h"
 
 static void maps_lines(void **state)
 {

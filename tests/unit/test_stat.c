@@ -1,10 +1,10 @@
+#include "doctor/diagnosis.h"
 #include "fake_machine.h"
-#include "kernel/cpu_list.h"
-#include "stat/checkup.h"
+#include "os/cpu_list.h"
 #include "stat/counters.h"
 #include "stat/recording.h"
 #include "unit.h"
-#include "view/stat.h"
+#include "view/stat/stat.h"
 
 #include <errno.h>
 #include <math.h>

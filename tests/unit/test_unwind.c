@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/out.h"
-#include "unwind/cfi.h"
+#include "unwind/cfi/cfi.h"
 #include "unwind/walk.h"
 
 enum { SP = 0x7000 };

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/out.h"
-#include "image/debug_info.h"
-#include "image/inflate.h"
+#include "image/dwarf/debug_info.h"
+#include "image/elf/inflate.h"
 
 #if HAVE_DWARF
 enum dwarf_section {

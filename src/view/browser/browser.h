@@ -2,7 +2,7 @@
 #pragma once
 
 #include "view/browser/terminal.h"
-#include "view/report.h"
+#include "view/report/report.h"
 
 /* What `top` and the browser share. Keys change `paused` and `zero`. */
 struct browser_live {

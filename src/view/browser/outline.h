@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "view/report.h"
+#include "view/report/report.h"
 
 enum zoom_kind { ZOOM_THREAD, ZOOM_IMAGE, ZOOM_SEARCH };
 

@@ -1,0 +1,7 @@
+sources += files(
+  'frames.c',
+  'generated.c',
+  'instruction.c',
+  'registers.c',
+  'stubs.c',
+)

@@ -1,0 +1,120 @@
+#include "view/diff/diff.h"
+#include "cli/analysis.h"
+#include "cli/commands/commands.h"
+#include "view/export/flame_graph.h"
+
+#include <math.h>
+
+static const struct command_help HELP = {
+    .name = "diff",
+    .usage = "[OPTIONS] [[BEFORE] AFTER]",
+    .description = "Compare two recordings function by function, and tell real changes from "
+                   "sampling noise. The defaults are perf.data.old and perf.data.",
+    .example = "hotline diff --fail-above 10 main.data branch.data",
+    .max_operands = 2,
+};
+
+static const struct analysis_letters LETTERS = {
+    .comms = 'C', .dsos = 'd', .symbols = 'S', .force = 'f'};
+
+/* Names each function that is significantly slower by more than `limit` percent. */
+static bool any_above(const struct comparison *comparison, double limit)
+{
+    bool found = false;
+    vec_for_each (row, &comparison->rows) {
+        if (!row->significant || row->change <= limit)
+            continue;
+        CLEANUP(out_deinit) struct out name = {0};
+        comparison_write_name(comparison, row->function, &name);
+        if (isinf(row->change))
+            message_print("%s is new, which is above --fail-above", out_string(&name));
+        else
+            message_print("%s is %.1f%% slower, which is above %g%%", out_string(&name),
+                          row->change, limit);
+        found = true;
+    }
+    return found;
+}
+
+static const char *format_of_path(const char *path)
+{
+    if (path && str_ends_with(path, ".svg"))
+        return "svg";
+    return path && str_ends_with(path, ".json") ? "json" : "text";
+}
+
+int command_diff(int argc, char **argv)
+{
+    CLEANUP(analysis_args_deinit) struct analysis_args args = {.profile.inlines = true};
+    struct comparison_options options = {0};
+    const char *format = NULL;
+    const char *output = NULL;
+    bool json = false;
+    double percent_limit = 0.5;
+    double fail_above = INFINITY;
+    const struct option_spec specs[] = {
+        {0, "json", NULL, "Print every row as JSON", .flag = &json},
+        {0, "format", "FORMAT",
+         "text, json, or svg for a differential flame graph (default: by the ending of OUT)",
+         .string = &format},
+        {'o', "output", "OUT", "Where to write (default: standard output)", .string = &output},
+        {0, "fail-above", "PERCENT",
+         "Exit with 1 if a function got slower by more than this, beyond noise",
+         .real = &fail_above},
+        {0, "children", NULL, "Compare inclusive cost", .flag = &options.inclusive},
+        {0, "shares", NULL, "Compare shares only, for runs that did different amounts of work",
+         .flag = &options.by_share},
+        {'e', "event", "NAME", "The event (default: the first with samples)",
+         .string = &options.event},
+        {0, "percent-limit", "PERCENT",
+         "Show changes within noise from this share up (default: 0.5)", .real = &percent_limit},
+        {0, "inline", NULL,
+         "Inlined functions are frames of the graph (the default; or --no-inline)",
+         .flag = &args.profile.inlines},
+        ANALYSIS_OPTIONS(&args, LETTERS),
+        {0},
+    };
+    int status;
+    struct operands files;
+    if (!options_parse(&HELP, specs, argc, argv, &files, &status))
+        return status;
+    uint64_t order;
+    if (output && parse_u64(output, 10, &order))
+        return usage_error(&HELP, "-o %s is perf's --order, which Hotline lacks; a file is ./%s",
+                           output, output);
+    if (json && format && !str_equal(format, "json"))
+        return usage_error(&HELP, "--json and --format %s exclude each other", format);
+    if (!format)
+        format = json ? "json" : format_of_path(output);
+    json = str_equal(format, "json");
+    bool svg = str_equal(format, "svg");
+    if (!json && !svg && !str_equal(format, "text"))
+        return usage_error(&HELP, "unknown format '%s'; there are text, json and svg", format);
+
+    vec_push(&args.inputs, files.count == 2 ? files.words[0] : "perf.data.old");
+    vec_push(&args.inputs, files.count ? files.words[files.count - 1] : "perf.data");
+    args.profile.stacks = svg || options.inclusive;
+    args.profile.inlines &= svg;
+    struct profile *profile = analysis_load(&args, &HELP, &status);
+    if (!profile)
+        return status;
+
+    struct error error;
+    CLEANUP(comparison_deinit) struct comparison comparison;
+    CLEANUP(out_deinit) struct out out = {0};
+    if (!comparison_init(&comparison, profile, &options, &error) ||
+        !analysis_open_output(&args, output, &out, &error)) {
+        profile_destroy(profile);
+        return command_failed(&error);
+    }
+    if (svg)
+        view_flame_graph_diff(&comparison, &out);
+    else if (json)
+        view_diff_json(&comparison, &out);
+    else
+        view_diff_text(&comparison, percent_limit, &out);
+    out_flush(&out);
+    bool regressed = any_above(&comparison, fail_above);
+    status = analysis_finish(profile, &out);
+    return regressed ? STATUS_FAILURE : status;
+}

@@ -1,0 +1,254 @@
+#include "cli/commands/commands.h"
+#include "cli/open_page.h"
+#include "cli/sampling_options.h"
+#include "events/open/control.h"
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_ZSTD_LEVEL = 22 };
+
+static const struct command_help HELP = {
+    .name = "record",
+    .usage = "[OPTIONS] [--] [COMMAND [ARGUMENTS]]",
+    .description =
+        "Sample a command with all its threads and children, and write whole stacks through "
+        "native and JIT code to perf.data. With -p, -t, -a or -C the command only sets the "
+        "duration; without one, Ctrl-C ends the recording.",
+    .example = "hotline record node app.js\nhotline record -p 4242 -- sleep 10",
+    .runs_command = true,
+};
+
+struct record_command {
+    struct record_options options;
+    bool quiet, verbose, open;
+    bool recorded;
+    bool inherit_given;
+    bool data, raw, weight, period, cpu;
+};
+
+static bool take_compression(void *target, const char *value, struct error *error)
+{
+    uint64_t level = 1;
+    if (value && (!parse_u64(value, 10, &level) || level > MAX_ZSTD_LEVEL))
+        return error_set(error, "'%s' is not a level from 0 to %d", value, MAX_ZSTD_LEVEL);
+    *(int *)target = (int)level;
+    return true;
+}
+
+static bool take_clock(void *target, const char *value, struct error *error)
+{
+    static const struct {
+        const char *name, *short_name;
+        int id;
+    } CLOCKS[] = {{"monotonic", "mono", CLOCK_MONOTONIC},
+                  {"monotonic_raw", "raw", CLOCK_MONOTONIC_RAW},
+                  {"realtime", "real", CLOCK_REALTIME},
+                  {"boottime", "boot", CLOCK_BOOTTIME},
+                  {"tai", "tai", CLOCK_TAI}};
+    struct record_options *options = target;
+    const char *name = value + (strncasecmp(value, "CLOCK_", 6) == 0 ? 6 : 0);
+    uint64_t id = UINT64_MAX;
+    bool is_number = parse_u64(value, 10, &id);
+    for (size_t i = 0; i < ARRAY_SIZE(CLOCKS); i++) {
+        if ((is_number && id == (uint64_t)CLOCKS[i].id) || strcasecmp(name, CLOCKS[i].name) == 0 ||
+            strcasecmp(name, CLOCKS[i].short_name) == 0) {
+            options->has_clock = true;
+            options->clock = CLOCKS[i].id;
+            return true;
+        }
+    }
+    return error_set(error, "'%s' is not one of mono, raw, real, boot and tai", value);
+}
+
+/* For the flags of perf that ask for what happens anyway. */
+static bool take_nothing(void *target, const char *value, struct error *error)
+{
+    return true;
+}
+
+static bool parse(struct record_command *command, int argc, char **argv, int *status)
+{
+    struct record_options *options = &command->options;
+    const struct option_spec specs[] = {
+        {'o', "output", "FILE", "Write to FILE, or to standard output for '-' (default: perf.data)",
+         .string = &options->output.path},
+        SAMPLING_OPTIONS(options),
+        {'i', "no-inherit", NULL, "Leave out new threads and children (the default with -t)",
+         .flag = &options->no_inherit, .given = &command->inherit_given},
+        {'D', "delay", "MS", "Start sampling after MS milliseconds; -1 leaves it to --control",
+         .handler = control_parse_delay, .target = &options->delay_ms},
+        {0, "control", "CHANNEL",
+         "Take enable, disable and stop from fifo:CTL[,ACK] or fd:CTL[,ACK]",
+         .string = &options->control},
+        {'d', "data", NULL, "Keep the data address of each sample", .flag = &command->data},
+        {'R', "raw-samples", NULL, "Keep raw event data (the default for tracepoints)",
+         .flag = &command->raw},
+        {'W', "weight", NULL, "Keep the weight of each sample", .flag = &command->weight},
+        {'P', "period", NULL, "Keep the period of each sample, also with -c",
+         .flag = &command->period},
+        {0, "sample-cpu", NULL, "Keep the CPU of each sample (the default with -a and -C)",
+         .flag = &command->cpu},
+        {0, "switch-events", NULL, "Keep context switches", .flag = &options->switch_events},
+        {'k', "clockid", "CLOCK",
+         "mono (the default, which JIT names need), raw, real, boot or tai", .handler = take_clock,
+         .target = options},
+        {'z', "compression-level", "LEVEL", "Compress with zstd (default level: 1)",
+         .handler = take_compression, .target = &options->output.zstd_level, .optional = true},
+        {'B', "no-buildid", NULL, "Write no table of build ids",
+         .flag = &options->no_build_id_table},
+        {'T', "timestamp", NULL, "Keep the time of each sample (always so)",
+         .handler = take_nothing},
+        {'N', "no-buildid-cache", NULL, "Copy no binaries to ~/.debug (always so)",
+         .handler = take_nothing},
+        {0, "no-bpf-event", NULL, "Keep no BPF program code (always so)", .handler = take_nothing},
+        {0, "open", NULL, "Then show the recording in a browser, as FILE.html",
+         .flag = &command->open},
+        {'q', "quiet", NULL, "Print only errors", .flag = &command->quiet},
+        {'v', "verbose", NULL, "Also print how each event was opened", .flag = &command->verbose},
+        {0},
+    };
+    struct operands operands;
+    if (!options_parse(&HELP, specs, argc, argv, &operands, status))
+        return false;
+    options->command = operands.count ? operands.words : NULL;
+    if (!command->inherit_given && options->target.tids && !options->target.pids)
+        options->no_inherit = true;
+    options->extra_fields =
+        (command->data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0) |
+        (command->raw ? PERF_SAMPLE_RAW : 0) | (command->weight ? PERF_SAMPLE_WEIGHT : 0) |
+        (command->period ? PERF_SAMPLE_PERIOD : 0) | (command->cpu ? PERF_SAMPLE_CPU : 0);
+
+    struct error error;
+    bool usable = record_options_check(options, &error);
+    if (usable && str_equal(options->output.path, "-") && isatty(STDOUT_FILENO))
+        usable = error_set(&error, "-o - writes binary data; redirect standard output");
+    if (usable && str_equal(options->output.path, "-") && command->open)
+        usable = error_set(&error, "--open needs a file to read, and not -o -");
+    if (!usable)
+        *status = usage_error(&HELP, "%s", error.message);
+    return usable;
+}
+
+static void print_events(const struct record_command *command)
+{
+    const struct event_list *events = &command->options.events;
+    AUTO_FREE char *fallbacks = events_describe_fallbacks(events);
+    if (fallbacks)
+        message_print("%s", fallbacks);
+    if (!command->verbose)
+        return;
+    vec_for_each (event, events) {
+        const struct perf_event_attr *attr = &event->attr;
+        message_print("%s: type %u, config %#llx, %s %llu, sample_type %#llx, %u bytes of stack",
+                      event->name, attr->type, attr->config, attr->freq ? "frequency" : "period",
+                      attr->sample_period, attr->sample_type, attr->sample_stack_user);
+    }
+}
+
+static void print_summary(const struct record_summary *summary, const char *path)
+{
+    CLEANUP(out_deinit) struct out line = {0};
+    out_printf(&line, "%" PRIu64 " sample%s, %" PRIu64 " lost", summary->samples,
+               summary->samples == 1 ? "" : "s", summary->lost);
+    if (summary->unwound)
+        out_printf(&line, ", %.1f%% of stacks cut",
+                   100.0 * (double)summary->cut / (double)summary->unwound);
+    if (summary->pending)
+        out_printf(&line, ", %" PRIu64 " left for the report to finish", summary->pending);
+    message_print("%s; wrote %.2f MB to %s", out_string(&line), (double)summary->bytes / 1e6,
+                  str_equal(path, "-") ? "standard output" : path);
+}
+
+/* Turns the signals that would end us into stop requests. */
+struct signal_watch {
+    sigset_t signals;
+    struct recorder *recorder;
+    pthread_t thread;
+};
+
+/* A signal from this process itself ends it. */
+static void *watch_signals(void *argument)
+{
+    struct signal_watch *watch = argument;
+    for (siginfo_t info;;) {
+        if (sigwaitinfo(&watch->signals, &info) < 0)
+            continue;
+        if (info.si_pid == getpid())
+            return NULL;
+        bool from_terminal = info.si_code == SI_KERNEL && info.si_signo == SIGINT;
+        recorder_stop(watch->recorder, info.si_signo, from_terminal);
+    }
+}
+
+static int run_and_wait(struct record_command *command, struct recorder *recorder)
+{
+    const struct record_options *options = &command->options;
+    if (!command->quiet)
+        print_events(command);
+    if (!command->quiet && !options->command && isatty(STDERR_FILENO))
+        message_print("recording; press Ctrl-C to stop");
+    struct record_summary summary;
+    struct error error;
+    bool recorded = recorder_run(recorder, &summary, &error);
+    if (!command->quiet)
+        warnings_print(options->warnings);
+    if (!recorded)
+        command_failed(&error);
+    else if (!command->quiet)
+        print_summary(&summary, options->output.path);
+    command->recorded = recorded;
+    int status = recorder_wait(recorder);
+    return recorded || summary.command_failed ? status : STATUS_FAILURE;
+}
+
+static int record(struct record_command *command)
+{
+    struct signal_watch watch;
+    sampling_block_signals(&command->options, &watch.signals);
+    struct error error;
+    int status = STATUS_FAILURE;
+    watch.recorder = recorder_create(&command->options, &status, &error);
+    int code = watch.recorder ? pthread_create(&watch.thread, NULL, watch_signals, &watch) : 0;
+    if (code)
+        error_set_errno(&error, code, "cannot start a thread");
+    if (code || !watch.recorder) {
+        command_failed(&error);
+    } else {
+        status = run_and_wait(command, watch.recorder);
+        pthread_kill(watch.thread, SIGINT);
+        pthread_join(watch.thread, NULL);
+    }
+    recorder_destroy(watch.recorder);
+    if (command->open && command->recorded) {
+        pthread_sigmask(SIG_UNBLOCK, &watch.signals, NULL);
+        if (!open_in_browser(command->options.output.path, &error))
+            status = command_failed(&error);
+    }
+    return status;
+}
+
+int command_record(int argc, char **argv)
+{
+    struct inheritance inheritance;
+    inheritance_save(&inheritance);
+    /* Parsing reorders argv. */
+    AUTO_FREE char **command_line = xcalloc((size_t)argc + 2, sizeof *command_line);
+    command_line[0] = program_invocation_name;
+    memcpy(command_line + 1, argv, (size_t)argc * sizeof *argv);
+
+    struct record_command command = {
+        .options = {.inheritance = &inheritance,
+                    .output = {.path = "perf.data", .command_line = command_line},
+                    .warnings = warnings_create()}};
+    int status;
+    if (parse(&command, argc, argv, &status))
+        status = record(&command);
+    warnings_destroy(command.options.warnings);
+    record_options_deinit(&command.options);
+    return status;
+}

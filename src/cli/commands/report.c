@@ -1,0 +1,280 @@
+#include "view/report/report.h"
+#include "cli/analysis.h"
+#include "cli/commands/commands.h"
+#include "view/browser/browser.h"
+#include "view/header.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static const struct command_help HELP = {
+    .name = "report",
+    .usage = "[-i FILE] [OPTIONS]",
+    .description = "Show where the time went: the costliest functions, and a call graph through "
+                   "native, JIT and kernel code. Several -i are merged.",
+    .example = "hotline report --stdio --no-children -s sym,srcline -g callee",
+};
+
+static const struct analysis_letters LETTERS = {
+    .comms = 'c', .cpu = 'C', .dsos = 'd', .symbols = 'S', .force = 'f'};
+
+struct report_args {
+    struct analysis_args analysis;
+    struct report_options report;
+    const char *sort, *fields, *event, *percentage;
+    bool browses, group;
+    bool stdio, tui, json, children, has_children, has_percent_limit, inverted, correct_skid;
+    bool header, header_only, stats, events;
+};
+
+static bool parse_graph(void *target, const char *value, struct error *error)
+{
+    return graph_options_parse(target, value ? value : "", error);
+}
+
+static bool parse_colour(void *target, const char *value, struct error *error)
+{
+    return str_equal(value, "never") || str_equal(value, "auto") ||
+           error_set(error, "text has no colour, so '%s' cannot be had; use never", value);
+}
+
+static bool parse_args(struct report_args *args, int argc, char **argv, int *status)
+{
+    struct report_options *report = &args->report;
+    struct profile_options *profile = &args->analysis.profile;
+    const struct option_spec specs[] = {
+        ANALYSIS_INPUT_OPTION(&args->analysis),
+        {0, "stdio", NULL, "Print text, also on a terminal", .flag = &args->stdio},
+        {0, "tui", NULL, "Open the browser (the default on a terminal)", .flag = &args->tui},
+        {0, "json", NULL, "Print every row as JSON", .flag = &args->json},
+        {'s', "sort", "KEYS",
+         "Group by these: comm, pid, tid, cpu, dso, sym, rawsym, tier, srcline, srcfile, type, "
+         "typeoff (default: " SORT_DEFAULT ")",
+         .string = &args->sort},
+        {'F', "fields", "COLUMNS",
+         "Print every row, with these columns: sort keys, overhead, overhead_children, sample, "
+         "period; +COLUMNS adds to the usual ones",
+         .string = &args->fields},
+        {0, "children", NULL, "Sort by inclusive cost; --no-children leaves it out",
+         .flag = &args->children, .given = &args->has_children},
+        {'g', "call-graph", "MODE",
+         "A graph under each row. MODE lists any of: graph, fractal, flat, folded or none; a "
+         "threshold in percent; caller (from the function down) or callee (from it up); percent, "
+         "period or count",
+         .handler = parse_graph, .target = &report->graph, .given = &report->graph_per_row,
+         .optional = true, .takes_next = true},
+        {'G', "inverted", NULL, "The same as -g caller", .flag = &args->inverted},
+        {0, "inline", NULL, "Inlined functions are frames (the default; or --no-inline)",
+         .flag = &profile->inlines},
+        {0, "max-stack", "N", "Keep the innermost N addresses of each stack (default: all)",
+         .number = &profile->max_stack, .min = 1},
+        {0, "no-demangle", NULL, "Show C++ and Rust symbols as the symbol table has them",
+         .flag = &profile->mangled},
+        {'e', "event", "NAME", "Only this event", .string = &args->event},
+        {0, "group", NULL, "Accepted for perf's sake, if only one event has samples",
+         .flag = &args->group},
+        {'n', "show-nr-samples", NULL, "Add a column of samples", .flag = &report->show_samples},
+        {0, "show-total-period", NULL, "Add a column of periods", .flag = &report->show_period},
+        {0, "percent-limit", "PERCENT", "Show all rows from this share up",
+         .real = &report->percent_limit, .given = &args->has_percent_limit},
+        {0, "percentage", "OF", "With filters: absolute (the default) or relative to what passes",
+         .string = &args->percentage},
+        {'t', "field-separator", "SEP", "Separate the columns by SEP",
+         .string = &report->separator},
+        {'q', "quiet", NULL, "Leave out the comment lines", .flag = &report->quiet},
+        {0, "stdio-color", "WHEN", "never or auto, for perf's sake: text has no colour",
+         .handler = parse_colour},
+        {0, "full-source-path", NULL, "Show source files with their folders",
+         .flag = &report->table.whole_paths},
+        {0, "skid-correction", NULL,
+         "For data types, blame the instruction before an imprecise sample (the default; or "
+         "--no-skid-correction)",
+         .flag = &args->correct_skid},
+        {0, "type-stat", NULL, "Count why samples have no data type", .flag = &report->type_stats},
+        {0, "header", NULL, "First show what the recording says about itself",
+         .flag = &args->header},
+        {0, "header-only", NULL, "Show only that", .flag = &args->header_only},
+        {0, "stats", NULL, "Only count the records by type", .flag = &args->stats},
+        {0, "events", NULL, "Only list the recording's events", .flag = &args->events},
+        ANALYSIS_OPTIONS(&args->analysis, LETTERS),
+        {0},
+    };
+    return options_parse(&HELP, specs, argc, argv, NULL, status);
+}
+
+/* A number among the columns stands for the flag that asks for it. */
+static bool settle_columns(struct report_args *args, struct error *error)
+{
+    struct report_options *report = &args->report;
+    const struct report_columns *columns = &report->columns;
+    if (!report_columns_parse(&report->columns, &report->table.keys, args->fields, args->sort,
+                              error))
+        return false;
+    if (report->separator && (!*report->separator || str_equal(report->separator, ".")))
+        return error_set(error, "the separator of -t cannot be empty or a dot");
+    report->show_samples |= report_columns_has(columns, COLUMN_SAMPLES);
+    report->show_period |= report_columns_has(columns, COLUMN_PERIOD);
+    bool has_total = report_columns_has(columns, COLUMN_TOTAL);
+    if (has_total && args->has_children && !args->children)
+        return error_set(error, "overhead_children and --no-children exclude each other");
+    if (has_total || (columns->are_all && !args->has_children)) {
+        args->children = has_total;
+        args->has_children = true;
+    }
+    return true;
+}
+
+/* Works out what to show, and from that how little needs to be loaded. */
+static bool settle_options(struct report_args *args, struct error *error)
+{
+    struct report_options *report = &args->report;
+    struct table_options *table = &report->table;
+    if (!settle_columns(args, error))
+        return false;
+    if (args->stdio + args->json + args->tui > 1)
+        return error_set(error, "--stdio, --json and --tui exclude each other");
+    bool for_a_script = report->separator || args->fields;
+    bool wants_text =
+        args->stdio || args->json || for_a_script || report->type_stats || args->header;
+    args->browses = (args->tui || !wants_text) && browser_is_usable();
+    if (args->tui && !args->browses)
+        message_print("%s", BROWSER_UNUSABLE);
+    report->relative = str_equal(args->percentage, "relative");
+    if (!report->relative && !str_equal(args->percentage, "absolute"))
+        return error_set(error, "--percentage must be absolute or relative");
+    bool by_type = sort_keys_need_accesses(&table->keys);
+    if (report->type_stats && !by_type)
+        return error_set(error, "--type-stat needs the sort key type or typeoff");
+
+    if (args->inverted) {
+        report->graph.direction = CALL_TO_CALLEES;
+        report->graph.has_direction = report->graph_per_row = true;
+    }
+    bool lists_all = report->graph.style == GRAPH_NONE || for_a_script || report->quiet;
+    report->keep_short = !args->has_percent_limit && !report->graph.has_threshold && !lists_all;
+    table->inclusive = args->has_children ? args->children : !args->json && !by_type;
+    table->by_total = !args->json && (args->has_children || report->graph_per_row);
+    if (report->columns.are_all)
+        table->by_total &= report_columns_order(&report->columns) == COLUMN_TOTAL;
+    if (args->json || (!args->browses && !report->graph_per_row &&
+                       (by_type || for_a_script || !table->inclusive)))
+        report->graph.style = GRAPH_NONE;
+
+    struct profile_options *profile = &args->analysis.profile;
+    bool has_graphs = report->graph.style != GRAPH_NONE;
+    profile->stacks = table->inclusive || has_graphs || args->json;
+    profile->inlines &= has_graphs;
+    sort_keys_require(&table->keys, profile);
+    return true;
+}
+
+static int describe_recordings(struct report_args *args, struct out *out)
+{
+    int status = STATUS_OK;
+    if (!analysis_args_finish(&args->analysis, &HELP, &status))
+        return status;
+    struct warnings *warnings = warnings_create();
+    struct error error;
+    bool ok = true;
+    for (size_t i = 0; ok && i < args->analysis.inputs.count; i++) {
+        struct perf_reader *reader =
+            perf_reader_open(args->analysis.inputs.items[i], warnings, &error);
+        ok = reader && perf_reader_next(reader, PERF_READ_ALL, &error);
+        if (ok && (args->header || args->header_only))
+            view_header(reader, out);
+        if (ok && args->stats)
+            view_stats(reader, out);
+        if (ok && args->events)
+            view_events(reader, out);
+        perf_reader_close(reader);
+    }
+    ok = out_finish(out, &error) && ok;
+    warnings_print(warnings);
+    warnings_destroy(warnings);
+    return ok ? STATUS_OK : command_failed(&error);
+}
+
+static bool browse(const struct profile *profile, struct report_args *args, struct error *error)
+{
+    uint32_t event;
+    if (!profile_choose_event(profile, args->event, &event, error))
+        return false;
+    struct browser *browser = browser_open(&args->report, NULL, error);
+    if (!browser)
+        return false;
+    browser_show(browser, profile, event);
+    while (browser_step(browser, -1))
+        continue;
+    int signal_number = browser_stop_cause(browser).signal;
+    browser_close(browser);
+    if (signal_number)
+        raise(signal_number);
+    return true;
+}
+
+static bool show_profile(const struct profile *profile, struct report_args *args, struct out *out,
+                         struct error *error)
+{
+    uint32_t event = NO_ID;
+    if (args->event && !profile_choose_event(profile, args->event, &event, error))
+        return false;
+    size_t sampled_events = 0;
+    vec_for_each (each, &profile->events)
+        sampled_events += each->samples > 0;
+    if (args->group && !args->event && sampled_events > 1)
+        return error_set(error, "--group: events cannot be shown side by side; without it, each "
+                                "gets a table of its own");
+    struct profile_accesses *accesses = NULL;
+    if (sort_keys_need_accesses(&args->report.table.keys)) {
+        accesses = profile_accesses_create(profile, args->correct_skid, error);
+        if (!accesses)
+            return false;
+    }
+    args->report.table.accesses = accesses;
+    bool shown = true;
+    if (args->browses && profile->entries.count) {
+        shown = browse(profile, args, error);
+    } else if (args->json) {
+        view_report_json(profile, event, &args->report, out);
+    } else {
+        for (size_t i = 0; args->header && i < profile->recordings.count; i++)
+            view_header(profile->recordings.items[i], out);
+        view_report_text(profile, event, &args->report, out);
+    }
+    if (accesses)
+        profile_accesses_destroy(accesses);
+    return shown;
+}
+
+static void report_args_deinit(struct report_args *args)
+{
+    analysis_args_deinit(&args->analysis);
+}
+
+int command_report(int argc, char **argv)
+{
+    CLEANUP(report_args_deinit)
+    struct report_args args = {
+        .analysis.profile.inlines = true, .percentage = "absolute", .correct_skid = true};
+    int status;
+    struct error error;
+    if (!parse_args(&args, argc, argv, &status))
+        return status;
+    if (!settle_options(&args, &error))
+        return usage_error(&HELP, "%s", error.message);
+
+    CLEANUP(out_deinit) struct out out;
+    out_init_fd(&out, STDOUT_FILENO, "standard output");
+    if (args.header_only || args.stats || args.events)
+        return args.json
+                   ? usage_error(&HELP, "--header-only, --stats and --events have no JSON form")
+                   : describe_recordings(&args, &out);
+    struct profile *profile = analysis_load(&args.analysis, &HELP, &status);
+    if (!profile)
+        return status;
+    if (!show_profile(profile, &args, &out, &error)) {
+        profile_destroy(profile);
+        return command_failed(&error);
+    }
+    return analysis_finish(profile, &out);
+}

@@ -1,0 +1,134 @@
+#include "view/script/script.h"
+#include "cli/analysis.h"
+#include "cli/commands/commands.h"
+#include "view/header.h"
+
+#include <unistd.h>
+
+enum { LIVE_WAIT_MS = 200 };
+
+static const struct command_help HELP = {
+    .name = "script",
+    .usage = "[OPTIONS]",
+    .description = "Print every sample in time order, in the text form of `perf script`.",
+    .example = "hotline script -F comm,tid,time,ip,sym --no-inline",
+};
+
+static const struct analysis_letters LETTERS = {
+    .comms = 'c', .cpu = 'C', .symbols = 'S', .force = 'f'};
+
+struct script_args {
+    struct analysis_args analysis;
+    struct script_options script;
+    bool header, header_only, hide_stacks;
+};
+
+static bool take_fields(void *fields, const char *value, struct error *error)
+{
+    return script_fields_parse(fields, value, error);
+}
+
+static bool parse_args(struct script_args *args, int argc, char **argv, int *status)
+{
+    struct script_options *script = &args->script;
+    struct profile_options *profile = &args->analysis.profile;
+    profile->inlines = script->show_cut = script->demangle = true;
+    const struct option_spec specs[] = {
+        ANALYSIS_INPUT_OPTION(&args->analysis),
+        {'F', "fields", "[TYPE:]LIST",
+         "What to print, such as comm,tid,time,ip,sym; +FIELD and -FIELD change the default",
+         .handler = take_fields, .target = &script->fields},
+        {0, "inline", NULL, "Show inlined functions as frames (the default; or --no-inline)",
+         .flag = &profile->inlines},
+        {'G', "hide-call-graph", NULL, "One line for each sample", .flag = &args->hide_stacks},
+        {0, "max-stack", "N", "At most N addresses of each stack (default: all)",
+         .number = &script->max_stack, .min = 1},
+        {0, "show-cut", NULL,
+         "End a stack that is cut with a [cut] frame (the default; or --no-show-cut)",
+         .flag = &script->show_cut},
+        {0, "demangle", NULL, "Readable C++ and Rust symbols (the default; or --no-demangle)",
+         .flag = &script->demangle},
+        {0, "ns", NULL, "Times with nanoseconds", .flag = &script->nanoseconds},
+        {0, "reltime", NULL, "Times since the first sample", .flag = &script->relative_time},
+        {0, "deltatime", NULL, "Times since the sample before", .flag = &script->delta_time},
+        {0, "full-source-path", NULL, "Whole paths in source lines",
+         .flag = &script->full_source_path},
+        {0, "header", NULL, "Describe the recording first", .flag = &args->header},
+        {0, "header-only", NULL, "Only describe the recording", .flag = &args->header_only},
+        {0, "show-task-events", NULL, "Also print COMM, FORK and EXIT records",
+         .flag = &script->show_tasks},
+        {0, "show-mmap-events", NULL, "Also print mappings", .flag = &script->show_mmaps},
+        {0, "show-switch-events", NULL, "Also print context switches",
+         .flag = &script->show_switches},
+        {0, "show-lost-events", NULL, "Also print where samples were lost",
+         .flag = &script->show_lost},
+        ANALYSIS_OPTIONS(&args->analysis, LETTERS),
+        {0},
+    };
+    if (!options_parse(&HELP, specs, argc, argv, NULL, status) ||
+        !analysis_args_finish(&args->analysis, &HELP, status))
+        return false;
+    if (args->analysis.inputs.count > 1)
+        *status = usage_error(&HELP, "it takes only one recording");
+    else if (script->relative_time && script->delta_time)
+        *status = usage_error(&HELP, "--reltime and --deltatime exclude each other");
+    else
+        *status = STATUS_OK;
+    profile->samples = !args->header_only;
+    profile->stacks = !args->hide_stacks && !args->header_only;
+    profile->inlines &= profile->stacks;
+    profile->lines = script_fields_mention(&script->fields, FIELD_SRCLINE);
+    return *status == STATUS_OK;
+}
+
+/* Prints each batch as it comes. A file is one batch. */
+static bool print_stream(struct script_args *args, struct profile_stream *stream, struct out *out,
+                         struct error *error)
+{
+    struct script *script = script_create(&args->script);
+    bool ok = true, wants_header = args->header || args->header_only;
+    for (bool last = false; ok && !last;) {
+        struct profile *profile = profile_stream_next(stream, LIVE_WAIT_MS, &last, error);
+        ok = profile && analysis_inspect(&args->analysis, profile, error);
+        if (!ok) {
+            profile_destroy(profile);
+            break;
+        }
+        if (wants_header && (last || profile->entries.count)) {
+            view_header(profile->recordings.items[0], out);
+            wants_header = false;
+            last |= args->header_only;
+        }
+        ok = (args->header_only || script_write(script, profile, out, error)) &&
+             out_finish(out, error);
+        if (ok)
+            warnings_print(profile->warnings);
+        profile_destroy(profile);
+    }
+    script_destroy(script);
+    return ok;
+}
+
+static int run(struct script_args *args)
+{
+    struct error error;
+    struct profile_stream *stream =
+        profile_stream_open(args->analysis.inputs.items[0], &args->analysis.profile, &error);
+    if (!stream)
+        return command_failed(&error);
+    CLEANUP(out_deinit) struct out out;
+    out_init_fd(&out, STDOUT_FILENO, "standard output");
+    bool ok = print_stream(args, stream, &out, &error);
+    profile_stream_close(stream);
+    return ok ? STATUS_OK : command_failed(&error);
+}
+
+int command_script(int argc, char **argv)
+{
+    struct script_args args = {0};
+    int status;
+    if (parse_args(&args, argc, argv, &status))
+        status = run(&args);
+    analysis_args_deinit(&args.analysis);
+    return status;
+}

@@ -1,0 +1,145 @@
+#include "datatype/flow/bit_use.h"
+
+enum { MAX_DISTANCE = 16 };
+
+/* A register that holds some of the loaded bits, moved right by `shift`. */
+struct copy {
+    uint64_t bits;
+    int shift;
+    bool consumed;
+};
+
+struct tracker {
+    struct copy copies[ARCH_GENERAL_REGS];
+    uint64_t all;
+    uint64_t used;
+    uint64_t kept; /* merged with other bits, as an update does with the fields that it spares */
+};
+
+static uint64_t bytes_mask(unsigned bytes)
+{
+    return bytes >= 8 ? UINT64_MAX : (UINT64_C(1) << bytes * 8) - 1;
+}
+
+/* The loaded bits that lie under `mask` in the register. */
+static uint64_t under(const struct copy *copy, uint64_t mask)
+{
+    if (abs(copy->shift) >= 64)
+        return 0;
+    return copy->bits & (copy->shift >= 0 ? mask << copy->shift : mask >> -copy->shift);
+}
+
+static bool same_address(const struct memory_operand *a, const struct memory_operand *b)
+{
+    return a->base == b->base && a->index == b->index && a->scale == b->scale &&
+           a->displacement == b->displacement;
+}
+
+/* Follows a shift or a mask by a constant. False for any other instruction. */
+static bool follow_constant(struct tracker *tracker, const struct instruction *instruction)
+{
+    if (!operand_is_register(instruction->destination) || instruction->source != OPERAND_IMMEDIATE)
+        return false;
+    struct copy *copy = &tracker->copies[instruction->destination];
+    uint64_t width = bytes_mask(instruction->width), constant = (uint64_t)instruction->immediate;
+    switch (instruction->operation) {
+    case OP_TEST:
+        tracker->used |= under(copy, constant & width);
+        copy->consumed = true;
+        return true;
+    case OP_AND:
+        copy->bits = under(copy, constant & width);
+        break;
+    case OP_SHIFT_RIGHT:
+        copy->bits = under(copy, width & width << (constant & 63));
+        copy->shift += (int)(constant & 63);
+        break;
+    case OP_SHIFT_LEFT:
+        copy->bits = under(copy, width >> (constant & 63));
+        copy->shift -= (int)(constant & 63);
+        break;
+    default:
+        return false;
+    }
+    copy->consumed = false;
+    return true;
+}
+
+static void follow(struct tracker *tracker, const struct instruction *instruction)
+{
+    if (follow_constant(tracker, instruction))
+        return;
+    if (instruction->operation == OP_MOVE && operand_is_register(instruction->source) &&
+        operand_is_register(instruction->destination)) {
+        struct copy *source = &tracker->copies[instruction->source];
+        struct copy moved = {under(source, bytes_mask(instruction->source_width)), source->shift};
+        source->consumed = true;
+        tracker->copies[instruction->destination] = moved;
+        return;
+    }
+    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++) {
+        struct copy *copy = &tracker->copies[reg];
+        if (copy->bits && instruction->regs_read >> reg & 1) {
+            if (instruction->operation == OP_OR && !copy->shift && copy->bits != tracker->all)
+                tracker->kept |= copy->bits;
+            tracker->used |= copy->bits;
+            copy->consumed = true;
+        }
+        if (instruction->regs_written >> reg & 1)
+            *copy = (struct copy){0};
+    }
+}
+
+static uint64_t follow_load(const struct flow_graph *graph, uint32_t index)
+{
+    const struct instruction *load = &graph->instructions.items[index];
+    struct tracker tracker = {.all = bytes_mask(load->memory.size)};
+    tracker.copies[load->destination].bits = tracker.all;
+    for (size_t i = index + 1; i < MIN(graph->instructions.count, index + MAX_DISTANCE); i++) {
+        const struct instruction *next = &graph->instructions.items[i];
+        if (next->memory.writes && same_address(&next->memory, &load->memory))
+            return tracker.kept ? tracker.all & bytes_mask(next->memory.size) & ~tracker.kept : 0;
+        if (!instruction_falls_through(next) || instruction_has_target(next))
+            break;
+        follow(&tracker, next);
+    }
+    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++)
+        if (!tracker.copies[reg].consumed)
+            tracker.used |= tracker.copies[reg].bits;
+    return tracker.used == tracker.all ? 0 : tracker.used;
+}
+
+static bool is_load(const struct instruction *instruction)
+{
+    return instruction->operation == OP_MOVE && instruction->source == OPERAND_MEMORY &&
+           operand_is_register(instruction->destination);
+}
+
+/* A store of a bit-field ends an update that began with a load of the same word. */
+static uint64_t follow_store(const struct flow_graph *graph, uint32_t index)
+{
+    const struct instruction *store = &graph->instructions.items[index];
+    uint32_t first = graph->blocks.items[graph->block_of[index]].first;
+    for (uint32_t back = 1; back <= index - first && back < MAX_DISTANCE; back++)
+        if (is_load(store - back) && same_address(&(store - back)->memory, &store->memory))
+            return follow_load(graph, index - back);
+    return 0;
+}
+
+uint64_t bit_use_find(const struct flow_graph *graph, uint32_t index)
+{
+    const struct instruction *instruction = &graph->instructions.items[index];
+    uint8_t operation = instruction->operation;
+    if (instruction->memory.size > sizeof(uint64_t))
+        return 0;
+    if (is_load(instruction))
+        return follow_load(graph, index);
+    if (instruction->source != OPERAND_IMMEDIATE)
+        return operation == OP_MOVE ? follow_store(graph, index) : 0;
+    uint64_t all = bytes_mask(instruction->memory.size);
+    if (operation == OP_AND)
+        return all & ~(uint64_t)instruction->immediate;
+    if (operation == OP_TEST || operation == OP_OR || operation == OP_XOR)
+        return all & (uint64_t)instruction->immediate;
+    return 0;
+}

@@ -1,0 +1,164 @@
+#include "datatype/flow/dataflow.h"
+
+#include "datatype/flow/bit_use.h"
+#include "datatype/flow/resolve.h"
+
+/* Real functions settle after a few visits to each block. */
+enum { MAX_VISITS_PER_BLOCK = 100 };
+
+enum progress { UNREACHED, PENDING, SETTLED };
+
+struct solver {
+    struct dataflow *flow;
+    const struct flow_graph *graph;
+    uint8_t *progress; /* for each block */
+    uint32_t lowest_pending;
+    size_t visits_left;
+};
+
+static void mark_pending(struct solver *solver, uint32_t block)
+{
+    solver->progress[block] = PENDING;
+    solver->lowest_pending = MIN(solver->lowest_pending, block);
+}
+
+static void visit(struct solver *solver, uint32_t id)
+{
+    struct machine *machine = &solver->flow->machine;
+    struct machine_state *states = solver->flow->states;
+    const struct flow_block *block = &solver->graph->blocks.items[id];
+    solver->progress[id] = SETTLED;
+    machine_enter(machine, block, &states[id]);
+    for (uint32_t i = block->first; i < block->first + block->count; i++) {
+        if (machine->scope->callees[i].never_returns)
+            return;
+        machine_step(machine);
+    }
+    vec_for_each (next, &block->successors) {
+        if (solver->progress[*next] == UNREACHED)
+            machine_state_copy(&states[*next], &machine->state);
+        else if (!machine_join_into(machine, &states[*next]))
+            continue;
+        mark_pending(solver, *next);
+    }
+}
+
+/* Sweeps over the pending blocks until there are none. False if that takes too long. */
+static bool settle(struct solver *solver)
+{
+    while (solver->lowest_pending != NO_ID) {
+        uint32_t first = solver->lowest_pending;
+        solver->lowest_pending = NO_ID;
+        for (uint32_t id = first; id < solver->graph->blocks.count; id++) {
+            if (solver->progress[id] != PENDING)
+                continue;
+            if (!solver->visits_left--)
+                return false;
+            visit(solver, id);
+        }
+    }
+    return true;
+}
+
+static void start_at(struct solver *solver, uint32_t block)
+{
+    machine_state_init(&solver->flow->states[block]);
+    mark_pending(solver, block);
+}
+
+/* Whether the block is entered in a way that the graph does not show, as a landing pad is. */
+static bool is_side_entry(const struct flow_graph *graph, const struct flow_block *block)
+{
+    if (block->predecessors.count)
+        return false;
+    for (uint32_t i = block->first; i < block->first + block->count; i++)
+        if (graph->instructions.items[i].operation != OP_NOP)
+            return true;
+    return false;
+}
+
+static bool solve(struct solver *solver)
+{
+    const struct flow_graph *graph = solver->graph;
+    if (graph->entry != NO_ID) {
+        uint32_t entry = graph->block_of[graph->entry];
+        start_at(solver, entry);
+        solver->flow->states[entry].regs[ARCH_REG_SP] =
+            value_exact(VALUE_FRAME, -ARCH_POINTER_SIZE);
+    }
+    if (!settle(solver))
+        return false;
+    for (uint32_t id = 0; id < graph->blocks.count; id++)
+        if (solver->progress[id] == UNREACHED && is_side_entry(graph, &graph->blocks.items[id]))
+            start_at(solver, id);
+    if (!settle(solver))
+        return false;
+    /* What is left follows a call that never returns, or is a loop with no known way in. */
+    for (uint32_t id = 0; id < graph->blocks.count; id++)
+        if (solver->progress[id] == UNREACHED)
+            machine_state_init(&solver->flow->states[id]);
+    return true;
+}
+
+void dataflow_init(struct dataflow *flow, struct scope *scope, struct type_reader *types,
+                   const struct linkage *linkage)
+{
+    *flow =
+        (struct dataflow){scope, .machine = {.scope = scope, .types = types, .linkage = linkage}};
+}
+
+/* Put off until the first access is asked about, since many functions have none sampled. */
+static void find_states(struct dataflow *flow)
+{
+    struct scope *scope = flow->scope;
+    scope_read_variables(scope, flow->machine.types);
+    size_t count = scope->graph.blocks.count;
+    if (count > DATAFLOW_MAX_BLOCKS)
+        return;
+    AUTO_FREE uint8_t *progress = xcalloc(count, sizeof *progress);
+    struct solver solver = {flow, &scope->graph, progress, NO_ID, count * MAX_VISITS_PER_BLOCK};
+    flow->states = xreallocarray(NULL, count, sizeof *flow->states);
+    if (!solve(&solver))
+        dataflow_deinit(flow);
+}
+
+void dataflow_deinit(struct dataflow *flow)
+{
+    free(flow->states);
+    flow->states = NULL;
+}
+
+static void move_to(struct dataflow *flow, uint32_t instruction)
+{
+    struct machine *machine = &flow->machine;
+    const struct flow_graph *graph = &machine->scope->graph;
+    uint32_t id = graph->block_of[instruction];
+    if (!flow->positioned)
+        find_states(flow);
+    if (!flow->positioned || machine->at > instruction || graph->block_of[machine->at] != id) {
+        struct machine_state blank;
+        machine_state_init(&blank);
+        machine_enter(machine, &graph->blocks.items[id], flow->states ? &flow->states[id] : &blank);
+        flow->positioned = true;
+    }
+    while (machine->at < instruction)
+        machine_step(machine);
+}
+
+struct data_access dataflow_access(struct dataflow *flow, uint32_t instruction)
+{
+    const struct flow_graph *graph = &flow->machine.scope->graph;
+    const struct instruction *decoded = &graph->instructions.items[instruction];
+    if (decoded->operation == OP_INVALID)
+        return (struct data_access){ACCESS_NO_CODE};
+    if (!instruction_accesses_memory(decoded))
+        return (struct data_access){instruction_uses_stack(decoded) ? ACCESS_STACK
+                                                                    : ACCESS_NOT_MEMORY};
+    move_to(flow, instruction);
+    struct data_access access =
+        resolve_field(&flow->machine, bit_use_find(graph, instruction)).access;
+    if (access.outcome == ACCESS_NO_VARIABLE && !flow->machine.scope->has_variables)
+        access.outcome = ACCESS_NO_DEBUG_INFO;
+    access.writes = decoded->memory.writes;
+    return access;
+}

@@ -1,0 +1,52 @@
+/* The decoded instructions of one function, and the ways that control can pass between them. */
+#pragma once
+
+#include "arch/x86_64/instruction.h"
+#include "base/interner.h"
+#include "datatype/flow/linkage.h"
+
+/* A larger function is not decoded. */
+enum { FLOW_GRAPH_MAX_BYTES = 4 << 20 };
+
+/* One part of a function; compilers move its cold paths to another. */
+struct code_range {
+    uint64_t address;
+    struct bytes code;
+};
+
+/*
+ * Instructions that run one after another. A block without any is a switchboard: it joins the
+ * indirect jumps that share a table to the table's targets, which saves an edge for each pair.
+ */
+struct flow_block {
+    uint32_t first, count;
+    struct u32s successors, predecessors;
+};
+
+struct flow_graph {
+    VEC(struct instruction) instructions; /* by address */
+    VEC(struct flow_block) blocks;        /* by address, then the switchboards */
+    uint32_t *block_of;                   /* for each instruction */
+    uint32_t entry;                       /* the instruction that calls arrive at, or NO_ID */
+};
+
+/* `ranges` rise and do not overlap. Jump tables are read through `linkage`, which may be NULL. */
+void flow_graph_init(struct flow_graph *graph, const struct code_range *ranges, size_t count,
+                     uint64_t entry, const struct linkage *linkage);
+void flow_graph_deinit(struct flow_graph *graph);
+
+/* How many instructions start below `address`. */
+uint32_t flow_graph_rank(const struct flow_graph *graph, uint64_t address);
+
+/* The instruction that starts at `address`, or NO_ID. */
+uint32_t flow_graph_find(const struct flow_graph *graph, uint64_t address);
+
+/* The instruction that has a byte at `address`, or NO_ID. */
+uint32_t flow_graph_find_covering(const struct flow_graph *graph, uint64_t address);
+
+/* Whether the instruction at `index` is the next in memory after the one before it. */
+static inline bool flow_graph_is_adjacent(const struct flow_graph *graph, size_t index)
+{
+    const struct instruction *items = graph->instructions.items;
+    return index > 0 && items[index - 1].address + items[index - 1].length == items[index].address;
+}

@@ -1,0 +1,420 @@
+#include "datatype/flow/machine.h"
+
+#include "datatype/flow/resolve.h"
+
+/* A stack that was realigned is at no known distance from the frame, so it is put far from it. */
+#define REALIGNED_STACK (-(INT64_C(1) << 40))
+
+void machine_state_init(struct machine_state *state)
+{
+    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++)
+        state->regs[reg] = value_unknown(ACCESS_NO_VARIABLE);
+    state->lowest_exposed = INT64_MAX;
+    state->slot_count = 0;
+}
+
+/* The origin for a value that `reg` has before, or gets from, the current instruction. */
+static uint32_t new_origin(const struct machine *machine, unsigned reg, bool before)
+{
+    return ((machine->at + 1) * ARCH_GENERAL_REGS + reg) * 2 + before;
+}
+
+static const struct slot *find_slot(const struct machine_state *state, int64_t offset)
+{
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (state->slots[i].offset == offset)
+            return &state->slots[i];
+    return NULL;
+}
+
+/* Forgets the slots that overlap the bytes from `low` up to `high`. */
+static void clear_slots(struct machine_state *state, int64_t low, int64_t high)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (state->slots[i].offset >= high ||
+            offset_add(state->slots[i].offset, ARCH_POINTER_SIZE) <= low)
+            state->slots[kept++] = state->slots[i];
+    state->slot_count = kept;
+}
+
+static void note_exposed(struct machine_state *state, const struct value *value)
+{
+    if (value->kind == VALUE_FRAME)
+        state->lowest_exposed = MIN(state->lowest_exposed, value->offset);
+}
+
+static void store(struct machine_state *state, struct value address, unsigned size,
+                  struct value value)
+{
+    note_exposed(state, &value);
+    if (address.kind != VALUE_FRAME)
+        return;
+    bool is_bounded = size && !address.stride;
+    clear_slots(state, address.offset, is_bounded ? offset_add(address.offset, size) : INT64_MAX);
+    if (is_bounded && size == ARCH_POINTER_SIZE && !value_is_unknown(&value) &&
+        state->slot_count < MACHINE_MAX_SLOTS)
+        state->slots[state->slot_count++] = (struct slot){address.offset, value};
+}
+
+static struct value value_of_pointer(const struct machine *machine, const struct type *pointer)
+{
+    return value_from_place(
+        (struct place){.type = type_reader_target(machine->types, pointer),
+                       .extent = pointer->points_into_array ? EXTENT_ARRAY : EXTENT_UNKNOWN});
+}
+
+/* What a load of the GOT, or of the thread pointer, gives. False for any other address. */
+static bool load_linked(const struct machine *machine, const struct value *address,
+                        struct value *result)
+{
+    int64_t block_size = (int64_t)machine->linkage->thread_block_size;
+    if (value_is_exact(address, VALUE_THREAD) && address->offset == block_size) {
+        *result = *address;
+        return true;
+    }
+    const struct link_slot *slot = value_is_exact(address, VALUE_ADDRESS)
+                                       ? linkage_find(machine->linkage, (uint64_t)address->offset)
+                                       : NULL;
+    if (slot && slot->kind == LINK_ADDRESS && slot->is_constant)
+        *result = value_exact(VALUE_ADDRESS, (int64_t)slot->value);
+    else if (slot && slot->kind == LINK_THREAD_OFFSET)
+        *result = value_exact(VALUE_NUMBER, offset_subtract((int64_t)slot->value, block_size));
+    else
+        return false;
+    return true;
+}
+
+static struct value load(const struct machine *machine)
+{
+    struct value result = value_unknown(ACCESS_NO_VARIABLE);
+    if (machine_instruction(machine)->memory.size != ARCH_POINTER_SIZE)
+        return result;
+    struct value address = resolve_address(machine);
+    if (load_linked(machine, &address, &result))
+        return result;
+    const struct slot *slot =
+        value_is_exact(&address, VALUE_FRAME) ? find_slot(&machine->state, address.offset) : NULL;
+    if (slot)
+        result = slot->value;
+    struct field_match match = resolve_field(machine, 0);
+    if (match.pointer) {
+        struct value declared = value_of_pointer(machine, match.pointer);
+        return declared.kind == VALUE_POINTER ? value_refine(result, declared)
+               : slot                         ? result
+                                              : declared;
+    }
+    /* A load through a null pointer never ends, so it must not spoil the other paths. */
+    if (value_is_exact(&address, VALUE_NUMBER) && (uint64_t)address.offset < 4096)
+        return value_exact(VALUE_NUMBER, 0);
+    /* What is loaded through a doubtful pointer is unknown for the same reason. */
+    if (!slot && match.access.outcome > ACCESS_NO_GLOBAL)
+        result.cause = match.access.outcome;
+    return result;
+}
+
+static struct value read_operand(const struct machine *machine, uint8_t operand)
+{
+    if (operand_is_register(operand))
+        return machine->state.regs[operand];
+    if (operand == OPERAND_IMMEDIATE)
+        return resolve_constant(machine, machine_instruction(machine)->immediate);
+    return operand == OPERAND_MEMORY ? load(machine) : value_unknown(ACCESS_NO_VARIABLE);
+}
+
+static void set_register(struct machine *machine, unsigned reg, struct value value)
+{
+    if (value.stride && !value.origin)
+        value.origin = new_origin(machine, reg, false);
+    if (reg != ARCH_REG_SP && reg != ARCH_REG_FP)
+        note_exposed(&machine->state, &value);
+    machine->state.regs[reg] = value;
+}
+
+static void forget_registers(struct machine *machine, unsigned regs)
+{
+    for (; regs; regs &= regs - 1)
+        set_register(machine, (unsigned)__builtin_ctz(regs), value_unknown(ACCESS_NO_VARIABLE));
+}
+
+static struct value join(const struct machine *machine, struct value old, struct value other)
+{
+    if (old.kind == other.kind && (old.kind == VALUE_NUMBER || old.offset == other.offset))
+        return value_join(old, other);
+    return value_join(resolve_object(machine, old), resolve_object(machine, other));
+}
+
+/* Compilers add with `or` when they know that the bits are clear. */
+static struct value set_bits(struct value value, int64_t bits)
+{
+    uint64_t taken = (uint64_t)(value.stride | value.offset);
+    if (value.kind == VALUE_NUMBER && (uint64_t)bits <= (taken & -taken) - 1)
+        return value_add(value, value_exact(VALUE_NUMBER, bits));
+    return value_unknown(ACCESS_NO_VARIABLE);
+}
+
+static struct value compute_with_constant(const struct instruction *instruction, struct value old)
+{
+    switch (instruction->operation) {
+    case OP_SHIFT_LEFT:
+        return value_multiply(old, (int64_t)(UINT64_C(1) << (instruction->immediate & 63)));
+    case OP_SHIFT_RIGHT:
+        return value_shift_right(old, instruction->immediate & 63);
+    case OP_AND:
+        return instruction->destination == ARCH_REG_SP ? value_exact(VALUE_FRAME, REALIGNED_STACK)
+                                                       : value_mask(old, instruction->immediate);
+    case OP_OR:
+        return set_bits(old, instruction->immediate);
+    default:
+        return value_unknown(ACCESS_NO_VARIABLE);
+    }
+}
+
+/* The new value of the destination. */
+static struct value compute(const struct machine *machine, const struct instruction *instruction)
+{
+    uint8_t source = instruction->source, destination = instruction->destination;
+    switch (instruction->operation) {
+    case OP_MOVE:
+    case OP_EXCHANGE:
+        return source == OPERAND_IMMEDIATE
+                   ? read_operand(machine, source)
+                   : value_truncate(read_operand(machine, source), instruction->source_width);
+    case OP_SELECT:
+        return join(machine, read_operand(machine, destination), read_operand(machine, source));
+    case OP_ADDRESS:
+        return resolve_address(machine);
+    case OP_ADD:
+        return resolve_sum(machine, read_operand(machine, destination),
+                           read_operand(machine, source));
+    case OP_SUBTRACT:
+        return value_subtract(read_operand(machine, destination), read_operand(machine, source));
+    case OP_NEGATE:
+        return value_multiply(read_operand(machine, destination), -1);
+    case OP_MULTIPLY:
+        return value_multiply(read_operand(machine, source), instruction->immediate);
+    case OP_XOR:
+        return source == destination && operand_is_register(source)
+                   ? value_exact(VALUE_NUMBER, 0)
+                   : value_unknown(ACCESS_NO_VARIABLE);
+    default:
+        return source == OPERAND_IMMEDIATE && operand_is_register(destination)
+                   ? compute_with_constant(instruction, machine->state.regs[destination])
+                   : value_unknown(ACCESS_NO_VARIABLE);
+    }
+}
+
+static void run_general(struct machine *machine, const struct instruction *instruction)
+{
+    uint8_t destination = instruction->destination;
+    bool to_register =
+        operand_is_register(destination) && instruction->regs_written >> destination & 1;
+    struct value address =
+        instruction->memory.writes ? resolve_address(machine) : (struct value){0};
+    struct value result = value_unknown(ACCESS_NO_VARIABLE);
+    if (to_register || (destination == OPERAND_MEMORY && address.kind == VALUE_FRAME))
+        result = value_truncate(compute(machine, instruction), instruction->width);
+    else if (instruction->memory.writes && operand_is_register(instruction->source))
+        note_exposed(&machine->state, &machine->state.regs[instruction->source]);
+    if (instruction->memory.writes)
+        store(&machine->state, address, instruction->memory.size,
+              to_register ? value_unknown(ACCESS_NO_VARIABLE) : result);
+    forget_registers(machine, instruction->regs_written);
+    if (to_register)
+        set_register(machine, destination, result);
+}
+
+static struct value call_result(const struct machine *machine, const struct instruction *call)
+{
+    const struct value *argument = &machine->state.regs[ARCH_REG_FIRST_ARGUMENT];
+    const struct link_slot *slot = value_is_exact(argument, VALUE_ADDRESS)
+                                       ? linkage_find(machine->linkage, (uint64_t)argument->offset)
+                                       : NULL;
+    if (slot && slot->kind == LINK_THREAD_MODULE)
+        return value_exact(VALUE_THREAD, (int64_t)slot->value);
+    const struct type *result = machine->scope->callees[machine->at].result;
+    if (!result && !instruction_has_target(call)) {
+        struct value target = read_operand(machine, call->source);
+        if (target.kind == VALUE_POINTER && target.type->kind == TYPE_FUNCTION)
+            result = type_reader_target(machine->types, target.type);
+    }
+    if (!result || result->kind != TYPE_POINTER || !machine->scope->has_c_calls)
+        return value_unknown(ACCESS_NO_VARIABLE);
+    return value_of_pointer(machine, result);
+}
+
+static void run_call(struct machine *machine, const struct instruction *call)
+{
+    struct value result = call_result(machine, call);
+    /*
+     * GCC keeps values in the scratch registers that it knows a callee to spare. Code that reads
+     * one after a direct call therefore reads what was there before.
+     */
+    unsigned lost = ARCH_CALLER_SAVED_REGS;
+    if (instruction_has_target(call))
+        lost = machine->scope->callees[machine->at].has_small_result ? 0 : ARCH_RESULT_REGS;
+    if (!machine->scope->has_c_calls)
+        lost = ((1U << ARCH_GENERAL_REGS) - 1) & ~(1U << ARCH_REG_SP | 1U << ARCH_REG_FP);
+    forget_registers(machine, lost);
+    set_register(machine, ARCH_REG_RESULT, result);
+    if (machine->state.lowest_exposed != INT64_MAX)
+        clear_slots(&machine->state, machine->state.lowest_exposed, INT64_MAX);
+}
+
+static void move_stack(struct machine *machine, struct value from, int64_t distance)
+{
+    set_register(machine, ARCH_REG_SP, value_add(from, value_exact(VALUE_NUMBER, distance)));
+}
+
+static void run_pop(struct machine *machine, struct value top, uint8_t destination)
+{
+    const struct slot *slot =
+        value_is_exact(&top, VALUE_FRAME) ? find_slot(&machine->state, top.offset) : NULL;
+    move_stack(machine, top, ARCH_POINTER_SIZE);
+    if (operand_is_register(destination))
+        set_register(machine, destination, slot ? slot->value : value_unknown(ACCESS_NO_VARIABLE));
+}
+
+static void run(struct machine *machine, const struct instruction *instruction)
+{
+    struct value *regs = machine->state.regs;
+    switch (instruction->operation) {
+    case OP_CALL:
+        run_call(machine, instruction);
+        break;
+    case OP_PUSH: {
+        struct value pushed = read_operand(machine, instruction->source);
+        move_stack(machine, regs[ARCH_REG_SP], -ARCH_POINTER_SIZE);
+        store(&machine->state, regs[ARCH_REG_SP], ARCH_POINTER_SIZE, pushed);
+        break;
+    }
+    case OP_POP:
+        run_pop(machine, regs[ARCH_REG_SP], instruction->destination);
+        break;
+    case OP_LEAVE:
+        run_pop(machine, regs[ARCH_REG_FP], ARCH_REG_FP);
+        break;
+    default:
+        if (instruction->regs_written || instruction->memory.writes)
+            run_general(machine, instruction);
+    }
+}
+
+/* What is learnt of a register that nothing was known of also holds for its copies. */
+static void learn_for_copies(struct machine_state *state, struct value found, struct value declared)
+{
+    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++) {
+        struct value *copy = &state->regs[reg];
+        if (value_is_unknown(copy) && copy->origin == found.origin)
+            *copy = value_add(
+                declared, value_exact(VALUE_NUMBER, offset_subtract(copy->offset, found.offset)));
+    }
+}
+
+static void learn(struct machine *machine, const struct fact *fact)
+{
+    struct value *found = &machine->state.regs[fact->reg];
+    struct value declared = fact_value(fact);
+    /* A null pointer shares its register with any other zero, such as an index. */
+    if (value_is_exact(found, VALUE_NUMBER) || value_is_exact(found, VALUE_FRAME))
+        return;
+    if (declared.kind != VALUE_POINTER) {
+        found->cause = declared.cause;
+    } else if (value_is_unknown(found) && found->origin) {
+        learn_for_copies(&machine->state, *found, declared);
+    } else {
+        struct value object = resolve_object(machine, *found);
+        struct value refined = value_refine(object, declared);
+        if (object.kind != VALUE_POINTER || !value_equal(&refined, &object))
+            *found = refined;
+    }
+}
+
+/* Applies the facts that begin here, and those about the registers in `changed`. */
+static void learn_facts(struct machine *machine, unsigned changed)
+{
+    const struct fact *fact;
+    scope_for_each_fact (fact, machine->scope, machine->at)
+        if (fact->is_pointer && operand_is_register(fact->reg) && fact->reg != ARCH_REG_SP &&
+            (fact->first == machine->at || changed >> fact->reg & 1))
+            learn(machine, fact);
+}
+
+/* Where the dataflow has lost the stack pointer, the unwind tables know it. */
+static void recover_frame(struct machine *machine)
+{
+    struct value *regs = machine->state.regs;
+    struct image *image = machine->linkage->image;
+    uint64_t offset;
+    if (value_is_exact(&regs[ARCH_REG_SP], VALUE_FRAME) ||
+        !image_offset(image, machine_instruction(machine)->address, &offset))
+        return;
+    struct unwind_rule rule = image_find_rule(image, offset, true);
+    if (rule.kind == UNWIND_SP || rule.kind == UNWIND_FP)
+        regs[rule.kind == UNWIND_SP ? ARCH_REG_SP : ARCH_REG_FP] =
+            value_exact(VALUE_FRAME, -(int64_t)rule.cfa_offset);
+}
+
+void machine_state_copy(struct machine_state *to, const struct machine_state *from)
+{
+    memcpy(to, from,
+           offsetof(struct machine_state, slots) + from->slot_count * sizeof *from->slots);
+}
+
+void machine_enter(struct machine *machine, const struct flow_block *block,
+                   const struct machine_state *state)
+{
+    machine_state_copy(&machine->state, state);
+    if (!block->count)
+        return;
+    machine->at = block->first;
+    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++) {
+        struct value *value = &machine->state.regs[reg];
+        if (value->stride && !value->origin)
+            value->origin = new_origin(machine, reg, true);
+    }
+    recover_frame(machine);
+    learn_facts(machine, ~0U);
+}
+
+void machine_step(struct machine *machine)
+{
+    const struct flow_graph *graph = &machine->scope->graph;
+    const struct instruction *instruction = machine_instruction(machine);
+    run(machine, instruction);
+    uint32_t next = machine->at + 1;
+    if (next == graph->instructions.count || graph->block_of[next] != graph->block_of[machine->at])
+        return;
+    machine->at = next;
+    learn_facts(machine, instruction->operation == OP_CALL ? ~0U : instruction->regs_written);
+}
+
+static bool join_into(const struct machine *machine, struct value *old, const struct value *other)
+{
+    if (value_equal(old, other))
+        return false;
+    struct value joined = join(machine, *old, *other);
+    if (value_equal(old, &joined))
+        return false;
+    *old = joined;
+    return true;
+}
+
+bool machine_join_into(const struct machine *machine, struct machine_state *state)
+{
+    const struct machine_state *other = &machine->state;
+    bool changed = other->lowest_exposed < state->lowest_exposed;
+    state->lowest_exposed = MIN(state->lowest_exposed, other->lowest_exposed);
+    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++)
+        changed |= join_into(machine, &state->regs[reg], &other->regs[reg]);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < state->slot_count; i++) {
+        struct slot *slot = &state->slots[i];
+        const struct slot *match = find_slot(other, slot->offset);
+        changed |= !match || join_into(machine, &slot->value, &match->value);
+        if (match && !value_is_unknown(&slot->value))
+            state->slots[kept++] = *slot;
+    }
+    state->slot_count = kept;
+    return changed;
+}

@@ -1,0 +1,280 @@
+#include "datatype/flow/resolve.h"
+
+/* Nothing is mapped below this, so a smaller constant is just a number. */
+enum { LOWEST_ADDRESS = 0x10000 };
+
+struct value fact_value(const struct fact *fact)
+{
+    enum extent extent = !fact->is_pointer ? EXTENT_SINGLE
+                         : fact->in_array  ? EXTENT_ARRAY
+                         : fact->delta > 0 ? EXTENT_ONWARD
+                                           : EXTENT_UNKNOWN;
+    return value_from_place((struct place){fact->type, offset_subtract(0, fact->delta), 0, extent});
+}
+
+static struct place place_in_variable(const struct type *type, uint64_t offset)
+{
+    return (struct place){type_without_arrays(type), (int64_t)offset, 0,
+                          type->kind == TYPE_ARRAY ? EXTENT_ARRAY : EXTENT_SINGLE};
+}
+
+struct place resolve_global(struct type_reader *types, uint64_t address, bool thread_local)
+{
+    uint64_t start;
+    const struct type *type = type_reader_find_global(types, address, thread_local, &start);
+    return type ? place_in_variable(type, address - start) : (struct place){0};
+}
+
+struct value resolve_constant(const struct machine *machine, int64_t constant)
+{
+    bool is_address = machine->linkage->fixed_addresses &&
+                      (constant >= LOWEST_ADDRESS || constant <= -LOWEST_ADDRESS) &&
+                      resolve_global(machine->types, (uint64_t)constant, false).type;
+    return value_exact(is_address ? VALUE_ADDRESS : VALUE_NUMBER, constant);
+}
+
+/* The place of a frame address in the object that a fact describes; a NULL type if outside. */
+static struct place place_in_frame(const struct machine *machine, const struct fact *fact,
+                                   const struct value *address)
+{
+    int64_t start = fact->delta;
+    if (fact->reg != FACT_FRAME) {
+        if (!operand_is_register(fact->reg) ||
+            !value_is_exact(&machine->state.regs[fact->reg], VALUE_FRAME))
+            return (struct place){0};
+        start = offset_add(start, machine->state.regs[fact->reg].offset);
+    }
+    uint64_t offset = (uint64_t)offset_subtract(address->offset, start);
+    if (offset - fact->start >= fact->size)
+        return (struct place){0};
+    struct place place = place_in_variable(fact->type, offset);
+    place.stride = value_place(address).stride;
+    return place;
+}
+
+struct value resolve_object(const struct machine *machine, struct value value)
+{
+    struct place place = {0};
+    if (value.kind == VALUE_ADDRESS || value.kind == VALUE_THREAD) {
+        place = resolve_global(machine->types, (uint64_t)value.offset, value.kind == VALUE_THREAD);
+        place.stride = value_place(&value).stride;
+    } else if (value.kind == VALUE_FRAME &&
+               machine->at < machine->scope->graph.instructions.count) {
+        const struct fact *fact;
+        scope_for_each_fact (fact, machine->scope, machine->at)
+            if (!place.type && !fact->is_pointer)
+                place = place_in_frame(machine, fact, &value);
+    }
+    if (!place.type)
+        return value;
+    struct value pointer = value_from_place(place);
+    if (pointer.kind == VALUE_POINTER) {
+        pointer.stride = value.stride;
+        pointer.origin = value.origin;
+    }
+    return pointer;
+}
+
+/* The `table - 1` of `table[i - 1]` lies in the last element of whatever precedes the table. */
+static bool may_belong_to_next(const struct machine *machine, const struct value *address,
+                               const struct value *index)
+{
+    uint64_t start, at = (uint64_t)address->offset;
+    const struct type *type = type_reader_find_global(machine->types, at, false, &start);
+    return type && type->kind == TYPE_ARRAY && at - start >= type->element->size &&
+           at - start + value_place(index).stride >= type->size;
+}
+
+struct value resolve_sum(const struct machine *machine, struct value a, struct value b)
+{
+    if (b.kind == VALUE_ADDRESS && a.kind == VALUE_NUMBER)
+        return resolve_sum(machine, b, a);
+    if (a.kind == VALUE_ADDRESS && b.stride) {
+        a = may_belong_to_next(machine, &a, &b) ? a : resolve_object(machine, a);
+        if (a.kind != VALUE_POINTER)
+            return value_unknown(ACCESS_NO_GLOBAL);
+    }
+    return value_add(a, b);
+}
+
+static struct value register_value(const struct machine *machine, uint8_t operand)
+{
+    if (operand_is_register(operand))
+        return machine->state.regs[operand];
+    return operand == OPERAND_NONE ? value_exact(VALUE_NUMBER, 0)
+                                   : value_unknown(ACCESS_NO_VARIABLE);
+}
+
+static struct value address_from(const struct machine *machine, struct value base,
+                                 struct value index)
+{
+    const struct memory_operand *memory = &machine_instruction(machine)->memory;
+    if (memory->segment == SEGMENT_OTHER)
+        return value_unknown(ACCESS_NO_VARIABLE);
+    if (memory->base == OPERAND_IP)
+        return value_exact(VALUE_ADDRESS, memory->displacement);
+    struct value address = resolve_sum(machine, base, value_multiply(index, memory->scale));
+    if (address.kind != VALUE_NUMBER || memory->segment == SEGMENT_THREAD)
+        address = value_add(address, value_exact(VALUE_NUMBER, memory->displacement));
+    else
+        address = resolve_sum(machine, address, resolve_constant(machine, memory->displacement));
+    if (memory->segment == SEGMENT_THREAD)
+        address = value_add(
+            address, value_exact(VALUE_THREAD, (int64_t)machine->linkage->thread_block_size));
+    return address;
+}
+
+struct value resolve_address(const struct machine *machine)
+{
+    const struct memory_operand *memory = &machine_instruction(machine)->memory;
+    return address_from(machine, register_value(machine, memory->base),
+                        register_value(machine, memory->index));
+}
+
+/* The readings of one access, of which the best is kept. */
+struct contest {
+    struct access_shape shape;
+    struct field_match best;
+    bool disputed;
+};
+
+static bool match_encloses(const struct field_match *outer, const struct field_match *inner)
+{
+    struct place place = {outer->access.type, (int64_t)(outer->position - inner->position)};
+    place.extent = EXTENT_SINGLE;
+    return place_holds(place, inner->access.type);
+}
+
+/* Positive if `a` is the better reading, negative if `b` is, and 0 if they contradict. */
+static int compare_matches(const struct field_match *a, const struct field_match *b)
+{
+    const struct type *type_a = a->access.type, *type_b = b->access.type;
+    if (type_equal(type_a, type_b) || match_encloses(a, b))
+        return 1;
+    if (match_encloses(b, a))
+        return -1;
+    int order = COMPARE(type_is_byte(type_b), type_is_byte(type_a))
+                    ?: COMPARE(b->fit == FIT_BYTES, a->fit == FIT_BYTES)
+                           ?: COMPARE(type_has_members(type_a), type_has_members(type_b));
+    /* C programs also derive a struct by repeating the members of another. */
+    if (!order && a->name && b->name && a->position == b->position && str_equal(a->name, b->name))
+        order = COMPARE(type_a->size, type_b->size);
+    return order ?: COMPARE(a->fit, b->fit);
+}
+
+static void enter_contest(struct contest *contest, struct place place)
+{
+    struct field_match match = field_find(place, &contest->shape);
+    if (!contest->best.fit) {
+        if (match.fit || contest->best.access.outcome == ACCESS_NO_VARIABLE)
+            contest->best = match;
+        return;
+    }
+    int order = match.fit ? compare_matches(&contest->best, &match) : 1;
+    if (order < 0)
+        contest->best = match;
+    contest->disputed |= order == 0;
+}
+
+static void enter_fact(struct contest *contest, const struct machine *machine,
+                       const struct fact *fact, const struct value *address)
+{
+    const struct memory_operand *memory = &machine_instruction(machine)->memory;
+    if (address->kind == VALUE_FRAME && !(fact->is_pointer && !type_has_members(fact->type))) {
+        struct place place = place_in_frame(machine, fact, address);
+        if (place.type)
+            enter_contest(contest, place);
+        return;
+    }
+    /* Compilers place a scalar variable in any memory that happens to hold its value. */
+    if (!operand_is_register(fact->reg) || fact->reg == ARCH_REG_SP ||
+        (fact->reg != memory->base && fact->reg != memory->index) ||
+        (!fact->is_pointer && (!type_has_members(fact->type) || fact->size != fact->type->size)))
+        return;
+    struct value declared = fact_value(fact);
+    /* What is known to be a member of a larger struct is not the start of an array of its own. */
+    const struct value *found = &machine->state.regs[fact->reg];
+    if (found->kind == VALUE_POINTER && declared.kind == VALUE_POINTER &&
+        type_has_members(declared.type) && !type_equal(found->type, declared.type) &&
+        value_encloses(found, &declared))
+        return;
+    struct value base =
+        fact->reg == memory->base ? declared : register_value(machine, memory->base);
+    struct value index =
+        fact->reg == memory->index ? declared : register_value(machine, memory->index);
+    /* A null pointer shares its register with any other zero, such as an index. */
+    if (value_is_exact(found, VALUE_NUMBER) && memory->index != OPERAND_NONE)
+        return;
+    struct value other = address_from(machine, base, index);
+    if (other.kind == VALUE_POINTER)
+        enter_contest(contest, value_place(&other));
+}
+
+/*
+ * Clang often gives the result of `container_of` no location. An access beside the member is then
+ * explained by a pointer in scope whose type holds that member in just one place.
+ */
+static void enter_containers(struct contest *contest, const struct machine *machine,
+                             struct place member)
+{
+    const struct fact *fact;
+    scope_for_each_fact (fact, machine->scope, machine->at) {
+        uint64_t offset;
+        if (fact->reg != FACT_NOWHERE || !type_find_only_member(fact->type, member.type, &offset) ||
+            !offset)
+            continue;
+        struct place place = {fact->type, offset_add(member.offset, (int64_t)offset), member.stride,
+                              EXTENT_SINGLE};
+        if (field_find(place, &contest->shape).fit == FIT_EXACT)
+            enter_contest(contest, place);
+    }
+}
+
+/* Why an address that is in no object has no type. */
+static enum access_outcome explain(const struct machine *machine, const struct value *address)
+{
+    switch (address->kind) {
+    case VALUE_FRAME:
+        return address->stride ? ACCESS_NO_VARIABLE : ACCESS_STACK;
+    case VALUE_THREAD:
+        /* The stack protector's canary is there. */
+        return (uint64_t)address->offset == machine->linkage->thread_block_size + ARCH_CANARY_OFFSET
+                   ? ACCESS_STACK
+                   : ACCESS_NO_GLOBAL;
+    case VALUE_ADDRESS:
+        return ACCESS_NO_GLOBAL;
+    case VALUE_NUMBER:
+        return address->cause;
+    default:
+        return ACCESS_NO_VARIABLE;
+    }
+}
+
+struct field_match resolve_field(const struct machine *machine, uint64_t bits)
+{
+    const struct memory_operand *memory = &machine_instruction(machine)->memory;
+    struct value address = resolve_address(machine);
+    if (address.kind != VALUE_FRAME)
+        address = resolve_object(machine, address);
+    struct contest contest = {
+        .shape = {memory->size, memory->is_float, bits},
+        .best.access.outcome = explain(machine, &address),
+    };
+    if (address.kind == VALUE_POINTER)
+        enter_contest(&contest, value_place(&address));
+    const struct fact *fact;
+    scope_for_each_fact (fact, machine->scope, machine->at) {
+        if (fact->reg != FACT_NO_OBJECT)
+            enter_fact(&contest, machine, fact, &address);
+        else if (memory->size > ARCH_POINTER_SIZE && address.kind != VALUE_FRAME)
+            return (struct field_match){.access.outcome = ACCESS_OPAQUE};
+    }
+    if (contest.best.access.outcome == ACCESS_OUTSIDE_TYPE && address.kind == VALUE_POINTER &&
+        address.type->kind == TYPE_STRUCT)
+        enter_containers(&contest, machine, value_place(&address));
+    if (contest.disputed)
+        contest.best = (struct field_match){.access.outcome = value_is_exact(&address, VALUE_FRAME)
+                                                                  ? ACCESS_STACK
+                                                                  : ACCESS_VARIABLES_DISAGREE};
+    return contest.best;
+}

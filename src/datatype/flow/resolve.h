@@ -1,0 +1,25 @@
+/* From the machine's values to objects, and to the field that its next instruction touches. */
+#pragma once
+
+#include "datatype/flow/machine.h"
+
+/* What a fact says of its register. */
+struct value fact_value(const struct fact *fact);
+
+/* A constant, which in a program with fixed addresses may be that of a global. */
+struct value resolve_constant(const struct machine *machine, int64_t constant);
+
+/* A pointer to the global, thread-local or stack variable at `value`; else `value` itself. */
+struct value resolve_object(const struct machine *machine, struct value value);
+
+/* As value_add, and indexing ties an address to the global that it names. */
+struct value resolve_sum(const struct machine *machine, struct value a, struct value b);
+
+/* The address of the instruction's memory operand. */
+struct value resolve_address(const struct machine *machine);
+
+/* Weighs what the dataflow and each variable say of that operand. `bits` is as in access_shape. */
+struct field_match resolve_field(const struct machine *machine, uint64_t bits);
+
+/* The place of a global or thread-local variable; its type is NULL if there is none. */
+struct place resolve_global(struct type_reader *types, uint64_t address, bool thread_local);

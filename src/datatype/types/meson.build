@@ -1,0 +1,7 @@
+sources += files(
+  'debug_index.c',
+  'field.c',
+  'type.c',
+  'type_name.c',
+  'type_reader.c',
+)

@@ -1,0 +1,335 @@
+#include "datatype/types/type_reader.h"
+
+#include "arch/x86_64/instruction.h"
+#include "base/vec.h"
+#include "datatype/types/type_name.h"
+
+void type_reader_init(struct type_reader *reader, struct debug_info *info,
+                      const struct debug_index *index, struct arena *arena)
+{
+    *reader = (struct type_reader){.index = index, .arena = arena};
+#if HAVE_DWARF
+    reader->handle = debug_info_borrow(info);
+#endif
+}
+
+void type_reader_deinit(struct type_reader *reader)
+{
+#if HAVE_DWARF
+    debug_handle_return(reader->handle);
+#endif
+    map_deinit(&reader->by_die);
+    arena_adopt(reader->arena, &reader->names.arena);
+    interner_deinit(&reader->names);
+    out_deinit(&reader->text);
+}
+
+static const struct type VOID = {.kind = TYPE_OPAQUE, .name = "void"};
+
+#if HAVE_DWARF
+
+enum { MAX_NESTING = 96 };
+
+/* Read only when asked for, since pointers lead to most of a program's types. */
+struct type_target {
+    Dwarf_Die owner;
+    const struct type *type;
+};
+
+struct members {
+    VEC_MEMBERS(struct type_member);
+};
+
+static const char *spell(struct type_reader *reader, Dwarf_Die *die, bool plain)
+{
+    reader->text.size = 0;
+    type_die_write_name(die, plain, &reader->text);
+    return interner_share(&reader->names, out_string(&reader->text));
+}
+
+static uint64_t hash_text(const char *text)
+{
+    return text ? hash_bytes(text, strlen(text)) : 0;
+}
+
+static struct type_target *target_create(struct type_reader *reader, Dwarf_Die *owner)
+{
+    return arena_copy(reader->arena, &(struct type_target){.owner = *owner},
+                      sizeof(struct type_target));
+}
+
+/*
+ * A copy of `type` whose first pointer points into an array: of the type of `owner`, or with NULL
+ * of what it pointed to. NULL if it has no pointer.
+ */
+static const struct type *retarget(struct type_reader *reader, const struct type *type,
+                                   Dwarf_Die *owner, unsigned depth)
+{
+    enum { WRAPPER_MAX_DEPTH = 5, WRAPPER_MAX_MEMBERS = 4 };
+    struct type copy = *type;
+    if (type->kind == TYPE_POINTER) {
+        copy.target = owner ? target_create(reader, owner) : copy.target;
+        copy.points_into_array = true;
+        return arena_copy(reader->arena, &copy, sizeof copy);
+    }
+    if (depth == WRAPPER_MAX_DEPTH || type->member_count > WRAPPER_MAX_MEMBERS)
+        return NULL;
+    for (uint32_t i = 0; i < type->member_count; i++) {
+        const struct type *changed = retarget(reader, type->members[i].type, owner, depth + 1);
+        if (!changed)
+            continue;
+        struct type_member *members =
+            arena_copy(reader->arena, type->members, type->member_count * sizeof *members);
+        members[i].type = changed;
+        copy.members = members;
+        return arena_copy(reader->arena, &copy, sizeof copy);
+    }
+    return NULL;
+}
+
+/* False for what has no fixed place in the object: a static member or a virtual base. */
+static bool read_position(Dwarf_Die *die, struct type_member *member)
+{
+    Dwarf_Word offset = 0, bits, position, storage = member->type->size;
+    if (dwarf_hasattr(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_external) ||
+        (dwarf_hasattr(die, DW_AT_data_member_location) &&
+         !die_read_number(die, DW_AT_data_member_location, &offset)))
+        return false;
+    if (die_read_number(die, DW_AT_bit_size, &bits) && bits && bits <= 128) {
+        if (die_read_number(die, DW_AT_data_bit_offset, &position)) {
+            position += offset * 8;
+        } else if (die_read_number(die, DW_AT_bit_offset, &position)) {
+            /* The older form counts from the highest bit of a unit of storage. */
+            die_read_number(die, DW_AT_byte_size, &storage);
+            position = (offset + storage) * 8 - position - bits;
+        } else {
+            position = offset * 8;
+        }
+        offset = position / 8;
+        member->bit_offset = position % 8;
+        member->bit_size = (uint8_t)bits;
+    }
+    member->offset = offset;
+    return offset < TYPE_MAX_SIZE;
+}
+
+static void add_member(struct type_reader *reader, Dwarf_Die *die, bool is_tag,
+                       struct members *members)
+{
+    Dwarf_Die declared, alias;
+    struct type_member member = {
+        .name = is_tag ? "(tag)" : dwarf_diename(die),
+        .type = type_reader_type_of(reader, die),
+        .is_tag = is_tag,
+    };
+    bool is_empty = type_has_members(member.type) && !member.type->member_count;
+    if (is_empty || !die_follow(die, DW_AT_type, &declared) || !read_position(die, &member))
+        return;
+    member.type_name = spell(reader, &declared, false);
+    /* The bytes of a Rust slice really are bytes; see read_pointer. */
+    if (member.type->kind == TYPE_POINTER && member.name && str_equal(member.name, "data_ptr") &&
+        type_die_peel(&declared, &alias))
+        member.type = retarget(reader, member.type, &declared, 0);
+    vec_push(members, member);
+}
+
+/* A Rust enum has a member for its tag, and one inside each variant. */
+static void add_variants(struct type_reader *reader, Dwarf_Die *part, struct members *members)
+{
+    Dwarf_Die die, member;
+    die_for_each_child (&die, part) {
+        if (dwarf_tag(&die) == DW_TAG_member)
+            add_member(reader, &die, true, members);
+        else if (dwarf_tag(&die) == DW_TAG_variant && dwarf_child(&die, &member) == 0)
+            add_member(reader, &member, false, members);
+    }
+}
+
+/*
+ * The types of the standard containers do not tell all. Some hide what they hold behind bytes, and
+ * name it only as their type parameter, which is NULL if there is none.
+ */
+static void reveal_contents(struct type_reader *reader, const char *name, Dwarf_Die *parameter,
+                            struct members *members)
+{
+    if (str_starts_with(name, "RawVec<") || str_equal(name, "_Vector_impl_data")) {
+        vec_for_each (member, members)
+            member->type = retarget(reader, member->type, parameter, 0) ?: member->type;
+    } else if (parameter && members->count == 1 &&
+               (str_starts_with(name, "__aligned_membuf<") ||
+                str_starts_with(name, "__aligned_buffer<"))) {
+        const struct type *contents = type_reader_type_of(reader, parameter);
+        if (contents->size && contents->size <= members->items->type->size) {
+            members->items->type = contents;
+            members->items->type_name = contents->name;
+        }
+    }
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct type_member *a = left, *b = right;
+    return COMPARE(a->offset, b->offset)
+               ?: COMPARE(a->bit_offset, b->bit_offset)
+                      ?: COMPARE(type_member_size(a), type_member_size(b));
+}
+
+static void read_members(struct type_reader *reader, Dwarf_Die *parent, struct type *type)
+{
+    AUTO_VEC struct members members = {0};
+    Dwarf_Die die, parameter = {0};
+    die_for_each_child (&die, parent) {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_member || tag == DW_TAG_inheritance) {
+            add_member(reader, &die, false, &members);
+        } else if (tag == DW_TAG_variant_part) {
+            type->kind = TYPE_UNION;
+            add_variants(reader, &die, &members);
+        } else if (tag == DW_TAG_template_type_parameter && !parameter.addr) {
+            parameter = die;
+        }
+    }
+    reveal_contents(reader, dwarf_diename(parent) ?: "", parameter.addr ? &parameter : NULL,
+                    &members);
+    if (type->kind == TYPE_STRUCT)
+        vec_sort(&members, compare_members);
+    vec_for_each (member, &members) {
+        type->flexible = member->type->flexible || (type->flexible && type->kind == TYPE_UNION);
+        type->fingerprint = hash_mix(type->fingerprint, hash_text(member->name) + member->offset);
+    }
+    type->member_count = (uint32_t)members.count;
+    if (members.count)
+        type->members =
+            arena_copy(reader->arena, members.items, members.count * sizeof *members.items);
+}
+
+static void read_array(struct type_reader *reader, Dwarf_Die *die, struct type *type)
+{
+    type->element = type_reader_type_of(reader, die);
+    type->size = type->element->size;
+    Dwarf_Die subrange;
+    unsigned dimension = 0;
+    die_for_each_child (&subrange, die) {
+        uint64_t count = subrange_die_count(&subrange);
+        /* Before C99, a flexible array was declared with one element. */
+        if (dimension++ == 0)
+            type->flexible = count <= 1;
+        if (__builtin_mul_overflow(type->size, count, &type->size) || type->size > TYPE_MAX_SIZE)
+            type->size = 0;
+    }
+}
+
+static void read_pointer(struct type_reader *reader, Dwarf_Die *die, struct type *type)
+{
+    type->size = ARCH_POINTER_SIZE;
+    type->target = target_create(reader, die);
+    /* These are Rust's `void *`. */
+    if (str_equal(type->name, "*const u8") || str_equal(type->name, "*mut u8"))
+        type->target->type = &VOID;
+}
+
+static enum type_kind kind_of(Dwarf_Die *die)
+{
+    Dwarf_Word encoding = 0;
+    switch (dwarf_tag(die)) {
+    case DW_TAG_base_type:
+        die_read_number(die, DW_AT_encoding, &encoding);
+        return encoding == DW_ATE_float || encoding == DW_ATE_complex_float ? TYPE_FLOAT
+                                                                            : TYPE_INTEGER;
+    case DW_TAG_enumeration_type:
+        return TYPE_INTEGER;
+    case DW_TAG_pointer_type:
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type:
+        return TYPE_POINTER;
+    case DW_TAG_subroutine_type:
+        return TYPE_FUNCTION;
+    case DW_TAG_array_type:
+        return TYPE_ARRAY;
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+        return TYPE_STRUCT;
+    case DW_TAG_union_type:
+        return TYPE_UNION;
+    default:
+        return TYPE_OPAQUE;
+    }
+}
+
+/* `named` is `die` itself, or the typedef that gives it a name. */
+static const struct type *read_type(struct type_reader *reader, Dwarf_Die *die, Dwarf_Die *named)
+{
+    struct type type = {.kind = kind_of(die), .name = spell(reader, named, true)};
+    if (!die_read_number(die, DW_AT_byte_size, &type.size) || type.size > TYPE_MAX_SIZE)
+        type.size = 0;
+    type.fingerprint = hash_mix(hash_text(type.name), type.kind == TYPE_POINTER ? 0 : type.size);
+    if (type_has_members(&type) && dwarf_hasattr(die, DW_AT_declaration))
+        type.kind = TYPE_OPAQUE;
+    else if (type_has_members(&type))
+        read_members(reader, die, &type);
+    else if (type.kind == TYPE_ARRAY)
+        read_array(reader, die, &type);
+    else if (type.kind == TYPE_POINTER)
+        read_pointer(reader, die, &type);
+    else if (type.kind == TYPE_FUNCTION)
+        type.target = target_create(reader, die);
+    return arena_copy(reader->arena, &type, sizeof type);
+}
+
+const struct type *type_reader_type_of(struct type_reader *reader, Dwarf_Die *owner)
+{
+    Dwarf_Die die, alias, definition;
+    if (!die_follow(owner, DW_AT_type, &die) || !type_die_peel(&die, &alias))
+        return &VOID;
+    Dwarf_Die *named = alias.addr && !dwarf_hasattr(&die, DW_AT_name) ? &alias : &die;
+    uint64_t key = (uintptr_t)named->addr;
+    const struct type *type = map_get_pointer(&reader->by_die, key);
+    if (type || reader->depth == MAX_NESTING)
+        return type ?: &VOID;
+
+    /* In damaged DWARF a type can contain itself. */
+    map_set_pointer(&reader->by_die, key, &VOID);
+    if (dwarf_hasattr(&die, DW_AT_declaration) &&
+        debug_index_find_definition(reader->index, reader->handle, &die, &definition))
+        die = definition;
+    reader->depth++;
+    type = read_type(reader, &die, named);
+    reader->depth--;
+    map_set_pointer(&reader->by_die, key, type);
+    return type;
+}
+
+const struct type *type_reader_target(struct type_reader *reader, const struct type *type)
+{
+    if (!type->target)
+        return &VOID;
+    if (!type->target->type)
+        type->target->type = type_reader_type_of(reader, &type->target->owner);
+    return type->target->type;
+}
+
+const struct type *type_reader_find_global(struct type_reader *reader, uint64_t address,
+                                           bool thread_local, uint64_t *start)
+{
+    Dwarf_Die variable;
+    if (!debug_index_find_global(reader->index, reader->handle, address, thread_local, &variable,
+                                 start))
+        return NULL;
+    const struct type *type = type_reader_type_of(reader, &variable);
+    return address - *start < type->size ? type : NULL;
+}
+
+#else
+
+const struct type *type_reader_target(struct type_reader *reader, const struct type *type)
+{
+    return &VOID;
+}
+
+const struct type *type_reader_find_global(struct type_reader *reader, uint64_t address,
+                                           bool thread_local, uint64_t *start)
+{
+    return NULL;
+}
+
+#endif

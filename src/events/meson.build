@@ -1,0 +1,2 @@
+subdir('open')
+subdir('syntax')

@@ -1,0 +1,22 @@
+/* Why the kernel refuses, and what the user can do about it. */
+#pragma once
+
+#include "events/syntax/event_list.h"
+
+struct privileges {
+    long paranoid;     /* kernel.perf_event_paranoid, or PARANOID_UNKNOWN */
+    bool has_perfmon;  /* CAP_PERFMON or CAP_SYS_ADMIN, where it counts: outside user namespaces */
+    bool has_ipc_lock; /* likewise */
+    bool has_seccomp;
+};
+
+enum { PARANOID_UNKNOWN = -99 };
+
+struct privileges privileges_read(const struct machine *machine);
+
+/* `request` failed with errno `code`. The message names the cause and the cure, not the event. */
+void refusal_explain(const struct machine *machine, const struct open_request *request, int code,
+                     struct error *error);
+
+/* Likewise for a failure to map a ring. */
+void refusal_explain_ring(int code, size_t ring_bytes, struct error *error);

@@ -1,0 +1,182 @@
+#include "events/open/target.h"
+
+#include "base/directory.h"
+#include "os/cpu_list.h"
+#include "os/proc_status.h"
+
+#include <fcntl.h>
+
+static void add_once(struct u32s *ids, uint32_t id)
+{
+    vec_for_each (known, ids)
+        if (*known == id)
+            return;
+    vec_push(ids, id);
+}
+
+static bool parse_ids(const char *text, struct u32s *ids, struct error *error)
+{
+    AUTO_FREE char *copy = text ? xstrdup(text) : NULL;
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        uint64_t id;
+        if (!parse_u64(word, 10, &id) || !id || id > INT32_MAX)
+            return error_set(error, "'%s' is not a list of ids such as 1200,1201", text);
+        add_once(ids, (uint32_t)id);
+    }
+    return true;
+}
+
+void target_add_cgroups(struct target_options *options, const char *text, size_t event_count)
+{
+    size_t named = options->cgroups.count;
+    vec_for_each (earlier, &options->cgroups)
+        for (const char *at = *earlier; *at; at++)
+            named += *at == ',';
+    do
+        vec_push(&options->cgroups, text);
+    while (!strchr(text, ',') && ++named < event_count);
+}
+
+bool target_check(const struct target_options *options, struct error *error)
+{
+    bool has_tasks = options->pids || options->tids;
+    if (has_tasks && options->all_cpus)
+        return error_set(error, "-a cannot be combined with -p or -t");
+    if (has_tasks && options->cgroups.count)
+        return error_set(error, "-G cannot be combined with -p or -t");
+    AUTO_VEC struct u32s ids = {0};
+    AUTO_VEC struct u32s cpus = {0};
+    return parse_ids(options->pids, &ids, error) && parse_ids(options->tids, &ids, error) &&
+           (!options->cpus || cpu_list_parse(&cpus, options->cpus, error));
+}
+
+bool process_list_threads(uint32_t pid, struct u32s *tids)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%u/task", pid);
+    CLEANUP(names_deinit) struct names names = {0};
+    directory_list(AT_FDCWD, path, &names);
+    vec_for_each (name, &names)
+        vec_push(tids, (uint32_t)strtoul(*name, NULL, 10));
+    return names.count > 0;
+}
+
+void system_list_threads(struct u32s *tids)
+{
+    CLEANUP(names_deinit) struct names names = {0};
+    directory_list(AT_FDCWD, "/proc", &names);
+    uint64_t pid;
+    vec_for_each (name, &names)
+        if (parse_u64(*name, 10, &pid))
+            process_list_threads((uint32_t)pid, tids);
+}
+
+static uint32_t process_of(uint32_t tid)
+{
+    AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", tid);
+    return proc_status_number(status, "Tgid", STATUS_FIRST, 0);
+}
+
+static bool add_tasks(struct target *target, const char *text, bool whole_processes,
+                      struct error *error)
+{
+    AUTO_VEC struct u32s ids = {0};
+    if (!parse_ids(text, &ids, error))
+        return false;
+    vec_for_each (id, &ids) {
+        uint32_t pid = process_of(*id);
+        AUTO_VEC struct u32s tids = {0};
+        if (!pid || (whole_processes && !process_list_threads(pid, &tids)))
+            return error_set(error, "there is no %s %u", whole_processes ? "process" : "thread",
+                             *id);
+        add_once(&target->pids, pid);
+        add_once(whole_processes ? &target->whole_pids : &target->where.tids,
+                 whole_processes ? pid : *id);
+        vec_for_each (tid, &tids)
+            add_once(&target->where.tids, *tid);
+    }
+    return true;
+}
+
+static bool add_cpus(struct u32s *cpus, const char *text, const struct machine *machine,
+                     struct error *error)
+{
+    AUTO_VEC struct u32s online = {0};
+    if (!cpu_list_add_online(&online, machine, error) || !cpu_list_parse(cpus, text, error))
+        return false;
+    vec_for_each (cpu, cpus) {
+        if (cpu_list_has(&online, *cpu))
+            continue;
+        CLEANUP(out_deinit) struct out list = {0};
+        cpu_list_format(&list, &online);
+        return error_set(error, "there is no CPU %u; those online are %s", *cpu, out_string(&list));
+    }
+    return true;
+}
+
+bool target_init(struct target *target, const struct target_options *options,
+                 const struct machine *machine, struct error *error)
+{
+    *target = (struct target){0};
+    if (!add_tasks(target, options->pids, true, error) ||
+        !add_tasks(target, options->tids, false, error))
+        return false;
+    if (options->cpus)
+        return add_cpus(&target->where.cpus, options->cpus, machine, error);
+    if (options->all_cpus || options->cgroups.count)
+        return cpu_list_add_online(&target->where.cpus, machine, error);
+    return true;
+}
+
+void target_deinit(struct target *target)
+{
+    event_target_deinit(&target->where);
+    vec_deinit(&target->pids);
+    vec_deinit(&target->whole_pids);
+}
+
+bool target_assign_cgroups(const struct target_options *options, struct event_list *list,
+                           struct error *error)
+{
+    CLEANUP(names_deinit) struct names names = {0};
+    vec_for_each (text, &options->cgroups) {
+        AUTO_FREE char *copy = xstrdup(*text);
+        for (char *rest = copy, *name; (name = strsep(&rest, ","));)
+            vec_push(&names, xstrdup(name));
+    }
+    if (names.count > list->count)
+        return error_set(error, "-G names %zu cgroups for %zu events; repeat the event for each",
+                         names.count, list->count);
+    for (size_t i = 0; i < (names.count == 1 ? list->count : names.count); i++) {
+        const char *name = names.items[names.count == 1 ? 0 : i];
+        free(list->items[i].cgroup);
+        list->items[i].cgroup = *name ? xstrdup(name) : NULL;
+    }
+    return true;
+}
+
+static bool any_thread_runs(const struct u32s *tids)
+{
+    vec_for_each (tid, tids) {
+        AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", *tid);
+        char state = *proc_status_field(status, "State");
+        if (state && state != 'Z' && state != 'X')
+            return true;
+    }
+    return false;
+}
+
+bool target_is_alive(const struct target *target)
+{
+    if (!target->where.tids.count || any_thread_runs(&target->where.tids))
+        return true;
+    /* A process outlives the threads that it had at first. */
+    AUTO_VEC struct u32s tids = {0};
+    vec_for_each (pid, &target->whole_pids)
+        process_list_threads(*pid, &tids);
+    return any_thread_runs(&tids);
+}
+
+char *thread_read_name(uint32_t tid)
+{
+    return machine_read(NULL, "/proc/%u/comm", tid);
+}

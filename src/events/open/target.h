@@ -1,0 +1,58 @@
+/* What to observe: from the flags -p, -t, -a, -C and -G to threads, CPUs and cgroups. */
+#pragma once
+
+#include "events/open/event_open.h"
+
+struct target_options {
+    const char *pids, *tids; /* -p and -t: lists with commas, or NULL */
+    bool all_cpus;           /* -a */
+    const char *cpus;        /* -C, or NULL */
+    struct strings cgroups;  /* each -G */
+};
+
+/* Whether the flags name something, so that a command only sets the duration. */
+static inline bool target_is_given(const struct target_options *options)
+{
+    return options->pids || options->tids || options->all_cpus || options->cpus ||
+           options->cgroups.count;
+}
+
+/* Takes one -G. A single name is for all of the `event_count` events so far that have none. */
+void target_add_cgroups(struct target_options *options, const char *text, size_t event_count);
+
+/* False for wrong usage: a list that does not parse, or flags that exclude each other. */
+bool target_check(const struct target_options *options, struct error *error);
+
+struct target {
+    /*
+     * `tids` has the threads of -p and -t. `cpus` has those of -C, or all for -a and -G. With no
+     * flag both are empty: the caller adds its command's pid, and CPUs if it needs rings.
+     */
+    struct event_target where;
+    struct u32s pids;       /* the processes of those threads */
+    struct u32s whole_pids; /* those that -p named */
+};
+
+/* Fails if a process, thread or CPU does not exist. Deinit `target` either way. */
+bool target_init(struct target *target, const struct target_options *options,
+                 const struct machine *machine, struct error *error);
+void target_deinit(struct target *target);
+
+/*
+ * Gives the cgroups of -G to the events, in order. A single name is for all events, and an empty
+ * one for none. The opener finds and opens their directories.
+ */
+bool target_assign_cgroups(const struct target_options *options, struct event_list *list,
+                           struct error *error);
+
+/* Appends the threads that `pid` has now. False if it has gone. */
+bool process_list_threads(uint32_t pid, struct u32s *tids);
+
+/* Appends the threads of every process. */
+void system_list_threads(struct u32s *tids);
+
+/* False once every process of -p, and every thread of -t, has ended. */
+bool target_is_alive(const struct target *target);
+
+/* The name of a thread, to be freed; NULL if it has gone. */
+char *thread_read_name(uint32_t tid);

@@ -1,0 +1,77 @@
+/* Events as the user names them, parsed into attrs. One parser serves stat, record and top. */
+#pragma once
+
+#include "base/error.h"
+#include "os/machine.h"
+
+/* Figures that `stat` takes itself. They are never opened. */
+enum event_tool { TOOL_NONE, TOOL_DURATION_TIME, TOOL_USER_TIME, TOOL_SYSTEM_TIME };
+
+struct event {
+    char *name;
+    /* The parser sets what the text says. The command adds the rest before opening, and opening
+     * leaves what the kernel accepted. */
+    struct perf_event_attr attr;
+    uint32_t leader; /* index of its group's leader; its own if it is in no group */
+    enum event_tool tool;
+    char *unit;   /* or NULL */
+    double scale; /* from a count to the unit */
+    char *filter; /* --filter, or NULL */
+    char *cgroup; /* -G, or NULL; see target.h */
+
+    char *pmu;        /* its name in sysfs, or NULL */
+    bool is_sibling;  /* The name of an earlier event stands for this one too, on another PMU. */
+    struct u32s cpus; /* where its PMU counts; none means anywhere */
+    bool per_package; /* Its PMU counts for a whole package, on `cpus`, and never for a thread. */
+
+    /* What the text said. */
+    bool has_period;     /* a period or a frequency */
+    bool has_modifiers;  /* at the end of `name` */
+    bool has_inherit;    /* inherit or no-inherit */
+    bool has_privilege;  /* :u, :k or :h, which opening then leaves alone */
+    bool weak_group;     /* :W */
+    bool most_precise;   /* :P */
+    bool sample_read;    /* :S */
+    char *call_graph;    /* call-graph=, or NULL */
+    uint32_t stack_size; /* stack-size=, or 0 */
+    bool is_default;     /* Not the user's choice: cycles may become cpu-clock. */
+
+    /* How opening stepped down. */
+    bool user_only_fallback, clock_fallback, precision_fallback, frequency_fallback, depth_fallback;
+    bool group_fallback; /* Its weak group was split. */
+    bool unsupported;    /* Only with `keep_unsupported`: it has no descriptors. */
+    char *refusal;       /* why it is unsupported, unless the machine simply lacks it */
+    bool settled;        /* It has been opened, so its attr changes no more. */
+};
+
+/* A zeroed one is empty, and for the real machine. */
+struct event_list {
+    VEC_MEMBERS(struct event);
+    const struct machine *machine;
+    bool keep_unsupported; /* An event that the machine lacks is marked, and is no failure. */
+};
+
+void event_list_deinit(struct event_list *list);
+
+/* Appends the events of one -e argument; after a mistake, none of them. */
+bool event_list_parse(struct event_list *list, const char *text, struct error *error);
+
+/* Appends an event that is in no group. The pointer lives until the list changes. */
+struct event *event_list_add(struct event_list *list, const char *name,
+                             const struct perf_event_attr *attr);
+
+/* Drops the events from `count` on. */
+void event_list_truncate(struct event_list *list, size_t count);
+
+/* --filter: gives `filter` to the events from `first` on, which must be tracepoints. */
+bool event_list_set_filter(struct event_list *list, size_t first, const char *filter,
+                           struct error *error);
+
+/* Replaces the name, and takes over the new one. */
+void event_rename(struct event *event, char *name);
+
+/* Shows in the name one more modifier that applies. */
+void event_add_modifiers_to_name(struct event *event, const char *modifiers);
+
+/* One past the last member of the group that `leader` leads. Members follow their leader. */
+size_t event_group_end(const struct event_list *list, size_t leader);

@@ -1,0 +1,10 @@
+sources += files(
+  'info.c',
+  'lines.c',
+  'lookup.c',
+  'names.c',
+  'package.c',
+  'sections.c',
+  'sources.c',
+  'split.c',
+)

@@ -1,0 +1,11 @@
+sources += files(
+  'binary.c',
+  'binary_rules.c',
+  'code_rules.c',
+  'elf_file.c',
+  'elf_image.c',
+  'elf_symbols.c',
+  'go_table.c',
+  'inflate.c',
+  'plt.c',
+)

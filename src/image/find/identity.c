@@ -1,0 +1,332 @@
+#include "image/find/identity.h"
+
+#include "base/file.h"
+
+#include <libdeflate.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* perf's clock and the wall clock drift apart by less than one part in so many. */
+enum { DRIFT_DIVISOR = 1000 };
+
+enum verdict {
+    SAME,
+    CHANGED,
+    UNPROVEN,
+};
+
+/* On these, stat gives other device numbers than a mapping record, and may extend the inode's. */
+static bool renumbers_files(int fd)
+{
+    struct statfs system;
+    return fstatfs(fd, &system) == 0 &&
+           (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
+}
+
+bool file_is_on_device(int fd, const struct perf_mmap *mapping)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 &&
+           (status.st_dev == makedev(mapping->major, mapping->minor) || renumbers_files(fd));
+}
+
+bool file_has_inode(int fd, const struct perf_mmap *mapping)
+{
+    struct stat status;
+    if (!mapping->has_inode || fstat(fd, &status) != 0)
+        return false;
+    if (status.st_ino != mapping->inode &&
+        !((uint32_t)status.st_ino == (uint32_t)mapping->inode && renumbers_files(fd)))
+        return false;
+    /* A new file often gets the inode of the one it replaces, but with another generation. That
+     * is 0 in a record made from /proc, and 1 in one made by `perf inject`. */
+    long generation = 0;
+    return mapping->inode_generation <= 1 || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
+           (uint32_t)generation == (uint32_t)mapping->inode_generation;
+}
+
+bool file_has_build_id(int fd, const struct build_id *id)
+{
+    struct elf_file *elf = elf_open_fd(fd, "", &(struct error){0});
+    bool same = elf && build_id_equal(&elf->build_id, id);
+    elf_destroy(elf);
+    return same;
+}
+
+bool recorded_on_this_host(const struct perf_info *recording)
+{
+    struct utsname host;
+    return recording->hostname && recording->os_release && uname(&host) == 0 &&
+           str_equal(recording->hostname, host.nodename) &&
+           str_equal(recording->os_release, host.release);
+}
+
+static bool is_injected(const struct native_image *native)
+{
+    return str_starts_with(native->image.name, "jitted-");
+}
+
+/* On the wall clock; UINT64_MAX if it comes through a pipe, which has no date. */
+static uint64_t recording_ended_by(const struct perf_info *recording)
+{
+    struct stat status;
+    bool is_file = recording->path && stat(recording->path, &status) == 0;
+    if (!is_file && fstat(STDIN_FILENO, &status) != 0)
+        return UINT64_MAX;
+    /* A file's times lag by up to a tick. */
+    return S_ISFIFO(status.st_mode) || !(is_file || S_ISREG(status.st_mode))
+               ? UINT64_MAX
+               : timespec_ns(status.st_mtim) + 10 * NS_PER_MS;
+}
+
+/*
+ * perf's own clock counts from about the boot, as the monotonic one does. A time of an earlier boot
+ * comes out too late, which is harmless here.
+ */
+static uint64_t bound_by_uptime(uint64_t time)
+{
+    uint64_t uptime = monotonic_ns(), drift = NS_PER_SECOND + uptime / DRIFT_DIVISOR;
+    return time && time < uptime ? clock_ns(CLOCK_REALTIME) - (uptime - time) + drift : UINT64_MAX;
+}
+
+/* In the recording's own time. */
+static uint64_t last_known_time(const struct image_context *context)
+{
+    struct bytes feature = context->options.recording->features[PERF_FEATURE_SAMPLE_TIME];
+    struct cursor times = cursor_make(feature.data, feature.size, false);
+    cursor_u64(&times);
+    uint64_t last_sample =
+        recorded_on_this_host(context->options.recording) ? cursor_u64(&times) : 0;
+    return MAX(context->last_time, last_sample);
+}
+
+/* The latest time on the wall clock at which the image can have been mapped. */
+static uint64_t mapped_no_later_than(const struct native_image *native)
+{
+    const struct image_context *context = native->context;
+    const struct perf_info *recording = context->options.recording;
+    uint64_t time = MAX(native->time, context->first_time), end = recording_ended_by(recording);
+    if (is_injected(native))
+        return end;
+    if (recording->wall_clock_ns && time)
+        return recording->wall_clock_ns + (time - recording->wall_clock_at);
+    uint64_t elapsed = time ? last_known_time(context) - time : 0;
+    if (end != UINT64_MAX)
+        return end - MIN(elapsed - elapsed / DRIFT_DIVISOR, end);
+    return recorded_on_this_host(recording) && !recording->untimed ? bound_by_uptime(time) : end;
+}
+
+static enum verdict judge_by_inode(const struct native_image *native, int fd,
+                                   const struct elf_file *elf)
+{
+    const struct perf_mmap *mapping = &native->mapping;
+    bool has_inode = mapping->has_inode && mapping->inode;
+    bool same_host = recorded_on_this_host(native->context->options.recording);
+    if (has_inode ? !file_has_inode(fd, mapping) : !same_host)
+        return same_host ? CHANGED : UNPROVEN;
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return UNPROVEN;
+    /* Only the change time shows `cp -p new old`, but it also moves when perf links a file with a
+     * build id into its cache. */
+    uint64_t written = elf->build_id.size && status.st_nlink > 1 ? file_written_at(&status)
+                                                                 : timespec_ns(status.st_ctim);
+    return written > mapped_no_later_than(native) ? CHANGED : SAME;
+}
+
+/* Whether the file with the listed id came to the path between the mapping and perf's end. */
+static bool replaced_while_recording(const struct native_image *native)
+{
+    /* The mapping may be earlier than it seems, by the time that perf ran on after its last sample.
+     */
+    const uint64_t idle_end = 60 * NS_PER_SECOND;
+    const struct perf_info *recording = native->context->options.recording;
+    if (!recorded_on_this_host(recording) || !native->mapping.has_inode || is_injected(native))
+        return false;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, native->mapping.path, &(struct error){0});
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return false;
+    bool in_place = file_has_inode(fd, &native->mapping);
+    if (!in_place && !file_is_on_device(fd, &native->mapping))
+        return false;
+    uint64_t changed = in_place ? file_written_at(&status) : timespec_ns(status.st_ctim);
+    if (changed + (in_place ? 0 : idle_end) <= mapped_no_later_than(native) ||
+        changed > recording_ended_by(recording))
+        return false;
+    return file_has_build_id(fd, &native->image.build_id);
+}
+
+/* perf fills its table from the paths when it ends, so only the last file at a path is in it. */
+static bool doubts_id(const struct native_image *native)
+{
+    const struct image_context *context = native->context;
+    if (!native->id_is_by_path || native->embedded->present || !native->image.build_id.size)
+        return false;
+    uint32_t path = interner_find(&context->paths, native->image.path, strlen(native->image.path));
+    return (path != NO_ID && context->files_at_path.items[path] > 1) ||
+           replaced_while_recording(native);
+}
+
+static enum verdict judge(const struct native_image *native, int fd, const struct elf_file *elf)
+{
+    const struct build_id *id = native_image_expected_id(native);
+    if (id->size && !build_id_equal(id, &elf->build_id))
+        return CHANGED;
+    if (id->size && !native->id_is_doubtful)
+        return SAME;
+    const struct fingerprint *seen = &native->embedded->fingerprint;
+    if (seen->size) {
+        bool same = seen->size == elf->contents.size &&
+                    seen->crc == libdeflate_crc32(0, elf->contents.data, elf->contents.size);
+        return same ? SAME : CHANGED;
+    }
+    const struct search *search = &native->context->search;
+    if (!search->symfs || id->size)
+        return judge_by_inode(native, fd, elf);
+    warnings_add(search->warnings,
+                 "%s is taken on trust: the recording has no build id to check it against",
+                 elf->path);
+    return SAME;
+}
+
+static struct elf_file *open_checked(const struct native_image *native, const char *path,
+                                     struct error *error)
+{
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, error);
+    struct elf_file *elf = fd < 0 ? NULL : elf_open_fd(fd, path, error);
+    if (!elf)
+        return NULL;
+    enum verdict verdict = judge(native, fd, elf);
+    if (verdict == SAME)
+        return elf;
+    elf_destroy(elf);
+    if (verdict == CHANGED)
+        error_set(error, "%s has changed since the recording mapped it", path);
+    else
+        error_set(error, "the recording has no build id to show that %s is the same file", path);
+    return NULL;
+}
+
+/*
+ * A debug file keeps no file offsets. But if it has one segment of code, and the mapping is just
+ * that segment's pages, the two begin at the same place.
+ */
+static bool place_debug_file(struct native_image *native, const struct elf_file *elf)
+{
+    const uint64_t page = 4096;
+    const struct elf_segment *code = NULL;
+    vec_for_each (segment, &elf->segments) {
+        if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+            continue;
+        if (code)
+            return false;
+        code = segment;
+    }
+    if (!code)
+        return false;
+    uint64_t start = code->address / page * page;
+    native->bias = native->mapping.file_offset - start;
+    uint64_t size = ALIGN_UP(code->address + code->memory_size, page) - start;
+    /* The first mapping of a library covers all its segments. */
+    return native->mapping.size == size ||
+           (native->mapping.size > size && !start && !native->mapping.file_offset);
+}
+
+/* A process that still runs has its files, also if they are deleted or lie in a container. */
+static struct elf_file *find_in_process(const struct native_image *native,
+                                        const struct build_id *id)
+{
+    AUTO_FREE char *root_link = xasprintf("/proc/%u/root", native->pid);
+    AUTO_FREE char *program = xasprintf("/proc/%u/exe", native->pid);
+    AUTO_CLOSE int root = file_resolve(AT_FDCWD, root_link, O_DIRECTORY);
+    if (root < 0)
+        return NULL;
+    struct elf_file *elf = search_try(&(struct search){.root = root}, native->mapping.path, id);
+    return elf ? elf : search_try(&native->context->search, program, id);
+}
+
+static struct elf_file *find_by_id(struct native_image *native, const struct build_id *id)
+{
+    const struct search *search = &native->context->search;
+    if (!id->size || native->id_is_doubtful)
+        return NULL;
+    struct elf_file *elf = search_try(search, native->mapping.path, id);
+    if (!elf)
+        elf = find_in_process(native, id);
+    if (!elf)
+        elf = search_binary(search, id);
+    return elf ? elf : search_debug_by_id(search, id);
+}
+
+struct elf_file *identity_find_file(struct native_image *native)
+{
+    const struct search *search = &native->context->search;
+    const struct build_id *id = native_image_expected_id(native);
+    native->id_is_doubtful = doubts_id(native);
+    struct error error;
+    AUTO_FREE char *path = search_path(search, native->mapping.path);
+    struct elf_file *elf = open_checked(native, path, &error);
+    if (!elf && search->symfs) {
+        AUTO_FREE char *flat = search_path(search, path_base_name(native->mapping.path));
+        elf = open_checked(native, flat, &(struct error){0});
+    }
+    if (!elf)
+        elf = find_by_id(native, id);
+    if (elf && (!elf_is_debug_only(elf) || place_debug_file(native, elf)))
+        return elf;
+    if (elf)
+        error_set(&error, "only the debug file of %s is at hand", native->mapping.path);
+    elf_destroy(elf);
+    char text[BUILD_ID_TEXT_SIZE];
+    native->problem =
+        xasprintf("%s; put the recorded file%s%s%s under a folder given to --symfs", error.message,
+                  id->size ? " (build id " : "", build_id_format(id, text), id->size ? ")" : "");
+    return NULL;
+}
+
+static struct elf_file *open_own_vdso(void)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
+        return NULL;
+    /* The section headers come last. */
+    struct bytes contents = {(const uint8_t *)header,
+                             header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+    return elf_create(contents, ELF_BORROWED, "[vdso]", &(struct error){0});
+}
+
+static bool own_vdso_fits(const struct native_image *native, const struct elf_file *own)
+{
+    const struct perf_info *recording = native->context->options.recording;
+    const struct build_id *id = native_image_expected_id(native);
+    /* A 32-bit process has another vDSO. */
+    if (native->mapping.start <= UINT32_MAX)
+        return false;
+    return !recording ||
+           (id->size ? build_id_equal(id, &own->build_id) : recorded_on_this_host(recording));
+}
+
+struct elf_file *identity_find_vdso(struct native_image *native)
+{
+    const struct build_id *id = native_image_expected_id(native);
+    struct elf_file *elf;
+    if (native->embedded->contents.size) {
+        elf = elf_create(native->embedded->contents, ELF_BORROWED, "[vdso]", &(struct error){0});
+    } else if ((elf = open_own_vdso()) && !own_vdso_fits(native, elf)) {
+        elf_destroy(elf);
+        AUTO_FREE char *cached = search_cache_path(id, "vdso");
+        elf = native->mapping.start > UINT32_MAX ? search_try(&native->context->search, cached, id)
+                                                 : NULL;
+    }
+    if (!elf)
+        native->problem = xstrdup("it is the vDSO of another kernel or of a 32-bit process; "
+                                  "`hotline record` keeps a copy of the 64-bit one");
+    return elf;
+}

@@ -1,0 +1,6 @@
+sources += files(
+  'download.c',
+  'identity.c',
+  'pin.c',
+  'search.c',
+)

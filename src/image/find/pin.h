@@ -1,0 +1,44 @@
+/*
+ * While recording: takes hold of a mapped file at once, so that it still gives names after it has
+ * been deleted or rebuilt, or its container has gone.
+ */
+#pragma once
+
+#include "image/elf/elf_file.h"
+#include "perfdata/records.h"
+
+#include <sys/stat.h>
+
+enum { MAX_REMEMBERED_ROOTS = 16 };
+
+/* A zeroed one is ready. */
+struct pinner {
+    /* The root folders of containers, for processes that end before we come to them. */
+    struct remembered_root {
+        int fd;
+        struct statx status;
+    } roots[MAX_REMEMBERED_ROOTS];
+    size_t roots_seen;
+    size_t bytes_copied, files_watched;
+};
+
+void pinner_deinit(struct pinner *pinner);
+
+struct pinned_file {
+    struct elf_file *elf, *debug; /* until their image takes them; `debug` may be NULL */
+    bool in_other_root;
+    struct stat status;
+    int watch_fd;     /* or -1 */
+    char *watch_path; /* in its place, when descriptors are spent; or NULL */
+};
+
+/*
+ * The file behind a mapping, which lies at `path`. NULL if it cannot be reached or is still the
+ * `known` one, which may be NULL.
+ */
+struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_side *side,
+                                       const char *path, const struct pinned_file *known);
+void pinned_file_destroy(struct pinned_file *file);
+
+/* True if it was written to since, so that its mapped bytes are another program's or are gone. */
+bool pinned_file_overwritten(const struct pinned_file *file);

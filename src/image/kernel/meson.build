@@ -1,0 +1,6 @@
+sources += files(
+  'kallsyms.c',
+  'kernel.c',
+  'kernel_image.c',
+  'kernel_symbols.c',
+)

@@ -1,0 +1,8 @@
+sources += files(
+  'check.c',
+  'dump.c',
+  'frames.c',
+  'lines.c',
+  'records.c',
+  'scanner.c',
+)

@@ -1,0 +1,42 @@
+#include "os/cgroup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <mntent.h>
+#include <stdio.h>
+
+/* A controller that is bound to a version 1 hierarchy is missing from the unified one. */
+static char *find_hierarchy(const struct machine *machine)
+{
+    AUTO_FREE char *path = machine_path(machine, "/proc/self/mounts");
+    FILE *mounts = setmntent(path, "re");
+    if (!mounts)
+        return NULL;
+    char *found = NULL;
+    char line[2 * PATH_MAX];
+    for (struct mntent mount; getmntent_r(mounts, &mount, line, sizeof line);) {
+        bool is_bound = str_equal(mount.mnt_type, "cgroup") && hasmntopt(&mount, "perf_event");
+        if (is_bound || (!found && str_equal(mount.mnt_type, "cgroup2"))) {
+            free(found);
+            found = machine_path(machine, "%s", mount.mnt_dir);
+        }
+    }
+    endmntent(mounts);
+    return found;
+}
+
+int cgroup_open(const struct machine *machine, const char *name, struct error *error)
+{
+    AUTO_FREE char *top = find_hierarchy(machine);
+    if (!top) {
+        error_set(error, "no cgroup file system is mounted; run 'sudo mount -t cgroup2 none "
+                         "/sys/fs/cgroup'");
+        return -1;
+    }
+    AUTO_FREE char *path = xasprintf("%s/%s", top, name);
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        error_set_errno(error, errno, "cannot open the cgroup '%s' in %s", name, top);
+    return fd;
+}

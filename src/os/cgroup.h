@@ -1,0 +1,8 @@
+/* The directories of cgroups, by which the kernel is told to count only inside one. */
+#pragma once
+
+#include "base/error.h"
+#include "os/machine.h"
+
+/* `name` is relative to the hierarchy that has the perf_event controller. Gives -1 on failure. */
+int cgroup_open(const struct machine *machine, const char *name, struct error *error);

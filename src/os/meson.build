@@ -1,0 +1,9 @@
+sources += files(
+  'cgroup.c',
+  'cpu_list.c',
+  'machine.c',
+  'proc_maps.c',
+  'proc_status.c',
+  'tracefs.c',
+  'workload.c',
+)

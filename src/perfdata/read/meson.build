@@ -1,0 +1,12 @@
+sources += files(
+  'counters.c',
+  'describe.c',
+  'file_header.c',
+  'front.c',
+  'layout.c',
+  'reader.c',
+  'sample_reader.c',
+  'scan.c',
+  'spool.c',
+  'stream.c',
+)

@@ -1,0 +1,315 @@
+/* The first pass: it hops over the samples, cuts chunks, and decodes and sorts the rest. */
+#include "base/prefetch.h"
+#include "base/sort.h"
+#include "perfdata/embedded.h"
+#include "perfdata/read/front.h"
+
+#include <inttypes.h>
+
+enum {
+    CHUNK_SIZE = 256 * 1024,
+    DAMAGE_WARNINGS = 10,
+    RESYNC_RECORDS = 8, /* After damage, this many likely records in a row count as a new start. */
+};
+
+void scan_begin(struct perf_reader *reader)
+{
+    reader->batch.sides.count = reader->chunks.count = reader->rises.count = 0;
+    arena_deinit(&reader->joined);
+    map_deinit(&reader->deferred_chains);
+    map_deinit(&reader->first_rise);
+}
+
+static void add_embedded(struct perf_reader *reader, const uint8_t *record, uint32_t kind,
+                         struct bytes payload)
+{
+    if (kind == 0 || kind >= EMBEDDED_KIND_LIMIT) {
+        reader->info.unknown_embedded++;
+    } else if (kind != EMBEDDED_IDS) {
+        struct perf_side side = {.kind = PERF_SIDE_EMBEDDED, .record = record};
+        side.pid = side.tid = PERF_NO_TASK;
+        side.cpu = PERF_NO_CPU;
+        side.embedded.kind = kind;
+        side.embedded.payload = payload;
+        vec_push(&reader->batch.sides, side);
+    }
+}
+
+static void scan_embedded(struct perf_reader *reader, struct bytes record)
+{
+    struct embedded_piece piece;
+    if (!embedded_decode(record, &piece))
+        return;
+    reader->info.embedded_records++;
+    if (piece.version != EMBEDDED_VERSION) {
+        reader->info.unknown_embedded++;
+        warnings_add(reader->warnings,
+                     "%s: embedded data of version %u was skipped; it takes a newer Hotline",
+                     reader->info.path, piece.version);
+        return;
+    }
+    struct out *partial = &reader->partial;
+    if (!piece.data.data || piece.offset != partial->size ||
+        (piece.offset && piece.kind != reader->partial_kind)) {
+        reader_damaged(reader, "damaged embedded data was skipped");
+        partial->size = 0;
+        if (!piece.data.data || piece.offset)
+            return;
+    }
+    if (piece.data.size == piece.total_size) {
+        add_embedded(reader, record.data, piece.kind, piece.data);
+        return;
+    }
+    reader->partial_kind = piece.kind;
+    out_bytes(partial, piece.data.data, piece.data.size);
+    if (partial->size == piece.total_size) {
+        const uint8_t *whole = arena_copy(&reader->joined, partial->data, partial->size);
+        add_embedded(reader, record.data, piece.kind, (struct bytes){whole, partial->size});
+        partial->size = 0;
+    }
+}
+
+void scan_note_deferred(struct perf_reader *reader, struct bytes record)
+{
+    struct perf_side side;
+    struct cursor body = cursor_make(record.data, record.size, reader->info.events.swap);
+    cursor_take(&body, PERF_RECORD_HEADER_SIZE);
+    uint64_t cookie = cursor_u64(&body);
+    cursor_take_array(&body, cursor_u64(&body), 8);
+    if (body.failed || !perf_side_decode(&reader->info.events, record.data, &side))
+        reader_damaged(reader, "damaged CALLCHAIN_DEFERRED records were skipped");
+    else
+        map_set_pointer(&reader->deferred_chains, deferred_key(cookie, side.tid), record.data);
+}
+
+/* When it ends, perf repeats the rings' losses in LOST_SAMPLES records that have no time. */
+static void count_lost(struct perf_reader *reader, uint32_t type, const struct perf_side *side)
+{
+    if (type == PERF_RECORD_LOST)
+        reader->lost_in_rings += side->lost.count;
+    else if (side->time)
+        reader->lost_in_hardware += side->lost.count;
+    else
+        reader->lost_by_recorder_count += side->lost.count;
+    reader->info.lost_samples =
+        reader->lost_in_hardware + MAX(reader->lost_in_rings, reader->lost_by_recorder_count);
+}
+
+static uint64_t last_sample_time(const struct perf_reader *reader)
+{
+    return reader->last_sample ? perf_record_time(&reader->info.events, reader->last_sample)
+                               : reader->last_sample_time;
+}
+
+/* Where records have no time, the order of the file is all that is known. */
+static void time_by_order(const struct perf_reader *reader, uint64_t position,
+                          struct perf_side *side)
+{
+    const struct perf_info *info = &reader->info;
+    if (!info->events.count || info->events.items[side->event].layout.trailer_time)
+        return;
+    bool at_start =
+        !info->record_counts[PERF_RECORD_SAMPLE] && !info->record_counts[PERF_TYPE_FINISHED_INIT];
+    side->synthesized |= at_start;
+    if (!at_start)
+        side->time = info->untimed ? position : last_sample_time(reader) + 1;
+}
+
+static void scan_side(struct perf_reader *reader, uint32_t type, const uint8_t *record,
+                      uint64_t position)
+{
+    struct perf_side side;
+    if (!perf_side_decode(&reader->info.events, record, &side)) {
+        reader_damaged(reader, "damaged %s records were skipped", perf_record_type_name(type));
+        return;
+    }
+    if (side.kind == PERF_SIDE_LOST)
+        count_lost(reader, type, &side);
+    if (side.kind != PERF_SIDE_OTHER)
+        time_by_order(reader, position, &side);
+    else if (type < PERF_TYPE_THREAD_MAP || type > PERF_TYPE_EVENT_UPDATE)
+        return;
+    vec_push(&reader->batch.sides, side);
+}
+
+static void scan_other(struct perf_reader *reader, uint32_t type, struct bytes record,
+                       uint64_t position)
+{
+    if (!perf_record_type_name(type)) {
+        reader->info.unknown_records++;
+        return;
+    }
+    reader->info.record_counts[type]++;
+    if (type == PERF_TYPE_EVENT_TYPE)
+        scan_embedded(reader, record);
+    else if (type == PERF_TYPE_CALLCHAIN_DEFERRED)
+        scan_note_deferred(reader, record);
+    else
+        scan_side(reader, type, record.data, position);
+}
+
+/*
+ * Each hop needs the header before it, so a miss in the cache would stall every one. Among small
+ * records it is cheaper to fetch all that lies ahead.
+ */
+static PREFETCHER void prefetch_ahead(const uint8_t *record, size_t size, const uint8_t *end)
+{
+    enum { DISTANCE = 4096, SMALL = 1024 };
+    if (size <= SMALL && end - record > DISTANCE + SMALL)
+        for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+            __builtin_prefetch(record + DISTANCE + offset);
+}
+
+/* Steps over whole samples that start before `stop`. This is where a large file's time goes. */
+static const uint8_t *hop_samples(struct perf_reader *reader, const uint8_t *at,
+                                  const uint8_t *stop, const uint8_t *end)
+{
+    bool swap = reader->info.events.swap;
+    uint64_t count = 0;
+    while (at < stop && end - at >= PERF_RECORD_HEADER_SIZE) {
+        struct perf_event_header header = perf_record_header(at, swap);
+        if (header.type != PERF_RECORD_SAMPLE || header.size < sizeof header ||
+            header.size > end - at)
+            break;
+        prefetch_ahead(at, header.size, end);
+        if (UNLIKELY(reader->has_counters))
+            counters_note_sample(reader, at);
+        reader->last_sample = at;
+        count++;
+        at += header.size;
+    }
+    reader->info.record_counts[PERF_RECORD_SAMPLE] += count;
+    return at;
+}
+
+/*
+ * Scans one chunk off `*rest`. It stops early at a record that is not whole. With an `error`, the
+ * records are as stored: it also stops at a compressed one, and takes in what the header would say.
+ */
+static bool scan_chunk(struct perf_reader *reader, struct bytes *rest, struct error *error)
+{
+    bool swap = reader->info.events.swap;
+    const uint8_t *start = rest->data, *end = start + rest->size, *at = start;
+    const uint8_t *stop = start + MIN(rest->size, (size_t)CHUNK_SIZE);
+    while ((at = hop_samples(reader, at, stop, end)) < stop) {
+        struct bytes record = {at, perf_record_span(at, (size_t)(end - at), swap)};
+        if (!record.size || record.size > (size_t)(end - at))
+            break;
+        uint32_t type = perf_record_header(at, swap).type;
+        if (error && (type == PERF_TYPE_COMPRESSED || type == PERF_TYPE_COMPRESSED2))
+            break;
+        if (error && type >= PERF_TYPE_ATTR && !describe_record(reader, record, error))
+            return false;
+        scan_other(reader, type, record, reader->position + (size_t)(at - start));
+        at += record.size;
+    }
+    size_t size = (size_t)(at - start);
+    if (size)
+        vec_push(&reader->chunks, (struct run){start, size, reader->position});
+    reader->position += size;
+    *rest = (struct bytes){at, rest->size - size};
+    return true;
+}
+
+void scan_unpacked(struct perf_reader *reader, struct bytes records)
+{
+    while (records.size)
+        scan_chunk(reader, &records, NULL);
+}
+
+static bool scan_compressed(struct perf_reader *reader, const struct input *input,
+                            struct bytes records, struct error *error)
+{
+    CLEANUP(front_deinit) struct front front = {.reader = reader, .spills = true};
+    if (!front_feed(&front, &records, error))
+        return false;
+    if (!input->cut)
+        front_end(&front, records);
+    return front_scan_all(&front, error);
+}
+
+static bool looks_like_records(struct bytes rest, bool swap)
+{
+    for (int i = 0; i < RESYNC_RECORDS && rest.size; i++) {
+        uint64_t span = perf_record_span(rest.data, rest.size, swap);
+        if (!span || span > rest.size || span % 8 ||
+            !perf_record_type_name(perf_record_header(rest.data, swap).type))
+            return false;
+        rest = (struct bytes){rest.data + span, rest.size - span};
+    }
+    return true;
+}
+
+/* Steps from a record that is not whole to the next ones that are, or to the end. */
+static void skip_damage(struct perf_reader *reader, const struct input *input, struct bytes *rest)
+{
+    bool swap = reader->info.events.swap;
+    uint64_t offset = input->offset + (size_t)(rest->data - input->records.data);
+    uint64_t span = perf_record_span(rest->data, rest->size, swap);
+    /* Nothing follows a cut, and what the last record holds is not to be taken for records. */
+    bool is_cut = span && !input->has_known_end;
+    size_t skipped = is_cut ? rest->size : 8;
+    while (skipped < rest->size &&
+           !looks_like_records((struct bytes){rest->data + skipped, rest->size - skipped}, swap))
+        skipped += 8;
+    skipped = MIN(skipped, rest->size);
+    bool is_news = !is_cut || !input->cut;
+    if (is_news && reader->damaged_places++ >= DAMAGE_WARNINGS)
+        reader_damaged(reader, "damaged records were skipped in more than %d places",
+                       DAMAGE_WARNINGS);
+    else if (is_news)
+        warnings_add(reader->warnings,
+                     "%s: the record at byte %" PRIu64 " is %s; %zu bytes were skipped, and all "
+                     "whole records recovered",
+                     input->name, offset, is_cut ? "cut short" : "damaged", skipped);
+    reader->info.recovered = true;
+    *rest = (struct bytes){rest->data + skipped, rest->size - skipped};
+}
+
+bool scan_input(struct perf_reader *reader, const struct input *input, struct error *error)
+{
+    for (struct bytes rest = input->records; rest.size;) {
+        size_t before = rest.size;
+        if (!scan_chunk(reader, &rest, error))
+            return false;
+        if (rest.size < before)
+            continue;
+        uint64_t span = perf_record_span(rest.data, rest.size, reader->info.events.swap);
+        if (span && span <= rest.size)
+            return scan_compressed(reader, input, rest, error);
+        if (perf_is_closing_message(rest))
+            break;
+        skip_damage(reader, input, &rest);
+    }
+    return true;
+}
+
+static void sort_sides(struct perf_batch *batch)
+{
+    size_t count = batch->sides.count, in_order = 1;
+    const struct perf_side *sides = batch->sides.items;
+    while (in_order < count && sides[in_order - 1].time <= sides[in_order].time)
+        in_order++;
+    if (in_order >= count)
+        return;
+    AUTO_FREE struct keyed *keys = xcalloc(count, sizeof *keys);
+    for (size_t i = 0; i < count; i++)
+        keys[i] = (struct keyed){sides[i].time, i};
+    sort_keyed(keys, count);
+    struct perf_side *sorted = xreallocarray(NULL, count, sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = sides[keys[i].value];
+    free(batch->sides.items);
+    batch->sides.items = sorted;
+    batch->sides.capacity = count;
+}
+
+void scan_end(struct perf_reader *reader)
+{
+    sort_sides(&reader->batch);
+    reader->batch.chunk_count = reader->chunks.count;
+    reader->last_sample_time = last_sample_time(reader);
+    reader->last_sample = NULL;
+    if (reader->batch.last && reader->partial.size && !reader->info.recovered)
+        reader_damaged(reader, "its last embedded data is cut short, and was skipped");
+}

@@ -1,0 +1,6 @@
+sources += files(
+  'destination.c',
+  'feature_set.c',
+  'machine.c',
+  'writer.c',
+)

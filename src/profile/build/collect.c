@@ -1,0 +1,327 @@
+#include "base/pool.h"
+#include "base/progress.h"
+#include "profile/build/stack_reader.h"
+
+enum {
+    THREAD_CACHE_SIZE = 1024,
+    PREFETCH_DISTANCE = 6,
+    CHUNKS_PER_ROUND = 8,
+    RESERVED_ENTRIES = 1 << 18,
+    SPARE_DRAFTS = 32, /* let the others go on while one worker is off its CPU */
+};
+
+struct totals {
+    uint64_t samples, period;
+};
+
+struct cached_thread {
+    bool valid;
+    bool wanted;
+    uint32_t pid, tid;
+    uint32_t id;
+    struct time_span span;
+    const struct address_space *space;
+};
+
+struct worker {
+    struct perf_sample_reader *samples;
+    struct locator *locator;
+    struct stack_reader *stacks;
+    VEC(struct code_address) sampled; /* of the chunk at hand */
+    struct u32s sampled_ids;
+    struct cached_thread threads[THREAD_CACHE_SIZE];
+    struct totals *event_totals; /* before the filters on names and ids */
+    uint64_t first_time, last_time;
+};
+
+struct draft_stack {
+    uint32_t hash;
+    uint32_t length; /* of its key */
+};
+
+/* The samples of one chunk. Merging these in order makes the result independent of timing. */
+struct draft {
+    VEC(struct profile_entry) entries;  /* one for each sample */
+    VEC(struct draft_stack) stacks;     /* in step with those, if asked for */
+    VEC(struct profile_sample) samples; /* likewise */
+    struct u32s keys;                   /* of the stacks, back to back */
+};
+
+struct collection {
+    struct builder *builder;
+    struct recording *recording;
+    uint32_t recording_index;
+    uint32_t first_image;
+    uint32_t *event_ids; /* from the recording's events to the profile's */
+    size_t first_chunk;  /* of the round at hand */
+    struct worker **workers;
+    struct draft *drafts;
+    struct u32s entry_ids; /* of the draft being merged */
+    struct progress progress;
+};
+
+static struct worker *worker_create(const struct collection *collection)
+{
+    struct worker *worker = xcalloc(1, sizeof *worker);
+    worker->samples = perf_sample_reader_create(collection->recording->reader);
+    uint64_t share =
+        recording_sample_count(collection->recording) / collection->builder->profile->options.jobs;
+    worker->locator =
+        locator_create(collection->builder->locations, collection->recording->timeline,
+                       collection->first_image, share);
+    worker->stacks = stack_reader_create(collection->recording, worker->locator);
+    worker->event_totals =
+        xcalloc(collection->recording->info->events.count, sizeof(struct totals));
+    worker->first_time = UINT64_MAX;
+    return worker;
+}
+
+static void worker_destroy(struct worker *worker)
+{
+    if (!worker)
+        return;
+    perf_sample_reader_destroy(worker->samples);
+    stack_reader_destroy(worker->stacks);
+    free(worker->locator);
+    vec_deinit(&worker->sampled);
+    vec_deinit(&worker->sampled_ids);
+    free(worker->event_totals);
+    free(worker);
+}
+
+static const struct cached_thread *find_thread(const struct collection *collection,
+                                               struct worker *worker,
+                                               const struct perf_sample *sample)
+{
+    struct cached_thread *thread = &worker->threads[sample->tid % THREAD_CACHE_SIZE];
+    if (LIKELY(thread->valid && thread->tid == sample->tid && thread->pid == sample->pid &&
+               sample->time >= thread->span.from && sample->time <= thread->span.last))
+        return thread;
+
+    const struct timeline *timeline = collection->recording->timeline;
+    struct builder *builder = collection->builder;
+    *thread = (struct cached_thread){
+        .valid = true, .pid = sample->pid, .tid = sample->tid, .span = TIME_SPAN_ALL};
+    thread->space = timeline_find_space(timeline, sample->pid, sample->time, &thread->span);
+    struct thread_key key = {
+        .pid = sample->pid, .tid = sample->tid, .recording = collection->recording_index};
+    key.comm = timeline_find_comm(timeline, sample->tid, sample->time, &thread->span);
+    key.process_comm = timeline_find_comm(timeline, sample->pid, sample->time, &thread->span);
+    pthread_mutex_lock(&builder->threads_lock);
+    thread->id = interner_add(&builder->threads, &key, sizeof key);
+    pthread_mutex_unlock(&builder->threads_lock);
+    thread->wanted = filter_has_number(&builder->filter.pids, sample->pid) &&
+                     filter_has_number(&builder->filter.tids, sample->tid) &&
+                     filter_has_name(builder->profile->options.comms, key.comm ? key.comm : "");
+    return thread;
+}
+
+static void collect_sample(const struct collection *collection, struct worker *worker,
+                           const struct perf_sample *sample, struct draft *draft)
+{
+    const struct filter *filter = &collection->builder->filter;
+    const struct profile_options *options = &collection->builder->profile->options;
+    if (!filter_has_number(&filter->times, sample->time) ||
+        !filter_has_number(&filter->cpus, sample->cpu))
+        return;
+    worker->event_totals[sample->event].samples++;
+    worker->event_totals[sample->event].period += sample->period;
+    const struct cached_thread *thread = find_thread(collection, worker, sample);
+    if (!thread->wanted)
+        return;
+    worker->first_time = MIN(worker->first_time, sample->time);
+    worker->last_time = MAX(worker->last_time, sample->time);
+
+    bool has_data_address = options->data_addresses && sample->addr;
+    struct profile_entry entry = {
+        .ip = has_data_address ? sample->ip : 0,
+        .data_address = has_data_address ? sample->addr : 0,
+        .event = collection->event_ids[sample->event],
+        .thread = thread->id,
+        .cpu = options->cpus ? sample->cpu : PERF_NO_CPU,
+        .samples = 1,
+        .period = sample->period,
+        .weight = sample->weight,
+    };
+    if (options->stacks) {
+        size_t start = draft->keys.count;
+        stack_reader_read(worker->stacks, sample, thread->space, &draft->keys);
+        vec_push(&draft->stacks,
+                 (struct draft_stack){.length = (uint32_t)(draft->keys.count - start)});
+    }
+    vec_push(&worker->sampled,
+             (struct code_address){sample->ip, sample->time,
+                                   domain_of_mode(sample->cpumode, thread->space)});
+    vec_push(&draft->entries, entry);
+    if (options->samples)
+        vec_push(&draft->samples, (struct profile_sample){sample->time, sample->period,
+                                                          sample->record, sample->event});
+}
+
+static void add_sampled_locations(struct worker *worker, struct draft *draft)
+{
+    vec_reserve(&worker->sampled_ids, worker->sampled.count);
+    uint32_t *ids = worker->sampled_ids.items;
+    locator_find_all(worker->locator, worker->sampled.items, worker->sampled.count, ids);
+    worker->sampled.count = 0;
+    for (size_t i = 0; i < draft->entries.count; i++)
+        draft->entries.items[i].stack = ids[i];
+    uint32_t *key = draft->keys.items;
+    vec_for_each (stack, &draft->stacks) {
+        key[1] = *ids++;
+        stack->hash = (uint32_t)hash_bytes(key, stack->length * sizeof *key);
+        key += stack->length;
+    }
+}
+
+static void draft_chunk(void *context, size_t index, unsigned number, unsigned slot)
+{
+    struct collection *collection = context;
+    if (!collection->workers[number])
+        collection->workers[number] = worker_create(collection);
+    struct worker *worker = collection->workers[number];
+    /* A copy, since neighbours in the array share a cache line. */
+    struct draft draft = collection->drafts[slot];
+    draft.entries.count = draft.stacks.count = draft.samples.count = draft.keys.count = 0;
+    perf_sample_reader_start(worker->samples, collection->first_chunk + index);
+    for (struct perf_sample sample; perf_sample_reader_next(worker->samples, &sample);)
+        collect_sample(collection, worker, &sample, &draft);
+    add_sampled_locations(worker, &draft);
+    collection->drafts[slot] = draft;
+    progress_step(&collection->progress);
+}
+
+static uint32_t hash_ahead(const struct draft *draft, size_t index)
+{
+    return draft->stacks.items[MIN(index, draft->stacks.count - 1)].hash;
+}
+
+static void intern_stacks(struct interner *stacks, struct draft *draft)
+{
+    const uint32_t *key = draft->keys.items;
+    for (size_t i = 0; i < draft->stacks.count; i++) {
+        interner_prefetch_slot(stacks, hash_ahead(draft, i + 3 * PREFETCH_DISTANCE));
+        interner_prefetch_place(stacks, hash_ahead(draft, i + 2 * PREFETCH_DISTANCE));
+        interner_prefetch_bytes(stacks, hash_ahead(draft, i + PREFETCH_DISTANCE));
+        struct draft_stack stack = draft->stacks.items[i];
+        draft->entries.items[i].stack =
+            interner_add_hashed(stacks, key, stack.length * sizeof *key, stack.hash);
+        key += stack.length;
+    }
+}
+
+static void merge_draft(void *context, unsigned slot)
+{
+    struct collection *collection = context;
+    struct builder *builder = collection->builder;
+    struct draft *draft = &collection->drafts[slot];
+    struct u32s *ids = &collection->entry_ids;
+    intern_stacks(&builder->stacks, draft);
+    vec_reserve(ids, draft->entries.count);
+    entry_set_add(&builder->entries, draft->entries.items, draft->entries.count, ids->items);
+    for (size_t i = 0; i < draft->samples.count; i++)
+        draft->samples.items[i].entry = ids->items[i];
+    vec_extend(&builder->profile->samples, draft->samples.items, draft->samples.count);
+}
+
+/* A thread that reads ahead counts as a job: if it had to share its core, all would wait for it. */
+static void read_chunks(struct collection *collection, unsigned jobs, unsigned slots)
+{
+    const struct recording *recording = collection->recording;
+    struct pool_order order = {draft_chunk, merge_draft, collection, slots};
+    for (size_t count; (count = recording->batch->chunk_count - collection->first_chunk);) {
+        bool spares_one = jobs > 1 && image_store_is_reading_ahead(recording->images);
+        if (spares_one)
+            count = MIN(count, (size_t)CHUNKS_PER_ROUND * (jobs - 1));
+        pool_run_ordered(jobs - spares_one, count, &order);
+        collection->first_chunk += count;
+    }
+}
+
+static void draft_deinit(struct draft *draft)
+{
+    vec_deinit(&draft->entries);
+    vec_deinit(&draft->stacks);
+    vec_deinit(&draft->samples);
+    vec_deinit(&draft->keys);
+}
+
+static void merge_worker(struct collection *collection, const struct worker *worker)
+{
+    struct profile *profile = collection->builder->profile;
+    profile->first_time = MIN(profile->first_time, worker->first_time);
+    profile->last_time = MAX(profile->last_time, worker->last_time);
+    for (size_t i = 0; i < collection->recording->info->events.count; i++) {
+        struct profile_event *event = &profile->events.items[collection->event_ids[i]];
+        event->all_samples += worker->event_totals[i].samples;
+        event->all_period += worker->event_totals[i].period;
+    }
+}
+
+/* An event joins one of the same name from an earlier recording, but never one of its own. */
+static uint32_t *add_events(struct profile *profile, const struct recording *recording)
+{
+    const struct perf_events *events = &recording->info->events;
+    uint32_t *ids = xcalloc(events->count, sizeof *ids);
+    size_t earlier = profile->events.count;
+    for (size_t i = 0; i < events->count; i++) {
+        const struct perf_event *event = &events->items[i];
+        const char *name = interner_share(&profile->strings, event->name);
+        size_t id = 0;
+        while (id < earlier && profile->events.items[id].name != name)
+            id++;
+        if (id == earlier) {
+            id = profile->events.count;
+            vec_push(&profile->events, (struct profile_event){.name = name, .attr = event->attr});
+        }
+        ids[i] = (uint32_t)id;
+        profile->events.items[id].has_stacks |= attr_has_stacks(&event->attr);
+        if (profile->options.stacks && attr_has_raw_stacks(&event->attr) &&
+            !recording_can_unwind(recording))
+            warnings_add(profile->warnings,
+                         "%s: its raw stacks are from %s, and only those of x86_64 can be unwound",
+                         recording->info->path, recording->info->arch);
+    }
+    return ids;
+}
+
+void builder_collect(struct builder *builder, struct recording *recording)
+{
+    struct profile *profile = builder->profile;
+    unsigned jobs = profile->options.jobs;
+    unsigned slots = 2 * jobs + SPARE_DRAFTS;
+    size_t chunk_count = recording->batch->chunk_count;
+    struct collection collection = {
+        .builder = builder,
+        .recording = recording,
+        .recording_index = (uint32_t)builder->recordings.count,
+        .first_image = (uint32_t)builder->images.count,
+        .event_ids = add_events(profile, recording),
+        .workers = xcalloc(jobs, sizeof(struct worker *)),
+        .drafts = xcalloc(slots, sizeof(struct draft)),
+    };
+    vec_push(&builder->recordings, recording);
+    for (uint32_t id = 0; id < image_store_count(recording->images); id++)
+        vec_push(&builder->images, image_store_get(recording->images, id));
+    vec_push(&profile->recordings, recording->reader);
+
+    /* Growing would copy them. What stays unused is never touched. */
+    vec_reserve(&builder->entries.entries,
+                MIN(recording_sample_count(recording), (uint64_t)RESERVED_ENTRIES));
+    progress_init(&collection.progress, profile->options.progress ? "Reading samples" : NULL,
+                  chunk_count);
+    read_chunks(&collection, jobs, slots);
+    progress_deinit(&collection.progress);
+
+    for (unsigned i = 0; i < slots; i++)
+        draft_deinit(&collection.drafts[i]);
+    for (unsigned i = 0; i < jobs; i++) {
+        if (collection.workers[i])
+            merge_worker(&collection, collection.workers[i]);
+        worker_destroy(collection.workers[i]);
+    }
+    free(collection.event_ids);
+    free(collection.workers);
+    free(collection.drafts);
+    vec_deinit(&collection.entry_ids);
+}

@@ -1,0 +1,43 @@
+/* Turns addresses into ids of locations, with a cache. One for each worker and recording. */
+#pragma once
+
+#include "process/timeline.h"
+#include "profile/build/location_table.h"
+
+/* Whose addresses these are: one of the following, or FIRST_SPACE plus an address space's id. */
+enum { NO_DOMAIN = 1, KERNEL_DOMAIN, FIRST_SPACE };
+
+struct code_address {
+    uint64_t address;
+    uint64_t time;
+    uint32_t domain;
+    bool is_return;
+};
+
+struct locator;
+
+/*
+ * `first_image` is what location_key.image counts from in this recording. The caches are sized for
+ * `sample_count`, this locator's share of the samples. Free it with free.
+ */
+struct locator *locator_create(struct location_table *table, const struct timeline *timeline,
+                               uint32_t first_image, uint64_t sample_count);
+
+/* `space` is that of the sample's process, or NULL. */
+static inline uint32_t domain_of_mode(uint16_t cpumode, const struct address_space *space)
+{
+    if (cpumode == PERF_RECORD_MISC_KERNEL)
+        return KERNEL_DOMAIN;
+    return cpumode == PERF_RECORD_MISC_USER && space ? FIRST_SPACE + space->id : NO_DOMAIN;
+}
+
+uint32_t locator_find(struct locator *locator, uint64_t address, uint64_t time, uint32_t domain,
+                      bool is_return);
+
+/* For the return addresses of a chain, up to its next mark or 0. Gives how many those were. */
+size_t locator_find_callers(struct locator *locator, const unaligned_u64 *chain, size_t count,
+                            uint64_t time, uint32_t domain, uint32_t *ids);
+
+/* Faster for addresses that seldom repeat, such as sampled ones: it overlaps the cache misses. */
+void locator_find_all(struct locator *locator, const struct code_address *codes, size_t count,
+                      uint32_t *ids);

@@ -1,0 +1,209 @@
+#include "base/pool.h"
+#include "base/progress.h"
+#include "profile/build/builder.h"
+
+#define UNKNOWN "[unknown]"
+
+/* An image with fewer locations than this is not worth threads of its own. */
+enum { PARALLEL_LOCATIONS = 64 };
+
+/* One image's run of locations, and what the image says about them. */
+struct image_task {
+    struct image *image;
+    size_t first, count;
+    struct image_symbol *symbols; /* with `name` set for native code too */
+    struct source_stack *sources; /* or NULL */
+    struct arena arena;
+};
+
+struct naming {
+    struct profile *profile;
+    VEC(struct image_task) tasks;
+    struct progress progress;
+    struct interner function_keys; /* in step with profile->functions */
+    struct map shared_strings;     /* from an image's string to the profile's copy */
+};
+
+static bool same_symbol(const struct image_symbol *a, const struct image_symbol *b)
+{
+    return a->raw_name == b->raw_name && (!a->raw_name || a->start == b->start);
+}
+
+static void ask_image(void *context, size_t index, unsigned worker)
+{
+    struct naming *naming = context;
+    const struct profile_options *options = &naming->profile->options;
+    struct image_task *task = &naming->tasks.items[index];
+    AUTO_FREE uint64_t *offsets = xcalloc(task->count, sizeof *offsets);
+    for (size_t i = 0; i < task->count; i++)
+        offsets[i] = naming->profile->locations.items[task->first + i].offset;
+
+    if (task->image) {
+        task->symbols = xreallocarray(NULL, task->count, sizeof *task->symbols);
+        image_find_symbols(task->image, offsets, task->count, task->symbols);
+    } else {
+        task->symbols = xcalloc(task->count, sizeof *task->symbols);
+    }
+    for (struct image_symbol *symbol = task->symbols; symbol < task->symbols + task->count;
+         symbol++) {
+        if (options->mangled && !symbol->name)
+            symbol->name = symbol->raw_name;
+        if (symbol->raw_name && !symbol->name)
+            symbol->name = symbol > task->symbols && same_symbol(symbol, symbol - 1)
+                               ? symbol[-1].name
+                               : symbol_demangle(symbol->raw_name, &task->arena);
+    }
+    if (task->image && (options->lines || (options->inlines && !task->image->lacks_inlines))) {
+        task->sources = xcalloc(task->count, sizeof *task->sources);
+        image_find_sources(task->image, offsets, task->count,
+                           task->count < PARALLEL_LOCATIONS ? 1 : options->jobs, task->sources);
+    }
+    progress_step(&naming->progress);
+}
+
+static const char *share(struct naming *naming, const char *text)
+{
+    if (!text)
+        return NULL;
+    const char *copy = map_get_pointer(&naming->shared_strings, (uintptr_t)text);
+    if (!copy) {
+        copy = interner_share(&naming->profile->strings, text);
+        map_set_pointer(&naming->shared_strings, (uintptr_t)text, copy);
+    }
+    return copy;
+}
+
+static uint32_t add_function(struct naming *naming, const struct image *image, const char *name,
+                             const char *file, uint32_t line)
+{
+    struct profile_function function = {
+        .name = share(naming, name ? name : UNKNOWN),
+        .dso = share(naming, image ? image->name : UNKNOWN),
+        .file = share(naming, file),
+        .line = line,
+        .kind = image ? image->kind : IMAGE_ANONYMOUS,
+        .named = name != NULL,
+    };
+    function.bare_name = function.name;
+    uintptr_t key[] = {(uintptr_t)function.name, (uintptr_t)function.dso, (uintptr_t)function.file,
+                       line};
+    uint32_t id = interner_add(&naming->function_keys, key, sizeof key);
+    if (id == naming->profile->functions.count)
+        vec_push(&naming->profile->functions, function);
+    return id;
+}
+
+static uint32_t add_symbol(struct naming *naming, struct image *image,
+                           const struct image_symbol *info)
+{
+    struct profile_symbol symbol = {.image = image};
+    if (info->raw_name)
+        symbol.info = *info;
+    symbol.function =
+        add_function(naming, image, symbol.info.name, symbol.info.file, symbol.info.line);
+    vec_push(&naming->profile->symbols, symbol);
+    return (uint32_t)naming->profile->symbols.count - 1;
+}
+
+static void add_frames(struct naming *naming, struct profile_location *location,
+                       struct source_stack source)
+{
+    struct profile *profile = naming->profile;
+    uint32_t count = profile->options.inlines ? MAX(source.count, 1U) : 1;
+    location->first_frame = (uint32_t)profile->frames.count;
+    location->frame_count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        struct profile_frame frame = {
+            .function = i + 1 == count ? profile_location_function(profile, location)
+                                       : add_function(naming, location->image,
+                                                      source.frames[i].function, NULL, 0)};
+        if (source.count) {
+            frame.file = share(naming, source.frames[i].file);
+            frame.line = source.frames[i].line;
+        }
+        vec_push(&profile->frames, frame);
+    }
+}
+
+static void add_image(struct naming *naming, struct image_task *task)
+{
+    struct profile *profile = naming->profile;
+    CLEANUP(map_deinit) struct map by_start = {0};
+    uint32_t id = NO_ID;
+    for (size_t i = 0; i < task->count; i++) {
+        const struct image_symbol *info = &task->symbols[i];
+        if (i == 0 || !same_symbol(info, info - 1)) {
+            bool added;
+            uint64_t *known =
+                map_insert(&by_start, info->raw_name ? info->start : UINT64_MAX, &added);
+            if (added || !same_symbol(info, &profile->symbols.items[*known].info))
+                *known = add_symbol(naming, task->image, info);
+            id = (uint32_t)*known;
+        }
+        struct profile_location *location = &profile->locations.items[task->first + i];
+        location->symbol = id;
+        add_frames(naming, location, task->sources ? task->sources[i] : (struct source_stack){0});
+    }
+    arena_adopt(&profile->arena, &task->arena);
+    free(task->symbols);
+    free(task->sources);
+}
+
+static const char *qualified_name(struct profile *profile, const struct profile_function *function,
+                                  bool whole_path)
+{
+    const char *file = whole_path ? function->file : path_base_name(function->file);
+    AUTO_FREE char *name = function->line
+                               ? xasprintf("%s (%s:%u)", function->name, file, function->line)
+                               : xasprintf("%s (%s)", function->name, file);
+    return interner_share(&profile->strings, name);
+}
+
+static uint64_t *name_count(struct map *counts, const char *name, const char *dso)
+{
+    return map_insert(counts, hash_mix((uintptr_t)name, (uintptr_t)dso), NULL);
+}
+
+/* JIT functions that share a name are told apart by where they are defined. */
+static void qualify_namesakes(struct profile *profile)
+{
+    CLEANUP(map_deinit) struct map counts = {0};
+    vec_for_each (function, &profile->functions)
+        if (function->file)
+            ++*name_count(&counts, function->name, function->dso);
+    vec_for_each (function, &profile->functions)
+        if (function->file && *name_count(&counts, function->name, function->dso) > 1)
+            ++*name_count(&counts, qualified_name(profile, function, false), function->dso);
+    vec_for_each (function, &profile->functions) {
+        if (!function->file || *name_count(&counts, function->name, function->dso) == 1)
+            continue;
+        const char *name = qualified_name(profile, function, false);
+        bool still_shared = *name_count(&counts, name, function->dso) > 1;
+        function->name = still_shared ? qualified_name(profile, function, true) : name;
+    }
+}
+
+void builder_name(struct builder *builder)
+{
+    struct profile *profile = builder->profile;
+    struct naming naming = {.profile = profile};
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        struct image *image = profile->locations.items[i].image;
+        if (i == 0 || image != vec_last(&naming.tasks)->image)
+            vec_push(&naming.tasks, (struct image_task){.image = image, .first = i});
+        vec_last(&naming.tasks)->count++;
+    }
+
+    progress_init(&naming.progress, profile->options.progress ? "Finding names" : NULL,
+                  naming.tasks.count);
+    pool_run(profile->options.jobs, naming.tasks.count, ask_image, &naming);
+    progress_deinit(&naming.progress);
+
+    vec_reserve(&profile->frames, profile->locations.count);
+    vec_for_each (task, &naming.tasks)
+        add_image(&naming, task);
+    qualify_namesakes(profile);
+    vec_deinit(&naming.tasks);
+    interner_deinit(&naming.function_keys);
+    map_deinit(&naming.shared_strings);
+}

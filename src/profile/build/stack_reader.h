@@ -1,0 +1,29 @@
+/* Turns one sample's callers into locations. One for each worker and recording. */
+#pragma once
+
+#include "profile/build/builder.h"
+#include "profile/build/locator.h"
+
+struct stack_reader;
+
+struct stack_reader *stack_reader_create(const struct recording *recording,
+                                         struct locator *locator);
+void stack_reader_destroy(struct stack_reader *reader);
+
+/*
+ * Appends the key of the sample's stack, as builder.h describes that, with a gap for the sampled
+ * location. `space` may be NULL.
+ */
+void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
+                       const struct address_space *space, struct u32s *keys);
+
+static inline bool attr_has_raw_stacks(const struct perf_event_attr *attr)
+{
+    return (attr->sample_type & PERF_SAMPLE_REGS_USER) &&
+           (attr->sample_type & PERF_SAMPLE_STACK_USER);
+}
+
+static inline bool attr_has_stacks(const struct perf_event_attr *attr)
+{
+    return (attr->sample_type & PERF_SAMPLE_CALLCHAIN) || attr_has_raw_stacks(attr);
+}

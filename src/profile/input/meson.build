@@ -1,0 +1,5 @@
+sources += files(
+  'jit_files.c',
+  'jit_sources.c',
+  'recording.c',
+)

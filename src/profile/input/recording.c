@@ -1,0 +1,130 @@
+#include "profile/input/recording.h"
+
+#include "base/cursor.h"
+#include "image/embed.h"
+#include "perfdata/embedded.h"
+
+enum { MANY_SAMPLES = 50000 };
+
+struct recording *recording_create(struct perf_reader *reader,
+                                   const struct profile_options *options, struct warnings *warnings)
+{
+    if (!reader)
+        return NULL;
+    struct recording *recording = xcalloc(1, sizeof *recording);
+    recording->reader = reader;
+    recording->info = perf_reader_info(reader);
+    recording->warnings = warnings;
+    recording->images = image_store_create(&(struct image_store_options){
+        .symfs = options->symfs,
+        .kallsyms = options->kallsyms,
+        .vmlinux = options->vmlinux,
+        .recording = recording->info,
+        .warnings = warnings,
+    });
+    if (options->jobs != 1)
+        image_store_read_ahead(recording->images);
+    recording->timeline = timeline_create(recording->images);
+    recording->jit = jit_sources_create(recording->info, recording->timeline, recording->images,
+                                        options->symfs, warnings);
+    return recording;
+}
+
+static void pending_stacks_deinit(struct pending_stacks *stacks)
+{
+    vec_deinit(stacks);
+    map_deinit(&stacks->by_sample);
+    arena_deinit(&stacks->copies);
+}
+
+void recording_destroy(struct recording *recording)
+{
+    if (!recording)
+        return;
+    for (size_t i = 0; i < ARRAY_SIZE(recording->pending); i++)
+        pending_stacks_deinit(&recording->pending[i]);
+    jit_sources_destroy(recording->jit);
+    timeline_destroy(recording->timeline);
+    image_store_destroy(recording->images);
+    perf_reader_close(recording->reader);
+    free(recording);
+}
+
+static bool add_pending_stack(struct recording *recording, struct bytes payload)
+{
+    struct pending_stack pending;
+    if (!pending_stack_decode(payload, &pending))
+        return false;
+    struct pending_stacks *stacks = &recording->pending[0];
+    struct bytes *bytes = &pending.input.stack;
+    if (!recording->batch->last)
+        bytes->data = arena_copy(&stacks->copies, bytes->data, bytes->size);
+    *map_insert(&stacks->by_sample, hash_mix(pending.tid, pending.time), NULL) = stacks->count;
+    vec_push(stacks, pending);
+    return true;
+}
+
+static bool apply_embedded(struct recording *recording, uint32_t kind, struct bytes payload)
+{
+    struct cursor cursor = cursor_make(payload.data, payload.size, false);
+    switch (kind) {
+    case EMBEDDED_RECORDER:
+        recording->unwound_by_recorder = cursor_u32(&cursor) & RECORDER_UNWOUND;
+        break;
+    case EMBEDDED_WARNING: {
+        const char *text = cursor_string(&cursor);
+        if (*text)
+            warnings_add(recording->warnings, "%s", text);
+        break;
+    }
+    case EMBEDDED_IMAGE:
+        return image_store_add_embedded(recording->images, payload);
+    case EMBEDDED_STACK:
+        return add_pending_stack(recording, payload);
+    default:
+        break;
+    }
+    return !cursor.failed;
+}
+
+bool recording_advance(struct recording *recording, int wait_ms, struct error *error)
+{
+    size_t oldest = ARRAY_SIZE(recording->pending) - 1;
+    pending_stacks_deinit(&recording->pending[oldest]);
+    memmove(recording->pending + 1, recording->pending, oldest * sizeof *recording->pending);
+    recording->pending[0] = (struct pending_stacks){0};
+
+    recording->batch = perf_reader_next(recording->reader, wait_ms, error);
+    if (!recording->batch)
+        return false;
+    if (recording_sample_count(recording) >= MANY_SAMPLES)
+        heap_expect_growth();
+    vec_for_each (side, &recording->batch->sides) {
+        if (side->kind != PERF_SIDE_EMBEDDED)
+            timeline_apply(recording->timeline, side);
+        else if (!apply_embedded(recording, side->embedded.kind, side->embedded.payload))
+            warnings_add(recording->warnings,
+                         "%s: embedded data of kind %u is damaged, and ignored",
+                         recording->info->path, side->embedded.kind);
+    }
+    jit_sources_update(recording->jit, recording->batch);
+    return true;
+}
+
+const struct pending_stack *recording_pending_stack(const struct recording *recording,
+                                                    const struct perf_sample *sample)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(recording->pending); i++) {
+        const struct pending_stacks *stacks = &recording->pending[i];
+        const uint64_t *index = map_find(&stacks->by_sample, hash_mix(sample->tid, sample->time));
+        const struct pending_stack *found = index ? &stacks->items[*index] : NULL;
+        if (found && found->tid == sample->tid && found->time == sample->time)
+            return found;
+    }
+    return NULL;
+}
+
+bool recording_can_unwind(const struct recording *recording)
+{
+    return !recording->info->arch || str_equal(recording->info->arch, "x86_64");
+}

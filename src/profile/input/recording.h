@@ -1,0 +1,49 @@
+/* One input of a profile: its reader, and all that its side records have said so far. */
+#pragma once
+
+#include "process/pending_stack.h"
+#include "profile/input/jit_sources.h"
+#include "profile/profile.h"
+
+/* Those of one batch. */
+struct pending_stacks {
+    VEC_MEMBERS(struct pending_stack);
+    struct map by_sample;
+    struct arena copies; /* of the stacks' bytes, unless the batch is the last */
+};
+
+struct recording {
+    struct perf_reader *reader;
+    const struct perf_info *info;
+    struct warnings *warnings;
+    struct image_store *images;
+    struct timeline *timeline;
+    struct jit_sources *jit;
+    bool unwound_by_recorder; /* Its call chains say whether they are cut. */
+
+    const struct perf_batch *batch; /* the current one */
+    /* The newest first. In a live stream they may come some batches before their samples. */
+    struct pending_stacks pending[4];
+};
+
+/* Takes over `reader`. Gives NULL if that is NULL. */
+struct recording *recording_create(struct perf_reader *reader,
+                                   const struct profile_options *options,
+                                   struct warnings *warnings);
+void recording_destroy(struct recording *recording);
+
+/* Reads the next batch and applies its side records. */
+bool recording_advance(struct recording *recording, int wait_ms, struct error *error);
+
+/* The rest of the sample's stack, if the recorder left that to us. */
+const struct pending_stack *recording_pending_stack(const struct recording *recording,
+                                                    const struct perf_sample *sample);
+
+/* Whether its raw stacks are of a CPU that we can unwind. */
+bool recording_can_unwind(const struct recording *recording);
+
+/* In all batches so far. */
+static inline uint64_t recording_sample_count(const struct recording *recording)
+{
+    return recording->info->record_counts[PERF_RECORD_SAMPLE];
+}

@@ -1,0 +1,314 @@
+#include "profile/query/call_tree.h"
+
+/* A label is a function and whether it is inlined, or one of these. */
+enum { LABEL_END, LABEL_CUT, FIRST_FUNCTION_LABEL };
+
+/*
+ * One entry's way through its stack. Neighbouring entries mostly start alike, so a path follows an
+ * earlier one, which carries its cost, and takes steps of its own only from where they part.
+ */
+struct path {
+    const uint32_t *location; /* the next one */
+    uint32_t locations_left;
+    uint32_t frames_left; /* of the location at hand */
+    uint32_t frame;
+    uint32_t follower;      /* the next to part from it, or NO_ID */
+    uint32_t next_to_part;  /* after this one, from the same leader */
+    uint32_t parts_at : 31; /* when its leader has this many locations left */
+    uint32_t cut : 1;       /* The mark has yet to be given. */
+    struct cost cost;       /* with that of its followers */
+};
+
+/* A path that the next one may follow. */
+struct leader {
+    uint32_t id;
+    uint32_t shared; /* locations, with the path before it */
+};
+
+struct call_tree {
+    const struct profile *profile;
+    enum call_direction direction;
+    struct call_node root;
+    struct arena nodes;
+    VEC(struct path) paths;
+    /* While paths are added: the last one as it came, and those that lead it, outermost first. */
+    struct path previous;
+    VEC(struct leader) leaders;
+    struct u32s walking, path_children; /* a node's paths, and in an expansion each one's child */
+    uint32_t *child_of_label;           /* the index plus 1 during an expansion; otherwise 0 */
+};
+
+static uint32_t frame_label(const struct profile *profile, uint32_t frame, bool inlined)
+{
+    return FIRST_FUNCTION_LABEL + 2 * profile->frames.items[frame].function + inlined;
+}
+
+static struct call_tree *create_empty(const struct table *table, enum call_direction direction)
+{
+    struct call_tree *tree = xmalloc(sizeof *tree);
+    *tree = (struct call_tree){
+        .profile = table->profile, .direction = direction, .root.function = NO_ID};
+    tree->child_of_label =
+        xcalloc(FIRST_FUNCTION_LABEL + 2 * table->profile->functions.count, sizeof(uint32_t));
+    return tree;
+}
+
+void call_tree_destroy(struct call_tree *tree)
+{
+    if (!tree)
+        return;
+    arena_deinit(&tree->nodes);
+    vec_deinit(&tree->paths);
+    vec_deinit(&tree->leaders);
+    vec_deinit(&tree->walking);
+    vec_deinit(&tree->path_children);
+    free(tree->child_of_label);
+    free(tree);
+}
+
+static uint32_t count_shared(const struct path *a, const struct path *b, ptrdiff_t stride)
+{
+    uint32_t limit = a->cut == b->cut ? MIN(a->locations_left, b->locations_left) : 0;
+    uint32_t count = 0;
+    while (count < limit && a->location[count * stride] == b->location[count * stride])
+        count++;
+    return count;
+}
+
+/* Those that share this much or more with the path before them can get no further follower. */
+static void close_leaders(struct call_tree *tree, uint32_t shared)
+{
+    struct path *paths = tree->paths.items;
+    while (tree->leaders.count && vec_last(&tree->leaders)->shared >= shared) {
+        uint32_t id = tree->leaders.items[--tree->leaders.count].id;
+        if (tree->leaders.count)
+            cost_add(&paths[vec_last(&tree->leaders)->id].cost, paths[id].cost);
+    }
+}
+
+/* `start` is a position in the entry's stack, or NO_ID for the end at which the tree starts. */
+static void add_path(struct call_tree *tree, uint32_t entry_id, uint32_t start)
+{
+    const struct profile_entry *entry = &tree->profile->entries.items[entry_id];
+    const struct profile_stack *stack = &tree->profile->stacks.items[entry->stack];
+    bool down = tree->direction == CALL_TO_CALLEES;
+    bool cut = stack->cut && (!down || start == NO_ID);
+    if (start == NO_ID)
+        start = down ? stack->depth - 1 : 0;
+    struct path path = {.location = stack->locations + start,
+                        .locations_left = down ? start + 1 : stack->depth - start,
+                        .follower = NO_ID,
+                        .cut = cut,
+                        .cost = entry_cost(entry)};
+    cost_add(&tree->root.cost, path.cost);
+
+    uint32_t id = (uint32_t)tree->paths.count;
+    ptrdiff_t stride = down ? -1 : 1;
+    uint32_t shared = count_shared(&tree->previous, &path, stride);
+    tree->previous = path;
+    close_leaders(tree, shared);
+    if (shared) {
+        struct path *leader = &tree->paths.items[vec_last(&tree->leaders)->id];
+        path.parts_at = leader->locations_left + vec_last(&tree->leaders)->shared - shared;
+        path.next_to_part = leader->follower;
+        leader->follower = id;
+        path.location += shared * stride;
+        path.locations_left -= shared;
+        path.cut &= !down;
+    } else {
+        vec_push(&tree->walking, id);
+    }
+    vec_push(&tree->paths, path);
+    vec_push(&tree->leaders, (struct leader){id, shared});
+}
+
+static struct call_tree *end_paths(struct call_tree *tree)
+{
+    close_leaders(tree, 0);
+    tree->root.path_count = (uint32_t)tree->walking.count;
+    tree->root.paths =
+        arena_copy(&tree->nodes, tree->walking.items, tree->walking.count * sizeof(uint32_t));
+    return tree;
+}
+
+/* For a pass over a list of entries. */
+static PREFETCHER void prefetch_after(const struct profile *profile, const uint32_t *id,
+                                      const uint32_t *last)
+{
+    enum { DISTANCE = PROFILE_PREFETCH_DISTANCE };
+    const struct profile_entry *entries = profile->entries.items;
+    if (last - id < 3 * DISTANCE)
+        return;
+    __builtin_prefetch(&entries[id[3 * DISTANCE]]);
+    __builtin_prefetch(&profile->stacks.items[entries[id[2 * DISTANCE]].stack]);
+    profile_stack_prefetch(&profile->stacks.items[entries[id[DISTANCE]].stack]);
+}
+
+struct call_tree *call_tree_create(const struct table *table, enum call_direction direction)
+{
+    struct call_tree *tree = create_empty(table, direction);
+    vec_reserve(&tree->paths, table->entries.count);
+    vec_for_each (id, &table->entries) {
+        prefetch_after(table->profile, id, vec_last(&table->entries));
+        add_path(tree, *id, NO_ID);
+    }
+    return end_paths(tree);
+}
+
+struct call_tree *call_tree_create_for_row(const struct table *table,
+                                           const struct place_index *index,
+                                           const struct table_row *row,
+                                           enum call_direction direction)
+{
+    const struct profile *profile = table->profile;
+    struct call_tree *tree = create_empty(table, direction);
+    bool down = direction == CALL_TO_CALLEES;
+    struct u32s entries = table->entries;
+    if (index)
+        entries = (struct u32s){index->entries + index->starts[row->place],
+                                index->starts[row->place + 1] - index->starts[row->place]};
+    vec_for_each (id, &entries) {
+        prefetch_after(profile, id, vec_last(&entries));
+        if (table->entry_contexts[*id] != row->context ||
+            (table->entry_accesses && table->entry_accesses[*id] != row->access))
+            continue;
+        const struct profile_stack *stack =
+            &profile->stacks.items[profile->entries.items[*id].stack];
+        uint32_t depth = table->options.inclusive ? stack->depth : 1;
+        /* In a recursive stack, the occurrence from which most of it is seen. */
+        for (uint32_t i = 0; i < depth; i++) {
+            uint32_t at = down ? depth - 1 - i : i;
+            if (table->location_places[stack->locations[at]] == row->place) {
+                add_path(tree, *id, table->options.inclusive ? at : NO_ID);
+                break;
+            }
+        }
+    }
+    return end_paths(tree);
+}
+
+struct call_node *call_tree_root(struct call_tree *tree)
+{
+    return &tree->root;
+}
+
+static inline uint32_t take_step(const struct call_tree *tree, struct path *path, bool down)
+{
+    if (UNLIKELY(path->cut) && (down || (!path->frames_left && !path->locations_left))) {
+        path->cut = false;
+        return LABEL_CUT;
+    }
+    if (path->frames_left) {
+        path->frames_left--;
+        path->frame += down ? -1 : 1;
+        return frame_label(tree->profile, path->frame, down || path->frames_left);
+    }
+    if (!path->locations_left)
+        return LABEL_END;
+    const struct profile_location *location = &tree->profile->locations.items[*path->location];
+    path->location += down ? -1 : 1;
+    path->locations_left--;
+    path->frames_left = location->frame_count - 1;
+    path->frame = location->first_frame + (down ? path->frames_left : 0);
+    return frame_label(tree->profile, path->frame, !down && path->frames_left);
+}
+
+static struct call_node node_for_label(uint32_t label)
+{
+    if (label < FIRST_FUNCTION_LABEL)
+        return (struct call_node){.function = label == LABEL_CUT ? CALL_CUT : NO_ID};
+    label -= FIRST_FUNCTION_LABEL;
+    return (struct call_node){.function = label / 2, .inlined = label % 2};
+}
+
+/* Largest first, and last the paths that have ended. */
+static int compare_nodes(const void *a, const void *b)
+{
+    const struct call_node *left = a;
+    const struct call_node *right = b;
+    if ((left->function == NO_ID) != (right->function == NO_ID))
+        return left->function == NO_ID ? 1 : -1;
+    if (left->cost.period != right->cost.period)
+        return COMPARE(right->cost.period, left->cost.period);
+    return COMPARE(left->function, right->function) ?: COMPARE(left->inlined, right->inlined);
+}
+
+/* The followers whose next location is not the path's own walk on by themselves. */
+static void release_followers(struct call_tree *tree, struct path *path)
+{
+    while (path->follower != NO_ID && !path->frames_left) {
+        const struct path *follower = &tree->paths.items[path->follower];
+        if (follower->parts_at != path->locations_left)
+            return;
+        path->cost.samples -= follower->cost.samples;
+        path->cost.period -= follower->cost.period;
+        vec_push(&tree->walking, path->follower);
+        path->follower = follower->next_to_part;
+    }
+}
+
+static void share_out_paths(struct call_tree *tree, const struct call_node *node,
+                            struct call_node *children, size_t count)
+{
+    uint32_t *end = tree->walking.count == node->path_count
+                        ? node->paths
+                        : arena_alloc(&tree->nodes, tree->walking.count * sizeof *end);
+    for (size_t i = 0; i < count; i++)
+        children[i].paths = end += children[i].path_count;
+    for (size_t i = tree->walking.count; i-- > 0;)
+        *--children[tree->path_children.items[i]].paths = tree->walking.items[i];
+}
+
+void call_tree_expand(struct call_tree *tree, struct call_node *node)
+{
+    if (node->expanded || !node->path_count)
+        return;
+    node->expanded = true;
+    AUTO_VEC VEC(struct call_node) children = {0};
+    AUTO_VEC struct u32s labels = {0};
+    bool down = tree->direction == CALL_TO_CALLEES;
+    struct path *paths = tree->paths.items;
+    struct u32s *walking = &tree->walking;
+    walking->count = tree->path_children.count = 0;
+    vec_extend(walking, node->paths, node->path_count);
+    for (size_t i = 0; i < walking->count; i++) {
+        size_t last = walking->count - 1;
+        __builtin_prefetch(&paths[walking->items[MIN(i + 2 * PROFILE_PREFETCH_DISTANCE, last)]]);
+        const struct path *ahead = &paths[walking->items[MIN(i + PROFILE_PREFETCH_DISTANCE, last)]];
+        __builtin_prefetch(ahead->location);
+        __builtin_prefetch(ahead->follower == NO_ID ? ahead : &paths[ahead->follower]);
+
+        struct path *path = &paths[walking->items[i]];
+        release_followers(tree, path);
+        uint32_t label = take_step(tree, path, down);
+        if (UNLIKELY(!tree->child_of_label[label])) {
+            vec_push(&children, node_for_label(label));
+            vec_push(&labels, label);
+            tree->child_of_label[label] = (uint32_t)children.count;
+        }
+        vec_push(&tree->path_children, tree->child_of_label[label] - 1);
+        struct call_node *child = &children.items[tree->path_children.items[i]];
+        cost_add(&child->cost, path->cost);
+        child->path_count++;
+    }
+    share_out_paths(tree, node, children.items, children.count);
+    vec_for_each (label, &labels)
+        tree->child_of_label[*label] = 0;
+
+    vec_sort(&children, compare_nodes);
+    node->child_count = (uint32_t)children.count - (vec_last(&children)->function == NO_ID);
+    node->children =
+        arena_copy(&tree->nodes, children.items, node->child_count * sizeof *children.items);
+}
+
+void call_node_write_name(const struct profile *profile, const struct call_node *node,
+                          struct out *text)
+{
+    if (node->function == CALL_CUT) {
+        out_str(text, "[cut]");
+        return;
+    }
+    profile_function_write_name(&profile->functions.items[node->function], text);
+    if (node->inlined)
+        out_str(text, " (inlined)");
+}

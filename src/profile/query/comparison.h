@@ -1,0 +1,44 @@
+/* Two recordings, compared function by function. docs/diff.md explains the test for noise. */
+#pragma once
+
+#include "profile/query/table.h"
+
+enum { BEFORE, AFTER };
+
+struct comparison_options {
+    const char *event; /* or NULL for each recording's first with samples */
+    bool inclusive;
+    bool by_share; /* The runs did different amounts of work, so only shares can be compared. */
+};
+
+struct comparison_row {
+    uint32_t function; /* stands for all with its name */
+    struct cost costs[2];
+    double change;    /* of its cost, or with `by_share` its share, in percent; may be infinite */
+    bool significant; /* beyond sampling noise */
+};
+
+struct comparison {
+    const struct profile *profile;
+    struct comparison_options options;
+    uint32_t events[2];
+    struct cost totals[2];
+    VEC(struct comparison_row) rows; /* Significant ones first; then by the size of the change. */
+    uint32_t *same_as;               /* for each function, the one that stands for it */
+};
+
+/* `profile` holds exactly two recordings. */
+bool comparison_init(struct comparison *comparison, const struct profile *profile,
+                     const struct comparison_options *options, struct error *error);
+void comparison_deinit(struct comparison *comparison);
+
+/* BEFORE, AFTER, or -1 if the entry is of another event. */
+int comparison_side(const struct comparison *comparison, const struct profile_entry *entry);
+
+/* Judges two costs, where `rivals` such pairs are being looked at. `function` is not set. */
+struct comparison_row comparison_judge(const struct comparison *comparison,
+                                       const struct cost costs[2], size_t rivals);
+
+/* Appends the name by which the row was matched, as raw text. */
+void comparison_write_name(const struct comparison *comparison, uint32_t function,
+                           struct out *text);

@@ -1,0 +1,424 @@
+#include "profile/query/table.h"
+
+#include "base/pool.h"
+#include "base/sort.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+enum { ENTRIES_PER_TASK = 8192 };
+
+/* Gives each distinct combination of values an id, and keeps the first example of it. */
+struct grouping {
+    struct interner keys;
+    struct u32s *examples;
+};
+
+static void grouping_deinit(struct grouping *grouping)
+{
+    interner_deinit(&grouping->keys);
+}
+
+static uint32_t group(struct grouping *grouping, const void *key, size_t size, uint32_t example)
+{
+    uint32_t id = interner_add(&grouping->keys, key, size);
+    if (id == grouping->examples->count)
+        vec_push(grouping->examples, example);
+    return id;
+}
+
+static uint64_t if_key(const struct table *table, enum sort_key key, uint64_t value)
+{
+    return sort_keys_has(&table->options.keys, key) ? value : 0;
+}
+
+static void group_contexts(struct table *table)
+{
+    const struct profile *profile = table->profile;
+    CLEANUP(grouping_deinit) struct grouping grouping = {.examples = &table->context_examples};
+    table->entry_contexts = xcalloc(profile->entries.count, sizeof(uint32_t));
+    const struct profile_entry *previous = NULL;
+    uint32_t context = 0;
+    vec_for_each (id, &table->entries) {
+        const struct profile_entry *entry = &profile->entries.items[*id];
+        if (!previous || entry->thread != previous->thread || entry->cpu != previous->cpu) {
+            const struct profile_thread *thread = &profile->threads.items[entry->thread];
+            uint64_t key[] = {
+                if_key(table, SORT_COMM, (uintptr_t)thread->comm),
+                if_key(table, SORT_PID, thread->pid),
+                if_key(table, SORT_TID, thread->tid),
+                if_key(table, SORT_CPU, entry->cpu),
+            };
+            context = group(&grouping, key, sizeof key, *id);
+        }
+        /* A process or thread is shown under the last name that it had. */
+        table->context_examples.items[context] = *id;
+        table->entry_contexts[*id] = context;
+        previous = entry;
+    }
+}
+
+static uint64_t if_text_key(const struct table *table, enum sort_key key, struct interner *texts,
+                            const char *text)
+{
+    return text && if_key(table, key, true) ? (uintptr_t)interner_share(texts, text) : 0;
+}
+
+static void group_places(struct table *table)
+{
+    const struct profile *profile = table->profile;
+    CLEANUP(grouping_deinit) struct grouping grouping = {.examples = &table->place_examples};
+    CLEANUP(interner_deinit) struct interner texts = {0};
+    table->location_places = xcalloc(profile->locations.count, sizeof(uint32_t));
+    bool by_line = if_key(table, SORT_SRCLINE, true);
+    bool by_file = by_line || if_key(table, SORT_SRCFILE, true);
+    for (uint32_t id = 0; id < profile->locations.count; id++) {
+        const struct profile_location *location = &profile->locations.items[id];
+        if (id && !by_file && location->symbol == location[-1].symbol) {
+            table->location_places[id] = table->location_places[id - 1];
+            continue;
+        }
+        const struct profile_symbol *symbol = &profile->symbols.items[location->symbol];
+        const struct profile_function *function = &profile->functions.items[symbol->function];
+        const struct profile_frame *frame = &profile->frames.items[location->first_frame];
+        uint64_t key[] = {
+            if_key(table, SORT_DSO, (uintptr_t)function->dso),
+            if_key(table, SORT_SYM, (uintptr_t)function->name),
+            if_text_key(table, SORT_RAWSYM, &texts, symbol->info.raw_name),
+            if_text_key(table, SORT_TIER, &texts, symbol->info.tier),
+            by_file ? (uintptr_t)frame->file : 0,
+            by_line && frame->file ? frame->line : 0,
+        };
+        table->location_places[id] = group(&grouping, key, sizeof key, id);
+    }
+}
+
+static void group_accesses(struct table *table)
+{
+    CLEANUP(grouping_deinit) struct grouping grouping = {.examples = &table->access_examples};
+    CLEANUP(interner_deinit) struct interner texts = {0};
+    table->entry_accesses = xcalloc(table->profile->entries.count, sizeof(uint32_t));
+    vec_for_each (id, &table->entries) {
+        const struct profile_access *access = profile_accesses_get(table->options.accesses, *id);
+        uint64_t key[] = {
+            interner_add_string(&texts, access->type),
+            if_key(table, SORT_TYPEOFF, access->typed ? access->offset : 0),
+            if_text_key(table, SORT_TYPEOFF, &texts, access->field),
+        };
+        table->entry_accesses[*id] = group(&grouping, key, sizeof key, *id);
+    }
+}
+
+/* Maps each file to the text that stands for it. */
+static void label_files(struct table *table)
+{
+    CLEANUP(interner_deinit) struct interner base_names = {0};
+    AUTO_VEC struct strings first_files = {0};
+    vec_for_each (id, &table->place_examples) {
+        const struct profile_location *location = &table->profile->locations.items[*id];
+        const char *file = table->profile->frames.items[location->first_frame].file;
+        if (!file || map_find(&table->file_labels, (uintptr_t)file))
+            continue;
+        uint32_t name = interner_add_string(&base_names, path_base_name(file));
+        if (name == first_files.count) {
+            vec_push(&first_files, file);
+            map_set_pointer(&table->file_labels, (uintptr_t)file,
+                            table->options.whole_paths ? file : path_base_name(file));
+            continue;
+        }
+        const char *namesake = first_files.items[name];
+        map_set_pointer(&table->file_labels, (uintptr_t)namesake, namesake);
+        map_set_pointer(&table->file_labels, (uintptr_t)file, file);
+    }
+}
+
+struct own_sum {
+    struct cost cost;
+    uint64_t weight;
+};
+
+/* A worker's sums for entries that share their context and access, by place. */
+struct tally {
+    struct own_sum *own;
+    struct cost *totals;
+    uint32_t *counted_for; /* the entry plus 1, so that a recursive function counts once */
+    struct u32s touched;
+};
+
+struct summing {
+    struct table *table;
+    struct keyed *order; /* the entries, by context and access */
+    struct tally *tallies;
+    pthread_mutex_t lock;
+    struct interner row_keys; /* in step with the rows */
+};
+
+static void flush_tally(struct summing *summing, struct tally *tally, uint64_t context_and_access)
+{
+    struct table *table = summing->table;
+    pthread_mutex_lock(&summing->lock);
+    vec_for_each (place, &tally->touched) {
+        uint32_t key[] = {(uint32_t)(context_and_access >> 32), *place,
+                          (uint32_t)context_and_access};
+        uint32_t id = interner_add(&summing->row_keys, key, sizeof key);
+        if (id == table->rows.count)
+            vec_push(&table->rows, (struct table_row){key[0], key[1], key[2]});
+        cost_add(&table->rows.items[id].self, tally->own[*place].cost);
+        cost_add(&table->rows.items[id].total, tally->totals[*place]);
+        table->rows.items[id].weight += tally->own[*place].weight;
+        table->weight += tally->own[*place].weight;
+        tally->own[*place] = (struct own_sum){0};
+        tally->totals[*place] = (struct cost){0};
+        tally->counted_for[*place] = 0;
+    }
+    pthread_mutex_unlock(&summing->lock);
+    tally->touched.count = 0;
+}
+
+static inline void count_place(struct tally *restrict tally, uint32_t place, uint32_t id,
+                               struct cost cost)
+{
+    uint32_t last = tally->counted_for[place];
+    if (UNLIKELY(!last))
+        tally->touched.items[tally->touched.count++] = place;
+    uint64_t mask = -(uint64_t)(last != id + 1); /* a branch would mispredict */
+    cost_add(&tally->totals[place], (struct cost){cost.samples & mask, cost.period & mask});
+    tally->counted_for[place] = id + 1;
+}
+
+static void tally_entry(const struct table *table, struct tally *tally, uint32_t id)
+{
+    const struct profile_entry *entry = &table->profile->entries.items[id];
+    struct profile_stack stack = table->profile->stacks.items[entry->stack];
+    const uint32_t *places = table->location_places;
+    struct cost cost = entry_cost(entry);
+    struct own_sum *own = &tally->own[places[stack.sampled]];
+    cost_add(&own->cost, cost);
+    own->weight += entry->weight;
+
+    count_place(tally, places[stack.sampled], id, cost);
+    uint32_t depth = table->options.inclusive ? stack.depth : 1, i = 1;
+    /* Some CPUs hold a load back until the stores before it have addresses, so loads go first. */
+    for (const uint32_t *at = stack.locations; i + 4 <= depth; i += 4) {
+        uint32_t a = places[at[i]], b = places[at[i + 1]], c = places[at[i + 2]],
+                 d = places[at[i + 3]];
+        count_place(tally, a, id, cost);
+        count_place(tally, b, id, cost);
+        count_place(tally, c, id, cost);
+        count_place(tally, d, id, cost);
+    }
+    for (; i < depth; i++)
+        count_place(tally, places[stack.locations[i]], id, cost);
+}
+
+static struct tally tally_make(size_t places)
+{
+    struct tally tally = {xcalloc_table(places, sizeof *tally.own),
+                          xcalloc_table(places, sizeof *tally.totals),
+                          xcalloc_table(places, sizeof *tally.counted_for)};
+    vec_reserve(&tally.touched, places);
+    return tally;
+}
+
+static void tally_deinit(struct tally *tally)
+{
+    free(tally->own);
+    free(tally->totals);
+    free(tally->counted_for);
+    vec_deinit(&tally->touched);
+}
+
+static const struct profile_stack *stack_at(const struct summing *summing, size_t position)
+{
+    const struct table *table = summing->table;
+    size_t id = summing->order[MIN(position, table->entries.count - 1)].value;
+    return &table->profile->stacks.items[table->profile->entries.items[id].stack];
+}
+
+static void sum_entries(void *context, size_t index, unsigned worker)
+{
+    struct summing *summing = context;
+    const struct table *table = summing->table;
+    struct tally tally = summing->tallies[worker];
+    if (!tally.own)
+        tally = tally_make(table->place_examples.count);
+    size_t end = MIN((index + 1) * ENTRIES_PER_TASK, table->entries.count);
+    for (size_t i = index * ENTRIES_PER_TASK; i < end; i++) {
+        size_t far = summing->order[MIN(i + 3 * PROFILE_PREFETCH_DISTANCE, end - 1)].value;
+        __builtin_prefetch(&table->profile->entries.items[far].stack);
+        __builtin_prefetch(&table->profile->entries.items[far].weight);
+        __builtin_prefetch(stack_at(summing, i + 2 * PROFILE_PREFETCH_DISTANCE));
+        const struct profile_stack *near = stack_at(summing, i + PROFILE_PREFETCH_DISTANCE);
+        __builtin_prefetch(&table->location_places[near->sampled]);
+        if (table->options.inclusive)
+            profile_stack_prefetch(near);
+        tally_entry(table, &tally, (uint32_t)summing->order[i].value);
+        if (i + 1 == end || summing->order[i + 1].key != summing->order[i].key)
+            flush_tally(summing, &tally, summing->order[i].key);
+    }
+    summing->tallies[worker] = tally;
+}
+
+static void sum_rows(struct table *table)
+{
+    unsigned jobs = table->profile->options.jobs;
+    size_t count = table->entries.count;
+    AUTO_FREE struct keyed *order = xcalloc(count, sizeof *order);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t id = table->entries.items[i];
+        uint32_t access = table->entry_accesses ? table->entry_accesses[id] : 0;
+        order[i] = (struct keyed){(uint64_t)table->entry_contexts[id] << 32 | access, id};
+    }
+    sort_keyed(order, count);
+
+    AUTO_FREE struct tally *tallies = xcalloc(jobs, sizeof *tallies);
+    struct summing summing = {table, order, tallies, PTHREAD_MUTEX_INITIALIZER};
+    pool_run(jobs, (count + ENTRIES_PER_TASK - 1) / ENTRIES_PER_TASK, sum_entries, &summing);
+    for (unsigned i = 0; i < jobs; i++)
+        tally_deinit(&tallies[i]);
+    interner_deinit(&summing.row_keys);
+}
+
+static int compare_rows(const void *a, const void *b, void *by_total)
+{
+    const struct table_row *left = a;
+    const struct table_row *right = b;
+    int self = COMPARE(right->self.period, left->self.period);
+    int total = COMPARE(right->total.period, left->total.period);
+    int order[] = {*(bool *)by_total ? total : self,
+                   *(bool *)by_total ? self : total,
+                   COMPARE(right->self.samples, left->self.samples),
+                   COMPARE(left->context, right->context),
+                   COMPARE(left->place, right->place),
+                   COMPARE(left->access, right->access)};
+    for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+        if (order[i])
+            return order[i];
+    return 0;
+}
+
+struct table *table_create(const struct profile *profile, uint32_t event,
+                           const struct table_options *options)
+{
+    struct table *table = xmalloc(sizeof *table);
+    *table = (struct table){.profile = profile, .options = *options};
+    for (uint32_t id = 0; id < profile->entries.count; id++)
+        if (profile->entries.items[id].event == event &&
+            (!options->chosen_entries || options->chosen_entries[id]))
+            vec_push(&table->entries, id);
+    if (!table->entries.count)
+        return table;
+
+    group_contexts(table);
+    group_places(table);
+    if (sort_keys_need_accesses(&options->keys))
+        group_accesses(table);
+    label_files(table);
+    sum_rows(table);
+    vec_for_each (row, &table->rows)
+        row->function = profile_location_function(profile, table_row_location(table, row));
+    qsort_r(table->rows.items, table->rows.count, sizeof *table->rows.items, compare_rows,
+            &table->options.by_total);
+    return table;
+}
+
+void table_destroy(struct table *table)
+{
+    if (!table)
+        return;
+    vec_deinit(&table->rows);
+    vec_deinit(&table->entries);
+    free(table->entry_contexts);
+    free(table->entry_accesses);
+    free(table->location_places);
+    vec_deinit(&table->context_examples);
+    vec_deinit(&table->access_examples);
+    vec_deinit(&table->place_examples);
+    map_deinit(&table->file_labels);
+    free(table);
+}
+
+const struct profile_entry *table_row_entry(const struct table *table, const struct table_row *row)
+{
+    return &table->profile->entries.items[table->context_examples.items[row->context]];
+}
+
+const struct profile_location *table_row_location(const struct table *table,
+                                                  const struct table_row *row)
+{
+    return &table->profile->locations.items[table->place_examples.items[row->place]];
+}
+
+const struct profile_access *table_row_access(const struct table *table,
+                                              const struct table_row *row)
+{
+    return profile_accesses_get(table->options.accesses, table->access_examples.items[row->access]);
+}
+
+static void write_access(const struct profile_access *access, bool with_offset, struct out *text)
+{
+    out_str(text, access->type);
+    if (with_offset && access->typed)
+        out_printf(text, " +%#" PRIx64 " (%s)", access->offset,
+                   *access->field ? access->field : "no field");
+}
+
+static void write_source(const struct table *table, const struct table_row *row, bool with_line,
+                         struct out *text)
+{
+    const struct profile_frame *frame =
+        &table->profile->frames.items[table_row_location(table, row)->first_frame];
+    const char *file = map_get_pointer(&table->file_labels, (uintptr_t)frame->file);
+    out_str(text, file ? file : "??");
+    if (with_line)
+        out_printf(text, ":%u", file ? frame->line : 0);
+}
+
+static const struct image_symbol *row_symbol(const struct table *table, const struct table_row *row)
+{
+    return &table->profile->symbols.items[table_row_location(table, row)->symbol].info;
+}
+
+void table_write_value(const struct table *table, const struct table_row *row, enum sort_key key,
+                       struct out *text)
+{
+    const struct profile *profile = table->profile;
+    const struct profile_entry *entry = table_row_entry(table, row);
+    const struct profile_thread *thread = &profile->threads.items[entry->thread];
+    const struct profile_function *function = &profile->functions.items[row->function];
+    const char *value = NULL;
+    switch (key) {
+    case SORT_COMM:
+        out_str(text, thread->comm);
+        break;
+    case SORT_PID:
+        out_printf(text, "%d:%s", (int)thread->pid, thread->process_comm);
+        break;
+    case SORT_TID:
+        out_printf(text, "%d:%s", (int)thread->tid, thread->comm);
+        break;
+    case SORT_CPU:
+        out_printf(text, "%03d", (int)entry->cpu);
+        break;
+    case SORT_DSO:
+        out_str(text, function->dso);
+        break;
+    case SORT_SYM:
+        out_str(text, function->name);
+        break;
+    case SORT_RAWSYM:
+        value = row_symbol(table, row)->raw_name;
+        out_str(text, value ? value : "[unknown]");
+        break;
+    case SORT_TIER:
+        value = row_symbol(table, row)->tier;
+        out_str(text, value ? value : "-");
+        break;
+    case SORT_SRCLINE:
+    case SORT_SRCFILE:
+        write_source(table, row, key == SORT_SRCLINE, text);
+        break;
+    default:
+        write_access(table_row_access(table, row), key == SORT_TYPEOFF, text);
+    }
+}

@@ -1,0 +1,43 @@
+#include "profile/query/thread_samples.h"
+
+static int compare_threads(const void *a, const void *b)
+{
+    const struct thread_samples *left = a;
+    const struct thread_samples *right = b;
+    return left->period != right->period ? COMPARE(right->period, left->period)
+                                         : COMPARE(left->thread, right->thread);
+}
+
+void threads_samples_init(struct threads_samples *threads, const struct profile *profile,
+                          uint32_t event)
+{
+    *threads = (struct threads_samples){0};
+    CLEANUP(interner_deinit) struct interner keys = {0};
+    CLEANUP(map_deinit) struct map start_times = {0};
+    vec_for_each (sample, &profile->samples) {
+        const struct profile_entry *entry = &profile->entries.items[sample->entry];
+        if (entry->event != event)
+            continue;
+        const struct profile_thread *thread = &profile->threads.items[entry->thread];
+        uint32_t key[] = {thread->recording, thread->pid, thread->tid};
+        uint32_t id = interner_add(&keys, key, sizeof key);
+        if (id == threads->count) {
+            bool is_first;
+            uint64_t *start_time = map_insert(&start_times, thread->recording, &is_first);
+            if (is_first)
+                *start_time = sample->time;
+            vec_push(threads, (struct thread_samples){.start_time = *start_time});
+        }
+        threads->items[id].thread = thread;
+        threads->items[id].period += sample->period;
+        vec_push(&threads->items[id].samples, sample);
+    }
+    vec_sort(threads, compare_threads);
+}
+
+void threads_samples_deinit(struct threads_samples *threads)
+{
+    vec_for_each (thread, threads)
+        vec_deinit(&thread->samples);
+    vec_deinit(threads);
+}

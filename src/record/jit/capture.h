@@ -1,0 +1,44 @@
+/*
+ * The recorder's side of JIT code: follows the dumps and maps of live processes, fills their JIT
+ * indexes, and embeds the functions that were sampled. One thread calls these, while no unwinder
+ * runs, except where noted.
+ */
+#pragma once
+
+#include "perfdata/write/writer.h"
+#include "process/unwinder.h"
+
+#include <time.h>
+
+struct jit_capture;
+struct runtime_switches;
+
+/* `switches` is told of each dump that is opened. `clock` is that of the samples. */
+struct jit_capture *jit_capture_create(struct timeline *timeline, struct image_store *images,
+                                       struct runtime_switches *switches, clockid_t clock,
+                                       struct warnings *warnings);
+/* Also stops the agents in the JVMs that it attached to. */
+void jit_capture_destroy(struct jit_capture *capture);
+
+/* For a running process, after its existing mappings have been applied. Not under --no-jit. */
+void jit_capture_attach(struct jit_capture *capture, uint32_t pid);
+
+/* Call for each side record, after timeline_apply, and soon: it opens dumps while it can. */
+void jit_capture_observe(struct jit_capture *capture, const struct perf_side *side);
+
+/* Reads what the runtimes have written since. True if cached unwind rules must go. */
+bool jit_capture_poll(struct jit_capture *capture);
+
+/* An unwinder_fallback whose context is the capture. Any threads may call it at once. */
+bool jit_capture_guess_rule(void *capture, const struct address_space *space, uint64_t address,
+                            bool interrupted, struct unwind_rule *rule);
+
+/*
+ * Notes that `address` (a return address less 1) was in a stack at `time`, where it lay in JIT
+ * code or anonymous memory. Whatever function turns out to have been there is embedded.
+ */
+void jit_capture_note(struct jit_capture *capture, struct address_space *space, uint64_t address,
+                      uint64_t time);
+
+/* Embeds what is known and new: a few times a second, and with `last` once all has ended. */
+void jit_capture_embed(struct jit_capture *capture, struct perf_writer *writer, bool last);

@@ -1,0 +1,7 @@
+sources += files(
+  'capture.c',
+  'clock.c',
+  'files.c',
+  'guess.c',
+  'notes.c',
+)

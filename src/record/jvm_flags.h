@@ -1,6 +1,0 @@
-/* Finds out whether a running JVM has attaching switched off. */
-#pragma once
-
-#include "record/jvm_process.h"
-
-bool jvm_flags_forbid_attach(const struct jvm_process *jvm);

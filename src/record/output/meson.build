@@ -1,0 +1,4 @@
+sources += files(
+  'sample_edit.c',
+  'sampled_code.c',
+)

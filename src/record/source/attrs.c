@@ -1,0 +1,246 @@
+#include "record/source/attrs.h"
+
+#include "arch/x86_64/registers.h"
+
+#include <time.h>
+
+enum {
+    TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+    GUESSED_RATE = 4000, /* samples a second, of an event with a fixed period */
+    GUESSED_SAMPLE_BYTES = 512,
+};
+
+static bool counts_occurrences(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+}
+
+static bool is_timer(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* Asked for its period, an event that the kernel counts ignores a fixed one and samples every
+ * occurrence. Readers then take the period from the attr. */
+static bool may_keep_period(const struct perf_event_attr *attr)
+{
+    bool in_software = counts_occurrences(attr) || attr->type == PERF_TYPE_SOFTWARE;
+    return attr->freq || attr->sample_period == 1 || is_timer(attr) || !in_software;
+}
+
+static void set_rate(struct event *event, const struct record_options *options)
+{
+    struct perf_event_attr *attr = &event->attr;
+    if (event->has_period)
+        return;
+    attr->freq = options->frequency || (!options->period && !counts_occurrences(attr));
+    if (!attr->freq)
+        attr->sample_period = options->period ? options->period : 1;
+    else if (options->frequency == FREQUENCY_MAX)
+        attr->sample_freq = (uint64_t)machine_sysctl(
+            options->events.machine, "perf_event_max_sample_rate", DEFAULT_FREQUENCY);
+    else
+        attr->sample_freq = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
+}
+
+static void set_call_graph(struct perf_event_attr *attr, struct call_graph call_graph)
+{
+    if (call_graph.mode == CALL_GRAPH_NONE)
+        return;
+    attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    /* New kernels take the absence of this bit as a wish to see the kernel. */
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    if (call_graph.mode == CALL_GRAPH_FP) {
+        if (call_graph.limit)
+            attr->sample_max_stack = (uint16_t)call_graph.limit;
+        return;
+    }
+    bool raw = call_graph.mode == CALL_GRAPH_DWARF;
+    uint32_t bytes = call_graph.limit ? call_graph.limit
+                     : raw            ? DWARF_STACK_BYTES
+                                      : AUTO_STACK_BYTES;
+    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_regs_user = ARCH_SAMPLE_REGS;
+    attr->sample_stack_user = ALIGN_UP(MIN(bytes, (uint32_t)MAX_STACK_BYTES), 8);
+    /* With `auto`, the kernel's frame-pointer chain may continue where the copy ends. */
+    attr->exclude_callchain_user = raw;
+}
+
+/* In a group with :S the leader's samples carry every member's count, and members take none. */
+static void set_reading(struct event_list *list, size_t index)
+{
+    struct event *event = &list->items[index];
+    struct perf_event_attr *attr = &event->attr;
+    if (!list->items[event->leader].sample_read) {
+        attr->read_format = PERF_FORMAT_LOST;
+        return;
+    }
+    attr->sample_type |= PERF_SAMPLE_READ;
+    attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_GROUP;
+    attr->inherit = 0;
+    if (event->leader != index) {
+        attr->freq = 0;
+        attr->sample_period = 0;
+    }
+}
+
+/* Every event has the same trailer, so that all records can be read with the first one's. */
+static uint64_t common_fields(const struct record_options *options)
+{
+    uint64_t fields = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_IDENTIFIER |
+                      options->extra_fields;
+    if (options->target.cpus || record_samples_cpus(options))
+        fields |= PERF_SAMPLE_CPU;
+    vec_for_each (event, &options->events)
+        if (event->attr.type == PERF_TYPE_TRACEPOINT)
+            fields |= PERF_SAMPLE_CPU;
+    return fields;
+}
+
+static void set_common(struct perf_event_attr *attr, const struct record_options *options)
+{
+    attr->size = sizeof *attr;
+    attr->disabled = 1;
+    attr->sample_id_all = 1;
+    attr->use_clockid = 1;
+    attr->clockid = options->has_clock ? options->clock : CLOCK_MONOTONIC;
+}
+
+static void set_privilege(struct event *event, const struct record_options *options)
+{
+    if (!options->all_user && !options->all_kernel)
+        return;
+    event->attr.exclude_kernel = options->all_user;
+    event->attr.exclude_user = options->all_kernel;
+    event->attr.exclude_hv = 1;
+    event->has_privilege = true;
+}
+
+static bool prepare_event(struct record_options *options, size_t index, uint64_t fields,
+                          struct error *error)
+{
+    struct event *event = &options->events.items[index];
+    struct perf_event_attr *attr = &event->attr;
+    struct call_graph call_graph = options->call_graph;
+    if (event->call_graph && !call_graph_parse(&call_graph, event->call_graph, error))
+        return false;
+    if (event->stack_size && call_graph.mode != CALL_GRAPH_FP)
+        call_graph.limit = event->stack_size;
+
+    set_common(attr, options);
+    set_privilege(event, options);
+    set_rate(event, options);
+    set_call_graph(attr, call_graph);
+    attr->sample_type |= fields;
+    if (attr->freq)
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    if (!may_keep_period(attr))
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        attr->sample_type |= PERF_SAMPLE_RAW;
+    if (!event->has_inherit)
+        attr->inherit = !options->no_inherit;
+    attr->enable_on_exec = !target_is_given(&options->target) && options->delay_ms == 0;
+    attr->context_switch = options->switch_events && index == 0;
+    set_reading(&options->events, index);
+    return true;
+}
+
+bool attrs_prepare(struct record_options *options, struct error *error)
+{
+    struct event_list *list = &options->events;
+    if (!list->count) {
+        if (!event_list_parse(list, "cycles", error))
+            return false;
+        vec_for_each (event, list)
+            event->is_default = true;
+    }
+    if (!target_assign_cgroups(&options->target, list, error))
+        return false;
+    uint64_t fields = common_fields(options);
+    for (size_t i = 0; i < list->count; i++)
+        if (!prepare_event(options, i, fields, error))
+            return false;
+    return true;
+}
+
+/* perf finds the unwind tables for a raw stack through the mappings that hold no code. */
+static bool needs_data_mappings(const struct event_list *events)
+{
+    vec_for_each (event, events)
+        if (event->attr.sample_type & PERF_SAMPLE_ADDR || event->attr.exclude_callchain_user)
+            return true;
+    return false;
+}
+
+struct perf_event_attr attrs_for_tracking(const struct record_options *options)
+{
+    const struct perf_event_attr *first = &options->events.items[0].attr;
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_period = 1,
+        .sample_type = first->sample_type & TRAILER_FIELDS,
+        .read_format = PERF_FORMAT_LOST,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        /* Even a thread that is not sampled maps code for those that are. */
+        .inherit = 1,
+        .enable_on_exec = !target_is_given(&options->target),
+        .mmap = 1,
+        .mmap2 = 1,
+        .mmap_data = needs_data_mappings(&options->events),
+        .build_id = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .task = 1,
+        .ksymbol = attrs_sample_kernel(&options->events),
+    };
+    set_common(&attr, options);
+    return attr;
+}
+
+struct perf_event_attr attrs_for_file(const struct perf_event_attr *attr,
+                                      const struct perf_event_attr *tracking)
+{
+    struct perf_event_attr written = *attr;
+    written.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+    if (attr_is_unwound(attr)) {
+        written.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+        written.sample_regs_user = 0;
+        written.sample_stack_user = 0;
+    }
+    if (tracking) {
+        written.mmap = tracking->mmap;
+        written.mmap2 = tracking->mmap2;
+        written.mmap_data = tracking->mmap_data;
+        written.build_id = tracking->build_id;
+        written.comm = tracking->comm;
+        written.comm_exec = tracking->comm_exec;
+        written.task = tracking->task;
+        written.ksymbol = tracking->ksymbol;
+    }
+    return written;
+}
+
+bool attrs_sample_kernel(const struct event_list *events)
+{
+    vec_for_each (event, events)
+        if (!event->attr.exclude_kernel)
+            return true;
+    return false;
+}
+
+uint64_t attrs_bytes_per_second(const struct event_list *events)
+{
+    uint64_t total = 0;
+    vec_for_each (event, events) {
+        const struct perf_event_attr *attr = &event->attr;
+        uint64_t rate = attr->freq ? attr->sample_freq : GUESSED_RATE;
+        if (!attr->freq && attr->sample_period && is_timer(attr))
+            rate = NS_PER_SECOND / attr->sample_period;
+        total += rate * (attr->sample_stack_user + GUESSED_SAMPLE_BYTES);
+    }
+    return total;
+}

@@ -1,0 +1,114 @@
+#include "record/source/existing.h"
+
+#include "base/directory.h"
+#include "base/file.h"
+#include "events/open/target.h"
+#include "os/proc_maps.h"
+
+#include <errno.h>
+
+enum { COMM_LENGTH = 15 };
+
+/* Where x86-64 and arm64 keep the kernel, for when its exact place is hidden. */
+#define UPPER_HALF (UINT64_C(1) << 63)
+
+static void describe_mapping(const struct existing_sink *sink, uint32_t pid,
+                             const struct proc_mapping *mapping, const char *path)
+{
+    bool kernel = pid == PERF_NO_TASK;
+    struct perf_side side = {
+        .kind = PERF_SIDE_MMAP,
+        .pid = pid,
+        .tid = kernel ? 0 : pid,
+        .cpumode = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
+        .synthesized = true,
+        .mmap = {.start = mapping->start,
+                 .size = mapping->end - mapping->start,
+                 .file_offset = mapping->file_offset,
+                 .path = path,
+                 .executable = mapping->executable,
+                 .has_inode = !kernel,
+                 .major = mapping->major,
+                 .minor = mapping->minor,
+                 .inode = mapping->inode},
+    };
+    sink->take(sink->context, &side);
+}
+
+bool existing_describe_kernel(const struct existing_sink *sink)
+{
+    CLEANUP(out_deinit) struct out text = {0};
+    AUTO_VEC VEC(struct proc_mapping) modules = {0};
+    struct error ignored;
+    file_read("/proc/modules", &text, &ignored);
+    char *rest = (char *)out_string(&text);
+    for (struct proc_mapping module; proc_modules_next(&rest, &module);)
+        vec_push(&modules, module);
+
+    /* By perf's convention the name ends with a symbol, and the offset is that symbol's address. */
+    uint64_t start = kernel_text_address(NULL);
+    struct proc_mapping kernel = {.start = start ? start : UPPER_HALF,
+                                  .end = UINT64_MAX,
+                                  .file_offset = start,
+                                  .executable = true};
+    vec_for_each (module, &modules)
+        if (module->start > kernel.start)
+            kernel.end = MIN(kernel.end, module->start);
+    describe_mapping(sink, PERF_NO_TASK, &kernel, "[kernel.kallsyms]_text");
+    vec_for_each (module, &modules) {
+        AUTO_FREE char *name = xasprintf("[%s]", module->path);
+        describe_mapping(sink, PERF_NO_TASK, module, name);
+    }
+    return start != 0;
+}
+
+void existing_describe_thread(const struct existing_sink *sink, uint32_t pid, uint32_t tid,
+                              const char *name)
+{
+    AUTO_FREE char *comm = xstrndup(name, COMM_LENGTH);
+    struct perf_side side = {
+        .kind = PERF_SIDE_COMM, .pid = pid, .tid = tid, .synthesized = true, .comm.name = comm};
+    sink->take(sink->context, &side);
+}
+
+static void describe_mappings(const struct existing_sink *sink, uint32_t pid, char *text)
+{
+    for (struct proc_mapping mapping; proc_maps_next(&text, &mapping);)
+        if (mapping.executable || sink->data_mappings)
+            describe_mapping(sink, pid, &mapping, mapping.path[0] ? mapping.path : "//anon");
+}
+
+bool existing_describe_process(const struct existing_sink *sink, uint32_t pid)
+{
+    AUTO_VEC struct u32s tids = {0};
+    process_list_threads(pid, &tids);
+    vec_for_each (tid, &tids) {
+        AUTO_FREE char *name = thread_read_name(*tid);
+        if (name)
+            existing_describe_thread(sink, pid, *tid, name);
+    }
+
+    /* A main thread that has ended shows no mappings, but the others still do. */
+    CLEANUP(out_deinit) struct out text = {0};
+    for (size_t i = 0; i < tids.count && !text.size; i++) {
+        AUTO_FREE char *path = xasprintf("/proc/%u/task/%u/maps", pid, tids.items[i]);
+        struct error error;
+        if (!file_read(path, &text, &error) && (error.code == EACCES || error.code == EPERM))
+            return false;
+    }
+    describe_mappings(sink, pid, (char *)out_string(&text));
+    return true;
+}
+
+size_t existing_describe_machine(const struct existing_sink *sink)
+{
+    CLEANUP(names_deinit) struct names names = {0};
+    directory_list(AT_FDCWD, "/proc", &names);
+    size_t unreadable = 0;
+    vec_for_each (name, &names) {
+        uint64_t pid;
+        if (parse_u64(*name, 10, &pid))
+            unreadable += !existing_describe_process(sink, (uint32_t)pid);
+    }
+    return unreadable;
+}

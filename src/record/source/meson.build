@@ -1,0 +1,8 @@
+sources += files(
+  'attrs.c',
+  'drain.c',
+  'duplicates.c',
+  'existing.c',
+  'rings.c',
+  'sources.c',
+)

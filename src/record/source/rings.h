@@ -1,0 +1,39 @@
+/*
+ * A ring for each CPU, which the events of all threads share. Each belongs to an idle event on the
+ * recorder's own thread, so that no thread's exit can take it away.
+ */
+#pragma once
+
+#include "events/open/event_open.h"
+#include "events/open/ring.h"
+
+struct cpu_ring {
+    struct ring ring;
+    int fd; /* to poll */
+    int cpu;
+};
+
+struct cpu_rings {
+    VEC_MEMBERS(struct cpu_ring);
+};
+
+/* A zeroed one is empty. */
+struct rings {
+    struct cpu_rings samples; /* These wake the reader when partly full, */
+    struct cpu_rings sides;   /* and these at every record. */
+};
+
+/* The size that rides out a stall of the reader, within a limit for all CPUs together. */
+size_t rings_wanted_size(uint64_t bytes_per_second, size_t cpu_count);
+
+/*
+ * Maps the rings and points the events at them. Unless the size is `exact`, it steps down to fit
+ * the limit on locked memory.
+ */
+bool rings_init(struct rings *rings, const struct open_events *sampling,
+                const struct open_events *tracking, int clock, size_t size, bool exact,
+                struct error *error);
+void rings_deinit(struct rings *rings);
+
+/* False if every sample has found room. */
+bool rings_were_crowded(const struct rings *rings);

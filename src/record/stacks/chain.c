@@ -1,0 +1,95 @@
+#include "record/stacks/chain.h"
+
+#include "arch/x86_64/system_call.h"
+
+/* The number of words before the user's part of the kernel's chain. */
+static size_t kernel_part_size(const struct perf_sample *sample)
+{
+    size_t size = 0;
+    while (size < sample->chain_size && sample->chain[size] != PERF_CONTEXT_USER)
+        size++;
+    return size;
+}
+
+/*
+ * Late in exit the memory is gone, and late in exec it is the new program's, while the registers
+ * are still those of the old one's system call. No user frame exists then.
+ */
+static bool user_stack_is_gone(const struct address_space *space, const struct perf_sample *sample)
+{
+    if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return true;
+    struct arch_regs regs;
+    if (sample->cpumode != PERF_RECORD_MISC_KERNEL ||
+        !arch_regs_from_sample(&regs, ARCH_SAMPLE_REGS, sample->regs))
+        return false;
+    bool in_system_call = arch_regs_in_system_call(&regs);
+    if (!in_system_call && sample->stack.size)
+        return false;
+    uint64_t ip = regs.values[ARCH_REG_IP];
+    struct place place = address_space_locate(space, ip - in_system_call * ARCH_SYSTEM_CALL_SIZE,
+                                              sample->time, NULL);
+    if (!place.image || !in_system_call)
+        return !place.image;
+    if (!sample->stack.size)
+        return true;
+    /* Without address randomisation, the new program may lie where the old one did. */
+    struct bytes code = image_code(place.image, place.offset);
+    return !place_is_generated(place) && code.size && !arch_is_system_call(code);
+}
+
+/* There are no unwind rules for 32-bit code: trust the frame pointers while they lead to code. */
+static void append_frame_pointers(const struct address_space *space,
+                                  const struct perf_sample *sample, struct u64s *chain)
+{
+    size_t first = kernel_part_size(sample);
+    for (size_t i = first; i < sample->chain_size; i++) {
+        bool is_caller = i > first + 1;
+        if (is_caller &&
+            !address_space_locate(space, sample->chain[i] - 1, sample->time, NULL).image)
+            break;
+        vec_push(chain, sample->chain[i]);
+    }
+}
+
+static void append_walk(const struct unwind_result *walk, struct u64s *chain)
+{
+    for (size_t i = 0; i < walk->depth; i++) {
+        if (walk->frames[i].interrupted)
+            vec_push(chain, PERF_CONTEXT_USER);
+        vec_push(chain, walk->frames[i].address);
+    }
+}
+
+struct place chain_last_place(const struct unwind_result *walk, const struct address_space *space,
+                              uint64_t time)
+{
+    const struct unwind_frame *last = &walk->frames[walk->depth - 1];
+    return address_space_locate(space, last->address - !last->interrupted, time, NULL);
+}
+
+struct chain_outcome chain_build(struct unwinder *unwinder, const struct address_space *space,
+                                 const struct perf_sample *sample, struct u64s *chain)
+{
+    size_t kernel_size = kernel_part_size(sample);
+    vec_extend(chain, sample->chain, kernel_size);
+    if (user_stack_is_gone(space, sample))
+        return (struct chain_outcome){.state = CHAIN_WHOLE};
+
+    const struct unwind_result *walk = unwinder_walk(unwinder, space, sample, ARCH_SAMPLE_REGS);
+    struct chain_outcome outcome = {.state = CHAIN_CUT, .is_32_bit = !walk, .walk = walk};
+    if (!walk) {
+        append_frame_pointers(space, sample, chain);
+    } else {
+        append_walk(walk, chain);
+        outcome.ran_out_of_stack = walk->stop == UNWIND_STACK_ENDED;
+        if (walk->stop == UNWIND_REACHED_ROOT)
+            outcome.state = CHAIN_WHOLE;
+        else if (walk->stop == UNWIND_NO_RULE &&
+                 place_is_generated(chain_last_place(walk, space, sample->time)))
+            outcome.state = CHAIN_STALLED;
+    }
+    if (outcome.state != CHAIN_WHOLE)
+        vec_push(chain, PERF_CONTEXT_USER);
+    return outcome;
+}

@@ -1,0 +1,5 @@
+sources += files(
+  'chain.c',
+  'sample_stage.c',
+  'stack_holes.c',
+)

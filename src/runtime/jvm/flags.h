@@ -1,0 +1,6 @@
+/* Finds out whether a running JVM has attaching switched off. */
+#pragma once
+
+#include "runtime/jvm/process.h"
+
+bool jvm_flags_forbid_attach(const struct jvm_process *jvm);

@@ -1,0 +1,6 @@
+sources += files(
+  'attach.c',
+  'flags.c',
+  'listener.c',
+  'process.c',
+)

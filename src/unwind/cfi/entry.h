@@ -1,0 +1,28 @@
+/* The entries of a CFI section: common information (CIE) and frame descriptions (FDE). */
+#pragma once
+
+#include "base/cursor.h"
+#include "unwind/cfi/cfi.h"
+
+/* An FDE, with what it needs from its CIE. */
+struct cfi_entry {
+    uint64_t start, end;
+    struct cursor initial_program, program; /* cursors on the whole section */
+    uint64_t code_factor;
+    int64_t data_factor;
+    uint64_t return_column;
+    uint8_t pointer_encoding;
+    bool is_signal_frame;
+};
+
+enum cfi_parsed { CFI_PARSED_FDE, CFI_PARSED_OTHER, CFI_PARSED_END };
+
+/* Parses the entry at `*offset` of the section, and moves `*offset` to the next one. */
+enum cfi_parsed cfi_entry_parse(const struct cfi_source *source, uint64_t *offset,
+                                struct cfi_entry *entry);
+
+/* Reads a DW_EH_PE pointer. The cursor's first byte has the address `base`. */
+uint64_t cfi_read_pointer(struct cursor *cursor, uint8_t encoding, uint64_t base);
+
+bool cfi_table_find_entry(const struct cfi_table *table, uint64_t address, struct cfi_entry *entry);
+const struct cfi_source *cfi_table_source(const struct cfi_table *table);

@@ -1,0 +1,6 @@
+sources += files(
+  'cfi.c',
+  'entry.c',
+  'expression.c',
+  'row.c',
+)

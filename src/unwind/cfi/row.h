@@ -1,0 +1,31 @@
+/* The CFI interpreter: one row of the table that an entry's program describes. */
+#pragma once
+
+#include "arch/x86_64/registers.h"
+#include "unwind/cfi/entry.h"
+
+enum cfi_how {
+    CFI_SAME,
+    CFI_UNDEFINED,
+    CFI_AT_OFFSET,   /* saved at CFA + offset */
+    CFI_IS_OFFSET,   /* equal to CFA + offset */
+    CFI_IN_REGISTER, /* equal to reg + offset */
+    CFI_AT_EXPRESSION,
+    CFI_IS_EXPRESSION,
+};
+
+struct cfi_column {
+    enum cfi_how how;
+    uint32_t reg;
+    int64_t offset;
+    struct bytes expression;
+};
+
+struct cfi_row {
+    struct cfi_column cfa; /* CFI_IN_REGISTER or CFI_IS_EXPRESSION */
+    struct cfi_column columns[ARCH_REG_COUNT];
+    bool is_signal_frame;
+};
+
+/* False if no entry covers `address`, or its program is damaged. */
+bool cfi_table_find_row(const struct cfi_table *table, uint64_t address, struct cfi_row *row);

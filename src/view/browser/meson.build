@@ -1,0 +1,10 @@
+sources += files(
+  'annotated.c',
+  'browser.c',
+  'outline.c',
+  'outline_draw.c',
+  'page.c',
+  'rescue.c',
+  'screens.c',
+  'terminal.c',
+)

@@ -1,8 +1,0 @@
-/* What `doctor` prints. */
-#pragma once
-
-#include "base/out.h"
-#include "stat/checkup.h"
-
-void checkup_write_text(struct out *out, const struct checkup *checkup);
-void checkup_write_json(struct out *out, const struct checkup *checkup);

@@ -1,0 +1,120 @@
+#include "view/diff/diff.h"
+
+#include "view/report/report.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static const char *const SIDE_NAMES[] = {"before", "after"};
+
+static const char *side_path(const struct comparison *comparison, int side)
+{
+    return perf_reader_info(comparison->profile->recordings.items[side])->path;
+}
+
+static const char *side_event(const struct comparison *comparison, int side)
+{
+    return comparison->profile->events.items[comparison->events[side]].name;
+}
+
+static double share(const struct comparison *comparison, const struct comparison_row *row, int side)
+{
+    return percent_of(row->costs[side].period, comparison->totals[side].period);
+}
+
+static const char *verdict(const struct comparison_row *row)
+{
+    if (!row->significant)
+        return "noise";
+    return row->change > 0 ? "slower" : "faster";
+}
+
+static void write_heading(const struct comparison *comparison, struct out *out)
+{
+    const struct cost *totals = comparison->totals;
+    for (int side = BEFORE; side <= AFTER; side++) {
+        out_str(out, side == BEFORE ? "# Before: " : "# After:  ");
+        out_text(out, side_path(comparison, side));
+        out_printf(out, ", %" PRIu64 " samples of '", totals[side].samples);
+        out_text(out, side_event(comparison, side));
+        out_str(out, "'\n");
+    }
+    if (!comparison->options.by_share)
+        out_printf(out, "# The whole run changed by %+.1f%%.\n",
+                   percent_of(totals[AFTER].period, totals[BEFORE].period) - 100);
+    out_printf(out,
+               "# Change is that of each function's %s %s.\n#\n"
+               "#  Before     After     Change  Verdict  Symbol\n"
+               "# .......  ........  .........  .......  ......\n#\n",
+               comparison->options.inclusive ? "inclusive" : "own",
+               comparison->options.by_share ? "share" : "cost");
+}
+
+void view_diff_text(const struct comparison *comparison, double percent_limit, struct out *out)
+{
+    write_heading(comparison, out);
+    CLEANUP(out_deinit) struct out name = {0};
+    size_t left_out = 0;
+    vec_for_each (row, &comparison->rows) {
+        double before = share(comparison, row, BEFORE);
+        double after = share(comparison, row, AFTER);
+        if (!row->significant && MAX(before, after) < percent_limit) {
+            left_out++;
+            continue;
+        }
+        out_printf(out, "%8.2f%% %8.2f%% ", before, after);
+        if (isinf(row->change))
+            out_printf(out, "%10s", "new");
+        else
+            out_printf(out, "%+9.1f%%", row->change);
+        out_printf(out, "  %-7s  ", verdict(row));
+        name.size = 0;
+        comparison_write_name(comparison, row->function, &name);
+        out_text(out, out_string(&name));
+        out_char(out, '\n');
+    }
+    if (left_out)
+        out_printf(out, "# %zu more under %g%% and within noise. '--percent-limit 0' shows all.\n",
+                   left_out, percent_limit);
+}
+
+static void write_json_row(const struct comparison *comparison, const struct comparison_row *row,
+                           struct out *out)
+{
+    CLEANUP(out_deinit) struct out name = {0};
+    comparison_write_name(comparison, row->function, &name);
+    out_str(out, "{\"sym\": ");
+    out_json(out, out_string(&name));
+    for (int side = BEFORE; side <= AFTER; side++)
+        out_printf(
+            out, ", \"%s\": {\"samples\": %" PRIu64 ", \"period\": %" PRIu64 ", \"percent\": %.4f}",
+            SIDE_NAMES[side], row->costs[side].samples, row->costs[side].period,
+            share(comparison, row, side));
+    if (isinf(row->change))
+        out_str(out, ", \"change_percent\": null");
+    else
+        out_printf(out, ", \"change_percent\": %.4f", row->change);
+    out_printf(out, ", \"significant\": %s, \"verdict\": \"%s\"}",
+               row->significant ? "true" : "false", verdict(row));
+}
+
+void view_diff_json(const struct comparison *comparison, struct out *out)
+{
+    out_str(out, "{\n  \"schema\": 1,\n");
+    for (int side = BEFORE; side <= AFTER; side++) {
+        out_printf(out, "  \"%s\": {\"file\": ", SIDE_NAMES[side]);
+        out_json(out, side_path(comparison, side));
+        out_str(out, ", \"event\": ");
+        out_json(out, side_event(comparison, side));
+        out_printf(out, ", \"samples\": %" PRIu64 ", \"period\": %" PRIu64 "},\n",
+                   comparison->totals[side].samples, comparison->totals[side].period);
+    }
+    out_str(out, "  \"rows\": [");
+    vec_for_each (row, &comparison->rows) {
+        out_str(out, row == comparison->rows.items ? "\n    " : ",\n    ");
+        write_json_row(comparison, row, out);
+    }
+    out_str(out, "\n  ],\n");
+    view_json_quality(comparison->profile, out);
+    out_str(out, "\n}\n");
+}

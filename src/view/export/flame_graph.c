@@ -1,0 +1,266 @@
+#include "view/export/flame_graph.h"
+
+#include "base/text.h"
+#include "profile/query/stack_tree.h"
+
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <math.h>
+
+enum { WIDTH = 1200, MARGIN = 10, ROW_HEIGHT = 17, HEADING_HEIGHT = 66, MAX_ROWS = 400 };
+static const double NARROWEST = 0.25;
+static const double CHARACTER_WIDTH = 6.7;
+
+struct hue {
+    const char *label;
+    int red, green, blue;
+};
+
+enum { NATIVE, JIT, INLINED, KERNEL, OTHER };
+static const struct hue KINDS[] = {
+    [NATIVE] = {"native", 244, 180, 110},   [JIT] = {"JIT", 130, 205, 140},
+    [INLINED] = {"inlined", 130, 205, 210}, [KERNEL] = {"kernel", 190, 165, 230},
+    [OTHER] = {"other", 205, 205, 205},
+};
+
+enum { SLOWER, FASTER, SAME };
+static const struct hue CHANGES[] = {
+    [SLOWER] = {"slower", 240, 110, 100},
+    [FASTER] = {"faster", 110, 160, 240},
+    [SAME] = {"within noise", 222, 222, 222},
+};
+
+struct box {
+    uint32_t node, row;
+    uint64_t start;
+    const char *name;
+};
+
+struct flame {
+    const struct profile *profile;
+    const struct comparison *comparison; /* or NULL */
+    bool by_period;
+    struct stack_tree tree;
+    struct cost (*costs)[2]; /* inclusive, for each node; without a comparison only AFTER */
+    struct arena names;
+    VEC(struct box) boxes;
+    uint32_t rows;
+    bool left_out;
+};
+
+static uint64_t weight(const struct flame *flame, uint32_t node)
+{
+    return flame->by_period ? flame->costs[node][AFTER].period : flame->costs[node][AFTER].samples;
+}
+
+static double to_pixels(const struct flame *flame, uint64_t amount)
+{
+    return (double)amount * (WIDTH - 2 * MARGIN) / (double)MAX(weight(flame, 0), 1U);
+}
+
+static void sum_nodes(struct flame *flame)
+{
+    const struct stack_tree *tree = &flame->tree;
+    flame->costs = xcalloc(tree->nodes.count, sizeof *flame->costs);
+    for (size_t i = 0; i < flame->profile->entries.count; i++) {
+        const struct profile_entry *entry = &flame->profile->entries.items[i];
+        int side = flame->comparison ? comparison_side(flame->comparison, entry) : AFTER;
+        if (side >= 0 && tree->entry_nodes[i] != NO_ID)
+            cost_add(&flame->costs[tree->entry_nodes[i]][side], entry_cost(entry));
+    }
+    for (size_t node = tree->nodes.count; node-- > 1;)
+        for (int side = BEFORE; side <= AFTER; side++)
+            cost_add(&flame->costs[tree->nodes.items[node].parent][side], flame->costs[node][side]);
+}
+
+static int compare_boxes(const void *a, const void *b, void *tree)
+{
+    const struct box *left = a;
+    const struct box *right = b;
+    const struct stack_node *nodes = ((struct stack_tree *)tree)->nodes.items;
+    int order = COMPARE(nodes[left->node].parent + 1, nodes[right->node].parent + 1);
+    if (!order)
+        order = strcmp(left->name, right->name);
+    return order ? order : COMPARE(left->node, right->node);
+}
+
+/* Siblings stand in the order of their names. Sorting by parent puts each after its parent. */
+static void lay_out(struct flame *flame)
+{
+    const struct stack_node *nodes = flame->tree.nodes.items;
+    CLEANUP(out_deinit) struct out name = {0};
+    for (uint32_t node = 0; node < flame->tree.nodes.count; node++) {
+        if (node && to_pixels(flame, weight(flame, node)) < NARROWEST) {
+            flame->left_out |= weight(flame, node) > 0;
+            continue;
+        }
+        name.size = 0;
+        if (flame->comparison && nodes[node].kind >= STACK_NODE_FUNCTION)
+            comparison_write_name(flame->comparison, nodes[node].id, &name);
+        else
+            stack_node_write_name(flame->profile, nodes[node], &name);
+        vec_push(&flame->boxes,
+                 (struct box){node, .name = arena_strdup(&flame->names, out_string(&name))});
+    }
+    qsort_r(flame->boxes.items, flame->boxes.count, sizeof(struct box), compare_boxes,
+            &flame->tree);
+
+    CLEANUP(map_deinit) struct map by_node = {0};
+    vec_for_each (box, &flame->boxes) {
+        map_set_pointer(&by_node, box->node, box);
+        if (box->node) {
+            const struct box *parent = map_get_pointer(&by_node, nodes[box->node].parent);
+            bool has_sibling = nodes[box[-1].node].parent == parent->node;
+            box->start = has_sibling ? box[-1].start + weight(flame, box[-1].node) : parent->start;
+            box->row = parent->row + 1;
+        }
+        flame->left_out |= box->row >= MAX_ROWS;
+        flame->rows = MIN(MAX(flame->rows, box->row + 1), (uint32_t)MAX_ROWS);
+    }
+}
+
+/* Untrusted text, cut to `columns`. */
+static void write_xml(struct out *out, const char *raw, size_t columns)
+{
+    CLEANUP(out_deinit) struct out text = {0};
+    if (text_columns(raw) > columns)
+        out_text_column(&text, raw, columns);
+    else
+        out_text(&text, raw);
+    for (const char *next = out_string(&text); *next; next++) {
+        if (strchr("<>&\"'", *next))
+            out_printf(out, "&#%d;", *next);
+        else
+            out_char(out, *next);
+    }
+}
+
+static struct hue hue_of_kind(const struct flame *flame, const struct box *box)
+{
+    struct stack_node node = flame->tree.nodes.items[box->node];
+    if (node.kind < STACK_NODE_FUNCTION)
+        return KINDS[OTHER];
+    enum image_kind kind = flame->profile->functions.items[node.id].kind;
+    struct hue hue = KINDS[kind == IMAGE_ANONYMOUS ? OTHER : NATIVE];
+    if (node.kind == STACK_NODE_INLINED)
+        hue = KINDS[INLINED];
+    else if (kind == IMAGE_JIT)
+        hue = KINDS[JIT];
+    else if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE)
+        hue = KINDS[KERNEL];
+    /* Neighbours differ a little, and a function keeps its shade. */
+    int shade = (int)(libdeflate_crc32(0, box->name, strlen(box->name)) % 25) - 14;
+    return (struct hue){hue.label, hue.red + shade, hue.green + shade, hue.blue + shade};
+}
+
+/* Adds to the box's title. */
+static struct hue describe_change(const struct flame *flame, const struct box *box, struct out *out)
+{
+    struct comparison_row row =
+        comparison_judge(flame->comparison, flame->costs[box->node], flame->comparison->rows.count);
+    if (isinf(row.change))
+        out_str(out, ", new");
+    else
+        out_printf(out, ", %+.1f%%", row.change);
+    if (row.significant)
+        return CHANGES[row.change > 0 ? SLOWER : FASTER];
+    out_str(out, " within noise");
+    return CHANGES[SAME];
+}
+
+static void write_rectangle(struct out *out, double x, unsigned y, double width, struct hue hue)
+{
+    out_printf(out,
+               "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"#%02x%02x%02x\"/>", x,
+               y, width, ROW_HEIGHT - 1, hue.red, hue.green, hue.blue);
+}
+
+static void write_box(const struct flame *flame, const struct box *box, struct out *out)
+{
+    double x = MARGIN + to_pixels(flame, box->start);
+    double width = to_pixels(flame, weight(flame, box->node));
+    unsigned y = HEADING_HEIGHT + (flame->rows - 1 - box->row) * ROW_HEIGHT;
+    out_str(out, "<g><title>");
+    write_xml(out, box->name, SIZE_MAX);
+    out_printf(out, " (%" PRIu64 " samples, %.2f%%", flame->costs[box->node][AFTER].samples,
+               100 * width / (WIDTH - 2 * MARGIN));
+    struct hue hue = flame->comparison ? describe_change(flame, box, out) : hue_of_kind(flame, box);
+    out_str(out, ")</title>");
+    write_rectangle(out, x, y, width > 2 ? width - 0.5 : width, hue);
+    if (width > 6 * CHARACTER_WIDTH) {
+        out_printf(out, "<text x=\"%.2f\" y=\"%u\">", x + 3, y + 12);
+        write_xml(out, box->name, (size_t)((width - 5) / CHARACTER_WIDTH));
+        out_str(out, "</text>");
+    }
+    out_str(out, "</g>\n");
+}
+
+static void write_heading(const struct flame *flame, uint32_t event, struct out *out)
+{
+    const struct profile_quality *quality = &flame->profile->quality;
+    out_printf(out,
+               "<text x=\"%d\" y=\"22\" font-size=\"15\" font-weight=\"bold\">%" PRIu64
+               " samples of ",
+               MARGIN, flame->costs[0][AFTER].samples);
+    write_xml(out, flame->profile->events.items[event].name, 40);
+    if (flame->comparison)
+        out_printf(out, ", against %" PRIu64 " before", flame->costs[0][BEFORE].samples);
+    out_printf(out,
+               "</text>\n<text x=\"%d\" y=\"44\">%" PRIu64 " samples lost, %" PRIu64
+               " with a cut stack.",
+               MARGIN, quality->lost_samples, quality->cut_stacks);
+    if (flame->left_out)
+        out_printf(out, " Frames under %.2f%%, or above row %d, are left out.",
+                   100 * NARROWEST / (WIDTH - 2 * MARGIN), MAX_ROWS);
+    out_str(out, "</text>\n");
+
+    const struct hue *hues = flame->comparison ? CHANGES : KINDS;
+    double x = WIDTH - MARGIN;
+    for (size_t i = flame->comparison ? ARRAY_SIZE(CHANGES) : ARRAY_SIZE(KINDS); i-- > 0;) {
+        x -= CHARACTER_WIDTH * (double)strlen(hues[i].label) + 34;
+        write_rectangle(out, x, 10, ROW_HEIGHT - 1, hues[i]);
+        out_printf(out, "<text x=\"%.2f\" y=\"22\">%s</text>\n", x + 21, hues[i].label);
+    }
+}
+
+static void draw(struct flame *flame, const struct stack_tree_options *options, uint32_t event,
+                 struct out *out)
+{
+    stack_tree_init(&flame->tree, flame->profile, options);
+    sum_nodes(flame);
+    lay_out(flame);
+    unsigned height = HEADING_HEIGHT + flame->rows * ROW_HEIGHT + MARGIN;
+    out_printf(
+        out,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+        "viewBox=\"0 0 %d %u\" font-family=\"monospace\" font-size=\"11\" fill=\"#1c1c1c\">\n"
+        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+        WIDTH, height, WIDTH, height);
+    write_heading(flame, event, out);
+    vec_for_each (box, &flame->boxes)
+        if (box->row < MAX_ROWS)
+            write_box(flame, box, out);
+    out_str(out, "</svg>\n");
+
+    stack_tree_deinit(&flame->tree);
+    free(flame->costs);
+    arena_deinit(&flame->names);
+    vec_deinit(&flame->boxes);
+}
+
+void view_flame_graph(const struct profile *profile, uint32_t event, bool by_period,
+                      struct out *out)
+{
+    draw(&(struct flame){.profile = profile, .by_period = by_period},
+         &(struct stack_tree_options){.event = event, .by_comm = true}, event, out);
+}
+
+void view_flame_graph_diff(const struct comparison *comparison, struct out *out)
+{
+    draw(&(struct flame){.profile = comparison->profile,
+                         .comparison = comparison,
+                         .by_period = true},
+         &(struct stack_tree_options){.event = NO_ID, .same_as = comparison->same_as},
+         comparison->events[AFTER], out);
+}

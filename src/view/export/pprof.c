@@ -1,0 +1,235 @@
+#include "view/export/exports.h"
+
+#include "base/gzip.h"
+
+/* Field numbers of pprof's profile.proto. */
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE = 2,
+    PROFILE_MAPPING = 3,
+    PROFILE_LOCATION = 4,
+    PROFILE_FUNCTION = 5,
+    PROFILE_STRING = 6,
+    PROFILE_TIME = 9,
+    PROFILE_DURATION = 10,
+    PROFILE_PERIOD_TYPE = 11,
+    PROFILE_PERIOD = 12,
+    PROFILE_COMMENT = 13,
+};
+enum { VALUE_TYPE = 1, VALUE_UNIT };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT };
+enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_FIRST_FLAG };
+enum { MAPPING_FLAG_COUNT = 4 }; /* has functions, file names, line numbers, inline frames */
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_LINE };
+enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, GZIP_LEVEL = 3 };
+
+/* Ids count from 1. A location's is its index plus 1, and the mark of a cut stack comes last. */
+struct encoder {
+    const struct profile *profile;
+    struct out body;
+    struct interner strings;
+    struct interner functions;
+    struct out text;
+};
+
+static void put_number(struct out *message, unsigned field, uint64_t value)
+{
+    out_uleb(message, field << 3 | WIRE_NUMBER);
+    out_uleb(message, value);
+}
+
+static void put_bytes(struct out *message, unsigned field, const void *data, size_t size)
+{
+    out_uleb(message, field << 3 | WIRE_BYTES);
+    out_uleb(message, size);
+    out_bytes(message, data, size);
+}
+
+/* Empties `inner` for its next use. */
+static void put_message(struct out *message, unsigned field, struct out *inner)
+{
+    put_bytes(message, field, inner->data, inner->size);
+    inner->size = 0;
+}
+
+/* Strings must be valid UTF-8, and pprof prints them on terminals as they are. */
+static void put_string(struct encoder *encoder, struct out *message, unsigned field,
+                       const char *raw)
+{
+    encoder->text.size = 0;
+    out_text(&encoder->text, raw ? raw : "");
+    put_number(message, field, interner_add_string(&encoder->strings, out_string(&encoder->text)));
+}
+
+static void put_string_pair(struct encoder *encoder, struct out *message, unsigned field,
+                            const char *first, const char *second)
+{
+    _Static_assert((int)VALUE_TYPE == LABEL_KEY && (int)VALUE_UNIT == LABEL_TEXT, "one layout");
+    CLEANUP(out_deinit) struct out pair = {0};
+    put_string(encoder, &pair, VALUE_TYPE, first);
+    put_string(encoder, &pair, VALUE_UNIT, second);
+    put_message(message, field, &pair);
+}
+
+/* A pprof function has one source file. */
+static uint32_t add_function(struct encoder *encoder, const struct profile_function *function,
+                             const char *raw_name, const char *file)
+{
+    uintptr_t key[] = {(uintptr_t)function, (uintptr_t)file};
+    uint32_t known = interner_count(&encoder->functions);
+    uint32_t id = interner_add(&encoder->functions, key, sizeof key) + 1;
+    if (id <= known)
+        return id;
+    CLEANUP(out_deinit) struct out message = {0};
+    CLEANUP(out_deinit) struct out name = {0};
+    profile_function_write_name(function, &name);
+    put_number(&message, FUNCTION_ID, id);
+    put_string(encoder, &message, FUNCTION_NAME, out_string(&name));
+    /* Where the two are equal, pprof takes the name for a mangled one and rewrites it. */
+    if (raw_name && !str_equal(raw_name, out_string(&name)))
+        put_string(encoder, &message, FUNCTION_SYSTEM_NAME, raw_name);
+    put_string(encoder, &message, FUNCTION_FILE, file ? file : function->file);
+    put_number(&message, FUNCTION_LINE, function->line);
+    put_message(&encoder->body, PROFILE_FUNCTION, &message);
+    return id;
+}
+
+static void put_line(struct out *location, uint32_t function, uint32_t number)
+{
+    CLEANUP(out_deinit) struct out line = {0};
+    put_number(&line, LINE_FUNCTION, function);
+    put_number(&line, LINE_NUMBER, number);
+    put_message(location, LOCATION_LINE, &line);
+}
+
+/* Addresses are offsets in their image, so every mapping starts at 0. */
+static void add_mapping(struct encoder *encoder, uint32_t id, const struct profile_location *last)
+{
+    CLEANUP(out_deinit) struct out message = {0};
+    char build_id[BUILD_ID_TEXT_SIZE];
+    put_number(&message, MAPPING_ID, id);
+    put_number(&message, MAPPING_LIMIT, last->offset + 1);
+    put_string(encoder, &message, MAPPING_FILE, last->image ? last->image->path : "[unknown]");
+    if (last->image)
+        put_string(encoder, &message, MAPPING_BUILD_ID,
+                   build_id_format(&last->image->build_id, build_id));
+    for (unsigned flag = 0; flag < MAPPING_FLAG_COUNT; flag++)
+        put_number(&message, MAPPING_FIRST_FLAG + flag, true);
+    put_message(&encoder->body, PROFILE_MAPPING, &message);
+}
+
+static void add_locations(struct encoder *encoder)
+{
+    static const struct profile_function cut = {.name = "[cut]", .named = true};
+    const struct profile *profile = encoder->profile;
+    CLEANUP(out_deinit) struct out message = {0};
+    uint32_t mapping = 1;
+    for (size_t id = 1; id <= profile->locations.count; id++) {
+        const struct profile_location *location = &profile->locations.items[id - 1];
+        put_number(&message, LOCATION_ID, id);
+        put_number(&message, LOCATION_MAPPING, mapping);
+        put_number(&message, LOCATION_ADDRESS, location->offset);
+        for (uint32_t i = 0; i < location->frame_count; i++) {
+            const struct profile_frame *frame = &profile->frames.items[location->first_frame + i];
+            const char *raw_name = i + 1 == location->frame_count
+                                       ? profile->symbols.items[location->symbol].info.raw_name
+                                       : NULL;
+            put_line(&message,
+                     add_function(encoder, &profile->functions.items[frame->function], raw_name,
+                                  frame->file),
+                     frame->line);
+        }
+        put_message(&encoder->body, PROFILE_LOCATION, &message);
+        if (id == profile->locations.count || location[1].image != location->image)
+            add_mapping(encoder, mapping++, location);
+    }
+    put_number(&message, LOCATION_ID, profile->locations.count + 1);
+    put_line(&message, add_function(encoder, &cut, NULL, NULL), 0);
+    put_message(&encoder->body, PROFILE_LOCATION, &message);
+}
+
+/* Text labels, since fleet stores drop numeric ones. */
+static void put_labels(struct encoder *encoder, const struct profile_thread *thread,
+                       struct out *labels)
+{
+    const char *host =
+        perf_reader_info(encoder->profile->recordings.items[thread->recording])->hostname;
+    AUTO_FREE char *pid = xasprintf("%d", (int)thread->pid);
+    AUTO_FREE char *tid = xasprintf("%d", (int)thread->tid);
+    if (host)
+        put_string_pair(encoder, labels, SAMPLE_LABEL, "host", host);
+    put_string_pair(encoder, labels, SAMPLE_LABEL, "process", thread->process_comm);
+    put_string_pair(encoder, labels, SAMPLE_LABEL, "pid", pid);
+    put_string_pair(encoder, labels, SAMPLE_LABEL, "thread", thread->comm);
+    put_string_pair(encoder, labels, SAMPLE_LABEL, "tid", tid);
+}
+
+static void add_samples(struct encoder *encoder, uint32_t event)
+{
+    const struct profile *profile = encoder->profile;
+    AUTO_FREE struct out *labels = xcalloc(profile->threads.count, sizeof *labels);
+    CLEANUP(out_deinit) struct out message = {0};
+    CLEANUP(out_deinit) struct out packed = {0};
+    vec_for_each (entry, &profile->entries) {
+        if (entry->event != event)
+            continue;
+        const struct profile_stack *stack = &profile->stacks.items[entry->stack];
+        for (uint32_t i = 0; i < stack->depth; i++)
+            out_uleb(&packed, stack->locations[i] + 1);
+        if (stack->cut)
+            out_uleb(&packed, profile->locations.count + 1);
+        put_message(&message, SAMPLE_LOCATIONS, &packed);
+        out_uleb(&packed, entry->samples);
+        out_uleb(&packed, entry->period);
+        put_message(&message, SAMPLE_VALUES, &packed);
+        if (!labels[entry->thread].size)
+            put_labels(encoder, &profile->threads.items[entry->thread], &labels[entry->thread]);
+        out_bytes(&message, labels[entry->thread].data, labels[entry->thread].size);
+        put_message(&encoder->body, PROFILE_SAMPLE, &message);
+    }
+    for (size_t i = 0; i < profile->threads.count; i++)
+        out_deinit(&labels[i]);
+}
+
+static void add_description(struct encoder *encoder, const struct profile_event *event)
+{
+    const struct profile *profile = encoder->profile;
+    struct out *body = &encoder->body;
+    /* Fleet stores know a CPU profile by these very words. */
+    const char *type = profile_event_is_clock(event) ? "cpu" : event->name;
+    const char *unit = profile_event_is_clock(event) ? "nanoseconds" : "count";
+    put_string_pair(encoder, body, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_string_pair(encoder, body, PROFILE_SAMPLE_TYPE, type, unit);
+    put_string_pair(encoder, body, PROFILE_PERIOD_TYPE, type, unit);
+    put_number(body, PROFILE_PERIOD, event->period / MAX(event->samples, 1U));
+    put_number(body, PROFILE_TIME, profile_wall_clock_start(profile));
+    if (profile->recordings.count == 1)
+        put_number(body, PROFILE_DURATION, profile->last_time - profile->first_time);
+    if (profile->quality.lost_samples) {
+        AUTO_FREE char *comment =
+            xasprintf("%llu samples were lost", (unsigned long long)profile->quality.lost_samples);
+        put_string(encoder, body, PROFILE_COMMENT, comment);
+    }
+}
+
+void view_pprof(const struct profile *profile, uint32_t event, bool by_period, struct out *out)
+{
+    struct encoder encoder = {.profile = profile};
+    interner_add_string(&encoder.strings, "");
+    add_description(&encoder, &profile->events.items[event]);
+    add_locations(&encoder);
+    add_samples(&encoder, event);
+    for (uint32_t id = 0; id < interner_count(&encoder.strings); id++) {
+        struct bytes string = interner_key(&encoder.strings, id);
+        put_bytes(&encoder.body, PROFILE_STRING, string.data, string.size);
+    }
+    out_gzip(out, (struct bytes){(uint8_t *)encoder.body.data, encoder.body.size}, GZIP_LEVEL);
+
+    out_deinit(&encoder.body);
+    out_deinit(&encoder.text);
+    interner_deinit(&encoder.strings);
+    interner_deinit(&encoder.functions);
+}

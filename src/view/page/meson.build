@@ -1,0 +1,7 @@
+sources += files(
+  'page.c',
+  'samples.c',
+  'sources.c',
+  'tree.c',
+  'types.c',
+)

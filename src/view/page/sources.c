@@ -1,0 +1,209 @@
+/*
+ * The source lines of hot functions. A recording can name any file as its source, and the page may
+ * be passed on, so only a few lines are taken, and only from what looks like a program's text.
+ */
+#include "annotate/source_files.h"
+#include "base/sort.h"
+#include "view/page/parts.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+enum {
+    MAX_FUNCTIONS = 300,
+    MAX_SAMPLED_LINES = 200, /* of one function */
+    CONTEXT_LINES = 2,
+    MAX_BYTES = 1500000,
+    SELF_ADVANTAGE = 20, /* how much more a function's own cost counts than that of its callees */
+    SNIFFED_BYTES = 4096,
+};
+
+static const char *const SOURCE_ENDINGS[] = {
+    "c",   "h",   "cc",  "cpp", "cxx", "c++", "hh", "hpp",   "hxx",    "tcc", "inc",  "inl",
+    "ipp", "def", "s",   "asm", "m",   "mm",  "cu", "rs",    "go",     "zig", "d",    "swift",
+    "nim", "f",   "f90", "f95", "adb", "pas", "ml", "hs",    "y",      "l",   "js",   "mjs",
+    "cjs", "jsx", "ts",  "mts", "cts", "tsx", "py", "pyx",   "rb",     "php", "lua",  "pl",
+    "jl",  "erl", "ex",  "exs", "cs",  "fs",  "kt", "scala", "groovy", "clj", "java", "dart",
+};
+
+struct line {
+    struct profile_frame place;
+    uint64_t self, total;
+    size_t counted_stack; /* plus 1; recursion must not count twice */
+};
+
+struct lines {
+    VEC_MEMBERS(struct line);
+};
+
+struct listing {
+    struct page *page;
+    struct lines lines;
+    struct source_files files;
+    struct arena arena;
+};
+
+/* For each frame of the profile its line, or NO_ID. */
+static uint32_t *find_lines(const struct profile *profile, struct lines *lines)
+{
+    uint32_t *frame_lines = xcalloc(profile->frames.count, sizeof *frame_lines);
+    CLEANUP(interner_deinit) struct interner places = {0};
+    for (size_t i = 0; i < profile->frames.count; i++) {
+        const struct profile_frame *frame = &profile->frames.items[i];
+        frame_lines[i] =
+            frame->file && frame->line ? interner_add(&places, frame, sizeof *frame) : NO_ID;
+        if (frame_lines[i] == lines->count)
+            vec_push(lines, (struct line){*frame});
+    }
+    return frame_lines;
+}
+
+static void count_lines(const struct page *page, struct lines *lines)
+{
+    const struct profile *profile = page->profile;
+    AUTO_FREE uint32_t *frame_lines = find_lines(profile, lines);
+    AUTO_FREE uint64_t *weights = xcalloc(profile->stacks.count, sizeof *weights);
+    vec_for_each (entry, &profile->entries)
+        if (entry->event == page->event)
+            weights[entry->stack] += page_weight(page, entry);
+
+    for (size_t id = 0; lines->count && id < profile->stacks.count; id++) {
+        const struct profile_stack *stack = &profile->stacks.items[id];
+        for (uint32_t depth = 0; weights[id] && depth < stack->depth; depth++) {
+            const struct profile_location *at = &profile->locations.items[stack->locations[depth]];
+            for (uint32_t i = 0; i < at->frame_count; i++) {
+                if (frame_lines[at->first_frame + i] == NO_ID)
+                    continue;
+                struct line *line = &lines->items[frame_lines[at->first_frame + i]];
+                line->self += depth || i ? 0 : weights[id];
+                line->total += line->counted_stack == id + 1 ? 0 : weights[id];
+                line->counted_stack = id + 1;
+            }
+        }
+    }
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    const struct profile_frame *left = &((const struct line *)a)->place;
+    const struct profile_frame *right = &((const struct line *)b)->place;
+    int order = strcmp(left->file, right->file);
+    return order ? order : COMPARE(left->line, right->line);
+}
+
+static int compare_costs(const void *a, const void *b)
+{
+    int order = COMPARE(((const struct line *)b)->total, ((const struct line *)a)->total);
+    return order ? order : compare_places(a, b);
+}
+
+static bool has_source_ending(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < ARRAY_SIZE(SOURCE_ENDINGS); i++)
+        if (strcasecmp(dot + 1, SOURCE_ENDINGS[i]) == 0)
+            return true;
+    return false;
+}
+
+/* NULL unless it is a program's text. A link is judged by the name of what it leads to. */
+static const struct source_file *open_source(struct listing *listing, const char *path)
+{
+    AUTO_FREE char *target = realpath(path, NULL);
+    const struct source_file *file = target ? source_files_open(&listing->files, target) : NULL;
+    if (!file || !file->found || file->contents.size < 2 ||
+        memchr(file->contents.data, 0, MIN(file->contents.size, (size_t)SNIFFED_BYTES)))
+        return NULL;
+    return has_source_ending(target) || memcmp(file->contents.data, "#!", 2) == 0 ? file : NULL;
+}
+
+/* `cost` is NULL for context, which is worth a row only with its text. */
+static void write_row(struct listing *listing, const struct source_file *file, uint64_t number,
+                      const struct line *cost)
+{
+    const char *text = file ? source_file_line(file, (uint32_t)number, &listing->arena) : NULL;
+    if (!text && !cost)
+        return;
+    page_separate(listing->page);
+    out_printf(&listing->page->json, "[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", number,
+               cost ? cost->self : 0, cost ? cost->total : 0);
+    page_write_text(listing->page, text);
+    out_char(&listing->page->json, ']');
+}
+
+static void write_file(struct listing *listing, const struct line *lines, size_t count)
+{
+    struct page *page = listing->page;
+    const struct source_file *file = open_source(listing, lines->place.file);
+    int64_t recorded = (int64_t)(profile_wall_clock_start(page->profile) / NS_PER_SECOND);
+    bool changed = file && recorded && file->modified > recorded;
+    page_separate(page);
+    out_str(&page->json, "{\"path\":");
+    page_write_text(page, lines->place.file);
+    out_printf(&page->json, ",\"found\":%s,\"changed\":%s,\"lines\":[", file ? "true" : "false",
+               changed ? "true" : "false");
+    uint64_t next = 1;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t number = lines[i].place.line;
+        uint64_t end = number + CONTEXT_LINES + 1;
+        if (i + 1 < count)
+            end = MIN(end, (uint64_t)lines[i + 1].place.line);
+        if (number > next + CONTEXT_LINES)
+            next = number - CONTEXT_LINES;
+        for (; next < end; next++)
+            write_row(listing, file, next, next == number ? &lines[i] : NULL);
+    }
+    out_str(&page->json, "]}");
+}
+
+static void write_function(struct listing *listing, uint32_t function)
+{
+    struct page *page = listing->page;
+    AUTO_VEC struct lines own = {0};
+    vec_for_each (line, &listing->lines)
+        if (line->place.function == function && line->total)
+            vec_push(&own, *line);
+    size_t left_out = own.count - MIN(own.count, (size_t)MAX_SAMPLED_LINES);
+    vec_sort(&own, compare_costs);
+    own.count -= left_out;
+    vec_sort(&own, compare_places);
+
+    page_separate(page);
+    out_printf(&page->json, "\"%u\":{\"leftOut\":%zu,\"files\":[", page->function_numbers[function],
+               left_out);
+    for (size_t first = 0, end = 0; first < own.count; first = end) {
+        while (end < own.count && own.items[end].place.file == own.items[first].place.file)
+            end++;
+        write_file(listing, &own.items[first], end - first);
+    }
+    out_str(&page->json, "]}");
+}
+
+void page_add_sources(struct page *page)
+{
+    struct listing listing = {page};
+    if (page->profile->options.lines)
+        count_lines(page, &listing.lines);
+    size_t count = page->profile->functions.count;
+    AUTO_FREE struct keyed *heat = xcalloc(count, sizeof *heat);
+    vec_for_each (line, &listing.lines) {
+        uint32_t function = line->place.function;
+        if (page->function_numbers[function])
+            heat[function] = (struct keyed){
+                heat[function].key + line->self * SELF_ADVANTAGE + line->total, function};
+    }
+    sort_keyed(heat, count);
+
+    out_str(&page->json, ",\"sources\":{");
+    size_t limit = page->json.size + MAX_BYTES;
+    size_t written = 0;
+    for (; count && heat[count - 1].key && written < MAX_FUNCTIONS && page->json.size < limit;
+         written++)
+        write_function(&listing, (uint32_t)heat[--count].value);
+    out_printf(&page->json, "},\"sourcesLeftOut\":%s",
+               count && heat[count - 1].key ? "true" : "false");
+
+    vec_deinit(&listing.lines);
+    source_files_deinit(&listing.files);
+    arena_deinit(&listing.arena);
+}

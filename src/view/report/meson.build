@@ -1,0 +1,6 @@
+sources += files(
+  'call_graph.c',
+  'columns.c',
+  'json.c',
+  'text.c',
+)

@@ -1,0 +1,29 @@
+/* `report` as text and as JSON. */
+#pragma once
+
+#include "view/report/call_graph.h"
+#include "view/report/columns.h"
+
+struct report_options {
+    struct table_options table;
+
+    /* For text: */
+    struct report_columns columns; /* those that the user named */
+    struct graph_options graph;
+    bool graph_per_row; /* Otherwise one graph follows the table. */
+    double percent_limit;
+    uint64_t max_rows; /* or 0 */
+    bool keep_short;   /* The user set no limit, so a readable number of rows is chosen. */
+    bool relative;     /* Percentages are of what passed the filters. */
+    bool show_samples, show_period, quiet, type_stats;
+    const char *separator; /* between fields, or NULL to align them */
+};
+
+/* `event` is NO_ID for all of them. */
+void view_report_text(const struct profile *profile, uint32_t event,
+                      const struct report_options *options, struct out *out);
+void view_report_json(const struct profile *profile, uint32_t event,
+                      const struct report_options *options, struct out *out);
+
+/* The members "quality" and "warnings" of a JSON object, with no comma before or after. */
+void view_json_quality(const struct profile *profile, struct out *out);

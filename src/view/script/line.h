@@ -1,0 +1,26 @@
+/* The columns of a line of `script`, other than code locations and tracepoint fields. */
+#pragma once
+
+#include "perfdata/read/reader.h"
+#include "view/script/script.h"
+
+/* What every line starts with. */
+struct line_start {
+    const char *comm;
+    bool pads_comm;
+    uint32_t pid, tid, cpu;
+    uint16_t misc;
+    uint64_t time;
+};
+
+void script_write_start(struct out *out, const struct line_start *start, uint32_t fields,
+                        bool nanoseconds);
+
+/* A signed id, padded to `width` on the left, or on the right if that is negative. */
+void script_write_id(struct out *out, uint32_t id, int width);
+
+/* The fields that come before the code location, and those after it. */
+void script_write_access(struct out *out, const struct perf_sample *sample,
+                         const struct perf_event_attr *attr, uint32_t fields);
+void script_write_extras(struct out *out, const struct perf_sample *sample,
+                         const struct perf_info *info, uint32_t fields);

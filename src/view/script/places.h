@@ -1,0 +1,27 @@
+/* The text of every code location, formatted once, so that a sample is mostly copying. */
+#pragma once
+
+#include "view/script/script.h"
+
+/* All that the text of a location depends on. */
+struct place_style {
+    uint32_t fields;
+    bool in_stack; /* Whole lines; otherwise what follows the address on a sample's own line. */
+    /* perf shows a return address less one if it unwound the stack itself. */
+    bool unwound;
+    bool full_source_path, demangle;
+};
+
+struct place_texts {
+    struct place_style style;
+    struct bytes *by_location;
+    struct out *blocks;
+    size_t block_count;
+};
+
+void place_texts_init(struct place_texts *texts, const struct profile *profile,
+                      struct place_style style);
+void place_texts_deinit(struct place_texts *texts);
+
+/* The frame that ends a stack which did not reach its root. */
+void place_write_cut(struct out *out, uint32_t fields);

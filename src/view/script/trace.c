@@ -1,0 +1,211 @@
+#include "view/script/trace.h"
+
+#if HAVE_TRACEEVENT
+
+#include "base/file.h"
+#include "perfdata/tracing_data.h"
+#include "view/script/trace_format.h"
+
+#include <event-parse.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/*
+ * The library trusts a record's offsets and lengths, which have 16 bits, so it gets a large copy.
+ * A format can ask for a dump of any length; that ends at a guard, and never shows other memory.
+ */
+enum { FIELD_LIMIT = 1 << 16, COPY_SIZE = 4 * FIELD_LIMIT, GUARD_SIZE = FIELD_LIMIT };
+
+struct trace_printer {
+    const struct perf_info *info;
+    struct warnings *warnings;
+    struct tracing_data tracing;
+    struct map parsed; /* by tracepoint id, a tep_handle with that event alone, or NULL */
+    struct trace_seq text;
+    uint8_t *copy;
+    struct image *kernel;
+    struct map symbols; /* by address, an image_symbol in `arena` */
+    struct arena arena;
+};
+
+/*
+ * A format is a small program, and a damaged one can make the library crash. These two exist to
+ * turn that into an error message, and because the library's parser keeps its state in globals.
+ */
+static _Thread_local const char *file_in_library;
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void report_crash(int signal_number)
+{
+    if (!file_in_library)
+        return; /* The fault happens again, without this handler. */
+    const char *parts[] = {"hotline: ", file_in_library,
+                           ": a tracepoint's format is damaged; -F -trace leaves its fields out\n"};
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+        file_write_all(STDERR_FILENO, parts[i], strlen(parts[i]));
+    _exit(1);
+}
+
+/* NULL if there is no memory for it. */
+static uint8_t *map_guarded_copy(void)
+{
+    uint8_t *copy = mmap(NULL, COPY_SIZE + GUARD_SIZE, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (copy == MAP_FAILED)
+        return NULL;
+    mprotect(copy + COPY_SIZE, GUARD_SIZE, PROT_NONE);
+    return copy;
+}
+
+struct trace_printer *trace_printer_create(const struct perf_info *info, struct warnings *warnings)
+{
+    struct sigaction action = {.sa_handler = report_crash, .sa_flags = SA_RESETHAND};
+    sigaction(SIGSEGV, &action, NULL);
+    sigaction(SIGFPE, &action, NULL);
+
+    struct trace_printer *printer = xcalloc(1, sizeof *printer);
+    printer->info = info;
+    printer->warnings = warnings;
+    printer->copy = map_guarded_copy();
+    if (!printer->copy)
+        warnings_add(warnings, "there is no memory for tracepoints' fields, so they are not shown");
+    tracing_data_parse(&printer->tracing, info->features[PERF_FEATURE_TRACING_DATA]);
+    trace_seq_init(&printer->text);
+    return printer;
+}
+
+void trace_printer_destroy(struct trace_printer *printer)
+{
+    if (!printer)
+        return;
+    struct map_slot pair;
+    for (size_t at = 0; map_next(&printer->parsed, &at, &pair);)
+        tep_free((struct tep_handle *)(uintptr_t)pair.value);
+    map_deinit(&printer->parsed);
+    map_deinit(&printer->symbols);
+    arena_deinit(&printer->arena);
+    tracing_data_deinit(&printer->tracing);
+    trace_seq_destroy(&printer->text);
+    if (printer->copy)
+        munmap(printer->copy, COPY_SIZE + GUARD_SIZE);
+    free(printer);
+}
+
+static char *resolve_function(void *context, unsigned long long *address, char **module)
+{
+    struct trace_printer *printer = context;
+    if (!printer->kernel)
+        return NULL;
+    struct image_symbol *symbol = map_get_pointer(&printer->symbols, *address);
+    if (!symbol) {
+        symbol = arena_alloc(&printer->arena, sizeof *symbol);
+        image_find_symbols(printer->kernel, &(uint64_t){*address}, 1, symbol);
+        map_set_pointer(&printer->symbols, *address, symbol);
+    }
+    if (symbol->raw_name)
+        *address = symbol->start;
+    *module = NULL;
+    return (char *)symbol->raw_name;
+}
+
+static bool fields_are_sane(const struct tep_format_field *field)
+{
+    for (; field; field = field->next)
+        if ((unsigned)field->offset >= FIELD_LIMIT || (unsigned)field->size >= FIELD_LIMIT)
+            return false;
+    return true;
+}
+
+static struct tep_handle *parse_format(struct trace_printer *printer,
+                                       const struct tracepoint_format *format)
+{
+    const struct tracing_data *tracing = &printer->tracing;
+    AUTO_FREE char *text = trace_format_prepare(format->text);
+    struct tep_handle *tep = text ? tep_alloc() : NULL;
+    if (!tep)
+        return NULL;
+    tep_set_loglevel(TEP_LOG_NONE);
+    tep_set_file_bigendian(tep, tracing->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+    tep_set_long_size(tep, tracing->long_size == 4 ? 4 : 8);
+    tep_set_function_resolver(tep, resolve_function, printer);
+    if (tracing->printk_formats.size) {
+        AUTO_FREE char *strings =
+            xstrndup((const char *)tracing->printk_formats.data, tracing->printk_formats.size);
+        tep_parse_printk_formats(tep, strings);
+    }
+    /* If only the way to print it is not understood, the event is kept and prints its raw fields.
+     */
+    tep_parse_event(tep, text, strlen(text), format->system);
+    const struct tep_event *event = tep_get_first_event(tep);
+    if (event && fields_are_sane(event->format.fields) &&
+        fields_are_sane(event->format.common_fields))
+        return tep;
+    tep_free(tep);
+    return NULL;
+}
+
+static struct tep_handle *find_format(struct trace_printer *printer, const struct perf_event *event)
+{
+    uint64_t id = event->attr.config;
+    if (map_find(&printer->parsed, id))
+        return map_get_pointer(&printer->parsed, id);
+    const struct tracepoint_format *format = tracing_data_find(&printer->tracing, id);
+    pthread_mutex_lock(&parser_lock);
+    struct tep_handle *tep = format ? parse_format(printer, format) : NULL;
+    pthread_mutex_unlock(&parser_lock);
+    if (!tep)
+        warnings_add(printer->warnings, "%s: the format of %s is %s, so its fields are not shown",
+                     printer->info->path, event->name, format ? "damaged" : "missing");
+    map_set_pointer(&printer->parsed, id, tep);
+    return tep;
+}
+
+static void print_fields(struct trace_printer *printer, struct tep_handle *tep,
+                         const struct perf_sample *sample)
+{
+    /* The library finds the event by the record's first field. */
+    const struct tep_event *event = tep_get_first_event(tep);
+    struct tep_record record = {.data = printer->copy, .size = (int)sample->raw.size};
+    memcpy(printer->copy, sample->raw.data, sample->raw.size);
+    if (tep_data_type(tep, &record) == event->id)
+        tep_print_event(tep, &printer->text, &record, "%s", TEP_PRINT_INFO);
+    memset(printer->copy, 0, sample->raw.size);
+}
+
+void trace_printer_write(struct trace_printer *printer, const struct perf_sample *sample,
+                         struct image *kernel, struct out *out)
+{
+    printer->kernel = kernel;
+    trace_seq_reset(&printer->text);
+    file_in_library = printer->info->path;
+    struct tep_handle *tep = find_format(printer, &printer->info->events.items[sample->event]);
+    if (tep && printer->copy && sample->raw.size)
+        print_fields(printer, tep, sample);
+    file_in_library = NULL;
+    struct trace_seq *text = &printer->text;
+    while (text->len && text->buffer[text->len - 1] == '\n')
+        text->len--;
+    trace_seq_terminate(text);
+    out_text(out, text->buffer);
+}
+
+#else
+
+struct trace_printer *trace_printer_create(const struct perf_info *info, struct warnings *warnings)
+{
+    warnings_add(warnings, "this build lacks libtraceevent, so tracepoints' fields are not shown");
+    return NULL;
+}
+
+void trace_printer_destroy(struct trace_printer *printer)
+{
+}
+
+void trace_printer_write(struct trace_printer *printer, const struct perf_sample *sample,
+                         struct image *kernel, struct out *out)
+{
+}
+
+#endif

@@ -1,0 +1,4 @@
+sources += files(
+  'row.c',
+  'stat.c',
+)
