@@ -16,34 +16,34 @@
 /* Below these, `record` with its defaults runs short. */
 enum { WANTED_HZ = 999, WANTED_STACK = 127, WANTED_RING_KB = 516, WANTED_DESCRIPTORS = 4096 };
 
-#define TEXT(...) arena_printf(&checkup->strings, __VA_ARGS__)
+#define TEXT(...) arena_printf(&diagnosis->strings, __VA_ARGS__)
 
-void checkup_deinit(struct checkup *checkup)
+void diagnosis_deinit(struct diagnosis *diagnosis)
 {
-    arena_deinit(&checkup->strings);
-    vec_deinit(checkup);
+    arena_deinit(&diagnosis->strings);
+    vec_deinit(diagnosis);
 }
 
 /* With a cure, it is a gap. */
-static void add(struct checkup *checkup, const char *topic, const char *text, const char *cure)
+static void add(struct diagnosis *diagnosis, const char *topic, const char *text, const char *cure)
 {
-    vec_push(checkup, (struct finding){topic, cure ? FINDING_GAP : FINDING_OK, text, cure});
+    vec_push(diagnosis, (struct finding){topic, cure ? FINDING_GAP : FINDING_OK, text, cure});
 }
 
-static void add_note(struct checkup *checkup, const char *topic, const char *text)
+static void add_note(struct diagnosis *diagnosis, const char *topic, const char *text)
 {
-    vec_push(checkup, (struct finding){topic, FINDING_NOTE, text});
+    vec_push(diagnosis, (struct finding){topic, FINDING_NOTE, text});
 }
 
 /* A refusal reads "cause; cure". */
-static void add_refusal(struct checkup *checkup, const char *topic, const char *message)
+static void add_refusal(struct diagnosis *diagnosis, const char *topic, const char *message)
 {
-    char *cure = arena_strdup(&checkup->strings, message);
+    char *cure = arena_strdup(&diagnosis->strings, message);
     const char *cause = strsep(&cure, ";");
-    add(checkup, topic, cause, cure ? cure + 1 : "run as root");
+    add(diagnosis, topic, cause, cure ? cure + 1 : "run as root");
 }
 
-static void try_clock(struct checkup *checkup, const char *topic, int pid, int cpu,
+static void try_clock(struct diagnosis *diagnosis, const char *topic, int pid, int cpu,
                       bool with_kernel, const char *success)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
@@ -53,62 +53,62 @@ static void try_clock(struct checkup *checkup, const char *topic, int pid, int c
                                    .exclude_kernel = !with_kernel,
                                    .exclude_hv = 1};
     struct open_request request = {&attr, pid, cpu, -1};
-    AUTO_CLOSE int fd = machine_open_event(checkup->machine, &request, NULL);
+    AUTO_CLOSE int fd = machine_open_event(diagnosis->machine, &request, NULL);
     if (fd >= 0) {
-        add(checkup, topic, success, NULL);
+        add(diagnosis, topic, success, NULL);
         return;
     }
     struct error error;
-    refusal_explain(checkup->machine, &request, -fd, &error);
-    add_refusal(checkup, topic, error.message);
+    refusal_explain(diagnosis->machine, &request, -fd, &error);
+    add_refusal(diagnosis, topic, error.message);
 }
 
-static void check_permissions(struct checkup *checkup, const struct privileges *have,
+static void check_permissions(struct diagnosis *diagnosis, const struct privileges *have,
                               const struct u32s *cpus)
 {
     const char *level = have->paranoid == PARANOID_UNKNOWN ? "absent" : TEXT("%ld", have->paranoid);
-    add_note(checkup, "permissions",
+    add_note(diagnosis, "permissions",
              TEXT("user %u, %s CAP_PERFMON; kernel.perf_event_paranoid is %s", geteuid(),
                   have->has_perfmon ? "with" : "without", level));
-    try_clock(checkup, "own programs", 0, -1, false, "they can be sampled and counted");
-    try_clock(checkup, "kernel code", 0, -1, true, "time in the kernel is seen too");
-    try_clock(checkup, "whole system", -1, cpus->count ? (int)cpus->items[0] : 0, false,
+    try_clock(diagnosis, "own programs", 0, -1, false, "they can be sampled and counted");
+    try_clock(diagnosis, "kernel code", 0, -1, true, "time in the kernel is seen too");
+    try_clock(diagnosis, "whole system", -1, cpus->count ? (int)cpus->items[0] : 0, false,
               "-a, -C and -G work");
 }
 
-static void check_counters(struct checkup *checkup)
+static void check_counters(struct diagnosis *diagnosis)
 {
-    if (!machine_has_event(checkup->machine, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES)) {
-        add(checkup, "hardware counters", "none, so record samples with the cpu-clock timer",
+    if (!machine_has_event(diagnosis->machine, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES)) {
+        add(diagnosis, "hardware counters", "none, so record samples with the cpu-clock timer",
             "in a virtual machine, switch on its virtual PMU (QEMU: '-cpu host,pmu=on'); in a "
             "cloud, choose a type of instance that has one");
         return;
     }
     CLEANUP(names_deinit) struct names cores = {0};
-    pmu_list_hybrid(checkup->machine, &cores);
-    add(checkup, "hardware counters",
+    pmu_list_hybrid(diagnosis->machine, &cores);
+    add(diagnosis, "hardware counters",
         cores.count ? TEXT("present, on %zu kinds of core", cores.count) : "present", NULL);
-    if (machine_sysctl(checkup->machine, "nmi_watchdog", 0) > 0)
-        add(checkup, "NMI watchdog", "it takes a counter, so large groups may not be counted",
+    if (machine_sysctl(diagnosis->machine, "nmi_watchdog", 0) > 0)
+        add(diagnosis, "NMI watchdog", "it takes a counter, so large groups may not be counted",
             "run 'sudo sysctl kernel.nmi_watchdog=0'");
     const char *obstacle = vendor_events_obstacle();
     if (obstacle)
-        add(checkup, "vendor events", obstacle, "install libpfm4, and libpfm4-dev to build");
+        add(diagnosis, "vendor events", obstacle, "install libpfm4, and libpfm4-dev to build");
 }
 
-static void check_tracepoints(struct checkup *checkup)
+static void check_tracepoints(struct diagnosis *diagnosis)
 {
     struct error error;
-    AUTO_CLOSE int tracefs = tracepoints_open(checkup->machine, &error);
+    AUTO_CLOSE int tracefs = tracepoints_open(diagnosis->machine, &error);
     if (tracefs < 0)
-        add_refusal(checkup, "tracepoints", error.message);
+        add_refusal(diagnosis, "tracepoints", error.message);
     else
-        add(checkup, "tracepoints", "tracefs can be read", NULL);
+        add(diagnosis, "tracepoints", "tracefs can be read", NULL);
 }
 
-static void check_kernel_symbols(struct checkup *checkup, const struct privileges *have)
+static void check_kernel_symbols(struct diagnosis *diagnosis, const struct privileges *have)
 {
-    AUTO_FREE char *path = machine_path(checkup->machine, "/proc/kallsyms");
+    AUTO_FREE char *path = machine_path(diagnosis->machine, "/proc/kallsyms");
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     /* Hidden addresses read as 0, but so do the per-CPU ones at the start: look for code. */
     enum { STEP = 4096, ENOUGH = 1 << 20 };
@@ -122,39 +122,41 @@ static void check_kernel_symbols(struct checkup *checkup, const struct privilege
     while (code && code > text.data && code[-1] != '\n')
         code--;
     if (!code)
-        add(checkup, "kernel symbols", "/proc/kallsyms names no functions",
+        add(diagnosis, "kernel symbols", "/proc/kallsyms names no functions",
             "use a kernel with CONFIG_KALLSYMS, and a container that does not mask the file");
     else if (strtoull(code, NULL, 16))
-        add(checkup, "kernel symbols", "/proc/kallsyms has their addresses", NULL);
+        add(diagnosis, "kernel symbols", "/proc/kallsyms has their addresses", NULL);
     else
-        add(checkup, "kernel symbols",
+        add(diagnosis, "kernel symbols",
             TEXT("/proc/kallsyms hides their addresses (kernel.kptr_restrict is %ld)",
-                 machine_sysctl(checkup->machine, "kptr_restrict", 0)),
+                 machine_sysctl(diagnosis->machine, "kptr_restrict", 0)),
             TEXT("run 'sudo sysctl kernel.kptr_restrict=0%s'",
                  have->paranoid > 1 ? " kernel.perf_event_paranoid=1" : ""));
 }
 
-static void check_sysctl(struct checkup *checkup, const char *topic, const char *name, long wanted)
+static void check_sysctl(struct diagnosis *diagnosis, const char *topic, const char *name,
+                         long wanted)
 {
-    long value = machine_sysctl(checkup->machine, name, -1);
+    long value = machine_sysctl(diagnosis->machine, name, -1);
     if (value >= 0)
-        add(checkup, topic, TEXT("kernel.%s is %ld", name, value),
+        add(diagnosis, topic, TEXT("kernel.%s is %ld", name, value),
             value < wanted ? TEXT("run 'sudo sysctl kernel.%s=%ld'", name, wanted) : NULL);
 }
 
-static void check_limits(struct checkup *checkup, const struct privileges *have, size_t cpu_count)
+static void check_limits(struct diagnosis *diagnosis, const struct privileges *have,
+                         size_t cpu_count)
 {
-    check_sysctl(checkup, "sample rate", "perf_event_max_sample_rate", WANTED_HZ);
-    check_sysctl(checkup, "stack depth", "perf_event_max_stack", WANTED_STACK);
+    check_sysctl(diagnosis, "sample rate", "perf_event_max_sample_rate", WANTED_HZ);
+    check_sysctl(diagnosis, "stack depth", "perf_event_max_stack", WANTED_STACK);
 
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    long own_kb = machine_sysctl(checkup->machine, "perf_event_mlock_kb", 0);
+    long own_kb = machine_sysctl(diagnosis->machine, "perf_event_mlock_kb", 0);
     unsigned long long extra_kb = limit.rlim_cur / 1024;
     if (have->has_ipc_lock || limit.rlim_cur == RLIM_INFINITY || have->paranoid == -1)
-        add(checkup, "locked memory", "ring buffers may have any size", NULL);
+        add(diagnosis, "locked memory", "ring buffers may have any size", NULL);
     else
-        add(checkup, "locked memory",
+        add(diagnosis, "locked memory",
             TEXT("ring buffers may take %ld KB for each CPU (kernel.perf_event_mlock_kb) and "
                  "%llu KB more ('ulimit -l')",
                  own_kb, extra_kb),
@@ -163,7 +165,7 @@ static void check_limits(struct checkup *checkup, const struct privileges *have,
                 : NULL);
 
     getrlimit(RLIMIT_NOFILE, &limit);
-    add(checkup, "open files",
+    add(diagnosis, "open files",
         TEXT("up to %llu descriptors; each event takes one for each thread and CPU",
              (unsigned long long)limit.rlim_max),
         limit.rlim_max < WANTED_DESCRIPTORS
@@ -180,25 +182,25 @@ static bool is_old_python(const char *path)
            strtol(name + strlen("python3."), NULL, 10) < FIRST_WITH_TRAMPOLINES;
 }
 
-static void check_runtimes(struct checkup *checkup)
+static void check_runtimes(struct diagnosis *diagnosis)
 {
     static const char *const RUNTIMES[] = {"node", "java",   "python3", "deno",     "dotnet",
                                            "erl",  "luajit", "ruby",    "wasmtime", "julia"};
-    size_t before = checkup->count;
+    size_t before = diagnosis->count;
     for (size_t i = 0; i < ARRAY_SIZE(RUNTIMES); i++) {
         AUTO_FREE char *found = program_find(RUNTIMES[i]);
         AUTO_FREE char *path = found ? realpath(found, NULL) : NULL;
         if (path && is_old_python(path))
-            add(checkup, RUNTIMES[i], TEXT("%s cannot show its Python functions", path),
+            add(diagnosis, RUNTIMES[i], TEXT("%s cannot show its Python functions", path),
                 "install Python 3.12 or later");
         else if (path)
-            add(checkup, RUNTIMES[i], TEXT("found at %s", path), NULL);
+            add(diagnosis, RUNTIMES[i], TEXT("found at %s", path), NULL);
     }
-    if (checkup->count == before)
-        add_note(checkup, "runtimes", "none in PATH");
+    if (diagnosis->count == before)
+        add_note(diagnosis, "runtimes", "none in PATH");
 }
 
-static void check_build(struct checkup *checkup)
+static void check_build(struct diagnosis *diagnosis)
 {
     static const struct {
         bool present;
@@ -211,28 +213,28 @@ static void check_build(struct checkup *checkup)
     };
     for (size_t i = 0; i < ARRAY_SIZE(PARTS); i++)
         if (!PARTS[i].present)
-            add(checkup, "this build", TEXT("it lacks %s", PARTS[i].feature),
+            add(diagnosis, "this build", TEXT("it lacks %s", PARTS[i].feature),
                 TEXT("install %s and build again", PARTS[i].package));
     const char *servers = getenv("DEBUGINFOD_URLS");
-    add_note(checkup, "debug files",
+    add_note(diagnosis, "debug files",
              HAVE_DEBUGINFOD && servers && *servers
                  ? "those not installed are fetched from DEBUGINFOD_URLS"
              : HAVE_DEBUGINFOD ? "only installed ones are used; set DEBUGINFOD_URLS to fetch others"
                                : "only installed ones are used");
 }
 
-void checkup_run(struct checkup *checkup)
+void diagnosis_run(struct diagnosis *diagnosis)
 {
-    struct privileges have = privileges_read(checkup->machine);
+    struct privileges have = privileges_read(diagnosis->machine);
     AUTO_VEC struct u32s cpus = {0};
     struct error error;
-    if (!cpu_list_add_online(&cpus, checkup->machine, &error))
-        add(checkup, "CPUs", "/sys does not list them", "run 'sudo mount -t sysfs none /sys'");
-    check_permissions(checkup, &have, &cpus);
-    check_counters(checkup);
-    check_tracepoints(checkup);
-    check_kernel_symbols(checkup, &have);
-    check_limits(checkup, &have, cpus.count);
-    check_runtimes(checkup);
-    check_build(checkup);
+    if (!cpu_list_add_online(&cpus, diagnosis->machine, &error))
+        add(diagnosis, "CPUs", "/sys does not list them", "run 'sudo mount -t sysfs none /sys'");
+    check_permissions(diagnosis, &have, &cpus);
+    check_counters(diagnosis);
+    check_tracepoints(diagnosis);
+    check_kernel_symbols(diagnosis, &have);
+    check_limits(diagnosis, &have, cpus.count);
+    check_runtimes(diagnosis);
+    check_build(diagnosis);
 }

@@ -18,11 +18,11 @@ struct finding {
 };
 
 /* Set `machine`, and zero the rest. */
-struct checkup {
+struct diagnosis {
     VEC_MEMBERS(struct finding);
     struct arena strings;
     const struct machine *machine;
 };
 
-void checkup_deinit(struct checkup *checkup);
-void checkup_run(struct checkup *checkup);
+void diagnosis_deinit(struct diagnosis *diagnosis);
+void diagnosis_run(struct diagnosis *diagnosis);

@@ -274,36 +274,37 @@ static void count_file_at_path(struct image_store *store, const struct perf_mmap
 }
 
 static struct native_image *add_file(struct image_store *store, uint32_t key,
-                                     struct version *version, const struct perf_side *side)
+                                     struct version *version, const struct perf_sideband *sideband)
 {
-    const struct perf_mmap *mapping = &side->mmap;
+    const struct perf_mmap *mapping = &sideband->mmap;
     struct native_image *native = add_image(store, key, version, IMAGE_ELF, mapping, mapping->path,
                                             file_path_of(path_base_name(mapping->path)));
-    native->time = side->time;
-    native->pid = side->pid;
+    native->time = sideband->time;
+    native->pid = sideband->pid;
     count_file_at_path(store, mapping);
     return native;
 }
 
 static struct image *for_live_file(struct image_store *store, uint32_t key,
-                                   const struct perf_side *side)
+                                   const struct perf_sideband *sideband)
 {
     struct version *version = store->latest.items[key];
-    AUTO_FREE char *path = file_path_of(side->mmap.path);
-    struct pinned_file *pinned = pinned_file_create(&store->pinner, side, path,
+    AUTO_FREE char *path = file_path_of(sideband->mmap.path);
+    struct pinned_file *pinned = pinned_file_create(&store->pinner, sideband, path,
                                                     version->image ? version->image->pinned : NULL);
     if (version->image && !pinned)
         return &version->image->image;
     if (version->image)
-        version = version_since(store, key, MAX(side->time, version->since + 1));
-    struct native_image *native = add_file(store, key, version, side);
+        version = version_since(store, key, MAX(sideband->time, version->since + 1));
+    struct native_image *native = add_file(store, key, version, sideband);
     native->pinned = pinned;
     if (pinned && pinned->elf)
         native->image.build_id = pinned->elf->build_id;
     return &native->image;
 }
 
-struct image *image_store_for_mapping(struct image_store *store, const struct perf_side *mapping)
+struct image *image_store_for_mapping(struct image_store *store,
+                                      const struct perf_sideband *mapping)
 {
     struct image_context *context = &store->context;
     const struct perf_mmap *mmap = &mapping->mmap;
@@ -322,7 +323,8 @@ struct image *image_store_for_mapping(struct image_store *store, const struct pe
     return &(version->image ? version->image : add_file(store, key, version, mapping))->image;
 }
 
-struct image *image_store_for_ksymbol(struct image_store *store, const struct perf_side *ksymbol)
+struct image *image_store_for_ksymbol(struct image_store *store,
+                                      const struct perf_sideband *ksymbol)
 {
     const char *name = ksymbol->ksymbol.name;
     struct native_image *native = xcalloc(1, sizeof *native);

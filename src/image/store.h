@@ -22,15 +22,17 @@ void image_store_read_ahead(struct image_store *store);
 bool image_store_is_reading_ahead(const struct image_store *store);
 
 /*
- * The image behind a PERF_SIDE_MMAP of the kernel, a module, the vDSO or a real file. The same
+ * The image behind a PERF_SIDEBAND_MMAP of the kernel, a module, the vDSO or a real file. The same
  * file gives the same image, and another file under the same path gives another. While recording,
  * this pins the file at once through /proc/PID, so that it may then be deleted or replaced, or lie
  * in a container.
  */
-struct image *image_store_for_mapping(struct image_store *store, const struct perf_side *mapping);
+struct image *image_store_for_mapping(struct image_store *store,
+                                      const struct perf_sideband *mapping);
 
-/* The image for a PERF_SIDE_KSYMBOL, such as a BPF program. */
-struct image *image_store_for_ksymbol(struct image_store *store, const struct perf_side *ksymbol);
+/* The image for a PERF_SIDEBAND_KSYMBOL, such as a BPF program. */
+struct image *image_store_for_ksymbol(struct image_store *store,
+                                      const struct perf_sideband *ksymbol);
 
 /* The kernel, also when the recording has no mapping for it. */
 struct image *image_store_kernel(struct image_store *store);

@@ -63,21 +63,21 @@ static bool write_files(struct sampled *sampled, int folder, const char *folder_
 static void write_mapping(struct copier *copier, const struct added_mapping *added)
 {
     const struct sampled_function *function = &copier->sampled->functions.items[added->function];
-    struct perf_side side = {
-        .kind = PERF_SIDE_MMAP,
+    struct perf_sideband sideband = {
+        .kind = PERF_SIDEBAND_MMAP,
         .time = added->before->time,
         .pid = added->before->pid,
         .tid = added->before->tid,
         .cpumode = PERF_RECORD_MISC_USER,
         .mmap = {function->address, function->size, FUNCTION_FILE_TEXT, function->path, true},
     };
-    perf_writer_add_side(copier->writer, &side);
+    perf_writer_add_sideband(copier->writer, &sideband);
     if (!function->maps_unwind_data)
         return;
-    side.mmap = (struct perf_mmap){function->address + function->unwind_distance,
-                                   function->unwind_data.size + sizeof(uint64_t),
-                                   function_file_unwind_offset(function), function->path};
-    perf_writer_add_side(copier->writer, &side);
+    sideband.mmap = (struct perf_mmap){function->address + function->unwind_distance,
+                                       function->unwind_data.size + sizeof(uint64_t),
+                                       function_file_unwind_offset(function), function->path};
+    perf_writer_add_sideband(copier->writer, &sideband);
 }
 
 /* The sample with the frames that the recorder left to its reader, which perf would not find. */

@@ -67,9 +67,9 @@ static void list_occupied(const struct sampled *sampled, const struct perf_batch
         const struct sampled_function *function = &sampled->functions.items[i];
         vec_push(occupied, span_of(function->address, function->size, i));
     }
-    vec_for_each (side, &batch->sides)
-        if (side->kind == PERF_SIDE_MMAP && !mapping_is_anonymous(side->mmap.path))
-            vec_push(occupied, span_of(side->mmap.start, side->mmap.size, UINT32_MAX));
+    vec_for_each (sideband, &batch->sidebands)
+        if (sideband->kind == PERF_SIDEBAND_MMAP && !mapping_is_anonymous(sideband->mmap.path))
+            vec_push(occupied, span_of(sideband->mmap.start, sideband->mmap.size, UINT32_MAX));
     vec_sort(occupied, compare_spans);
     vec_push(occupied, (struct span){UINT64_MAX, UINT64_MAX, UINT32_MAX});
 }
@@ -131,15 +131,15 @@ static struct spans *mapped_in(struct planner *planner, uint32_t pid)
     return spans;
 }
 
-static void apply_side(struct planner *planner, const struct perf_side *side)
+static void apply_sideband(struct planner *planner, const struct perf_sideband *sideband)
 {
-    struct spans *spans = map_get_pointer(&planner->mapped, side->pid);
+    struct spans *spans = map_get_pointer(&planner->mapped, sideband->pid);
     if (!spans)
         return;
-    if (side->kind == PERF_SIDE_MMAP)
-        remove_covered(spans, span_of(side->mmap.start, side->mmap.size, 0));
-    else if ((side->kind == PERF_SIDE_COMM && side->comm.exec) ||
-             (side->kind == PERF_SIDE_FORK && side->pid != side->task.parent_pid))
+    if (sideband->kind == PERF_SIDEBAND_MMAP)
+        remove_covered(spans, span_of(sideband->mmap.start, sideband->mmap.size, 0));
+    else if ((sideband->kind == PERF_SIDEBAND_COMM && sideband->comm.exec) ||
+             (sideband->kind == PERF_SIDEBAND_FORK && sideband->pid != sideband->task.parent_pid))
         spans->count = 0;
 }
 
@@ -192,10 +192,11 @@ void mappings_plan(struct added_mappings *added, const struct sampled *sampled,
 {
     *added = (struct added_mappings){0};
     struct planner planner = {added, sampled};
-    size_t next_side = 0;
+    size_t next_sideband = 0;
     vec_for_each (sample, &sampled->samples) {
-        while (next_side < batch->sides.count && batch->sides.items[next_side].time <= sample->time)
-            apply_side(&planner, &batch->sides.items[next_side++]);
+        while (next_sideband < batch->sidebands.count &&
+               batch->sidebands.items[next_sideband].time <= sample->time)
+            apply_sideband(&planner, &batch->sidebands.items[next_sideband++]);
         plan_sample(&planner, sample);
     }
     struct map_slot pair;

@@ -18,7 +18,7 @@ struct jit_image {
     const struct jit_source_ops *ops;
     void *source; /* NULL once released */
     struct warnings *warnings;
-    const struct range_history *rivals;
+    const struct range_history *claims;
     pthread_mutex_t lock; /* for the source and all below */
     struct map loaded;    /* by number */
     struct arena arena;
@@ -109,9 +109,9 @@ uint32_t jit_image_line_bias(struct image *image)
     return line_bias(jit_image_of(image));
 }
 
-void jit_image_set_rivals(struct image *image, const struct range_history *claims)
+void jit_image_set_claims(struct image *image, const struct range_history *claims)
 {
-    jit_image_of(image)->rivals = claims;
+    jit_image_of(image)->claims = claims;
 }
 
 static void find_symbols(struct image *image, const uint64_t *offsets, size_t count,
@@ -131,8 +131,8 @@ static void find_symbols(struct image *image, const uint64_t *offsets, size_t co
                                            .tier = function->name.tier,
                                            .file = function->name.file,
                                            .line = function->name.line};
-        if (jit->rivals && !contested)
-            contested = jit_claims_differ(jit->rivals, function->address + (uint32_t)offsets[i]);
+        if (jit->claims && !contested)
+            contested = jit_claims_differ(jit->claims, function->address + (uint32_t)offsets[i]);
     }
     if (contested)
         warnings_add(jit->warnings,
@@ -185,7 +185,7 @@ static const char *explain_missing_names(struct image *image)
     return "its file was overwritten or damaged before they could be read";
 }
 
-void jit_image_forget(struct image *image)
+void jit_image_drop_cache(struct image *image)
 {
     struct jit_image *jit = jit_image_of(image);
     struct map_slot pair;
@@ -200,7 +200,7 @@ void jit_image_forget(struct image *image)
 
 void jit_image_release(struct image *image)
 {
-    jit_image_forget(image);
+    jit_image_drop_cache(image);
     struct jit_image *jit = jit_image_of(image);
     if (jit->source)
         jit->ops->destroy(jit->source);

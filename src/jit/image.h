@@ -25,13 +25,13 @@ struct image *jit_image_create(const char *path, const struct jit_source_ops *op
                                struct warnings *warnings);
 
 /* Frees all that was read, with the names, lines and rules that were given out. Not thread-safe. */
-void jit_image_forget(struct image *image);
+void jit_image_drop_cache(struct image *image);
 
 /* Also destroys the source, which leaves an image without functions. */
 void jit_image_release(struct image *image);
 
 /* The image warns when a sampled address has other names in `claims`, which has no times. */
-void jit_image_set_rivals(struct image *image, const struct range_history *claims);
+void jit_image_set_claims(struct image *image, const struct range_history *claims);
 
 static inline uint64_t jit_offset(uint32_t number, uint32_t distance)
 {

@@ -29,7 +29,7 @@ void jit_index_place(struct jit_index *index, enum jit_layer layer,
         if (!entry.time)
             entry.time = history->entries.count + 1;
         if (layer == JIT_UNTIMED)
-            jit_image_set_rivals(placement->image, history);
+            jit_image_set_claims(placement->image, history);
     } else if (placement->leaves) {
         const struct range_entry *held =
             range_history_find(history, entry.start, entry.time).current;
@@ -115,13 +115,13 @@ static void visit_claims(const struct jit_index *index, enum jit_layer layer, ui
 bool jit_index_visit(const struct jit_index *index, uint64_t address, struct time_span times,
                      jit_visitor *visitor, void *context)
 {
-    bool firm = true;
+    bool certain = true;
     for (uint64_t time = times.from;;) {
         struct range_match match = range_history_find(&index->layers[JIT_TIMED], address, time);
         if (match.current)
             visitor(context, JIT_TIMED, match.current);
         if (!holds_function(match.current)) {
-            firm = false;
+            certain = false;
             if (match.next)
                 visitor(context, JIT_TIMED, match.next);
             if (!holds_function(match.next)) {
@@ -130,7 +130,7 @@ bool jit_index_visit(const struct jit_index *index, uint64_t address, struct tim
             }
         }
         if (!match.next || match.next->time > times.last)
-            return firm;
+            return certain;
         time = match.next->time;
     }
 }

@@ -44,7 +44,7 @@ struct jit_hit {
     uint64_t offset; /* of the address, in the image */
     uint64_t time;   /* of the load: a real file mapped there later hides the function */
     /* From a perf map, or a load reported after the time asked for. It counts only where no real
-     * file is mapped and no ancestor process has a firm answer. */
+     * file is mapped and no ancestor process has a certain answer. */
     bool weak;
 };
 
@@ -54,7 +54,7 @@ bool jit_index_find(const struct jit_index *index, uint64_t address, uint64_t ti
 
 /*
  * Visits the entries that decide the answers for `address` at `times`: an index that holds these,
- * and any others of this one, gives the same answers. True if all the answers are firm.
+ * and any others of this one, gives the same answers. True if all the answers are certain.
  */
 typedef void jit_visitor(void *context, enum jit_layer layer, const struct range_entry *entry);
 bool jit_index_visit(const struct jit_index *index, uint64_t address, struct time_span times,

@@ -39,15 +39,15 @@ struct perf_sample {
 bool perf_sample_decode(const struct perf_events *events, const uint8_t *record,
                         struct perf_sample *sample);
 
-enum perf_side_kind {
-    PERF_SIDE_OTHER,
-    PERF_SIDE_MMAP, /* and MMAP2 */
-    PERF_SIDE_COMM,
-    PERF_SIDE_FORK,
-    PERF_SIDE_EXIT,
-    PERF_SIDE_KSYMBOL,
-    PERF_SIDE_LOST, /* and LOST_SAMPLES */
-    PERF_SIDE_EMBEDDED,
+enum perf_sideband_kind {
+    PERF_SIDEBAND_OTHER,
+    PERF_SIDEBAND_MMAP, /* and MMAP2 */
+    PERF_SIDEBAND_COMM,
+    PERF_SIDEBAND_FORK,
+    PERF_SIDEBAND_EXIT,
+    PERF_SIDEBAND_KSYMBOL,
+    PERF_SIDEBAND_LOST, /* and LOST_SAMPLES */
+    PERF_SIDEBAND_EMBEDDED,
 };
 
 struct perf_mmap {
@@ -61,12 +61,12 @@ struct perf_mmap {
 };
 
 /* A record that is not a sample. */
-struct perf_side {
-    enum perf_side_kind kind;
+struct perf_sideband {
+    enum perf_sideband_kind kind;
     const uint8_t *record;
     uint64_t time; /* 0 if it has none */
     uint32_t pid, tid;
-    uint32_t cpu; /* PERF_NO_CPU if not recorded; perf_writer_add_side writes it as it is */
+    uint32_t cpu; /* PERF_NO_CPU if not recorded; perf_writer_add_sideband writes it as it is */
     uint32_t event;
     uint16_t cpumode;
     bool synthesized; /* made by the recorder for what existed before, and not by the kernel */
@@ -95,12 +95,12 @@ struct perf_side {
 };
 
 /* False if the record is damaged. Embedded data comes only from a perf_reader. */
-bool perf_side_decode(const struct perf_events *events, const uint8_t *record,
-                      struct perf_side *side);
+bool perf_sideband_decode(const struct perf_events *events, const uint8_t *record,
+                          struct perf_sideband *sideband);
 
 /* The time of a whole record of any type, or 0 if it has none. */
 uint64_t perf_record_time(const struct perf_events *events, const uint8_t *record);
 
 /* Appends an MMAP, COMM, FORK, EXIT or LOST record with the trailer of `event`. */
-void perf_side_encode(const struct perf_event *event, const struct perf_side *side,
-                      struct out *out);
+void perf_sideband_encode(const struct perf_event *event, const struct perf_sideband *sideband,
+                          struct out *out);

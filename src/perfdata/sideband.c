@@ -26,25 +26,25 @@ uint64_t perf_record_time(const struct perf_events *events, const uint8_t *recor
 }
 
 static void decode_trailer(const struct perf_events *events, struct perf_event_header header,
-                           struct perf_side *side)
+                           struct perf_sideband *sideband)
 {
-    const struct perf_event *event = perf_events_find(events, side->record, header);
+    const struct perf_event *event = perf_events_find(events, sideband->record, header);
     if (!event)
         return;
-    side->event = (uint32_t)(event - events->items);
+    sideband->event = (uint32_t)(event - events->items);
     const struct perf_layout *layout = &event->layout;
     if (header.size < sizeof header + layout->trailer_size)
         return;
-    const uint8_t *end = side->record + header.size;
+    const uint8_t *end = sideband->record + header.size;
     if (layout->trailer_tid) {
-        side->pid = perf_load_u32(end - layout->trailer_tid, events->swap);
-        side->tid = perf_load_u32(end - layout->trailer_tid + 4, events->swap);
+        sideband->pid = perf_load_u32(end - layout->trailer_tid, events->swap);
+        sideband->tid = perf_load_u32(end - layout->trailer_tid + 4, events->swap);
     }
     if (layout->trailer_cpu)
-        side->cpu = perf_load_u32(end - layout->trailer_cpu, events->swap);
+        sideband->cpu = perf_load_u32(end - layout->trailer_cpu, events->swap);
     if (layout->trailer_time) {
-        side->time = valid_time(perf_load_u64(end - layout->trailer_time, events->swap));
-        side->synthesized = side->time == 0;
+        sideband->time = valid_time(perf_load_u64(end - layout->trailer_time, events->swap));
+        sideband->synthesized = sideband->time == 0;
     }
 }
 
@@ -64,12 +64,12 @@ static void decode_file_identity(struct cursor *body, uint16_t misc, struct perf
 }
 
 static void decode_mmap(struct cursor *body, struct perf_event_header header,
-                        struct perf_side *side)
+                        struct perf_sideband *sideband)
 {
-    struct perf_mmap *mmap = &side->mmap;
-    side->kind = PERF_SIDE_MMAP;
-    side->pid = cursor_u32(body);
-    side->tid = cursor_u32(body);
+    struct perf_mmap *mmap = &sideband->mmap;
+    sideband->kind = PERF_SIDEBAND_MMAP;
+    sideband->pid = cursor_u32(body);
+    sideband->tid = cursor_u32(body);
     mmap->start = cursor_u64(body);
     mmap->size = cursor_u64(body);
     mmap->file_offset = cursor_u64(body);
@@ -85,80 +85,80 @@ static void decode_mmap(struct cursor *body, struct perf_event_header header,
     mmap->path = cursor_string(body);
 }
 
-static void decode_comm(struct cursor *body, uint16_t misc, struct perf_side *side)
+static void decode_comm(struct cursor *body, uint16_t misc, struct perf_sideband *sideband)
 {
-    side->kind = PERF_SIDE_COMM;
-    side->pid = cursor_u32(body);
-    side->tid = cursor_u32(body);
-    side->comm.name = cursor_string(body);
-    side->comm.exec = misc & PERF_RECORD_MISC_COMM_EXEC;
+    sideband->kind = PERF_SIDEBAND_COMM;
+    sideband->pid = cursor_u32(body);
+    sideband->tid = cursor_u32(body);
+    sideband->comm.name = cursor_string(body);
+    sideband->comm.exec = misc & PERF_RECORD_MISC_COMM_EXEC;
 }
 
 static void decode_task(struct cursor *body, struct perf_event_header header,
-                        struct perf_side *side)
+                        struct perf_sideband *sideband)
 {
-    side->kind = header.type == PERF_RECORD_FORK ? PERF_SIDE_FORK : PERF_SIDE_EXIT;
-    side->pid = cursor_u32(body);
-    side->task.parent_pid = cursor_u32(body);
-    side->tid = cursor_u32(body);
-    side->task.parent_tid = cursor_u32(body);
+    sideband->kind = header.type == PERF_RECORD_FORK ? PERF_SIDEBAND_FORK : PERF_SIDEBAND_EXIT;
+    sideband->pid = cursor_u32(body);
+    sideband->task.parent_pid = cursor_u32(body);
+    sideband->tid = cursor_u32(body);
+    sideband->task.parent_tid = cursor_u32(body);
     if (header.misc & PERF_RECORD_MISC_FORK_EXEC)
-        side->synthesized = true;
+        sideband->synthesized = true;
 }
 
-static void decode_ksymbol(struct cursor *body, struct perf_side *side)
+static void decode_ksymbol(struct cursor *body, struct perf_sideband *sideband)
 {
-    side->kind = PERF_SIDE_KSYMBOL;
-    side->ksymbol.start = cursor_u64(body);
-    side->ksymbol.size = cursor_u32(body);
+    sideband->kind = PERF_SIDEBAND_KSYMBOL;
+    sideband->ksymbol.start = cursor_u64(body);
+    sideband->ksymbol.size = cursor_u32(body);
     cursor_u16(body);
-    side->ksymbol.removed = cursor_u16(body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
-    side->ksymbol.name = cursor_string(body);
+    sideband->ksymbol.removed = cursor_u16(body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    sideband->ksymbol.name = cursor_string(body);
 }
 
 static void decode_lost(struct cursor *body, struct perf_event_header header,
-                        struct perf_side *side)
+                        struct perf_sideband *sideband)
 {
     if (header.type == PERF_RECORD_LOST)
         cursor_u64(body);
     else if (header.misc & PERF_MISC_LOST_BY_FILTER)
         return;
-    side->kind = PERF_SIDE_LOST;
-    side->lost.count = cursor_u64(body);
+    sideband->kind = PERF_SIDEBAND_LOST;
+    sideband->lost.count = cursor_u64(body);
 }
 
-bool perf_side_decode(const struct perf_events *events, const uint8_t *record,
-                      struct perf_side *side)
+bool perf_sideband_decode(const struct perf_events *events, const uint8_t *record,
+                          struct perf_sideband *sideband)
 {
     struct perf_event_header header = perf_record_header(record, events->swap);
-    memset(side, 0, sizeof *side);
-    side->record = record;
-    side->pid = side->tid = PERF_NO_TASK;
-    side->cpu = PERF_NO_CPU;
-    side->cpumode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    memset(sideband, 0, sizeof *sideband);
+    sideband->record = record;
+    sideband->pid = sideband->tid = PERF_NO_TASK;
+    sideband->cpu = PERF_NO_CPU;
+    sideband->cpumode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (header.type < PERF_TYPE_ATTR)
-        decode_trailer(events, header, side);
+        decode_trailer(events, header, sideband);
 
     struct cursor body = cursor_make(record, header.size, events->swap);
     cursor_take(&body, sizeof header);
     switch (header.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        decode_mmap(&body, header, side);
+        decode_mmap(&body, header, sideband);
         break;
     case PERF_RECORD_COMM:
-        decode_comm(&body, header.misc, side);
+        decode_comm(&body, header.misc, sideband);
         break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
-        decode_task(&body, header, side);
+        decode_task(&body, header, sideband);
         break;
     case PERF_RECORD_KSYMBOL:
-        decode_ksymbol(&body, side);
+        decode_ksymbol(&body, sideband);
         break;
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:
-        decode_lost(&body, header, side);
+        decode_lost(&body, header, sideband);
         break;
     default:
         break;
@@ -174,15 +174,15 @@ static void encode_name(const char *name, struct out *out)
 }
 
 /* perf expects the older record for the kernel and its modules, unless there is a build id. */
-static void encode_mmap(const struct perf_side *side, struct perf_event_header *header,
+static void encode_mmap(const struct perf_sideband *sideband, struct perf_event_header *header,
                         struct out *out)
 {
-    const struct perf_mmap *mmap = &side->mmap;
-    bool is_old = side->cpumode == PERF_RECORD_MISC_KERNEL && !mmap->build_id.size;
+    const struct perf_mmap *mmap = &sideband->mmap;
+    bool is_old = sideband->cpumode == PERF_RECORD_MISC_KERNEL && !mmap->build_id.size;
     header->type = is_old ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2;
     header->misc |= mmap->executable ? 0 : PERF_RECORD_MISC_MMAP_DATA;
-    out_u32(out, side->pid);
-    out_u32(out, side->tid);
+    out_u32(out, sideband->pid);
+    out_u32(out, sideband->tid);
     out_u64(out, mmap->start);
     out_u64(out, mmap->size);
     out_u64(out, mmap->file_offset);
@@ -203,54 +203,55 @@ static void encode_mmap(const struct perf_side *side, struct perf_event_header *
     encode_name(mmap->path, out);
 }
 
-static void encode_task(const struct perf_side *side, struct perf_event_header *header,
+static void encode_task(const struct perf_sideband *sideband, struct perf_event_header *header,
                         struct out *out)
 {
-    header->type = side->kind == PERF_SIDE_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT;
-    if (side->kind == PERF_SIDE_FORK && side->synthesized)
+    header->type = sideband->kind == PERF_SIDEBAND_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT;
+    if (sideband->kind == PERF_SIDEBAND_FORK && sideband->synthesized)
         header->misc |= PERF_RECORD_MISC_FORK_EXEC; /* The child has not its parent's mappings. */
-    out_u32(out, side->pid);
-    out_u32(out, side->task.parent_pid);
-    out_u32(out, side->tid);
-    out_u32(out, side->task.parent_tid);
-    out_u64(out, side->time);
+    out_u32(out, sideband->pid);
+    out_u32(out, sideband->task.parent_pid);
+    out_u32(out, sideband->tid);
+    out_u32(out, sideband->task.parent_tid);
+    out_u64(out, sideband->time);
 }
 
 /* The id stays 0, which stands for the first event. */
-static void encode_trailer(const struct perf_layout *layout, const struct perf_side *side,
+static void encode_trailer(const struct perf_layout *layout, const struct perf_sideband *sideband,
                            struct out *out)
 {
     out_repeat(out, 0, layout->trailer_size);
     char *end = out->data + out->size;
     if (layout->trailer_tid)
-        memcpy(end - layout->trailer_tid, (uint32_t[]){side->pid, side->tid}, 8);
+        memcpy(end - layout->trailer_tid, (uint32_t[]){sideband->pid, sideband->tid}, 8);
     if (layout->trailer_time)
-        memcpy(end - layout->trailer_time, &side->time, sizeof side->time);
+        memcpy(end - layout->trailer_time, &sideband->time, sizeof sideband->time);
     if (layout->trailer_cpu)
-        memcpy(end - layout->trailer_cpu, &side->cpu, sizeof side->cpu);
+        memcpy(end - layout->trailer_cpu, &sideband->cpu, sizeof sideband->cpu);
 }
 
-void perf_side_encode(const struct perf_event *event, const struct perf_side *side, struct out *out)
+void perf_sideband_encode(const struct perf_event *event, const struct perf_sideband *sideband,
+                          struct out *out)
 {
     size_t start = out->size;
-    struct perf_event_header header = {.misc = side->cpumode};
+    struct perf_event_header header = {.misc = sideband->cpumode};
     out_bytes(out, &header, sizeof header);
-    if (side->kind == PERF_SIDE_MMAP) {
-        encode_mmap(side, &header, out);
-    } else if (side->kind == PERF_SIDE_COMM) {
+    if (sideband->kind == PERF_SIDEBAND_MMAP) {
+        encode_mmap(sideband, &header, out);
+    } else if (sideband->kind == PERF_SIDEBAND_COMM) {
         header.type = PERF_RECORD_COMM;
-        header.misc |= side->comm.exec ? PERF_RECORD_MISC_COMM_EXEC : 0;
-        out_u32(out, side->pid);
-        out_u32(out, side->tid);
-        encode_name(side->comm.name, out);
-    } else if (side->kind == PERF_SIDE_LOST) {
+        header.misc |= sideband->comm.exec ? PERF_RECORD_MISC_COMM_EXEC : 0;
+        out_u32(out, sideband->pid);
+        out_u32(out, sideband->tid);
+        encode_name(sideband->comm.name, out);
+    } else if (sideband->kind == PERF_SIDEBAND_LOST) {
         header.type = PERF_RECORD_LOST;
         out_u64(out, event->ids.count ? event->ids.items[0] : 0);
-        out_u64(out, side->lost.count);
+        out_u64(out, sideband->lost.count);
     } else {
-        encode_task(side, &header, out);
+        encode_task(sideband, &header, out);
     }
-    encode_trailer(&event->layout, side, out);
+    encode_trailer(&event->layout, sideband, out);
     header.size = (uint16_t)(out->size - start);
     memcpy(out->data + start, &header, sizeof header);
 }

@@ -26,9 +26,9 @@ bool mapping_is_anonymous(const char *path)
     return !path[0];
 }
 
-static bool add_marker(struct address_space *space, const struct perf_side *side)
+static bool add_marker(struct address_space *space, const struct perf_sideband *sideband)
 {
-    const struct perf_mmap *mmap = &side->mmap;
+    const struct perf_mmap *mmap = &sideband->mmap;
     const char *name = path_base_name(mmap->path);
     if (!str_starts_with(name, "jit-") || !isdigit((unsigned char)name[strlen("jit-")]))
         return false;
@@ -37,11 +37,11 @@ static bool add_marker(struct address_space *space, const struct perf_side *side
         return false;
     size_t length = strlen(mmap->path) - (deleted ? strlen(DELETED_SUFFIX) : 0);
     if (!space->markers.count)
-        space->jit.unclocked_since = side->time;
+        space->jit.unclocked_since = sideband->time;
     vec_push(&space->markers, (struct jit_marker){.path = xstrndup(mmap->path, length),
                                                   .start = mmap->start,
                                                   .size = mmap->size,
-                                                  .time = side->time,
+                                                  .time = sideband->time,
                                                   .major = mmap->major,
                                                   .minor = mmap->minor,
                                                   .inode = mmap->has_inode ? mmap->inode : 0});
@@ -65,18 +65,18 @@ static struct image *anonymous_image(struct address_space *space, struct image_s
     return space->anonymous;
 }
 
-void address_space_map(struct address_space *space, const struct perf_side *side,
+void address_space_map(struct address_space *space, const struct perf_sideband *sideband,
                        struct image_store *images)
 {
-    const struct perf_mmap *mmap = &side->mmap;
-    if (add_marker(space, side) || !mmap->executable)
+    const struct perf_mmap *mmap = &sideband->mmap;
+    if (add_marker(space, sideband) || !mmap->executable)
         return;
-    struct range_entry entry = {.start = mmap->start, .size = mmap->size, .time = side->time};
+    struct range_entry entry = {.start = mmap->start, .size = mmap->size, .time = sideband->time};
     if (mapping_is_anonymous(mmap->path)) {
         entry.owner = anonymous_image(space, images);
         entry.value = mmap->start;
     } else {
-        entry.owner = image_store_for_mapping(images, side);
+        entry.owner = image_store_for_mapping(images, sideband);
         entry.value = mmap->file_offset;
         const char *runtime = runtime_from_path(mmap->path);
         if (runtime)
@@ -89,7 +89,7 @@ void address_space_map(struct address_space *space, const struct perf_side *side
 struct claims {
     const struct range_entry *mapping;
     const struct range_history *mappings; /* that hold it */
-    struct jit_hit firm, weak;
+    struct jit_hit certain, weak;
 };
 
 static struct claims gather_claims(const struct address_space *space, uint64_t address,
@@ -104,9 +104,9 @@ static struct claims gather_claims(const struct address_space *space, uint64_t a
             claims.mappings = &space->mappings;
         }
         struct jit_hit hit;
-        if (!claims.firm.image && jit_index_find(&space->jit, address, time, &hit, span)) {
+        if (!claims.certain.image && jit_index_find(&space->jit, address, time, &hit, span)) {
             if (!hit.weak)
-                claims.firm = hit;
+                claims.certain = hit;
             else if (!claims.weak.image)
                 claims.weak = hit;
         }
@@ -130,11 +130,11 @@ static bool file_hides_function(const struct claims *claims, uint64_t address)
      * then the library came later. */
     if (!mapping->time)
         return is_library;
-    if (mapping->time <= claims->firm.time || (!is_library && is_scratch_file(image)))
+    if (mapping->time <= claims->certain.time || (!is_library && is_scratch_file(image)))
         return false;
     /* After an mprotect the kernel reports the file again, and by then it has been written to. */
     const struct range_entry *at_load =
-        range_history_find(claims->mappings, address, claims->firm.time).current;
+        range_history_find(claims->mappings, address, claims->certain.time).current;
     const struct image *earlier = at_load ? at_load->owner : NULL;
     return is_library || !earlier || !str_equal(earlier->path, image->path);
 }
@@ -147,8 +147,8 @@ struct place address_space_locate(const struct address_space *space, uint64_t ad
     const struct range_entry *mapping = claims.mapping;
     struct image *mapped = mapping ? mapping->owner : NULL;
     bool is_file = mapped && mapped->kind != IMAGE_ANONYMOUS;
-    if (claims.firm.image && !(is_file && file_hides_function(&claims, address)))
-        return (struct place){claims.firm.image, claims.firm.offset};
+    if (claims.certain.image && !(is_file && file_hides_function(&claims, address)))
+        return (struct place){claims.certain.image, claims.certain.offset};
     if (claims.weak.image && (!is_file || is_scratch_file(mapped)))
         return (struct place){claims.weak.image, claims.weak.offset};
     return (struct place){mapped, mapped ? address - mapping->start + mapping->value : address};

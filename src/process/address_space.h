@@ -5,6 +5,6 @@
 
 void address_space_destroy(struct address_space *space);
 
-/* Applies a PERF_SIDE_MMAP. */
-void address_space_map(struct address_space *space, const struct perf_side *side,
+/* Applies a PERF_SIDEBAND_MMAP. */
+void address_space_map(struct address_space *space, const struct perf_sideband *sideband,
                        struct image_store *images);

@@ -40,7 +40,7 @@ struct timeline {
     struct interner comms;
     VEC(struct space_state) spaces;
     struct u32s free_ids;
-    uint64_t forgot_at;
+    uint64_t freed_at;
     /* Old versions of perf give the kernel a range that covers its modules too. */
     struct range_history kernel, kernel_additions;
 };
@@ -178,32 +178,34 @@ static void move_thread(struct timeline *timeline, uint32_t tid, uint64_t time,
         timeline->spaces.items[space->id].threads++;
 }
 
-static void apply_fork(struct timeline *timeline, const struct perf_side *side)
+static void apply_fork(struct timeline *timeline, const struct perf_sideband *sideband)
 {
     /* For what already ran, the recorder describes names and mappings in full. */
-    if (!side->synthesized) {
-        if (side->pid != side->task.parent_pid && side->pid == side->tid)
-            start_space(timeline, side->pid, side->time,
-                        latest_space(timeline, side->task.parent_pid));
-        set_comm(timeline, side->tid, side->time,
-                 timeline_find_comm(timeline, side->task.parent_tid, UINT64_MAX, NULL));
+    if (!sideband->synthesized) {
+        if (sideband->pid != sideband->task.parent_pid && sideband->pid == sideband->tid)
+            start_space(timeline, sideband->pid, sideband->time,
+                        latest_space(timeline, sideband->task.parent_pid));
+        set_comm(timeline, sideband->tid, sideband->time,
+                 timeline_find_comm(timeline, sideband->task.parent_tid, UINT64_MAX, NULL));
     }
-    move_thread(timeline, side->tid, side->time, get_space(timeline, side->pid));
+    move_thread(timeline, sideband->tid, sideband->time, get_space(timeline, sideband->pid));
 }
 
-static void apply_comm(struct timeline *timeline, const struct perf_side *side)
+static void apply_comm(struct timeline *timeline, const struct perf_sideband *sideband)
 {
-    if (side->comm.exec && !side->synthesized)
-        start_space(timeline, side->pid, side->time, NULL);
-    set_comm(timeline, side->tid, side->time, side->comm.name);
-    move_thread(timeline, side->tid, side->time, get_space(timeline, side->pid));
+    if (sideband->comm.exec && !sideband->synthesized)
+        start_space(timeline, sideband->pid, sideband->time, NULL);
+    set_comm(timeline, sideband->tid, sideband->time, sideband->comm.name);
+    move_thread(timeline, sideband->tid, sideband->time, get_space(timeline, sideband->pid));
 }
 
-static void apply_kernel_mapping(struct timeline *timeline, const struct perf_side *side)
+static void apply_kernel_mapping(struct timeline *timeline, const struct perf_sideband *sideband)
 {
-    struct image *image = image_store_for_mapping(timeline->images, side);
-    struct range_entry entry = {
-        .start = side->mmap.start, .size = side->mmap.size, .time = side->time, .owner = image};
+    struct image *image = image_store_for_mapping(timeline->images, sideband);
+    struct range_entry entry = {.start = sideband->mmap.start,
+                                .size = sideband->mmap.size,
+                                .time = sideband->time,
+                                .owner = image};
     bool is_kernel = image && image->kind == IMAGE_KERNEL;
     /* Where the kernel hides its addresses, perf writes zeros. */
     if (is_kernel && !entry.size)
@@ -211,42 +213,42 @@ static void apply_kernel_mapping(struct timeline *timeline, const struct perf_si
     range_history_add(is_kernel ? &timeline->kernel : &timeline->kernel_additions, &entry);
 }
 
-static void apply_ksymbol(struct timeline *timeline, const struct perf_side *side)
+static void apply_ksymbol(struct timeline *timeline, const struct perf_sideband *sideband)
 {
     struct range_entry entry = {
-        .start = side->ksymbol.start, .size = side->ksymbol.size, .time = side->time};
-    if (!side->ksymbol.removed)
-        entry.owner = image_store_for_ksymbol(timeline->images, side);
+        .start = sideband->ksymbol.start, .size = sideband->ksymbol.size, .time = sideband->time};
+    if (!sideband->ksymbol.removed)
+        entry.owner = image_store_for_ksymbol(timeline->images, sideband);
     range_history_add(&timeline->kernel_additions, &entry);
 }
 
-void timeline_apply(struct timeline *timeline, const struct perf_side *side)
+void timeline_apply(struct timeline *timeline, const struct perf_sideband *sideband)
 {
-    switch (side->kind) {
-    case PERF_SIDE_MMAP:
-        if (side->cpumode == PERF_RECORD_MISC_KERNEL)
-            apply_kernel_mapping(timeline, side);
-        else if (side->cpumode != PERF_RECORD_MISC_GUEST_KERNEL)
-            address_space_map(get_space(timeline, side->pid), side, timeline->images);
+    switch (sideband->kind) {
+    case PERF_SIDEBAND_MMAP:
+        if (sideband->cpumode == PERF_RECORD_MISC_KERNEL)
+            apply_kernel_mapping(timeline, sideband);
+        else if (sideband->cpumode != PERF_RECORD_MISC_GUEST_KERNEL)
+            address_space_map(get_space(timeline, sideband->pid), sideband, timeline->images);
         break;
-    case PERF_SIDE_COMM:
-        apply_comm(timeline, side);
+    case PERF_SIDEBAND_COMM:
+        apply_comm(timeline, sideband);
         break;
-    case PERF_SIDE_FORK:
-        apply_fork(timeline, side);
+    case PERF_SIDEBAND_FORK:
+        apply_fork(timeline, sideband);
         break;
-    case PERF_SIDE_EXIT:
-        move_thread(timeline, side->tid, side->time, NULL);
+    case PERF_SIDEBAND_EXIT:
+        move_thread(timeline, sideband->tid, sideband->time, NULL);
         break;
-    case PERF_SIDE_KSYMBOL:
-        apply_ksymbol(timeline, side);
+    case PERF_SIDEBAND_KSYMBOL:
+        apply_ksymbol(timeline, sideband);
         break;
     default:
         break;
     }
 }
 
-static bool forget_space(struct timeline *timeline, uint32_t id, uint64_t before)
+static bool free_space_if_ended(struct timeline *timeline, uint32_t id, uint64_t before)
 {
     struct space_state *state = &timeline->spaces.items[id];
     struct address_space *space = state->space;
@@ -261,11 +263,12 @@ static bool forget_space(struct timeline *timeline, uint32_t id, uint64_t before
 }
 
 /* True if nothing of the task is worth keeping. */
-static bool forget_past(struct timeline *timeline, struct task *task, uint64_t before)
+static bool free_task_history(struct timeline *timeline, struct task *task, uint64_t before)
 {
     size_t kept = 0;
     vec_for_each (version, &task->spaces)
-        if (!forget_space(timeline, ((const struct address_space *)version->value)->id, before))
+        if (!free_space_if_ended(timeline, ((const struct address_space *)version->value)->id,
+                                 before))
             task->spaces.items[kept++] = *version;
     task->spaces.count = kept;
 
@@ -277,16 +280,16 @@ static bool forget_past(struct timeline *timeline, struct task *task, uint64_t b
     return !task->spaces.count && task->exit_time && task->exit_time < before;
 }
 
-bool timeline_forget(struct timeline *timeline, uint64_t now)
+bool timeline_free_ended(struct timeline *timeline, uint64_t now)
 {
-    if (now < REMEMBER_NS || now < timeline->forgot_at + NS_PER_SECOND)
+    if (now < REMEMBER_NS || now < timeline->freed_at + NS_PER_SECOND)
         return false;
-    timeline->forgot_at = now;
+    timeline->freed_at = now;
     size_t free_before = timeline->free_ids.count;
     AUTO_VEC struct u64s gone = {0};
     struct map_slot pair;
     for (size_t at = 0; map_next(&timeline->tasks, &at, &pair);)
-        if (forget_past(timeline, (struct task *)(uintptr_t)pair.value, now - REMEMBER_NS))
+        if (free_task_history(timeline, (struct task *)(uintptr_t)pair.value, now - REMEMBER_NS))
             vec_push(&gone, pair.key);
     vec_for_each (id, &gone) {
         task_destroy(map_get_pointer(&timeline->tasks, *id));

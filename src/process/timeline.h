@@ -1,6 +1,6 @@
 /*
- * Processes over time: which name a thread had, and what was mapped where. Side records go in, in
- * time order. Any threads may query while none changes it; answers hold for times up to the last
+ * Processes over time: which name a thread had, and what was mapped where. Sideband records go in,
+ * in time order. Any threads may query while none changes it; answers hold for times up to the last
  * record applied.
  */
 #pragma once
@@ -40,13 +40,13 @@ struct timeline *timeline_create(struct image_store *images);
 void timeline_destroy(struct timeline *timeline);
 
 /* Copies what it keeps. Ignores kinds that say nothing about processes. */
-void timeline_apply(struct timeline *timeline, const struct perf_side *side);
+void timeline_apply(struct timeline *timeline, const struct perf_sideband *sideband);
 
 /*
  * For a recording without end: frees the processes, threads and names that were gone well before
  * `now`. True if it freed an address space; whatever is cached under their ids must then go.
  */
-bool timeline_forget(struct timeline *timeline, uint64_t now);
+bool timeline_free_ended(struct timeline *timeline, uint64_t now);
 
 /* NULL if nothing is known of the process. `span` may be NULL; else it is narrowed. */
 struct address_space *timeline_find_space(const struct timeline *timeline, uint32_t pid,

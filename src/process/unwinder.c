@@ -51,7 +51,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     free(unwinder);
 }
 
-void unwinder_forget(struct unwinder *unwinder)
+void unwinder_invalidate(struct unwinder *unwinder)
 {
     unwinder->epoch++;
 }

@@ -16,7 +16,7 @@ struct unwinder *unwinder_create(unwinder_fallback *fallback, void *context);
 void unwinder_destroy(struct unwinder *unwinder);
 
 /* Call when a mapping or JIT function has been added since the last walk. It is cheap. */
-void unwinder_forget(struct unwinder *unwinder);
+void unwinder_invalidate(struct unwinder *unwinder);
 
 /*
  * Walks the user stack of a sample whose event has `regs_mask`. NULL if it has no 64-bit user

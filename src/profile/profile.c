@@ -54,7 +54,7 @@ static void finish_or_release(void *context, size_t index, unsigned worker)
     builder_order(builder);
     builder_name(builder);
     builder_stack(builder);
-    builder_conclude(builder);
+    builder_summarize(builder);
 }
 
 static struct profile *builder_finish(struct builder *builder)
@@ -164,8 +164,8 @@ struct profile *profile_stream_next(struct profile_stream *stream, int wait_ms, 
     builder.is_whole_input = is_first && *last;
     builder_collect(&builder, recording);
     struct profile *profile = builder_finish(&builder);
-    if (stream->options.forgets && recording->batch->sides.count && !*last)
-        timeline_forget(recording->timeline, vec_last(&recording->batch->sides)->time);
+    if (stream->options.frees_ended && recording->batch->sidebands.count && !*last)
+        timeline_free_ended(recording->timeline, vec_last(&recording->batch->sidebands)->time);
     return profile;
 }
 

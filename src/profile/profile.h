@@ -19,7 +19,7 @@ struct profile_options {
     bool cpus;           /* Entries are kept apart by CPU. */
     bool data_addresses; /* Entries are kept apart by sampled data address. */
     bool samples;        /* Fill `samples`, which takes memory for each one. */
-    bool forgets;        /* A stream drops ended processes. Only for Hotline's own recorder. */
+    bool frees_ended;    /* A stream drops ended processes. Only for Hotline's own recorder. */
     bool mangled;        /* Native functions keep the names of their symbols. */
     uint64_t max_stack;  /* A deeper stack keeps this many locations, and is cut; 0 for any. */
     bool progress;       /* Show it for long work, if standard error is a terminal. */

@@ -23,8 +23,8 @@ struct pipeline {
     struct perf_writer *writer;
     struct duplicates duplicates;
 
-    struct out early_sides; /* records beyond the last watermark */
-    VEC(struct perf_side) sides;
+    struct out early_sidebands; /* records beyond the last watermark */
+    VEC(struct perf_sideband) sidebands;
     VEC(struct perf_sample) samples;
     uint64_t watermark;
     uint64_t watermark_at_marker; /* when the last round marker was written */
@@ -63,8 +63,8 @@ void pipeline_destroy(struct pipeline *pipeline)
     timeline_destroy(pipeline->timeline);
     image_store_destroy(pipeline->images);
     duplicates_deinit(&pipeline->duplicates);
-    out_deinit(&pipeline->early_sides);
-    vec_deinit(&pipeline->sides);
+    out_deinit(&pipeline->early_sidebands);
+    vec_deinit(&pipeline->sidebands);
     vec_deinit(&pipeline->samples);
     interner_deinit(&pipeline->embedded_warnings);
     free(pipeline);
@@ -118,26 +118,26 @@ bool pipeline_open(struct pipeline *pipeline, const struct sources *sources, str
     return true;
 }
 
-static void apply_side(void *context, const struct perf_side *side)
+static void apply_sideband(void *context, const struct perf_sideband *sideband)
 {
     struct pipeline *pipeline = context;
-    timeline_apply(pipeline->timeline, side);
-    runtime_switches_observe(pipeline->switches, side);
-    jit_capture_observe(pipeline->jit, side);
-    if (side->record)
-        perf_writer_add(pipeline->writer, side->record, record_size(side->record));
+    timeline_apply(pipeline->timeline, sideband);
+    runtime_switches_observe(pipeline->switches, sideband);
+    jit_capture_observe(pipeline->jit, sideband);
+    if (sideband->record)
+        perf_writer_add(pipeline->writer, sideband->record, record_size(sideband->record));
     else
-        perf_writer_add_side(pipeline->writer, side);
+        perf_writer_add_sideband(pipeline->writer, sideband);
 
-    if (side->kind == PERF_SIDE_FORK)
-        duplicates_forget_thread(&pipeline->duplicates, side->tid);
-    bool maps_code = side->kind == PERF_SIDE_MMAP && side->mmap.executable;
-    if (side->kind == PERF_SIDE_KSYMBOL ||
-        (maps_code && side->cpumode == PERF_RECORD_MISC_KERNEL)) {
-        sampled_code_forget_kernel(pipeline->code);
+    if (sideband->kind == PERF_SIDEBAND_FORK)
+        duplicates_remove_thread(&pipeline->duplicates, sideband->tid);
+    bool maps_code = sideband->kind == PERF_SIDEBAND_MMAP && sideband->mmap.executable;
+    if (sideband->kind == PERF_SIDEBAND_KSYMBOL ||
+        (maps_code && sideband->cpumode == PERF_RECORD_MISC_KERNEL)) {
+        sampled_code_invalidate_kernel(pipeline->code);
     } else if (maps_code) {
-        sample_stage_forget(pipeline->stage);
-        sampled_code_forget_user(pipeline->code);
+        sample_stage_invalidate(pipeline->stage);
+        sampled_code_invalidate_user(pipeline->code);
     }
 }
 
@@ -166,7 +166,7 @@ static void describe_processes(struct pipeline *pipeline, const struct existing_
 void pipeline_describe_existing(struct pipeline *pipeline, int command_pid)
 {
     const struct record_options *options = pipeline->options;
-    struct existing_sink sink = {apply_side, pipeline,
+    struct existing_sink sink = {apply_sideband, pipeline,
                                  pipeline->sources->tracking_list.items[0].attr.mmap_data};
     if (attrs_sample_kernel(&options->events) && !existing_describe_kernel(&sink))
         warnings_add(options->warnings,
@@ -180,41 +180,41 @@ void pipeline_describe_existing(struct pipeline *pipeline, int command_pid)
     perf_writer_end_init(pipeline->writer);
 }
 
-static void warn_of_lost_sides(struct pipeline *pipeline)
+static void warn_of_lost_sidebands(struct pipeline *pipeline)
 {
     warnings_add(pipeline->options->warnings,
                  "some records of mappings and processes were lost, so names and stacks after "
                  "that may be missing or wrong; the recorder needs more CPU time");
 }
 
-static int compare_sides(const void *a, const void *b)
+static int compare_sidebands(const void *a, const void *b)
 {
-    const struct perf_side *x = a, *y = b;
+    const struct perf_sideband *x = a, *y = b;
     return x->time != y->time ? COMPARE(x->time, y->time) : COMPARE(x->record, y->record);
 }
 
-static void apply_sides(struct pipeline *pipeline, const struct out *fresh)
+static void apply_sidebands(struct pipeline *pipeline, const struct out *fresh)
 {
-    CLEANUP(out_deinit) struct out records = pipeline->early_sides;
-    pipeline->early_sides = (struct out){0};
+    CLEANUP(out_deinit) struct out records = pipeline->early_sidebands;
+    pipeline->early_sidebands = (struct out){0};
     out_bytes(&records, fresh->data, fresh->size);
 
-    pipeline->sides.count = 0;
+    pipeline->sidebands.count = 0;
     for (size_t at = 0; at < records.size;) {
         const uint8_t *record = (const uint8_t *)records.data + at;
         at += record_size(record);
-        struct perf_side side;
-        if (!perf_side_decode(&pipeline->sources->as_opened, record, &side) ||
-            side.kind == PERF_SIDE_LOST)
-            warn_of_lost_sides(pipeline);
-        else if (side.time > pipeline->watermark)
-            out_bytes(&pipeline->early_sides, record, record_size(record));
+        struct perf_sideband sideband;
+        if (!perf_sideband_decode(&pipeline->sources->as_opened, record, &sideband) ||
+            sideband.kind == PERF_SIDEBAND_LOST)
+            warn_of_lost_sidebands(pipeline);
+        else if (sideband.time > pipeline->watermark)
+            out_bytes(&pipeline->early_sidebands, record, record_size(record));
         else
-            vec_push(&pipeline->sides, side);
+            vec_push(&pipeline->sidebands, sideband);
     }
-    vec_sort(&pipeline->sides, compare_sides);
-    vec_for_each (side, &pipeline->sides)
-        apply_side(pipeline, side);
+    vec_sort(&pipeline->sidebands, compare_sidebands);
+    vec_for_each (sideband, &pipeline->sidebands)
+        apply_sideband(pipeline, sideband);
 }
 
 static void write_lost(struct pipeline *pipeline, uint64_t count)
@@ -222,23 +222,23 @@ static void write_lost(struct pipeline *pipeline, uint64_t count)
     if (!count)
         return;
     pipeline->summary.lost += count;
-    perf_writer_add_side(pipeline->writer, &(struct perf_side){.kind = PERF_SIDE_LOST,
-                                                               .time = pipeline->watermark,
-                                                               .pid = PERF_NO_TASK,
-                                                               .tid = PERF_NO_TASK,
-                                                               .lost.count = count});
+    perf_writer_add_sideband(pipeline->writer, &(struct perf_sideband){.kind = PERF_SIDEBAND_LOST,
+                                                                       .time = pipeline->watermark,
+                                                                       .pid = PERF_NO_TASK,
+                                                                       .tid = PERF_NO_TASK,
+                                                                       .lost.count = count});
 }
 
 /* What shares the rings with the samples: losses, throttling and context switches. */
 static void pass_on(struct pipeline *pipeline, const uint8_t *record)
 {
     uint32_t type = ((const struct perf_event_header *)record)->type;
-    struct perf_side side;
-    if (perf_side_decode(&pipeline->sources->as_opened, record, &side) &&
-        side.kind == PERF_SIDE_LOST) {
-        pipeline->summary.lost += side.lost.count;
+    struct perf_sideband sideband;
+    if (perf_sideband_decode(&pipeline->sources->as_opened, record, &sideband) &&
+        sideband.kind == PERF_SIDEBAND_LOST) {
+        pipeline->summary.lost += sideband.lost.count;
         if (type == PERF_RECORD_LOST)
-            pipeline->lost_in_rings += side.lost.count;
+            pipeline->lost_in_rings += sideband.lost.count;
     }
     if (type == PERF_RECORD_THROTTLE)
         warnings_add(pipeline->options->warnings,
@@ -268,16 +268,16 @@ static void collect_samples(struct pipeline *pipeline, const struct out *records
 static void poll_jit(struct pipeline *pipeline)
 {
     if (jit_capture_poll(pipeline->jit))
-        sample_stage_forget(pipeline->stage);
+        sample_stage_invalidate(pipeline->stage);
 }
 
 void pipeline_add_round(struct pipeline *pipeline, const struct round *round)
 {
     pipeline->watermark = round->watermark;
     pipeline->awaits_round = false;
-    apply_sides(pipeline, &round->sides);
-    if (round->dropped_sides)
-        warn_of_lost_sides(pipeline);
+    apply_sidebands(pipeline, &round->sidebands);
+    if (round->dropped_sidebands)
+        warn_of_lost_sidebands(pipeline);
     write_lost(pipeline, round->dropped_samples);
 
     collect_samples(pipeline, &round->samples);
@@ -285,9 +285,9 @@ void pipeline_add_round(struct pipeline *pipeline, const struct round *round)
         poll_jit(pipeline);
         sample_stage_add(pipeline->stage, pipeline->samples.items, pipeline->samples.count);
     }
-    vec_for_each (side, &pipeline->sides)
-        if (side->kind == PERF_SIDE_EXIT)
-            duplicates_forget_thread(&pipeline->duplicates, side->tid);
+    vec_for_each (sideband, &pipeline->sidebands)
+        if (sideband->kind == PERF_SIDEBAND_EXIT)
+            duplicates_remove_thread(&pipeline->duplicates, sideband->tid);
 }
 
 static void embed_warnings(struct pipeline *pipeline)
@@ -312,20 +312,20 @@ static void complete_output(struct pipeline *pipeline, bool last)
     embed_warnings(pipeline);
 }
 
-static void forget_ended_processes(struct pipeline *pipeline)
+static void free_ended_processes(struct pipeline *pipeline)
 {
     uint64_t settled = MIN(pipeline->watermark, sample_stage_oldest_held(pipeline->stage));
-    if (!timeline_forget(pipeline->timeline, settled))
+    if (!timeline_free_ended(pipeline->timeline, settled))
         return;
-    sample_stage_forget(pipeline->stage);
-    sampled_code_forget_user(pipeline->code);
+    sample_stage_invalidate(pipeline->stage);
+    sampled_code_invalidate_user(pipeline->code);
     runtime_switches_tidy(pipeline->switches, pipeline->timeline);
 }
 
 bool pipeline_flush(struct pipeline *pipeline, struct error *error)
 {
     complete_output(pipeline, false);
-    forget_ended_processes(pipeline);
+    free_ended_processes(pipeline);
     /* A marker promises that nothing after it is older than what came before the previous one. The
      * rings are read one after another, so such a sample may be in the round after that marker. */
     if (!pipeline->awaits_round &&
@@ -341,8 +341,8 @@ bool pipeline_flush(struct pipeline *pipeline, struct error *error)
 static void settle_losses(struct pipeline *pipeline)
 {
     enum { NOTABLE_PART = 10, NOTABLE_COUNT = 100 };
-    if (sources_lost_sides(pipeline->sources))
-        warn_of_lost_sides(pipeline);
+    if (sources_lost_sidebands(pipeline->sources))
+        warn_of_lost_sidebands(pipeline);
     uint64_t lost = sources_count_lost(pipeline->sources);
     uint64_t unreported = lost - MIN(lost, pipeline->lost_in_rings);
     if (rings_were_crowded(&pipeline->sources->rings))

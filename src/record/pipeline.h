@@ -1,6 +1,6 @@
 /*
- * From the drained rounds to the file. In each round the side records up to the watermark go into
- * the timeline, and then the samples are unwound against it, so the two never happen at once.
+ * From the drained rounds to the file. In each round the sideband records up to the watermark go
+ * into the timeline, and then the samples are unwound against it, so the two never happen at once.
  */
 #pragma once
 

@@ -222,9 +222,10 @@ static bool read_record(struct replay *replay, const uint8_t *record, bool *ends
 static bool read_batch(struct replay *replay, const struct perf_batch *batch,
                        recording_visitor *visit, void *context, struct error *error)
 {
-    vec_for_each (side, &batch->sides) {
+    vec_for_each (sideband, &batch->sidebands) {
         bool ends_round = false;
-        if (side->kind == PERF_SIDE_OTHER && !read_record(replay, side->record, &ends_round, error))
+        if (sideband->kind == PERF_SIDEBAND_OTHER &&
+            !read_record(replay, sideband->record, &ends_round, error))
             return false;
         if (!ends_round)
             continue;

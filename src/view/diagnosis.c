@@ -5,9 +5,9 @@ enum { STATE_COLUMNS = 6, TOPIC_COLUMNS = 19 };
 static const char *const STATES[] = {
     [FINDING_OK] = "ok", [FINDING_GAP] = "gap", [FINDING_NOTE] = "note"};
 
-void checkup_write_text(struct out *out, const struct checkup *checkup)
+void diagnosis_write_text(struct out *out, const struct diagnosis *diagnosis)
 {
-    vec_for_each (finding, checkup) {
+    vec_for_each (finding, diagnosis) {
         out_printf(out, "%-*s%-*s", STATE_COLUMNS, STATES[finding->state], TOPIC_COLUMNS,
                    finding->topic);
         out_text(out, finding->text);
@@ -17,12 +17,12 @@ void checkup_write_text(struct out *out, const struct checkup *checkup)
     }
 }
 
-void checkup_write_json(struct out *out, const struct checkup *checkup)
+void diagnosis_write_json(struct out *out, const struct diagnosis *diagnosis)
 {
     out_str(out, "{\"schema\": 1, \"findings\": [");
-    vec_for_each (finding, checkup) {
+    vec_for_each (finding, diagnosis) {
         out_printf(out, "%s\n  {\"topic\": \"%s\", \"state\": \"%s\", \"text\": ",
-                   finding == checkup->items ? "" : ",", finding->topic, STATES[finding->state]);
+                   finding == diagnosis->items ? "" : ",", finding->topic, STATES[finding->state]);
         out_json(out, finding->text);
         if (finding->cure) {
             out_str(out, ", \"cure\": ");

@@ -4,5 +4,5 @@
 #include "base/out.h"
 #include "doctor/diagnosis.h"
 
-void checkup_write_text(struct out *out, const struct checkup *checkup);
-void checkup_write_json(struct out *out, const struct checkup *checkup);
+void diagnosis_write_text(struct out *out, const struct diagnosis *diagnosis);
+void diagnosis_write_json(struct out *out, const struct diagnosis *diagnosis);

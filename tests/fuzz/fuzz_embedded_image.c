@@ -6,8 +6,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void query(struct image_store *store, const char *path, uint64_t time)
 {
     static const uint64_t offsets[] = {0, 0x10, 0x20, 0x800, 0x1000, UINT64_MAX};
-    struct perf_side mapping = {
-        .kind = PERF_SIDE_MMAP,
+    struct perf_sideband mapping = {
+        .kind = PERF_SIDEBAND_MMAP,
         .cpumode = PERF_RECORD_MISC_USER,
         .time = time,
         .mmap = {.start = UINT64_C(1) << 40, .size = 0x2000, .path = path, .executable = true},

@@ -15,11 +15,11 @@ static void touch(void *sum, struct bytes bytes)
 static void touch_batch(const struct perf_reader *reader, const struct perf_batch *batch,
                         uint64_t *sum)
 {
-    vec_for_each (side, &batch->sides) {
-        if (side->kind == PERF_SIDE_EMBEDDED)
-            touch(sum, side->embedded.payload);
-        else if (side->kind == PERF_SIDE_MMAP)
-            *sum += strlen(side->mmap.path);
+    vec_for_each (sideband, &batch->sidebands) {
+        if (sideband->kind == PERF_SIDEBAND_EMBEDDED)
+            touch(sum, sideband->embedded.payload);
+        else if (sideband->kind == PERF_SIDEBAND_MMAP)
+            *sum += strlen(sideband->mmap.path);
     }
     struct perf_sample_reader *samples = perf_sample_reader_create(reader);
     for (size_t chunk = 0; chunk < batch->chunk_count; chunk++) {

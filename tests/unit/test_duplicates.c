@@ -23,7 +23,7 @@ static void one_source_for_each_thread_event_and_cpu(void **state)
     assert_false(duplicates_should_drop(&duplicates, 2, 30));
     assert_false(duplicates_should_drop(&duplicates, 1, 10));
 
-    duplicates_forget_thread(&duplicates, 2);
+    duplicates_remove_thread(&duplicates, 2);
     assert_false(duplicates_should_drop(&duplicates, 2, 10));
 }
 

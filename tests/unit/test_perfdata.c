@@ -72,8 +72,8 @@ static void start(struct fixture *test, struct perf_writer_options options)
     perf_events_add_id(&test->events, perf_events_add(&test->events, &attr, "second"), 20);
     test->writer = perf_writer_create(&options, &test->events, &(struct error){0});
     assert_non_null(test->writer);
-    perf_writer_add_side(test->writer,
-                         &(struct perf_side){.kind = PERF_SIDE_COMM, .comm.name = "app"});
+    perf_writer_add_sideband(
+        test->writer, &(struct perf_sideband){.kind = PERF_SIDEBAND_COMM, .comm.name = "app"});
     perf_writer_end_init(test->writer);
     perf_events_add_id(&test->events, 1, LATE_ID);
 }
@@ -141,11 +141,12 @@ static bool read_back(int fd, struct contents *contents)
         perf_reader_close(reader);
         return false;
     }
-    vec_for_each (side, &batch->sides) {
-        struct bytes payload = side->embedded.payload;
-        if (side->kind == PERF_SIDE_EMBEDDED)
+    vec_for_each (sideband, &batch->sidebands) {
+        struct bytes payload = sideband->embedded.payload;
+        if (sideband->kind == PERF_SIDEBAND_EMBEDDED)
             vec_push(&contents->payloads, hash_bytes(payload.data, payload.size));
-        contents->comms += side->kind == PERF_SIDE_COMM && str_equal(side->comm.name, "app");
+        contents->comms +=
+            sideband->kind == PERF_SIDEBAND_COMM && str_equal(sideband->comm.name, "app");
     }
     struct perf_sample_reader *samples = perf_sample_reader_create(reader);
     for (size_t chunk = 0; chunk < batch->chunk_count; chunk++) {

@@ -197,9 +197,9 @@ static void the_spread_is_the_standard_error(void **state)
     assert_true(fabs(series_spread(&series) - 10 / sqrt(3)) < 1e-9);
 }
 
-static const char *cure_for(const struct checkup *checkup, const char *topic)
+static const char *cure_for(const struct diagnosis *diagnosis, const char *topic)
 {
-    vec_for_each (finding, checkup)
+    vec_for_each (finding, diagnosis)
         if (str_equal(finding->topic, topic))
             return finding->cure;
     return "no such topic";
@@ -211,12 +211,12 @@ static void the_doctor_finds_gaps(void **state)
     fake_file(fake, "/proc/sys/kernel/nmi_watchdog", "1\n");
     fake_file(fake, "/proc/sys/kernel/perf_event_max_sample_rate", "250\n");
     fake_file(fake, "/proc/kallsyms", "0000000000000000 A percpu\n0000000000000000 T _text\n");
-    CLEANUP(checkup_deinit) struct checkup checkup = {.machine = &fake->machine};
-    checkup_run(&checkup);
-    assert_null(cure_for(&checkup, "hardware counters"));
-    assert_contains(cure_for(&checkup, "NMI watchdog"), "nmi_watchdog=0");
-    assert_contains(cure_for(&checkup, "sample rate"), "perf_event_max_sample_rate=999");
-    assert_contains(cure_for(&checkup, "kernel symbols"), "kptr_restrict=0");
+    CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = {.machine = &fake->machine};
+    diagnosis_run(&diagnosis);
+    assert_null(cure_for(&diagnosis, "hardware counters"));
+    assert_contains(cure_for(&diagnosis, "NMI watchdog"), "nmi_watchdog=0");
+    assert_contains(cure_for(&diagnosis, "sample rate"), "perf_event_max_sample_rate=999");
+    assert_contains(cure_for(&diagnosis, "kernel symbols"), "kptr_restrict=0");
 }
 
 int main(void)

@@ -16,7 +16,7 @@ struct model_process {
 
 static struct model_process model[STEPS][PIDS + 1];
 
-static struct perf_side random_mapping(uint64_t *seed, struct model_process *process)
+static struct perf_sideband random_mapping(uint64_t *seed, struct model_process *process)
 {
     uint64_t first = random_below(seed, PAGES);
     uint64_t count = 1 + random_below(seed, PAGES - first);
@@ -30,23 +30,25 @@ static struct perf_side random_mapping(uint64_t *seed, struct model_process *pro
         process->offsets[first + i] =
             (str_equal(mmap.path, "//anon") ? mmap.start : mmap.file_offset) + i * PAGE;
     }
-    return (struct perf_side){.kind = PERF_SIDE_MMAP, .mmap = mmap};
+    return (struct perf_sideband){.kind = PERF_SIDEBAND_MMAP, .mmap = mmap};
 }
 
-static struct perf_side random_change(uint64_t *seed, struct model_process *processes, uint32_t pid)
+static struct perf_sideband random_change(uint64_t *seed, struct model_process *processes,
+                                          uint32_t pid)
 {
     uint64_t choice = random_below(seed, 8);
     uint32_t parent = 1 + (pid + (uint32_t)random_below(seed, PIDS - 1)) % PIDS;
     if (choice == 0) { /* a fork, which reuses the pid */
         processes[pid] = processes[parent];
-        return (struct perf_side){.kind = PERF_SIDE_FORK, .task = {parent, parent}};
+        return (struct perf_sideband){.kind = PERF_SIDEBAND_FORK, .task = {parent, parent}};
     }
     if (choice > 2)
         return random_mapping(seed, &processes[pid]);
     if (choice == 1)
         processes[pid] = (struct model_process){0};
     processes[pid].comm = COMMS[random_below(seed, ARRAY_SIZE(COMMS))];
-    return (struct perf_side){.kind = PERF_SIDE_COMM, .comm = {processes[pid].comm, choice == 1}};
+    return (struct perf_sideband){.kind = PERF_SIDEBAND_COMM,
+                                  .comm = {processes[pid].comm, choice == 1}};
 }
 
 /* The answer must also hold over all of the span that comes with it. */
@@ -81,11 +83,11 @@ static void timeline_agrees_with_the_model(void **state)
         for (uint64_t time = 1; time < STEPS; time++) {
             memcpy(model[time], model[time - 1], sizeof model[time]);
             uint32_t pid = 1 + (uint32_t)random_below(&seed, PIDS);
-            struct perf_side side = random_change(&seed, model[time], pid);
-            side.pid = side.tid = pid;
-            side.time = time;
-            side.cpumode = PERF_RECORD_MISC_USER;
-            timeline_apply(timeline, &side);
+            struct perf_sideband sideband = random_change(&seed, model[time], pid);
+            sideband.pid = sideband.tid = pid;
+            sideband.time = time;
+            sideband.cpumode = PERF_RECORD_MISC_USER;
+            timeline_apply(timeline, &sideband);
             for (int i = 0; i < 10; i++)
                 check(timeline, &seed, time);
         }
@@ -94,12 +96,12 @@ static void timeline_agrees_with_the_model(void **state)
     }
 }
 
-static void apply_task(struct timeline *timeline, enum perf_side_kind kind, uint32_t pid,
+static void apply_task(struct timeline *timeline, enum perf_sideband_kind kind, uint32_t pid,
                        uint32_t parent, uint64_t time)
 {
     timeline_apply(
         timeline,
-        &(struct perf_side){
+        &(struct perf_sideband){
             .kind = kind, .pid = pid, .tid = pid, .time = time, .task = {parent, parent}});
 }
 
@@ -107,14 +109,14 @@ static void only_what_nothing_needs_is_forgotten(void **state)
 {
     enum { PARENT = 2, CHILD = 3, FIRST_BRIEF = 10, SECONDS = 1000 };
     struct timeline *timeline = timeline_create(NULL);
-    apply_task(timeline, PERF_SIDE_FORK, PARENT, 1, 1);
-    apply_task(timeline, PERF_SIDE_FORK, CHILD, PARENT, 2);
-    apply_task(timeline, PERF_SIDE_EXIT, PARENT, 1, 3);
+    apply_task(timeline, PERF_SIDEBAND_FORK, PARENT, 1, 1);
+    apply_task(timeline, PERF_SIDEBAND_FORK, CHILD, PARENT, 2);
+    apply_task(timeline, PERF_SIDEBAND_EXIT, PARENT, 1, 3);
     for (uint32_t second = 1; second <= SECONDS; second++) {
         uint64_t now = second * NS_PER_SECOND;
-        apply_task(timeline, PERF_SIDE_FORK, FIRST_BRIEF + second, CHILD, now);
-        apply_task(timeline, PERF_SIDE_EXIT, FIRST_BRIEF + second, CHILD, now + 1);
-        timeline_forget(timeline, now + 2);
+        apply_task(timeline, PERF_SIDEBAND_FORK, FIRST_BRIEF + second, CHILD, now);
+        apply_task(timeline, PERF_SIDEBAND_EXIT, FIRST_BRIEF + second, CHILD, now + 1);
+        timeline_free_ended(timeline, now + 2);
         assert_non_null(timeline_find_space(timeline, FIRST_BRIEF + second, now, NULL));
     }
     assert_in_range(timeline_space_count(timeline), 3, 10);

@@ -23,11 +23,11 @@ int command_doctor(int argc, char **argv)
     if (!options_parse(&HELP, specs, argc, argv, NULL, &status))
         return status;
 
-    CLEANUP(checkup_deinit) struct checkup checkup = {0};
-    checkup_run(&checkup);
+    CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = {0};
+    diagnosis_run(&diagnosis);
     CLEANUP(out_deinit) struct out out;
     out_init_fd(&out, STDOUT_FILENO, "standard output");
-    (json ? checkup_write_json : checkup_write_text)(&out, &checkup);
+    (json ? diagnosis_write_json : diagnosis_write_text)(&out, &diagnosis);
     struct error error;
     return out_finish(&out, &error) ? STATUS_OK : command_failed(&error);
 }

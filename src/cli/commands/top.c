@@ -64,7 +64,7 @@ static bool settle_options(struct top *top, struct error *error)
     if (sort_keys_has(&table->keys, SORT_CPU))
         record->extra_fields |= PERF_SAMPLE_CPU;
     top->profile.jobs = 1; /* The machine is busy with what is being watched. */
-    top->profile.stacks = top->profile.forgets = true;
+    top->profile.stacks = top->profile.frees_ended = true;
     sort_keys_require(&table->keys, &top->profile);
     return record_options_check(record, error) &&
            filters_expand_lists(&top->profile, &top->filter_texts, error);
@@ -146,8 +146,8 @@ static void refresh(struct top *top)
     read_piece(top);
     uint64_t now = monotonic_ns();
     uint64_t start = now - MIN(now, seconds_to_ns(top->span));
-    profile_window_forget(&top->window,
-                          top->live.zero ? top->refreshed_at : MIN(start, top->refreshed_at));
+    profile_window_drop_before(&top->window,
+                               top->live.zero ? top->refreshed_at : MIN(start, top->refreshed_at));
     top->refreshed_at = now;
     if (!top->window.pieces.count || top->live.paused)
         return;

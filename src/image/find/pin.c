@@ -79,18 +79,19 @@ static int open_if_mapped(int root, const char *path, const struct perf_mmap *ma
 }
 
 /* Sets `*root` to that under which the file's debug information belongs. */
-static int open_mapped(struct pinner *pinner, const struct perf_side *side, const char *path,
-                       int *root)
+static int open_mapped(struct pinner *pinner, const struct perf_sideband *sideband,
+                       const char *path, int *root)
 {
-    const struct perf_mmap *mapping = &side->mmap;
-    *root = remember_root(pinner, side->pid);
+    const struct perf_mmap *mapping = &sideband->mmap;
+    *root = remember_root(pinner, sideband->pid);
     int fd = open_if_mapped(*root, path, mapping);
     if (fd >= 0)
         return fd;
     /* These reach a deleted file; the first needs privileges. */
-    AUTO_FREE char *range = xasprintf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, side->pid,
-                                      mapping->start, mapping->start + mapping->size);
-    AUTO_FREE char *program = xasprintf("/proc/%" PRIu32 "/exe", side->pid);
+    AUTO_FREE char *range =
+        xasprintf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, sideband->pid, mapping->start,
+                  mapping->start + mapping->size);
+    AUTO_FREE char *program = xasprintf("/proc/%" PRIu32 "/exe", sideband->pid);
     if ((fd = open_if_mapped(AT_FDCWD, range, mapping)) >= 0 ||
         (fd = open_if_mapped(AT_FDCWD, program, mapping)) >= 0)
         return fd;
@@ -102,12 +103,12 @@ static int open_mapped(struct pinner *pinner, const struct perf_side *side, cons
 }
 
 /* Records reach us a little late, and the file may have been overwritten in the meantime. */
-static bool written_after_mapping(const struct stat *status, const struct perf_side *side)
+static bool written_after_mapping(const struct stat *status, const struct perf_sideband *sideband)
 {
     /* A greater age means that the event has another clock. */
     uint64_t max_age = 30 * NS_PER_SECOND;
-    uint64_t age = monotonic_ns() - side->time;
-    return !side->mmap.build_id.size && !side->synthesized && age < max_age &&
+    uint64_t age = monotonic_ns() - sideband->time;
+    return !sideband->mmap.build_id.size && !sideband->synthesized && age < max_age &&
            file_written_at(status) > clock_ns(CLOCK_REALTIME) - age;
 }
 
@@ -145,21 +146,21 @@ static void take_hold(struct pinner *pinner, struct pinned_file *file, int fd, c
     }
 }
 
-struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_side *side,
+struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_sideband *sideband,
                                        const char *path, const struct pinned_file *known)
 {
     if (known && !pinned_file_overwritten(known) &&
-        (side->mmap.build_id.size || is_packaged(path))) {
+        (sideband->mmap.build_id.size || is_packaged(path))) {
         /* Its children may be too brief to be asked. */
         if (str_starts_with(path_base_name(path), "ld-"))
-            remember_root(pinner, side->pid);
+            remember_root(pinner, sideband->pid);
         return NULL;
     }
     int root;
-    AUTO_CLOSE int fd = open_mapped(pinner, side, path, &root);
+    AUTO_CLOSE int fd = open_mapped(pinner, sideband, path, &root);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0 || (known && same_contents(&known->status, &status)) ||
-        written_after_mapping(&status, side))
+        written_after_mapping(&status, sideband))
         return NULL;
     struct pinned_file *file = xcalloc(1, sizeof *file);
     *file =

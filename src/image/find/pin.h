@@ -36,7 +36,7 @@ struct pinned_file {
  * The file behind a mapping, which lies at `path`. NULL if it cannot be reached or is still the
  * `known` one, which may be NULL.
  */
-struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_side *side,
+struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_sideband *sideband,
                                        const char *path, const struct pinned_file *known);
 void pinned_file_destroy(struct pinned_file *file);
 

@@ -185,7 +185,7 @@ void perf_reader_close(struct perf_reader *reader)
         block_deinit(block);
     vec_deinit(&reader->blocks);
     vec_deinit(&reader->inputs);
-    vec_deinit(&reader->batch.sides);
+    vec_deinit(&reader->batch.sidebands);
     vec_deinit(&reader->chunks);
     vec_deinit(&reader->rises);
     map_deinit(&reader->counter_values);

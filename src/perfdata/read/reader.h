@@ -1,8 +1,8 @@
 /*
  * Reads a recording of any form (file, pipe, directory, compressed, damaged) as batches. A batch
  * has the records that are not samples, in time order, and chunks of samples, which any threads
- * may decode in any order. Every side record that is not later than a batch's samples has been
- * delivered with that batch or before it. The sides of kind OTHER are those of `stat record`
+ * may decode in any order. Every sideband record that is not later than a batch's samples has been
+ * delivered with that batch or before it. The sidebands of kind OTHER are those of `stat record`
  * (types 73 to 78); perf_reader_each_record gives the rest.
  */
 #pragma once
@@ -42,7 +42,7 @@ struct perf_info {
     uint64_t wall_clock_ns, wall_clock_at; /* the wall clock at that sample time, or both 0 */
     bool recovered;                        /* It is damaged, and a warning says how. */
     uint64_t lost_samples;                 /* so far, each counted once */
-    /* No event has times. The `time` of samples and sides is then their place in the file. */
+    /* No event has times. The `time` of samples and sidebands is then their place in the file. */
     bool untimed;
     bool is_pipe, is_directory;
     bool is_stat;                    /* It has counts from `stat record`. */
@@ -56,8 +56,9 @@ struct perf_info {
 };
 
 struct perf_batch {
-    VEC(struct perf_side) sides; /* Those without a time come first; ties keep file order. */
-    size_t chunk_count;          /* The cuts do not depend on the number of jobs. */
+    VEC(struct perf_sideband)
+        sidebands;      /* Those without a time come first; ties keep file order. */
+    size_t chunk_count; /* The cuts do not depend on the number of jobs. */
     bool last;
 };
 

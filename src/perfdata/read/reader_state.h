@@ -75,7 +75,7 @@ void describe_feature(struct perf_reader *reader, uint32_t feature, struct bytes
 /* Takes in a record of type 64 or above, if it is about the recording as a whole. */
 bool describe_record(struct perf_reader *reader, struct bytes record, struct error *error);
 
-/* scan.c: the first pass. It adds sides and chunks to the batch. */
+/* scan.c: the first pass. It adds sidebands and chunks to the batch. */
 void scan_begin(struct perf_reader *reader);
 bool scan_input(struct perf_reader *reader, const struct input *input, struct error *error);
 /* For whole records from a front stage. */

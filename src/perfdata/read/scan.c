@@ -14,7 +14,7 @@ enum {
 
 void scan_begin(struct perf_reader *reader)
 {
-    reader->batch.sides.count = reader->chunks.count = reader->rises.count = 0;
+    reader->batch.sidebands.count = reader->chunks.count = reader->rises.count = 0;
     arena_deinit(&reader->joined);
     map_deinit(&reader->deferred_chains);
     map_deinit(&reader->first_rise);
@@ -26,12 +26,12 @@ static void add_embedded(struct perf_reader *reader, const uint8_t *record, uint
     if (kind == 0 || kind >= EMBEDDED_KIND_LIMIT) {
         reader->info.unknown_embedded++;
     } else if (kind != EMBEDDED_IDS) {
-        struct perf_side side = {.kind = PERF_SIDE_EMBEDDED, .record = record};
-        side.pid = side.tid = PERF_NO_TASK;
-        side.cpu = PERF_NO_CPU;
-        side.embedded.kind = kind;
-        side.embedded.payload = payload;
-        vec_push(&reader->batch.sides, side);
+        struct perf_sideband sideband = {.kind = PERF_SIDEBAND_EMBEDDED, .record = record};
+        sideband.pid = sideband.tid = PERF_NO_TASK;
+        sideband.cpu = PERF_NO_CPU;
+        sideband.embedded.kind = kind;
+        sideband.embedded.payload = payload;
+        vec_push(&reader->batch.sidebands, sideband);
     }
 }
 
@@ -71,26 +71,27 @@ static void scan_embedded(struct perf_reader *reader, struct bytes record)
 
 void scan_note_deferred(struct perf_reader *reader, struct bytes record)
 {
-    struct perf_side side;
+    struct perf_sideband sideband;
     struct cursor body = cursor_make(record.data, record.size, reader->info.events.swap);
     cursor_take(&body, PERF_RECORD_HEADER_SIZE);
     uint64_t cookie = cursor_u64(&body);
     cursor_take_array(&body, cursor_u64(&body), 8);
-    if (body.failed || !perf_side_decode(&reader->info.events, record.data, &side))
+    if (body.failed || !perf_sideband_decode(&reader->info.events, record.data, &sideband))
         reader_damaged(reader, "damaged CALLCHAIN_DEFERRED records were skipped");
     else
-        map_set_pointer(&reader->deferred_chains, deferred_key(cookie, side.tid), record.data);
+        map_set_pointer(&reader->deferred_chains, deferred_key(cookie, sideband.tid), record.data);
 }
 
 /* When it ends, perf repeats the rings' losses in LOST_SAMPLES records that have no time. */
-static void count_lost(struct perf_reader *reader, uint32_t type, const struct perf_side *side)
+static void count_lost(struct perf_reader *reader, uint32_t type,
+                       const struct perf_sideband *sideband)
 {
     if (type == PERF_RECORD_LOST)
-        reader->lost_in_rings += side->lost.count;
-    else if (side->time)
-        reader->lost_in_hardware += side->lost.count;
+        reader->lost_in_rings += sideband->lost.count;
+    else if (sideband->time)
+        reader->lost_in_hardware += sideband->lost.count;
     else
-        reader->lost_by_recorder_count += side->lost.count;
+        reader->lost_by_recorder_count += sideband->lost.count;
     reader->info.lost_samples =
         reader->lost_in_hardware + MAX(reader->lost_in_rings, reader->lost_by_recorder_count);
 }
@@ -103,33 +104,33 @@ static uint64_t last_sample_time(const struct perf_reader *reader)
 
 /* Where records have no time, the order of the file is all that is known. */
 static void time_by_order(const struct perf_reader *reader, uint64_t position,
-                          struct perf_side *side)
+                          struct perf_sideband *sideband)
 {
     const struct perf_info *info = &reader->info;
-    if (!info->events.count || info->events.items[side->event].layout.trailer_time)
+    if (!info->events.count || info->events.items[sideband->event].layout.trailer_time)
         return;
     bool at_start =
         !info->record_counts[PERF_RECORD_SAMPLE] && !info->record_counts[PERF_TYPE_FINISHED_INIT];
-    side->synthesized |= at_start;
+    sideband->synthesized |= at_start;
     if (!at_start)
-        side->time = info->untimed ? position : last_sample_time(reader) + 1;
+        sideband->time = info->untimed ? position : last_sample_time(reader) + 1;
 }
 
-static void scan_side(struct perf_reader *reader, uint32_t type, const uint8_t *record,
-                      uint64_t position)
+static void scan_sideband(struct perf_reader *reader, uint32_t type, const uint8_t *record,
+                          uint64_t position)
 {
-    struct perf_side side;
-    if (!perf_side_decode(&reader->info.events, record, &side)) {
+    struct perf_sideband sideband;
+    if (!perf_sideband_decode(&reader->info.events, record, &sideband)) {
         reader_damaged(reader, "damaged %s records were skipped", perf_record_type_name(type));
         return;
     }
-    if (side.kind == PERF_SIDE_LOST)
-        count_lost(reader, type, &side);
-    if (side.kind != PERF_SIDE_OTHER)
-        time_by_order(reader, position, &side);
+    if (sideband.kind == PERF_SIDEBAND_LOST)
+        count_lost(reader, type, &sideband);
+    if (sideband.kind != PERF_SIDEBAND_OTHER)
+        time_by_order(reader, position, &sideband);
     else if (type < PERF_TYPE_THREAD_MAP || type > PERF_TYPE_EVENT_UPDATE)
         return;
-    vec_push(&reader->batch.sides, side);
+    vec_push(&reader->batch.sidebands, sideband);
 }
 
 static void scan_other(struct perf_reader *reader, uint32_t type, struct bytes record,
@@ -145,7 +146,7 @@ static void scan_other(struct perf_reader *reader, uint32_t type, struct bytes r
     else if (type == PERF_TYPE_CALLCHAIN_DEFERRED)
         scan_note_deferred(reader, record);
     else
-        scan_side(reader, type, record.data, position);
+        scan_sideband(reader, type, record.data, position);
 }
 
 /*
@@ -284,29 +285,29 @@ bool scan_input(struct perf_reader *reader, const struct input *input, struct er
     return true;
 }
 
-static void sort_sides(struct perf_batch *batch)
+static void sort_sidebands(struct perf_batch *batch)
 {
-    size_t count = batch->sides.count, in_order = 1;
-    const struct perf_side *sides = batch->sides.items;
-    while (in_order < count && sides[in_order - 1].time <= sides[in_order].time)
+    size_t count = batch->sidebands.count, in_order = 1;
+    const struct perf_sideband *sidebands = batch->sidebands.items;
+    while (in_order < count && sidebands[in_order - 1].time <= sidebands[in_order].time)
         in_order++;
     if (in_order >= count)
         return;
     AUTO_FREE struct keyed *keys = xcalloc(count, sizeof *keys);
     for (size_t i = 0; i < count; i++)
-        keys[i] = (struct keyed){sides[i].time, i};
+        keys[i] = (struct keyed){sidebands[i].time, i};
     sort_keyed(keys, count);
-    struct perf_side *sorted = xreallocarray(NULL, count, sizeof *sorted);
+    struct perf_sideband *sorted = xreallocarray(NULL, count, sizeof *sorted);
     for (size_t i = 0; i < count; i++)
-        sorted[i] = sides[keys[i].value];
-    free(batch->sides.items);
-    batch->sides.items = sorted;
-    batch->sides.capacity = count;
+        sorted[i] = sidebands[keys[i].value];
+    free(batch->sidebands.items);
+    batch->sidebands.items = sorted;
+    batch->sidebands.capacity = count;
 }
 
 void scan_end(struct perf_reader *reader)
 {
-    sort_sides(&reader->batch);
+    sort_sidebands(&reader->batch);
     reader->batch.chunk_count = reader->chunks.count;
     reader->last_sample_time = last_sample_time(reader);
     reader->last_sample = NULL;

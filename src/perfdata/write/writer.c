@@ -224,9 +224,9 @@ void perf_writer_add_embedded(struct perf_writer *writer, enum embedded_kind kin
     drain_if_full(writer);
 }
 
-void perf_writer_add_side(struct perf_writer *writer, const struct perf_side *side)
+void perf_writer_add_sideband(struct perf_writer *writer, const struct perf_sideband *sideband)
 {
-    perf_side_encode(&writer->events->items[0], side, intake(writer));
+    perf_sideband_encode(&writer->events->items[0], sideband, intake(writer));
     drain_if_full(writer);
 }
 

@@ -33,8 +33,8 @@ void perf_writer_destroy(struct perf_writer *writer);
 void perf_writer_add(struct perf_writer *writer, const void *records, size_t size);
 void perf_writer_add_embedded(struct perf_writer *writer, enum embedded_kind kind,
                               struct bytes payload);
-/* An MMAP, COMM, FORK, EXIT or LOST made from `side`, with the trailer of the first event. */
-void perf_writer_add_side(struct perf_writer *writer, const struct perf_side *side);
+/* An MMAP, COMM, FORK, EXIT or LOST made from `sideband`, with the trailer of the first event. */
+void perf_writer_add_sideband(struct perf_writer *writer, const struct perf_sideband *sideband);
 /* Ends the synthesized records at the start. */
 void perf_writer_end_init(struct perf_writer *writer);
 void perf_writer_end_round(struct perf_writer *writer);

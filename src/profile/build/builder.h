@@ -56,4 +56,4 @@ void builder_collect(struct builder *builder, struct recording *recording);
 void builder_order(struct builder *builder);
 void builder_name(struct builder *builder);
 void builder_stack(struct builder *builder);
-void builder_conclude(struct builder *builder);
+void builder_summarize(struct builder *builder);

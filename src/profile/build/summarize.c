@@ -99,7 +99,7 @@ static bool *find_named(const struct profile *profile)
     return is_named;
 }
 
-void builder_conclude(struct builder *builder)
+void builder_summarize(struct builder *builder)
 {
     struct profile *profile = builder->profile;
     struct profile_quality *quality = &profile->quality;

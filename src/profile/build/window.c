@@ -28,7 +28,7 @@ void profile_window_add(struct profile_window *window, struct window_piece piece
     vec_push(&window->pieces, piece);
 }
 
-void profile_window_forget(struct profile_window *window, uint64_t time)
+void profile_window_drop_before(struct profile_window *window, uint64_t time)
 {
     struct window_piece *pieces = window->pieces.items;
     while (window->pieces.count > 1 && pieces->end <= time) {

@@ -19,7 +19,7 @@ void profile_window_deinit(struct profile_window *window);
 void profile_window_add(struct profile_window *window, struct window_piece piece);
 
 /* Drops the pieces that ended by `time`, but never the last. */
-void profile_window_forget(struct profile_window *window, uint64_t time);
+void profile_window_drop_before(struct profile_window *window, uint64_t time);
 
 /* The window must not be empty. The sum has no `samples`, and may outlive the pieces. */
 struct profile *profile_window_sum(const struct profile_window *window);

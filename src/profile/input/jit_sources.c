@@ -81,12 +81,12 @@ static int compare_order(const void *a, const void *b)
 static void add_embedded(struct jit_sources *sources, const struct perf_batch *batch)
 {
     AUTO_VEC struct jit_embedded_placements placements = {0};
-    vec_for_each (side, &batch->sides) {
-        if (side->kind != PERF_SIDE_EMBEDDED)
+    vec_for_each (sideband, &batch->sidebands) {
+        if (sideband->kind != PERF_SIDEBAND_EMBEDDED)
             continue;
-        sources->is_ours |= side->embedded.kind == EMBEDDED_RECORDER;
-        if (side->embedded.kind == EMBEDDED_JIT &&
-            !jit_embedded_add(&sources->embedded, side->embedded.payload, &placements))
+        sources->is_ours |= sideband->embedded.kind == EMBEDDED_RECORDER;
+        if (sideband->embedded.kind == EMBEDDED_JIT &&
+            !jit_embedded_add(&sources->embedded, sideband->embedded.payload, &placements))
             warnings_add(sources->warnings, "%s: some embedded JIT code is damaged, and ignored",
                          sources->search.recording->path);
     }

@@ -11,7 +11,7 @@ struct jit_sources *jit_sources_create(const struct perf_info *recording, struct
                                        struct warnings *warnings);
 void jit_sources_destroy(struct jit_sources *sources);
 
-/* Call for each batch, after its side records have been applied to the timeline. */
+/* Call for each batch, after its sideband records have been applied to the timeline. */
 void jit_sources_update(struct jit_sources *sources, const struct perf_batch *batch);
 
 /* Warns that `samples` lie in the anonymous code of `space`, and which switch would name them. */

@@ -99,13 +99,13 @@ bool recording_advance(struct recording *recording, int wait_ms, struct error *e
         return false;
     if (recording_sample_count(recording) >= MANY_SAMPLES)
         heap_expect_growth();
-    vec_for_each (side, &recording->batch->sides) {
-        if (side->kind != PERF_SIDE_EMBEDDED)
-            timeline_apply(recording->timeline, side);
-        else if (!apply_embedded(recording, side->embedded.kind, side->embedded.payload))
+    vec_for_each (sideband, &recording->batch->sidebands) {
+        if (sideband->kind != PERF_SIDEBAND_EMBEDDED)
+            timeline_apply(recording->timeline, sideband);
+        else if (!apply_embedded(recording, sideband->embedded.kind, sideband->embedded.payload))
             warnings_add(recording->warnings,
                          "%s: embedded data of kind %u is damaged, and ignored",
-                         recording->info->path, side->embedded.kind);
+                         recording->info->path, sideband->embedded.kind);
     }
     jit_sources_update(recording->jit, recording->batch);
     return true;

@@ -1,4 +1,4 @@
-/* One input of a profile: its reader, and all that its side records have said so far. */
+/* One input of a profile: its reader, and all that its sideband records have said so far. */
 #pragma once
 
 #include "process/pending_stack.h"
@@ -32,7 +32,7 @@ struct recording *recording_create(struct perf_reader *reader,
                                    struct warnings *warnings);
 void recording_destroy(struct recording *recording);
 
-/* Reads the next batch and applies its side records. */
+/* Reads the next batch and applies its sideband records. */
 bool recording_advance(struct recording *recording, int wait_ms, struct error *error);
 
 /* The rest of the sample's stack, if the recorder left that to us. */

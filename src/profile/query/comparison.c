@@ -29,9 +29,9 @@ static double excess(double before, double after, double ratio, double ratio_var
            sqrt(variance * (1 + variance * ratio_variance));
 }
 
-static bool is_unlikely(double deviations, size_t rivals)
+static bool is_unlikely(double deviations, size_t claims)
 {
-    return erfc(fabs(deviations) / M_SQRT2) * (double)MAX(rivals, 1U) < FALSE_ALARM_RATE;
+    return erfc(fabs(deviations) / M_SQRT2) * (double)MAX(claims, 1U) < FALSE_ALARM_RATE;
 }
 
 static double mean_period(struct cost cost)
@@ -40,7 +40,7 @@ static double mean_period(struct cost cost)
 }
 
 static bool is_significant(const struct comparison *comparison, const struct cost costs[2],
-                           size_t rivals)
+                           size_t claims)
 {
     const struct cost *totals = comparison->totals;
     if (costs[BEFORE].samples + costs[AFTER].samples < TESTABLE_SAMPLES)
@@ -61,12 +61,12 @@ static bool is_significant(const struct comparison *comparison, const struct cos
                              1 / rest[BEFORE] + 1 / rest[AFTER] + pow(RELATIVE_DRIFT, 2));
     /* A share also moves when another function changes, so the cost itself must move with it. */
     double absolute = excess(own[BEFORE], own[AFTER], rate_ratio, pow(RELATIVE_DRIFT, 2));
-    return is_unlikely(relative, rivals) &&
+    return is_unlikely(relative, claims) &&
            (comparison->options.by_share || (relative > 0 ? absolute : -absolute) > 2);
 }
 
 struct comparison_row comparison_judge(const struct comparison *comparison,
-                                       const struct cost costs[2], size_t rivals)
+                                       const struct cost costs[2], size_t claims)
 {
     double amounts[2];
     for (int side = BEFORE; side <= AFTER; side++) {
@@ -75,7 +75,7 @@ struct comparison_row comparison_judge(const struct comparison *comparison,
             amounts[side] /= (double)MAX(comparison->totals[side].period, 1U);
     }
     struct comparison_row row = {.costs = {costs[BEFORE], costs[AFTER]},
-                                 .significant = is_significant(comparison, costs, rivals)};
+                                 .significant = is_significant(comparison, costs, claims)};
     if (amounts[AFTER] != amounts[BEFORE])
         row.change = amounts[BEFORE] > 0 ? 100 * (amounts[AFTER] / amounts[BEFORE] - 1) : INFINITY;
     return row;
@@ -143,13 +143,13 @@ static void sum_functions(struct comparison *comparison)
         }
     }
 
-    size_t rivals = 0;
+    size_t claims = 0;
     for (size_t i = 0; i < count; i++)
-        rivals += rows[i].costs[BEFORE].samples + rows[i].costs[AFTER].samples >= TESTABLE_SAMPLES;
+        claims += rows[i].costs[BEFORE].samples + rows[i].costs[AFTER].samples >= TESTABLE_SAMPLES;
     for (uint32_t function = 0; function < count; function++) {
         if (!counted_for[function])
             continue;
-        vec_push(&comparison->rows, comparison_judge(comparison, rows[function].costs, rivals));
+        vec_push(&comparison->rows, comparison_judge(comparison, rows[function].costs, claims));
         vec_last(&comparison->rows)->function = function;
     }
 }

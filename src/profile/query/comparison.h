@@ -35,9 +35,9 @@ void comparison_deinit(struct comparison *comparison);
 /* BEFORE, AFTER, or -1 if the entry is of another event. */
 int comparison_side(const struct comparison *comparison, const struct profile_entry *entry);
 
-/* Judges two costs, where `rivals` such pairs are being looked at. `function` is not set. */
+/* Judges two costs, where `claims` such pairs are being looked at. `function` is not set. */
 struct comparison_row comparison_judge(const struct comparison *comparison,
-                                       const struct cost costs[2], size_t rivals);
+                                       const struct cost costs[2], size_t claims);
 
 /* Appends the name by which the row was matched, as raw text. */
 void comparison_write_name(const struct comparison *comparison, uint32_t function,

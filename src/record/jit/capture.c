@@ -36,7 +36,7 @@ struct watched {
     struct perf_map *map;
     struct jit_notes notes;
     size_t entries_seen[JIT_LAYER_COUNT];
-    size_t functions_forgotten; /* of those that were embedded */
+    size_t functions_dropped; /* of those that were embedded */
 };
 
 struct jit_capture {
@@ -176,17 +176,18 @@ void jit_capture_attach(struct jit_capture *capture, uint32_t pid)
     open_new_dumps(capture, watch(capture, space));
 }
 
-void jit_capture_observe(struct jit_capture *capture, const struct perf_side *side)
+void jit_capture_observe(struct jit_capture *capture, const struct perf_sideband *sideband)
 {
-    bool is_fork = side->kind == PERF_SIDE_FORK && side->pid != side->task.parent_pid;
+    bool is_fork =
+        sideband->kind == PERF_SIDEBAND_FORK && sideband->pid != sideband->task.parent_pid;
     if (is_fork)
-        *map_insert(&capture->parents, side->pid, NULL) = side->task.parent_pid;
-    if (side->kind == PERF_SIDE_EXIT && side->pid == side->tid)
-        map_remove(&capture->parents, side->pid);
-    if (!is_fork && side->kind != PERF_SIDE_MMAP)
+        *map_insert(&capture->parents, sideband->pid, NULL) = sideband->task.parent_pid;
+    if (sideband->kind == PERF_SIDEBAND_EXIT && sideband->pid == sideband->tid)
+        map_remove(&capture->parents, sideband->pid);
+    if (!is_fork && sideband->kind != PERF_SIDEBAND_MMAP)
         return;
     struct address_space *space =
-        timeline_find_space(capture->timeline, side->pid, UINT64_MAX, NULL);
+        timeline_find_space(capture->timeline, sideband->pid, UINT64_MAX, NULL);
     if (!space ||
         !(space->anonymous || space->markers.count || find_watched(capture, space->parent)))
         return;
@@ -290,11 +291,11 @@ static void conclude(const struct watched *watched, struct perf_writer *writer)
 static void trim_caches(struct jit_capture *capture, struct watched *watched)
 {
     size_t embedded = watched->notes.embedded_functions.count;
-    if (embedded < watched->functions_forgotten + CACHED_FUNCTIONS)
+    if (embedded < watched->functions_dropped + CACHED_FUNCTIONS)
         return;
-    watched->functions_forgotten = embedded;
+    watched->functions_dropped = embedded;
     vec_for_each (followed, &watched->dumps)
-        jit_image_forget(jit_dump_image(followed->dump));
+        jit_image_drop_cache(jit_dump_image(followed->dump));
     capture->changed = true;
 }
 

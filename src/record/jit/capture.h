@@ -1,5 +1,5 @@
 /*
- * The recorder's side of JIT code: follows the dumps and maps of live processes, fills their JIT
+ * The recorder's part in JIT code: follows the dumps and maps of live processes, fills their JIT
  * indexes, and embeds the functions that were sampled. One thread calls these, while no unwinder
  * runs, except where noted.
  */
@@ -23,8 +23,8 @@ void jit_capture_destroy(struct jit_capture *capture);
 /* For a running process, after its existing mappings have been applied. Not under --no-jit. */
 void jit_capture_attach(struct jit_capture *capture, uint32_t pid);
 
-/* Call for each side record, after timeline_apply, and soon: it opens dumps while it can. */
-void jit_capture_observe(struct jit_capture *capture, const struct perf_side *side);
+/* Call for each sideband record, after timeline_apply, and soon: it opens dumps while it can. */
+void jit_capture_observe(struct jit_capture *capture, const struct perf_sideband *sideband);
 
 /* Reads what the runtimes have written since. True if cached unwind rules must go. */
 bool jit_capture_poll(struct jit_capture *capture);

@@ -30,7 +30,7 @@ bool jit_notes_add(struct jit_notes *notes, uint64_t address, uint64_t time)
         uint64_t *last = map_insert(&notes->last_in_page, address >> PAGE_SHIFT, NULL);
         vec_push(&notes->notes,
                  (struct jit_note){
-                     address, {time, time}, .firm = true, .previous_in_page = (uint32_t)*last});
+                     address, {time, time}, .certain = true, .previous_in_page = (uint32_t)*last});
         *number = *last = notes->notes.count;
     }
     struct jit_note *note = &notes->notes.items[*number - 1];
@@ -45,7 +45,7 @@ static void revisit_note(struct jit_notes *notes, struct jit_note *note,
 {
     if (note->address - entry->start >= entry->size)
         return;
-    if (!note->firm)
+    if (!note->certain)
         wait_for_visit(notes, note, note->sampled.from);
     else if (timed && entry->time <= note->sampled.last)
         wait_for_visit(notes, note, MAX(entry->time, note->sampled.from));
@@ -131,8 +131,8 @@ void jit_notes_embed(struct jit_notes *notes, const struct address_space *space,
     vec_for_each (index, &notes->waiting) {
         struct jit_note *note = &notes->notes.items[*index];
         struct time_span times = {note->unvisited_from, note->sampled.last};
-        bool firm = jit_index_visit(&space->jit, note->address, times, pack_entry, &packing);
-        note->firm = firm && (note->firm || times.from == note->sampled.from);
+        bool certain = jit_index_visit(&space->jit, note->address, times, pack_entry, &packing);
+        note->certain = certain && (note->certain || times.from == note->sampled.from);
         note->waiting = false;
     }
     notes->waiting.count = 0;

@@ -9,7 +9,7 @@ struct jit_note {
     struct time_span sampled;
     uint64_t unvisited_from; /* From this time on the index is yet to be asked, if `waiting`. */
     bool waiting;
-    bool firm; /* A load had been reported for all the times at which it was sampled. */
+    bool certain; /* A load had been reported for all the times at which it was sampled. */
     uint32_t previous_in_page; /* an index plus 1, or 0 */
 };
 

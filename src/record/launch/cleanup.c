@@ -8,14 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-void litter_init(struct litter *litter)
+void cleanup_init(struct cleanup *cleanup)
 {
-    *litter = (struct litter){0};
+    *cleanup = (struct cleanup){0};
     /* The clock that stamps files. */
-    clock_gettime(CLOCK_REALTIME_COARSE, &litter->since);
+    clock_gettime(CLOCK_REALTIME_COARSE, &cleanup->since);
 }
 
-static bool is_new(const struct litter *litter, int folder, const char *name, mode_t type,
+static bool is_new(const struct cleanup *cleanup, int folder, const char *name, mode_t type,
                    struct statx *status)
 {
     if (statx(folder, name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, status) != 0 ||
@@ -23,8 +23,8 @@ static bool is_new(const struct litter *litter, int folder, const char *name, mo
         return false;
     struct statx_timestamp birth =
         status->stx_mask & STATX_BTIME ? status->stx_btime : status->stx_mtime;
-    return birth.tv_sec != litter->since.tv_sec ? birth.tv_sec > litter->since.tv_sec
-                                                : birth.tv_nsec >= litter->since.tv_nsec;
+    return birth.tv_sec != cleanup->since.tv_sec ? birth.tv_sec > cleanup->since.tv_sec
+                                                 : birth.tv_nsec >= cleanup->since.tv_nsec;
 }
 
 static bool every_line_has(int folder, const char *name, const char *mark)
@@ -49,111 +49,111 @@ static bool every_line_has(int folder, const char *name, const char *mark)
     return marked;
 }
 
-static void remove_file(const struct litter *litter, const struct litter_file *file,
+static void remove_file(const struct cleanup *cleanup, const struct cleanup_file *file,
                         const char *name)
 {
     struct statx status;
-    if (!is_new(litter, file->folder, name, S_IFREG, &status) || status.stx_nlink != 1)
+    if (!is_new(cleanup, file->folder, name, S_IFREG, &status) || status.stx_nlink != 1)
         return;
-    if (file->owners[0] != LITTER_ANY_OWNER && status.stx_uid != file->owners[0] &&
+    if (file->owners[0] != CLEANUP_ANY_OWNER && status.stx_uid != file->owners[0] &&
         status.stx_uid != file->owners[1])
         return;
     if (!file->in_every_line || every_line_has(file->folder, name, file->in_every_line))
         unlinkat(file->folder, name, 0);
 }
 
-static void remove_matches(const struct litter *litter, const struct litter_file *file)
+static void remove_matches(const struct cleanup *cleanup, const struct cleanup_file *file)
 {
     if (!strchr(file->name, '*')) {
-        remove_file(litter, file, file->name);
+        remove_file(cleanup, file, file->name);
         return;
     }
     CLEANUP(names_deinit) struct names names = {0};
     directory_list(file->folder, ".", &names);
     vec_for_each (name, &names)
         if (fnmatch(file->name, *name, 0) == 0)
-            remove_file(litter, file, *name);
+            remove_file(cleanup, file, *name);
 }
 
-static void remove_empty_folder(const struct litter *litter, int parent, const char *name)
+static void remove_empty_folder(const struct cleanup *cleanup, int parent, const char *name)
 {
     struct statx status;
-    if (is_new(litter, parent, name, S_IFDIR, &status) && status.stx_mask & STATX_BTIME)
+    if (is_new(cleanup, parent, name, S_IFDIR, &status) && status.stx_mask & STATX_BTIME)
         unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-void litter_deinit(struct litter *litter)
+void cleanup_deinit(struct cleanup *cleanup)
 {
-    vec_for_each (file, &litter->files) {
-        remove_matches(litter, file);
+    vec_for_each (file, &cleanup->files) {
+        remove_matches(cleanup, file);
         free(file->name);
     }
-    vec_for_each (folder, &litter->folders) {
-        remove_empty_folder(litter, folder->folder, folder->name);
+    vec_for_each (folder, &cleanup->folders) {
+        remove_empty_folder(cleanup, folder->folder, folder->name);
         free(folder->name);
     }
-    vec_for_each (held, &litter->held)
+    vec_for_each (held, &cleanup->held)
         close(held->fd);
-    vec_deinit(&litter->files);
-    vec_deinit(&litter->folders);
-    vec_deinit(&litter->held);
+    vec_deinit(&cleanup->files);
+    vec_deinit(&cleanup->folders);
+    vec_deinit(&cleanup->held);
 }
 
-int litter_hold(struct litter *litter, int root, const char *path)
+int cleanup_hold(struct cleanup *cleanup, int root, const char *path)
 {
     AUTO_CLOSE int fd = file_resolve(root, *path ? path : "/", O_DIRECTORY);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return -1;
-    vec_for_each (held, &litter->held)
+    vec_for_each (held, &cleanup->held)
         if (held->device == status.st_dev && held->inode == status.st_ino)
             return held->fd;
-    vec_push(&litter->held, (struct litter_folder){fd, status.st_dev, status.st_ino});
+    vec_push(&cleanup->held, (struct cleanup_folder){fd, status.st_dev, status.st_ino});
     fd = -1;
-    return vec_last(&litter->held)->fd;
+    return vec_last(&cleanup->held)->fd;
 }
 
-void litter_add_file(struct litter *litter, struct litter_file file)
+void cleanup_add_file(struct cleanup *cleanup, struct cleanup_file file)
 {
     if (file.folder >= 0)
-        vec_push(&litter->files, file);
+        vec_push(&cleanup->files, file);
     else
         free(file.name);
 }
 
-void litter_add_folders(struct litter *litter, int root, const char *path, int count)
+void cleanup_add_folders(struct cleanup *cleanup, int root, const char *path, int count)
 {
     AUTO_FREE char *parent = xstrdup(path);
     for (char *slash; count-- > 0 && (slash = strrchr(parent, '/'));) {
         *slash = '\0';
-        int folder = litter_hold(litter, root, parent);
+        int folder = cleanup_hold(cleanup, root, parent);
         if (folder >= 0)
-            vec_push(&litter->folders, (struct litter_file){folder, xstrdup(slash + 1)});
+            vec_push(&cleanup->folders, (struct cleanup_file){folder, xstrdup(slash + 1)});
     }
 }
 
-void litter_remove_early(struct litter *litter, bool (*is_done)(const void *context, uint32_t pid),
-                         const void *context)
+void cleanup_remove_early(struct cleanup *cleanup,
+                          bool (*is_done)(const void *context, uint32_t pid), const void *context)
 {
     size_t kept = 0;
-    vec_for_each (file, &litter->files) {
+    vec_for_each (file, &cleanup->files) {
         if (!file->writer || !is_done(context, file->writer)) {
-            litter->files.items[kept++] = *file;
+            cleanup->files.items[kept++] = *file;
             continue;
         }
-        remove_matches(litter, file);
+        remove_matches(cleanup, file);
         free(file->name);
     }
-    litter->files.count = kept;
+    cleanup->files.count = kept;
 }
 
 static void remove_dumps_in(int folder)
 {
-    remove_matches(&(struct litter){0},
-                   &(struct litter_file){folder, "jit-*.dump", {LITTER_ANY_OWNER}});
+    remove_matches(&(struct cleanup){0},
+                   &(struct cleanup_file){folder, "jit-*.dump", {CLEANUP_ANY_OWNER}});
 }
 
-void litter_remove_dumps(int folder)
+void cleanup_remove_dumps(int folder)
 {
     remove_dumps_in(folder);
     CLEANUP(names_deinit) struct names names = {0};

@@ -70,7 +70,7 @@ static int take_over(int parent, const char *name, const char *pattern, mode_t m
 /* Leaves only the copies of agents. */
 static void clear(int folder, int dumps, const char *dumps_name)
 {
-    litter_remove_dumps(dumps);
+    cleanup_remove_dumps(dumps);
     unlinkat(folder, dumps_name, AT_REMOVEDIR);
     unlinkat(folder, SETTINGS_FILE, 0);
     unlinkat(folder, SETTINGS_FOLDER, AT_REMOVEDIR);

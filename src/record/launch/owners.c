@@ -12,7 +12,7 @@ struct process {
     uint32_t pid;
     uint32_t inner_pid; /* in its own namespace, as in the names of its files */
     uid_t owners[2];    /* its user, and that of the process that it was forked from */
-    int tmp;            /* its /tmp, held by the litter */
+    int tmp;            /* its /tmp, held by the cleanup */
     uint32_t effects;   /* a bit for each of the owners' that applies to it */
     uint32_t checked;   /* a bit for each that has been considered */
 };
@@ -43,7 +43,7 @@ static void read_identity(struct runtime_owners *owners, struct process *process
     snprintf(path, sizeof path, "/proc/%u/root", process->pid);
     AUTO_CLOSE int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (root >= 0 || process->tmp < 0)
-        process->tmp = litter_hold(owners->litter, root >= 0 ? root : AT_FDCWD, "/tmp");
+        process->tmp = cleanup_hold(owners->cleanup, root >= 0 ? root : AT_FDCWD, "/tmp");
 }
 
 static bool is_our_doing(const struct runtime_effect *effect, uint32_t pid)
@@ -78,11 +78,11 @@ static void observe_mapping(struct runtime_owners *owners, struct process *proce
 static void add_file(struct runtime_owners *owners, const struct process *process, int folder,
                      char *name, const char *in_every_line)
 {
-    struct litter_file file = {folder, name, {process->owners[0], process->owners[1]}};
+    struct cleanup_file file = {folder, name, {process->owners[0], process->owners[1]}};
     file.in_every_line = in_every_line;
     /* In another PID namespace, a later process may come by the same number without our seeing. */
     file.writer = process->inner_pid == process->pid ? process->pid : 0;
-    litter_add_file(owners->litter, file);
+    cleanup_add_file(owners->cleanup, file);
 }
 
 /* Files in /tmp are known by name, also those that the recorder had no reason to open. */
@@ -115,21 +115,21 @@ static struct process *start_process(struct runtime_owners *owners, uint32_t pid
 {
     end_process(owners, pid);
     struct process *process = xmalloc(sizeof *process);
-    *process = (struct process){pid, pid, {LITTER_ANY_OWNER, LITTER_ANY_OWNER}, .tmp = -1};
+    *process = (struct process){pid, pid, {CLEANUP_ANY_OWNER, CLEANUP_ANY_OWNER}, .tmp = -1};
     map_set_pointer(&owners->processes, pid, process);
     return process;
 }
 
-static void observe_fork(struct runtime_owners *owners, const struct perf_side *side)
+static void observe_fork(struct runtime_owners *owners, const struct perf_sideband *sideband)
 {
-    const struct process *parent = map_get_pointer(&owners->processes, side->task.parent_pid);
+    const struct process *parent = map_get_pointer(&owners->processes, sideband->task.parent_pid);
     if (!parent) {
-        end_process(owners, side->pid);
+        end_process(owners, sideband->pid);
         return;
     }
-    struct process *child = start_process(owners, side->pid);
+    struct process *child = start_process(owners, sideband->pid);
     *child = *parent;
-    child->pid = child->inner_pid = side->pid;
+    child->pid = child->inner_pid = sideband->pid;
     child->owners[1] = parent->owners[0];
     if (child->effects)
         read_identity(owners, child);
@@ -150,23 +150,23 @@ static bool is_the_command(struct runtime_owners *owners, uint32_t pid)
     return owners->has_command;
 }
 
-void runtime_owners_observe(struct runtime_owners *owners, const struct perf_side *side)
+void runtime_owners_observe(struct runtime_owners *owners, const struct perf_sideband *sideband)
 {
     /* Our own process is described only when the whole machine is recorded. */
-    owners->sees_others |=
-        side->kind == PERF_SIDE_MMAP && side->synthesized && side->pid == (uint32_t)getpid();
-    if (!owners->effects.count || side->synthesized)
+    owners->sees_others |= sideband->kind == PERF_SIDEBAND_MMAP && sideband->synthesized &&
+                           sideband->pid == (uint32_t)getpid();
+    if (!owners->effects.count || sideband->synthesized)
         return;
-    struct process *process = map_get_pointer(&owners->processes, side->pid);
-    if (side->kind == PERF_SIDE_FORK && side->pid != side->task.parent_pid)
-        observe_fork(owners, side);
-    else if (side->kind == PERF_SIDE_COMM && side->comm.exec &&
-             (process || is_the_command(owners, side->pid)))
-        start_process(owners, side->pid);
-    else if (side->kind == PERF_SIDE_MMAP && process)
-        observe_mapping(owners, process, side->mmap.path);
-    else if (side->kind == PERF_SIDE_EXIT && side->pid == side->tid)
-        end_process(owners, side->pid);
+    struct process *process = map_get_pointer(&owners->processes, sideband->pid);
+    if (sideband->kind == PERF_SIDEBAND_FORK && sideband->pid != sideband->task.parent_pid)
+        observe_fork(owners, sideband);
+    else if (sideband->kind == PERF_SIDEBAND_COMM && sideband->comm.exec &&
+             (process || is_the_command(owners, sideband->pid)))
+        start_process(owners, sideband->pid);
+    else if (sideband->kind == PERF_SIDEBAND_MMAP && process)
+        observe_mapping(owners, process, sideband->mmap.path);
+    else if (sideband->kind == PERF_SIDEBAND_EXIT && sideband->pid == sideband->tid)
+        end_process(owners, sideband->pid);
 }
 
 void runtime_owners_saw_dump(struct runtime_owners *owners, uint32_t pid, int root,
@@ -187,13 +187,13 @@ void runtime_owners_saw_dump(struct runtime_owners *owners, uint32_t pid, int ro
     if (!str_equal(name, expected) || !(llvm || files & WRITES_DUMP))
         return;
 
-    int folder = litter_hold(owners->litter, root, folder_path);
+    int folder = cleanup_hold(owners->cleanup, root, folder_path);
     add_file(owners, process, folder, xstrdup(name), NULL);
     if (files & WRITES_V8_LOG)
         add_file(owners, process, folder, xasprintf("isolate-*-%u-v8.log", process->inner_pid),
                  NULL);
     if (llvm)
-        litter_add_folders(owners->litter, root, folder_path, 3);
+        cleanup_add_folders(owners->cleanup, root, folder_path, 3);
 }
 
 bool runtime_owners_have_survivors(const struct runtime_owners *owners)

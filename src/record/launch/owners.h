@@ -26,19 +26,19 @@ struct runtime_effect {
     const char *passed_on; /* our switch, where a launcher puts it on the command line; or NULL */
 };
 
-/* A zeroed one, with `litter` set, is ready. */
+/* A zeroed one, with `cleanup` set, is ready. */
 struct runtime_owners {
-    struct litter *litter;
+    struct cleanup *cleanup;
     VEC(const struct runtime_effect *) effects;
     struct map processes; /* the command and its descendants, by pid */
     bool has_command;
     bool sees_others; /* The records are also of processes that are not the command's. */
 };
 
-/* Hands the files of the processes that still run to the litter. */
+/* Hands the files of the processes that still run to the cleanup. */
 void runtime_owners_deinit(struct runtime_owners *owners);
 
-void runtime_owners_observe(struct runtime_owners *owners, const struct perf_side *side);
+void runtime_owners_observe(struct runtime_owners *owners, const struct perf_sideband *sideband);
 void runtime_owners_saw_dump(struct runtime_owners *owners, uint32_t pid, int root,
                              const char *path);
 

@@ -45,7 +45,7 @@ static const struct runtime_effect JVM = {JVM_AGENT, WRITES_DUMP, ",lease=", {JV
 struct runtime_switches {
     struct warnings *warnings;
     struct launch launch;
-    struct litter litter;
+    struct cleanup cleanup;
     struct runtime_folder folder;
     struct runtime_owners owners;
 };
@@ -54,8 +54,8 @@ struct runtime_switches *runtime_switches_create(struct warnings *warnings)
 {
     struct runtime_switches *switches = xcalloc(1, sizeof *switches);
     switches->warnings = warnings;
-    switches->owners.litter = &switches->litter;
-    litter_init(&switches->litter);
+    switches->owners.cleanup = &switches->cleanup;
+    cleanup_init(&switches->cleanup);
     return switches;
 }
 
@@ -69,13 +69,13 @@ void runtime_switches_destroy(struct runtime_switches *switches)
         message_print("%s stays, for processes of the command that still run",
                       switches->folder.path);
     runtime_folder_deinit(&switches->folder);
-    litter_deinit(&switches->litter);
+    cleanup_deinit(&switches->cleanup);
     launch_deinit(&switches->launch);
     free(switches);
 }
 
 /* False if the user has made a choice for this runtime, which is then left alone. */
-static bool take_on(struct runtime_switches *switches, const struct runtime_effect *effect)
+static bool claim_runtime(struct runtime_switches *switches, const struct runtime_effect *effect)
 {
     if (launch_mentions(&switches->launch, effect->asks))
         return false;
@@ -127,7 +127,7 @@ static bool switch_node_by_agent(struct runtime_switches *switches)
         return false;
     AUTO_FREE char *addon = reach_agent(switches, "node", NODE_AGENT);
     AUTO_FREE char *script = addon ? reach_agent(switches, "node", "hotline-node.cjs") : NULL;
-    if (!script || !take_on(switches, &NODE_BY_AGENT))
+    if (!script || !claim_runtime(switches, &NODE_BY_AGENT))
         return false;
 
     AUTO_FREE char *option = xasprintf("--require %s", script);
@@ -143,7 +143,7 @@ static void switch_node(struct runtime_switches *switches)
     /* V8 writes its log to standard output if it cannot write to the working directory. */
     if (!switch_node_by_agent(switches) && access(".", W_OK) == 0 &&
         !launch_mentions(&switches->launch, PHRASES("--jitless")) &&
-        take_on(switches, &NODE_BY_FLAGS))
+        claim_runtime(switches, &NODE_BY_FLAGS))
         launch_prepend(&switches->launch, "NODE_OPTIONS", NODE_FLAGS, ' ');
 }
 
@@ -157,7 +157,7 @@ static void switch_jvm(struct runtime_switches *switches)
         if (!path)
             warnings_add(switches->warnings, "Java code will have no names: %s", error.message);
     }
-    if (!agent || !take_on(switches, &JVM))
+    if (!agent || !claim_runtime(switches, &JVM))
         return;
     const char *dumps = switches->folder.dumps;
     AUTO_FREE char *option =
@@ -168,13 +168,13 @@ static void switch_jvm(struct runtime_switches *switches)
 /* Its map, unlike its dump, is written at once and survives fork, _exit and signals. */
 static void switch_python(struct runtime_switches *switches)
 {
-    if (take_on(switches, &PYTHON))
+    if (claim_runtime(switches, &PYTHON))
         launch_set(&switches->launch, "PYTHONPERFSUPPORT", "01");
 }
 
 static void switch_dotnet(struct runtime_switches *switches)
 {
-    if (!take_on(switches, &DOTNET))
+    if (!claim_runtime(switches, &DOTNET))
         return;
     launch_set(&switches->launch, "DOTNET_PerfMapEnabled", "02");
     /* Otherwise .NET 10 stops writing in the middle of a stub's record. */
@@ -185,14 +185,14 @@ static void switch_dotnet(struct runtime_switches *switches)
 /* With "dump" it would write no map, but also keep no frame pointers. */
 static void switch_erlang(struct runtime_switches *switches)
 {
-    if (take_on(switches, &ERLANG))
+    if (claim_runtime(switches, &ERLANG))
         launch_prepend(&switches->launch, "ERL_FLAGS", "+JPperf true", ' ');
 }
 
 static void switch_julia(struct runtime_switches *switches)
 {
     struct launch *launch = &switches->launch;
-    if (!take_on(switches, &JULIA))
+    if (!claim_runtime(switches, &JULIA))
         return;
     launch_set(launch, "ENABLE_JITPROFILING", "01");
     /* JITDUMPDIR also moves the dumps that the user asks of other programs: a last resort. */
@@ -206,7 +206,7 @@ static void switch_julia(struct runtime_switches *switches)
 static void switch_ruby(struct runtime_switches *switches)
 {
     AUTO_FREE char *script = reach_agent(switches, "ruby", "hotline-ruby.rb");
-    if (!script || !take_on(switches, &RUBY))
+    if (!script || !claim_runtime(switches, &RUBY))
         return;
     AUTO_FREE char *option = xasprintf("-r%s", script);
     launch_prepend(&switches->launch, "RUBYOPT", option, ' ');
@@ -248,7 +248,7 @@ static bool php_settings_ask(struct launch *launch)
 static void switch_php(struct runtime_switches *switches)
 {
     struct launch *launch = &switches->launch;
-    if (!switches->folder.path || php_settings_ask(launch) || !take_on(switches, &PHP) ||
+    if (!switches->folder.path || php_settings_ask(launch) || !claim_runtime(switches, &PHP) ||
         !runtime_folder_write_settings(&switches->folder, "opcache.jit_debug=0x20\n"))
         return;
     bool scans_default = !launch_get(launch, "PHP_INI_SCAN_DIR");
@@ -274,9 +274,10 @@ char *const *runtime_switches_environment(struct runtime_switches *switches,
     return launch_finish(&switches->launch);
 }
 
-void runtime_switches_observe(struct runtime_switches *switches, const struct perf_side *side)
+void runtime_switches_observe(struct runtime_switches *switches,
+                              const struct perf_sideband *sideband)
 {
-    runtime_owners_observe(&switches->owners, side);
+    runtime_owners_observe(&switches->owners, sideband);
 }
 
 void runtime_switches_saw_dump(struct runtime_switches *switches, uint32_t pid, int root,
@@ -293,5 +294,5 @@ static bool is_long_gone(const void *timeline, uint32_t pid)
 
 void runtime_switches_tidy(struct runtime_switches *switches, const struct timeline *timeline)
 {
-    litter_remove_early(&switches->litter, is_long_gone, timeline);
+    cleanup_remove_early(&switches->cleanup, is_long_gone, timeline);
 }

@@ -21,8 +21,9 @@ void runtime_switches_destroy(struct runtime_switches *switches);
 char *const *runtime_switches_environment(struct runtime_switches *switches,
                                           char *const *environment, char *const *command);
 
-/* Call for each side record, and soon: it tells which processes are ours, and what they run. */
-void runtime_switches_observe(struct runtime_switches *switches, const struct perf_side *side);
+/* Call for each sideband record, and soon: it tells which processes are ours, and what they run. */
+void runtime_switches_observe(struct runtime_switches *switches,
+                              const struct perf_sideband *sideband);
 
 /*
  * Call as soon as a dump of process `pid` has been opened, at `path` under the directory `root`

@@ -56,12 +56,12 @@ void sampled_code_destroy(struct sampled_code *code)
     free(code);
 }
 
-void sampled_code_forget_user(struct sampled_code *code)
+void sampled_code_invalidate_user(struct sampled_code *code)
 {
     code->user_epoch = code->user_epoch % INT32_MAX + 1;
 }
 
-void sampled_code_forget_kernel(struct sampled_code *code)
+void sampled_code_invalidate_kernel(struct sampled_code *code)
 {
     code->kernel_epoch = code->kernel_epoch % INT32_MAX + 1;
 }

@@ -11,8 +11,8 @@ struct sampled_code *sampled_code_create(struct timeline *timeline, struct image
 void sampled_code_destroy(struct sampled_code *code);
 
 /* Call when the timeline has got a mapping of that kind. They are cheap. */
-void sampled_code_forget_user(struct sampled_code *code);
-void sampled_code_forget_kernel(struct sampled_code *code);
+void sampled_code_invalidate_user(struct sampled_code *code);
+void sampled_code_invalidate_kernel(struct sampled_code *code);
 
 /* Notes the sample's own address and those of `chain`. `space` may be NULL. */
 void sampled_code_note_chain(struct sampled_code *code, struct address_space *space,

@@ -13,12 +13,13 @@
 #include <unistd.h>
 
 enum {
-    /* Side records wake the thread at once, but in a flood only so often. A file that is mapped for
-     * the first time is the most pressing, as it must be opened before it or its container is gone.
+    /* Sideband records wake the thread at once, but in a flood only so often. A file that is mapped
+     * for the first time is the most pressing, as it must be opened before it or its container is
+     * gone.
      */
     FILE_WAKE_MS = 4,
-    SIDE_WAKE_MS = 24,
-    SIDE_CREDIT_MS = 3000,
+    SIDEBAND_WAKE_MS = 24,
+    SIDEBAND_CREDIT_MS = 3000,
     KNOWN_FILE_COUNT = 1024,
     SPARE_BUFFER_LIMIT = 32 << 20, /* A buffer that a stall made larger is given back. */
     URGENT_NICE = -20,
@@ -36,7 +37,7 @@ struct drain {
     pthread_mutex_t lock; /* for all below */
     struct round incoming;
     uint64_t newest;                        /* time of any record so far */
-    bool has_sides, has_new_files;          /* in this pass */
+    bool has_sidebands, has_new_files;      /* in this pass */
     uint64_t known_files[KNOWN_FILE_COUNT]; /* hashes */
     uint64_t scratch[RING_RECORD_MAX / 8 + 1];
 };
@@ -44,7 +45,7 @@ struct drain {
 void round_deinit(struct round *round)
 {
     out_deinit(&round->samples);
-    out_deinit(&round->sides);
+    out_deinit(&round->sidebands);
 }
 
 static void copy_sample(struct drain *drain, const struct perf_event_header *record)
@@ -93,51 +94,53 @@ static bool is_new_file(struct drain *drain, const struct perf_mmap *mapping)
 }
 
 /* The file does not list the tracking event, so its records pass for the first event's. */
-static void copy_side(struct drain *drain, const struct perf_event_header *record)
+static void copy_sideband(struct drain *drain, const struct perf_event_header *record)
 {
     struct round *round = &drain->incoming;
-    if (round->sides.size > DRAIN_SIDE_LIMIT) {
-        round->dropped_sides++;
+    if (round->sidebands.size > DRAIN_SIDEBAND_LIMIT) {
+        round->dropped_sidebands++;
         return;
     }
     const struct u64s *ids = &drain->events->items[0].ids;
-    size_t start = round->sides.size;
-    out_bytes(&round->sides, record, record->size - sizeof(uint64_t));
-    out_u64(&round->sides, ids->count ? ids->items[0] : 0);
-    struct perf_side side;
-    if (!perf_side_decode(drain->events, (const uint8_t *)round->sides.data + start, &side))
+    size_t start = round->sidebands.size;
+    out_bytes(&round->sidebands, record, record->size - sizeof(uint64_t));
+    out_u64(&round->sidebands, ids->count ? ids->items[0] : 0);
+    struct perf_sideband sideband;
+    if (!perf_sideband_decode(drain->events, (const uint8_t *)round->sidebands.data + start,
+                              &sideband))
         return;
-    drain->newest = MAX(drain->newest, side.time);
-    drain->has_sides = true;
-    drain->has_new_files |= side.kind == PERF_SIDE_MMAP && is_new_file(drain, &side.mmap);
+    drain->newest = MAX(drain->newest, sideband.time);
+    drain->has_sidebands = true;
+    drain->has_new_files |=
+        sideband.kind == PERF_SIDEBAND_MMAP && is_new_file(drain, &sideband.mmap);
 }
 
-static void copy_sides(struct drain *drain)
+static void copy_sidebands(struct drain *drain)
 {
-    vec_for_each (cpu, &drain->rings->sides) {
+    vec_for_each (cpu, &drain->rings->sidebands) {
         ring_begin(&cpu->ring);
         for (const struct perf_event_header *record;
              (record = ring_next(&cpu->ring, drain->scratch));)
-            copy_side(drain, record);
+            copy_sideband(drain, record);
     }
 }
 
 /*
  * The kernel writes a record before its effect can be seen. So whatever the records copied so far
- * depend on is already in some ring, and one more look at the side rings finds it. This needs no
- * clock and no waiting. Gives the least time until the next round in a flood, in milliseconds.
+ * depend on is already in some ring, and one more look at the sideband rings finds it. This needs
+ * no clock and no waiting. Gives the least time until the next round in a flood, in milliseconds.
  */
 static int make_round(struct drain *drain)
 {
     pthread_mutex_lock(&drain->lock);
-    drain->has_sides = drain->has_new_files = false;
+    drain->has_sidebands = drain->has_new_files = false;
     copy_samples(drain);
-    copy_sides(drain);
+    copy_sidebands(drain);
     drain->incoming.watermark = drain->newest;
-    copy_sides(drain);
+    copy_sidebands(drain);
     pthread_mutex_unlock(&drain->lock);
     eventfd_write(drain->ready_fd, 1);
-    return drain->has_new_files ? FILE_WAKE_MS : drain->has_sides ? SIDE_WAKE_MS : 0;
+    return drain->has_new_files ? FILE_WAKE_MS : drain->has_sidebands ? SIDEBAND_WAKE_MS : 0;
 }
 
 static void *drain_rings(void *argument)
@@ -147,21 +150,23 @@ static void *drain_rings(void *argument)
     vec_push(&fds, (struct pollfd){drain->stop_fd, POLLIN});
     vec_for_each (cpu, &drain->rings->samples)
         vec_push(&fds, (struct pollfd){cpu->fd, POLLIN});
-    size_t first_side = fds.count;
-    vec_for_each (cpu, &drain->rings->sides)
+    size_t first_sideband = fds.count;
+    vec_for_each (cpu, &drain->rings->sidebands)
         vec_push(&fds, (struct pollfd){cpu->fd, POLLIN});
 
-    /* Each round with side records runs up a debt of time. Beyond the credit it is waited off. */
+    /* Each round with sideband records runs up a debt of time. Beyond the credit it is waited off.
+     */
     uint64_t start = monotonic_ns();
     uint64_t paid_at = start;
     for (int pause_ms = 0; !fds.items[0].revents;) {
         /* The first rounds come sooner, since much is learnt from a program's first samples. */
         uint64_t interval_ms = FILE_WAKE_MS + (monotonic_ns() - start) / NS_PER_MS / 2;
         interval_ms = MIN(interval_ms, (uint64_t)drain->interval_ms);
-        poll(fds.items, pause_ms ? first_side : fds.count, pause_ms ? pause_ms : (int)interval_ms);
+        poll(fds.items, pause_ms ? first_sideband : fds.count,
+             pause_ms ? pause_ms : (int)interval_ms);
         int cost_ms = make_round(drain);
         uint64_t now = monotonic_ns();
-        uint64_t limit = now + SIDE_CREDIT_MS * NS_PER_MS;
+        uint64_t limit = now + SIDEBAND_CREDIT_MS * NS_PER_MS;
         paid_at = MIN(MAX(paid_at, now), limit) + (uint64_t)cost_ms * NS_PER_MS;
         pause_ms = paid_at > limit ? cost_ms : 0;
     }
@@ -219,7 +224,8 @@ static struct out recycle(struct out *buffer)
 
 void drain_take(struct drain *drain, struct round *round)
 {
-    struct round empty = {.samples = recycle(&round->samples), .sides = recycle(&round->sides)};
+    struct round empty = {.samples = recycle(&round->samples),
+                          .sidebands = recycle(&round->sidebands)};
     eventfd_t count;
     eventfd_read(drain->ready_fd, &count);
     pthread_mutex_lock(&drain->lock);

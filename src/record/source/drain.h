@@ -9,16 +9,16 @@
 #include "record/source/rings.h"
 
 /* The most that waits for the recorder. What comes beyond is dropped, and counted. */
-enum { DRAIN_SAMPLE_LIMIT = 256 << 20, DRAIN_SIDE_LIMIT = 64 << 20 };
+enum { DRAIN_SAMPLE_LIMIT = 256 << 20, DRAIN_SIDEBAND_LIMIT = 64 << 20 };
 
 /* A zeroed one is empty. */
 struct round {
-    struct out samples; /* the records of the sample rings, with their stacks trimmed */
-    struct out sides;   /* the records of the tracking event, in no order */
-    /* No sample is later. Every side record that anything up to this time can depend on is in
+    struct out samples;   /* the records of the sample rings, with their stacks trimmed */
+    struct out sidebands; /* the records of the tracking event, in no order */
+    /* No sample is later. Every sideband record that anything up to this time can depend on is in
      * this round or an earlier one. */
     uint64_t watermark;
-    uint64_t dropped_samples, dropped_sides;
+    uint64_t dropped_samples, dropped_sidebands;
 };
 
 void round_deinit(struct round *round);

@@ -37,7 +37,7 @@ bool duplicates_should_drop(struct duplicates *duplicates, uint32_t tid, uint64_
     return *first_id != id;
 }
 
-void duplicates_forget_thread(struct duplicates *duplicates, uint32_t tid)
+void duplicates_remove_thread(struct duplicates *duplicates, uint32_t tid)
 {
     for (uint32_t slot = 0; slot < duplicates->slot_count; slot++)
         map_remove(&duplicates->id_by_thread_and_slot, pair(tid, slot));

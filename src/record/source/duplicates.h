@@ -20,4 +20,4 @@ void duplicates_deinit(struct duplicates *duplicates);
 bool duplicates_should_drop(struct duplicates *duplicates, uint32_t tid, uint64_t id);
 
 /* Call when the thread has ended, and when a new one takes its number. */
-void duplicates_forget_thread(struct duplicates *duplicates, uint32_t tid);
+void duplicates_remove_thread(struct duplicates *duplicates, uint32_t tid);

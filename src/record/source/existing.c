@@ -16,8 +16,8 @@ static void describe_mapping(const struct existing_sink *sink, uint32_t pid,
                              const struct proc_mapping *mapping, const char *path)
 {
     bool kernel = pid == PERF_NO_TASK;
-    struct perf_side side = {
-        .kind = PERF_SIDE_MMAP,
+    struct perf_sideband sideband = {
+        .kind = PERF_SIDEBAND_MMAP,
         .pid = pid,
         .tid = kernel ? 0 : pid,
         .cpumode = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
@@ -32,7 +32,7 @@ static void describe_mapping(const struct existing_sink *sink, uint32_t pid,
                  .minor = mapping->minor,
                  .inode = mapping->inode},
     };
-    sink->take(sink->context, &side);
+    sink->take(sink->context, &sideband);
 }
 
 bool existing_describe_kernel(const struct existing_sink *sink)
@@ -66,9 +66,9 @@ void existing_describe_thread(const struct existing_sink *sink, uint32_t pid, ui
                               const char *name)
 {
     AUTO_FREE char *comm = xstrndup(name, COMM_LENGTH);
-    struct perf_side side = {
-        .kind = PERF_SIDE_COMM, .pid = pid, .tid = tid, .synthesized = true, .comm.name = comm};
-    sink->take(sink->context, &side);
+    struct perf_sideband sideband = {
+        .kind = PERF_SIDEBAND_COMM, .pid = pid, .tid = tid, .synthesized = true, .comm.name = comm};
+    sink->take(sink->context, &sideband);
 }
 
 static void describe_mappings(const struct existing_sink *sink, uint32_t pid, char *text)

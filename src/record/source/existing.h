@@ -1,10 +1,10 @@
-/* Side records for what was there before the recording began. They have no time. */
+/* Sideband records for what was there before the recording began. They have no time. */
 #pragma once
 
 #include "perfdata/records.h"
 
 struct existing_sink {
-    void (*take)(void *context, const struct perf_side *side);
+    void (*take)(void *context, const struct perf_sideband *sideband);
     void *context;
     bool data_mappings; /* also those that hold no code */
 };

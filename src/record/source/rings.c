@@ -13,8 +13,8 @@ enum {
     USUAL_RING = 512 << 10,
     LARGEST_RING = 32 << 20,
     ALL_RINGS_LIMIT = 128 << 20,
-    SMALLEST_SIDE_RING = 32 << 10,
-    LARGEST_SIDE_RING = 256 << 10,
+    SMALLEST_SIDEBAND_RING = 32 << 10,
+    LARGEST_SIDEBAND_RING = 256 << 10,
 };
 
 size_t rings_wanted_size(uint64_t bytes_per_second, size_t cpu_count)
@@ -108,12 +108,13 @@ bool rings_init(struct rings *rings, const struct open_events *sampling,
     raise_limit(RLIMIT_NOFILE);
     /* A ring that is smaller than it should be pays for more headroom with more wake-ups. */
     for (size_t wake_part = exact ? 4 : 2;; size /= 2, wake_part = 4) {
-        size_t side_size = MAX(MIN(size / 4, (size_t)LARGEST_SIDE_RING), SMALLEST_SIDE_RING);
-        if (add_rings(&rings->sides, tracking, (struct ring_shape){clock, side_size, 1}) &&
+        size_t sideband_size =
+            MAX(MIN(size / 4, (size_t)LARGEST_SIDEBAND_RING), SMALLEST_SIDEBAND_RING);
+        if (add_rings(&rings->sidebands, tracking, (struct ring_shape){clock, sideband_size, 1}) &&
             add_rings(&rings->samples, sampling,
                       (struct ring_shape){clock, size, size / wake_part}))
             return redirect(&rings->samples, sampling, error) &&
-                   redirect(&rings->sides, tracking, error);
+                   redirect(&rings->sidebands, tracking, error);
         int code = errno;
         rings_deinit(rings);
         if (exact || size <= SMALLEST_RING || (code != EPERM && code != ENOMEM))
@@ -133,7 +134,7 @@ static void close_all(struct cpu_rings *rings)
 void rings_deinit(struct rings *rings)
 {
     close_all(&rings->samples);
-    close_all(&rings->sides);
+    close_all(&rings->sidebands);
 }
 
 bool rings_were_crowded(const struct rings *rings)

@@ -19,8 +19,8 @@ struct cpu_rings {
 
 /* A zeroed one is empty. */
 struct rings {
-    struct cpu_rings samples; /* These wake the reader when partly full, */
-    struct cpu_rings sides;   /* and these at every record. */
+    struct cpu_rings samples;   /* These wake the reader when partly full, */
+    struct cpu_rings sidebands; /* and these at every record. */
 };
 
 /* The size that rides out a stall of the reader, within a limit for all CPUs together. */

@@ -168,7 +168,7 @@ uint64_t sources_count_lost(const struct sources *sources)
     return total;
 }
 
-bool sources_lost_sides(const struct sources *sources)
+bool sources_lost_sidebands(const struct sources *sources)
 {
     vec_for_each (open, &sources->tracking)
         if (read_lost(open->fd, &sources->tracking_list.items[0].attr))

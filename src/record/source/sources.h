@@ -34,4 +34,4 @@ void sources_close(struct sources *sources);
 uint64_t sources_count_lost(const struct sources *sources);
 
 /* Whether the kernel has counted the loss of a record that is not a sample. */
-bool sources_lost_sides(const struct sources *sources);
+bool sources_lost_sidebands(const struct sources *sources);

@@ -71,11 +71,11 @@ void sample_stage_destroy(struct sample_stage *stage)
     free(stage);
 }
 
-void sample_stage_forget(struct sample_stage *stage)
+void sample_stage_invalidate(struct sample_stage *stage)
 {
     for (size_t i = 0; i < stage->worker_limit; i++)
         if (stage->workers[i].unwinder)
-            unwinder_forget(stage->workers[i].unwinder);
+            unwinder_invalidate(stage->workers[i].unwinder);
 }
 
 static const struct perf_event_attr *attr_of(const struct sample_stage *stage,

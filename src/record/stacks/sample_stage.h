@@ -31,7 +31,7 @@ struct sample_stage *sample_stage_create(const struct sample_stage_parts *parts)
 void sample_stage_destroy(struct sample_stage *stage);
 
 /* Call when a mapping or a JIT function has been added. It is cheap. */
-void sample_stage_forget(struct sample_stage *stage);
+void sample_stage_invalidate(struct sample_stage *stage);
 
 /* Writes or holds each sample. The timeline must have reached their times. */
 void sample_stage_add(struct sample_stage *stage, const struct perf_sample *samples, size_t count);

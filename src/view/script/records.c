@@ -59,34 +59,34 @@ static int compare_lines(const void *left, const void *right)
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
 }
 
-static void follow_names(struct record_lines *records, const struct perf_side *side)
+static void follow_names(struct record_lines *records, const struct perf_sideband *sideband)
 {
     struct map *names = &records->comm_by_tid;
-    if (side->kind == PERF_SIDE_COMM)
-        map_set_pointer(names, side->tid, interner_share(&records->comms, side->comm.name));
-    else if (side->kind == PERF_SIDE_FORK)
-        map_set_pointer(names, side->tid, map_get_pointer(names, side->task.parent_tid));
+    if (sideband->kind == PERF_SIDEBAND_COMM)
+        map_set_pointer(names, sideband->tid, interner_share(&records->comms, sideband->comm.name));
+    else if (sideband->kind == PERF_SIDEBAND_FORK)
+        map_set_pointer(names, sideband->tid, map_get_pointer(names, sideband->task.parent_tid));
 }
 
 /* As in perf, the name is that of the thread concerned, and the ids are of the one that ran. */
-static void write_start(const struct walk *walk, const struct perf_side *side,
+static void write_start(const struct walk *walk, const struct perf_sideband *sideband,
                         struct perf_event_header header)
 {
-    const struct perf_event *event = &walk->events->items[side->event];
+    const struct perf_event *event = &walk->events->items[sideband->event];
     char number[16];
-    snprintf(number, sizeof number, ":%d", (int32_t)side->tid);
-    const char *comm = map_get_pointer(&walk->records->comm_by_tid, side->tid);
+    snprintf(number, sizeof number, ":%d", (int32_t)sideband->tid);
+    const char *comm = map_get_pointer(&walk->records->comm_by_tid, sideband->tid);
     struct line_start start = {
-        .comm = comm ? comm : (side->tid ? number : "swapper"),
+        .comm = comm ? comm : (sideband->tid ? number : "swapper"),
         .pads_comm = true,
-        .pid = side->pid,
-        .tid = side->tid,
-        .cpu = side->cpu,
+        .pid = sideband->pid,
+        .tid = sideband->tid,
+        .cpu = sideband->cpu,
         .misc = header.misc,
-        .time = side->time - MIN(side->time, walk->time_origin),
+        .time = sideband->time - MIN(sideband->time, walk->time_origin),
     };
     if (event->layout.trailer_tid && event->layout.trailer_tid < header.size) {
-        const uint8_t *ids = side->record + header.size - event->layout.trailer_tid;
+        const uint8_t *ids = sideband->record + header.size - event->layout.trailer_tid;
         start.pid = perf_load_u32(ids, walk->events->swap);
         start.tid = perf_load_u32(ids + 4, walk->events->swap);
     }
@@ -95,13 +95,13 @@ static void write_start(const struct walk *walk, const struct perf_side *side,
                        walk->options->nanoseconds);
 }
 
-static void write_mmap(struct out *out, const struct perf_side *side, struct cursor record)
+static void write_mmap(struct out *out, const struct perf_sideband *sideband, struct cursor record)
 {
     enum { PROTECTION_OFFSET = 64 };
-    const struct perf_mmap *mmap = &side->mmap;
+    const struct perf_mmap *mmap = &sideband->mmap;
     char id[BUILD_ID_TEXT_SIZE];
-    out_printf(out, " %d/%d: [%#" PRIx64 "(%#" PRIx64 ") @ %#" PRIx64, (int32_t)side->pid,
-               (int32_t)side->tid, mmap->start, mmap->size, mmap->file_offset);
+    out_printf(out, " %d/%d: [%#" PRIx64 "(%#" PRIx64 ") @ %#" PRIx64, (int32_t)sideband->pid,
+               (int32_t)sideband->tid, mmap->start, mmap->size, mmap->file_offset);
     if (mmap->has_inode)
         out_printf(out, " %02x:%02x %" PRIu64 " %" PRIu64, mmap->major, mmap->minor, mmap->inode,
                    mmap->inode_generation);
@@ -131,24 +131,24 @@ static void write_switch(struct out *out, struct perf_event_header header, struc
     out_printf(out, "  %s pid/tid: %5d/%-5d", leaves ? "next" : "prev", pid, tid);
 }
 
-static void write_line(const struct walk *walk, const struct perf_side *side,
+static void write_line(const struct walk *walk, const struct perf_sideband *sideband,
                        struct perf_event_header header)
 {
     struct out *out = &walk->records->text;
-    struct cursor record = cursor_make(side->record, header.size, walk->events->swap);
-    write_start(walk, side, header);
+    struct cursor record = cursor_make(sideband->record, header.size, walk->events->swap);
+    write_start(walk, sideband, header);
     out_printf(out, "PERF_RECORD_%s", perf_record_type_name(header.type));
-    if (side->kind == PERF_SIDE_COMM) {
-        out_str(out, side->comm.exec ? " exec: " : ": ");
-        out_text(out, side->comm.name);
-        out_printf(out, ":%d/%d", (int32_t)side->pid, (int32_t)side->tid);
-    } else if (side->kind == PERF_SIDE_FORK || side->kind == PERF_SIDE_EXIT) {
-        out_printf(out, "(%d:%d):(%d:%d)", (int32_t)side->pid, (int32_t)side->tid,
-                   (int32_t)side->task.parent_pid, (int32_t)side->task.parent_tid);
-    } else if (side->kind == PERF_SIDE_MMAP) {
-        write_mmap(out, side, record);
-    } else if (side->kind == PERF_SIDE_LOST) {
-        out_printf(out, " lost %" PRIu64, side->lost.count);
+    if (sideband->kind == PERF_SIDEBAND_COMM) {
+        out_str(out, sideband->comm.exec ? " exec: " : ": ");
+        out_text(out, sideband->comm.name);
+        out_printf(out, ":%d/%d", (int32_t)sideband->pid, (int32_t)sideband->tid);
+    } else if (sideband->kind == PERF_SIDEBAND_FORK || sideband->kind == PERF_SIDEBAND_EXIT) {
+        out_printf(out, "(%d:%d):(%d:%d)", (int32_t)sideband->pid, (int32_t)sideband->tid,
+                   (int32_t)sideband->task.parent_pid, (int32_t)sideband->task.parent_tid);
+    } else if (sideband->kind == PERF_SIDEBAND_MMAP) {
+        write_mmap(out, sideband, record);
+    } else if (sideband->kind == PERF_SIDEBAND_LOST) {
+        out_printf(out, " lost %" PRIu64, sideband->lost.count);
     } else {
         write_switch(out, header, record);
     }
@@ -167,11 +167,11 @@ void record_lines_update(struct record_lines *records, const struct perf_reader 
     vec_sort(&records->lines, compare_lines);
     vec_for_each (line, &records->lines) {
         struct perf_event_header header = perf_record_header(line->record, walk.events->swap);
-        struct perf_side side;
-        if (perf_side_decode(walk.events, line->record, &side)) {
-            follow_names(records, &side);
+        struct perf_sideband sideband;
+        if (perf_sideband_decode(walk.events, line->record, &sideband)) {
+            follow_names(records, &sideband);
             if (is_shown(options, header.type))
-                write_line(&walk, &side, header);
+                write_line(&walk, &sideband, header);
         }
         line->text_end = records->text.size;
     }
