@@ -75,7 +75,8 @@ static void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID method, jint size,
         return;
     struct jitdump_function function = {
         .size = sizeof function, .address = (uintptr_t)code, .code_size = size};
-    struct compiled_method compiled = {method, map, map_length, compile_info};
+    struct compiled_method compiled = {
+        .id = method, .map = map, .map_length = map_length, .compile_info = compile_info};
     struct method_source source;
     method_source_init(&source, session, &compiled, &function);
     write_code(session, &function, method);

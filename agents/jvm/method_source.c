@@ -132,8 +132,10 @@ static uint32_t add_frame(struct method_source *source, uint32_t caller, jmethod
 {
     enum { SEARCHED_FRAMES = 64 };
     const struct method *method = find_method(source, id);
-    struct jitdump_frame frame = {method->name ? method->name : unknown_name, method->file,
-                                  find_line(method, index), caller};
+    struct jitdump_frame frame = {.function = method->name ? method->name : unknown_name,
+                                  .file = method->file,
+                                  .line = find_line(method, index),
+                                  .caller = caller};
     const struct jitdump_frame *frames = (const void *)source->frames.data;
     size_t count = source->frames.size / sizeof frame;
     for (size_t i = count; i > 0 && count - i < SEARCHED_FRAMES; i--) {
@@ -150,7 +152,8 @@ static void add_range(struct method_source *source, uint32_t offset, uint32_t fr
     const struct jitdump_range *ranges = (const void *)source->ranges.data;
     size_t count = source->ranges.size / sizeof *ranges;
     if (!count || ranges[count - 1].frame != frame)
-        buffer_add(&source->ranges, &(struct jitdump_range){offset, frame}, sizeof *ranges);
+        buffer_add(&source->ranges, &(struct jitdump_range){.offset = offset, .frame = frame},
+                   sizeof *ranges);
 }
 
 static const jvmtiCompiledMethodLoadInlineRecord *find_inline_record(const void *compile_info)
@@ -237,7 +240,7 @@ static void derive_lines(struct method_source *source, struct jitdump_function *
 void method_source_init(struct method_source *source, struct session *session,
                         const struct compiled_method *compiled, struct jitdump_function *function)
 {
-    *source = (struct method_source){session};
+    *source = (struct method_source){.session = session};
     const struct method *method = find_method(source, compiled->id);
     function->name = method->name ? method->name : unknown_name;
 

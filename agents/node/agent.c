@@ -131,7 +131,10 @@ static v8_value handle_value(uint64_t handle)
 static void write_load(const struct code_event *event, const char *label, v8_value shared_info)
 {
     struct positions positions = {0};
-    struct optimized_code code = {event->isolate, shared_info, event->address, event->size};
+    struct optimized_code code = {.isolate = event->isolate,
+                                  .shared_info = shared_info,
+                                  .address = event->address,
+                                  .size = event->size};
     if (shared_info && label_is_optimized(label))
         positions_read(&positions, &agent.layout, &agent.functions, &code);
 
@@ -227,7 +230,8 @@ static bool find_v8(struct v8_api *v8)
 
 static bool open_dump_in(const char *folder)
 {
-    struct jitdump_options options = {sizeof options, folder, JITDUMP_EXTENSIONS};
+    struct jitdump_options options = {
+        .size = sizeof options, .directory = folder, .flags = JITDUMP_EXTENSIONS};
     int result = jitdump_open(&options, &agent.dump);
     if (result == -EBUSY) {
         /* A process in another PID namespace has our number. */

@@ -147,7 +147,8 @@ static void add_range(struct positions *positions, uint32_t offset, uint32_t fra
     if (positions->count && positions->ranges[positions->count - 1].offset == offset)
         positions->count--;
     positions->lines[positions->count] = line;
-    positions->ranges[positions->count++] = (struct jitdump_range){offset, frame};
+    positions->ranges[positions->count++] =
+        (struct jitdump_range){.offset = offset, .frame = frame};
 }
 
 /* Seven bits to a byte, the lowest first. */

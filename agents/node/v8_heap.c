@@ -94,7 +94,7 @@ struct v8_array v8_array(v8_value object, size_t item_size)
     char last;
     if (!v8_read(items + count * item_size - 1, &last, 1))
         return (struct v8_array){0};
-    return (struct v8_array){(const void *)(uintptr_t)items, count};
+    return (struct v8_array){.items = (const void *)(uintptr_t)items, .count = count};
 }
 
 v8_value v8_array_item(v8_value array, size_t index)

@@ -64,7 +64,8 @@ uint64_t jitdump_now(const struct jitdump *dump)
 
 static struct record_origin make_origin(const struct jitdump *dump, uint64_t time)
 {
-    return (struct record_origin){getpid(), syscall(SYS_gettid), time ? time : jitdump_now(dump)};
+    return (struct record_origin){
+        .pid = getpid(), .tid = syscall(SYS_gettid), .time = time ? time : jitdump_now(dump)};
 }
 
 /* A thread that was cancelled inside a system call would keep the lock for ever. */

@@ -55,12 +55,12 @@ static void rank_symbols(struct annotator *annotator)
     vec_for_each (entry, &profile->entries)
         if (entry->event == annotator->options.event)
             add_cost(&annotator->location_costs[profile->stacks.items[entry->stack].locations[0]],
-                     (struct annotation_cost){entry->samples, entry->period});
+                     (struct annotation_cost){.samples = entry->samples, .period = entry->period});
     for (uint32_t id = 0; id < profile->locations.count; id++)
         if (annotator->location_costs[id].samples)
             vec_push(&annotator->sampled_locations[profile->locations.items[id].symbol], id);
     for (uint32_t id = 0; id < profile->symbols.count; id++) {
-        struct annotator_symbol ranked = {id};
+        struct annotator_symbol ranked = {.symbol = id};
         vec_for_each (location, &annotator->sampled_locations[id])
             add_cost(&ranked.cost, annotator->location_costs[*location]);
         if (ranked.cost.samples && profile->symbols.items[id].info.raw_name)
@@ -142,8 +142,10 @@ static struct annotation_instruction *add_instruction(struct draft *draft, uint6
         instruction_format(code, address, draft->annotator->options.syntax, text);
     vec_push(&draft->offsets, offset);
     vec_push(&draft->result->instructions,
-             (struct annotation_instruction){address, arena_strdup(&draft->result->arena, text),
-                                             .line = NO_ID, .jump = NO_ID});
+             (struct annotation_instruction){.address = address,
+                                             .text = arena_strdup(&draft->result->arena, text),
+                                             .line = NO_ID,
+                                             .jump = NO_ID});
     return vec_last(&draft->result->instructions);
 }
 
@@ -176,7 +178,7 @@ static void add_types(struct draft *draft, const struct flow_graph *graph)
             continue;
         struct data_access access = analyzer
                                         ? analyzer_find_access(analyzer, listed->address, false)
-                                        : (struct data_access){ACCESS_NO_DEBUG_INFO};
+                                        : (struct data_access){.outcome = ACCESS_NO_DEBUG_INFO};
         struct profile_access named = profile_access_make(&access, &draft->result->arena);
         listed->type = named.type;
         listed->field = named.field;
@@ -209,11 +211,12 @@ static void list_code(struct draft *draft, struct bytes code)
     uint64_t offset = draft->symbol->info.start;
     uint64_t start = image_address(draft->symbol->image, offset);
     CLEANUP(flow_graph_deinit) struct flow_graph graph;
-    flow_graph_init(&graph, &(struct code_range){start, code}, 1, start, &draft->image->linkage);
+    flow_graph_init(&graph, &(struct code_range){.address = start, .code = code}, 1, start,
+                    &draft->image->linkage);
     vec_for_each (instruction, &graph.instructions) {
         uint64_t distance = instruction->address - start;
         add_instruction(draft, offset + distance, instruction->address,
-                        (struct bytes){code.data + distance, instruction->length});
+                        (struct bytes){.data = code.data + distance, .size = instruction->length});
     }
     spread_costs(draft, &graph, start);
     annotation_name_targets(draft->result, &graph, &draft->image->linkage,
@@ -251,7 +254,7 @@ static void list_instructions(struct draft *draft)
         add_note(draft, "It is larger than %d MiB, so only the sampled addresses are listed.",
                  FLOW_GRAPH_MAX_BYTES >> 20);
     } else {
-        list_code(draft, (struct bytes){code.data, info->size});
+        list_code(draft, (struct bytes){.data = code.data, .size = info->size});
         return;
     }
     list_samples(draft);
@@ -269,7 +272,7 @@ static bool innermost_line(const struct annotation_instruction *instruction,
     const struct source_frame *frame = instruction->source.frames;
     if (!instruction->source.count || !frame->file || !frame->line)
         return false;
-    *line = (struct annotation_line){frame->file, frame->line};
+    *line = (struct annotation_line){.file = frame->file, .number = frame->line};
     return true;
 }
 

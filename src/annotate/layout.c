@@ -47,8 +47,13 @@ static void add_gap(struct builder *builder, enum layout_row_kind kind, uint32_t
                     uint64_t start, uint64_t end)
 {
     if (start < end)
-        vec_push(&builder->layout->rows, (struct layout_row){kind, depth, start, end - start,
-                                                             .name = "", .field = "", .type = ""});
+        vec_push(&builder->layout->rows, (struct layout_row){.kind = kind,
+                                                             .depth = depth,
+                                                             .offset = start,
+                                                             .size = end - start,
+                                                             .name = "",
+                                                             .field = "",
+                                                             .type = ""});
 }
 
 static struct layout_row member_row(struct builder *builder, const struct type_member *member,
@@ -128,8 +133,9 @@ void layouts_init(struct layouts *layouts, const struct profile *profile,
     AUTO_VEC VEC(struct hits) hits = {0}; /* in step with the layouts */
     for (size_t i = 0; i < profile->entries.count; i++) {
         const struct profile_entry *entry = &profile->entries.items[i];
-        struct hit hit = {profile_accesses_get(accesses, i)->detail,
-                          {entry->samples, entry->period, entry->weight}};
+        struct hit hit = {
+            profile_accesses_get(accesses, i)->detail,
+            {.samples = entry->samples, .period = entry->period, .weight = entry->weight}};
         const struct type *type = hit.access->type;
         if (entry->event != event)
             continue;
@@ -141,7 +147,9 @@ void layouts_init(struct layouts *layouts, const struct profile *profile,
         if (added) {
             const struct image *image = profile_entry_location(profile, entry)->image;
             *index = layouts->count;
-            vec_push(layouts, (struct layout){type->name, image ? image->name : "", type->size});
+            vec_push(layouts, (struct layout){.name = type->name,
+                                              .dso = image ? image->name : "",
+                                              .size = type->size});
             vec_push(&hits, (struct hits){0});
         }
         vec_push(&hits.items[*index], hit);

@@ -53,7 +53,9 @@ void layouts_deinit(struct layouts *layouts);
 
 static inline struct layout_cost layout_cost_sum(struct layout_cost a, struct layout_cost b)
 {
-    return (struct layout_cost){a.samples + b.samples, a.period + b.period, a.weight + b.weight};
+    return (struct layout_cost){.samples = a.samples + b.samples,
+                                .period = a.period + b.period,
+                                .weight = a.weight + b.weight};
 }
 
 static inline struct layout_cost layout_total(const struct layout *layout)

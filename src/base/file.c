@@ -80,7 +80,7 @@ bool file_map_fd(int fd, const char *path, struct bytes *contents, struct error 
     void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (data == MAP_FAILED)
         return error_set_errno(error, errno, "cannot map %s", path);
-    *contents = (struct bytes){data, (size_t)status.st_size};
+    *contents = (struct bytes){.data = data, .size = (size_t)status.st_size};
     return true;
 }
 

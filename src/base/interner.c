@@ -80,8 +80,10 @@ uint32_t interner_add_hashed(struct interner *interner, const void *key, size_t 
     interner_slots_reserve(&interner->slots, &interner->capacity, interner->keys.count + 1);
     struct interner_slot *slot = probe(interner, (uint32_t)hash, key, size);
     if (!slot->id_plus_one) {
-        vec_push(&interner->keys, (struct bytes){arena_copy(&interner->arena, key, size), size});
-        *slot = (struct interner_slot){(uint32_t)hash, interner_count(interner)};
+        vec_push(&interner->keys,
+                 (struct bytes){.data = arena_copy(&interner->arena, key, size), .size = size});
+        *slot =
+            (struct interner_slot){.hash = (uint32_t)hash, .id_plus_one = interner_count(interner)};
     }
     return slot->id_plus_one - 1;
 }

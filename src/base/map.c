@@ -81,6 +81,6 @@ bool map_next(const struct map *map, size_t *position, struct map_slot *pair)
         if (pair->key)
             return true;
     }
-    *pair = (struct map_slot){0, map->zero_value};
+    *pair = (struct map_slot){.key = 0, .value = map->zero_value};
     return (*position)++ == map->capacity && map->has_zero;
 }

@@ -191,8 +191,10 @@ void pool_format(unsigned jobs, size_t count, pool_format_task *task, void *cont
     unsigned slots = jobs + 1;
     struct formatting formatting = {task, context, out, xcalloc(slots, sizeof(struct out))};
     out_flush(out);
-    pool_run_ordered(jobs, count,
-                     &(struct pool_order){format_piece, write_piece, &formatting, slots});
+    pool_run_ordered(
+        jobs, count,
+        &(struct pool_order){
+            .make = format_piece, .take = write_piece, .context = &formatting, .slots = slots});
     for (unsigned i = 0; i < slots; i++)
         out_deinit(&formatting.pieces[i]);
     free(formatting.pieces);

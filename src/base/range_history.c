@@ -148,8 +148,8 @@ struct range_match range_history_find(const struct range_history *history, uint6
         if (bucket)
             search_bucket(&search, bucket, part_of(level, address));
     }
-    return (struct range_match){search.current ? &entries[search.current->entry] : NULL,
-                                search.next ? &entries[search.next->entry] : NULL};
+    return (struct range_match){.current = search.current ? &entries[search.current->entry] : NULL,
+                                .next = search.next ? &entries[search.next->entry] : NULL};
 }
 
 void range_match_narrow(struct range_match match, struct time_span *span)

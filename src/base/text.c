@@ -33,7 +33,7 @@ struct text_char text_next(const char *text)
     static const uint32_t lowest_code[] = {0, 0, 0x80, 0x800, 0x10000};
     const uint8_t *bytes = (const uint8_t *)text;
     if (LIKELY(is_plain(bytes[0])))
-        return (struct text_char){bytes[0], 1, 1, true};
+        return (struct text_char){.code = bytes[0], .size = 1, .columns = 1, .printable = true};
 
     uint8_t size = 1;
     uint32_t code = bytes[0];
@@ -51,10 +51,14 @@ struct text_char text_next(const char *text)
     if (code < lowest_code[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
         return invalid;
     if (in_ranges(code, UNSAFE, ARRAY_SIZE(UNSAFE)))
-        return (struct text_char){code, size, (uint8_t)(4 * size), false};
+        return (struct text_char){
+            .code = code, .size = size, .columns = (uint8_t)(4 * size), .printable = false};
     if (in_ranges(code, COMBINING, ARRAY_SIZE(COMBINING)))
-        return (struct text_char){code, size, 0, true};
-    return (struct text_char){code, size, in_ranges(code, WIDE, ARRAY_SIZE(WIDE)) ? 2 : 1, true};
+        return (struct text_char){.code = code, .size = size, .columns = 0, .printable = true};
+    return (struct text_char){.code = code,
+                              .size = size,
+                              .columns = in_ranges(code, WIDE, ARRAY_SIZE(WIDE)) ? 2 : 1,
+                              .printable = true};
 }
 
 size_t text_plain_prefix(const char *text)

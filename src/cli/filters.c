@@ -102,7 +102,7 @@ static bool parse_share(const char *text, struct time_share *share)
         if (*text++ != '-' || !take_percent(&text, &end) || *text)
             return false;
     }
-    *share = (struct time_share){start / 100, end / 100};
+    *share = (struct time_share){.start = start / 100, .end = end / 100};
     return start >= 0 && start < end && end <= 100 + 1e-9;
 }
 

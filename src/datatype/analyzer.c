@@ -90,17 +90,17 @@ static struct data_access blame(struct dataflow *flow, const struct skid_suspect
         agree =
             first.type ? data_access_same_field(&first, &other) : first.outcome == other.outcome;
     }
-    return agree ? first : (struct data_access){ACCESS_SUSPECTS_DISAGREE};
+    return agree ? first : (struct data_access){.outcome = ACCESS_SUSPECTS_DISAGREE};
 }
 
 struct data_access analyzer_find_access(struct analyzer *analyzer, uint64_t address, bool step_back)
 {
     enum access_outcome why_not;
     if (!enter_function(analyzer, address, &why_not))
-        return (struct data_access){why_not};
+        return (struct data_access){.outcome = why_not};
     uint32_t sampled = flow_graph_find(&analyzer->scope.graph, address);
     if (sampled == NO_ID)
-        return (struct data_access){ACCESS_NO_CODE};
+        return (struct data_access){.outcome = ACCESS_NO_CODE};
     if (!step_back)
         return dataflow_access(&analyzer->flow, sampled);
     struct skid_suspects suspects = skid_find_suspects(&analyzer->scope.graph, sampled);

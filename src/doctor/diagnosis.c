@@ -27,12 +27,15 @@ void diagnosis_deinit(struct diagnosis *diagnosis)
 /* With a cure, it is a gap. */
 static void add(struct diagnosis *diagnosis, const char *topic, const char *text, const char *cure)
 {
-    vec_push(diagnosis, (struct finding){topic, cure ? FINDING_GAP : FINDING_OK, text, cure});
+    vec_push(diagnosis, (struct finding){.topic = topic,
+                                         .state = cure ? FINDING_GAP : FINDING_OK,
+                                         .text = text,
+                                         .cure = cure});
 }
 
 static void add_note(struct diagnosis *diagnosis, const char *topic, const char *text)
 {
-    vec_push(diagnosis, (struct finding){topic, FINDING_NOTE, text});
+    vec_push(diagnosis, (struct finding){.topic = topic, .state = FINDING_NOTE, .text = text});
 }
 
 /* A refusal reads "cause; cure". */
@@ -52,7 +55,7 @@ static void try_clock(struct diagnosis *diagnosis, const char *topic, int pid, i
                                    .disabled = 1,
                                    .exclude_kernel = !with_kernel,
                                    .exclude_hv = 1};
-    struct open_request request = {&attr, pid, cpu, -1};
+    struct open_request request = {.attr = &attr, .pid = pid, .cpu = cpu, .group_fd = -1};
     AUTO_CLOSE int fd = machine_open_event(diagnosis->machine, &request, NULL);
     if (fd >= 0) {
         add(diagnosis, topic, success, NULL);

@@ -139,7 +139,7 @@ bool image_store_add_embedded(struct image_store *store, struct bytes payload)
     if (cursor.failed || !version)
         return false;
     struct embedded_image *embedded =
-        image_store_embedded(store, (struct bytes){key.start, key.size}, since);
+        image_store_embedded(store, (struct bytes){.data = key.start, .size = key.size}, since);
     while (cursor_left(&cursor)) {
         uint64_t kind = cursor_uleb(&cursor);
         struct cursor part = read_block(&cursor);
@@ -148,8 +148,8 @@ bool image_store_add_embedded(struct image_store *store, struct bytes payload)
         else if (kind == PART_SYMBOLS)
             read_symbols(embedded, &part);
         else if (kind == PART_CONTENTS)
-            embedded->contents =
-                (struct bytes){arena_copy(&embedded->arena, part.start, part.size), part.size};
+            embedded->contents = (struct bytes){
+                .data = arena_copy(&embedded->arena, part.start, part.size), .size = part.size};
         if (part.failed)
             return false;
     }

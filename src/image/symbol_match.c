@@ -98,10 +98,12 @@ static struct image_symbol symbol_at(uint64_t address, const struct symbol_candi
                                      const struct symbol_candidate *label, uint64_t next_start)
 {
     if (cover->name)
-        return (struct image_symbol){cover->name, cover->start, cover->size};
+        return (struct image_symbol){
+            .raw_name = cover->name, .start = cover->start, .size = cover->size};
     if (label->name && address < label->limit)
-        return (struct image_symbol){label->name, label->start,
-                                     MIN(next_start, label->limit) - label->start};
+        return (struct image_symbol){.raw_name = label->name,
+                                     .start = label->start,
+                                     .size = MIN(next_start, label->limit) - label->start};
     return (struct image_symbol){0};
 }
 

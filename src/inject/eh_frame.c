@@ -61,7 +61,8 @@ static void write_saved_at(struct out *out, unsigned reg, int64_t offset)
 static void write_rule(struct out *out, struct unwind_rule rule)
 {
     if (rule.kind == UNWIND_CHAIN)
-        rule = (struct unwind_rule){UNWIND_FP, true, 2 * WORD, -2 * WORD};
+        rule = (struct unwind_rule){
+            .kind = UNWIND_FP, .fp_saved = true, .links_fp = 2 * WORD, .cfa_offset = -2 * WORD};
     out_char(out, CFA_DEF_CFA);
     out_uleb(out, rule.kind == UNWIND_FP ? ARCH_REG_FP : ARCH_REG_SP);
     out_uleb(out, (uint32_t)rule.cfa_offset);

@@ -69,14 +69,19 @@ static void write_mapping(struct copier *copier, const struct added_mapping *add
         .pid = added->before->pid,
         .tid = added->before->tid,
         .cpumode = PERF_RECORD_MISC_USER,
-        .mmap = {function->address, function->size, FUNCTION_FILE_TEXT, function->path, true},
+        .mmap = {.start = function->address,
+                 .size = function->size,
+                 .file_offset = FUNCTION_FILE_TEXT,
+                 .path = function->path,
+                 .executable = true},
     };
     perf_writer_add_sideband(copier->writer, &sideband);
     if (!function->maps_unwind_data)
         return;
-    sideband.mmap = (struct perf_mmap){function->address + function->unwind_distance,
-                                       function->unwind_data.size + sizeof(uint64_t),
-                                       function_file_unwind_offset(function), function->path};
+    sideband.mmap = (struct perf_mmap){.start = function->address + function->unwind_distance,
+                                       .size = function->unwind_data.size + sizeof(uint64_t),
+                                       .file_offset = function_file_unwind_offset(function),
+                                       .path = function->path};
     perf_writer_add_sideband(copier->writer, &sideband);
 }
 
@@ -108,7 +113,7 @@ static struct bytes finish_sample(struct copier *copier, struct bytes record)
     out_bytes(out, record.data + chain_end, record.size - chain_end);
     uint16_t size = (uint16_t)out->size;
     memcpy(out->data + offsetof(struct perf_event_header, size), &size, sizeof size);
-    return (struct bytes){(const uint8_t *)out->data, out->size};
+    return (struct bytes){.data = (const uint8_t *)out->data, .size = out->size};
 }
 
 static void copy_record(void *context, struct bytes record)

@@ -155,8 +155,9 @@ static void ensure_mapped(struct planner *planner, struct spans *spans,
     insert_span(spans, code);
     if (function->maps_unwind_data)
         insert_span(spans, data);
-    vec_push(planner->added,
-             (struct added_mapping){sample, index, (uint32_t)planner->added->count});
+    vec_push(planner->added, (struct added_mapping){.before = sample,
+                                                    .function = index,
+                                                    .order = (uint32_t)planner->added->count});
 }
 
 /* Of two functions in one stack, one may lie inside the other, so the larger ones go first. */

@@ -42,8 +42,11 @@ static uint32_t add_function(struct collector *collector, const struct address_s
     uint64_t key[] = {place.image->id, number, address - distance};
     uint32_t index = interner_add(&collector->keys, key, sizeof key);
     if (index == sampled->functions.count)
-        vec_push(&sampled->functions,
-                 (struct sampled_function){place.image, number, space->pid, key[2], source->size});
+        vec_push(&sampled->functions, (struct sampled_function){.image = place.image,
+                                                                .number = number,
+                                                                .pid = space->pid,
+                                                                .address = key[2],
+                                                                .size = source->size});
     map_insert(&sampled->functions.items[index].places, (uint64_t)distance << 1 | interrupted,
                NULL);
     return index;
@@ -80,7 +83,8 @@ static void add_chain(struct collector *collector, const struct address_space *s
         if (is_mark)
             in_user_part = address == PERF_CONTEXT_USER;
         else if (in_user_part && address)
-            add_frame(collector, space, sample->time, (struct unwind_frame){address, interrupted});
+            add_frame(collector, space, sample->time,
+                      (struct unwind_frame){.address = address, .interrupted = interrupted});
         interrupted = is_mark;
     }
 }
@@ -104,7 +108,8 @@ static void add_stack(struct collector *collector, const struct address_space *s
 {
     const struct recording *recording = collector->recording;
     if (sample->cpumode == PERF_RECORD_MISC_USER &&
-        add_frame(collector, space, sample->time, (struct unwind_frame){sample->ip, true})
+        add_frame(collector, space, sample->time,
+                  (struct unwind_frame){.address = sample->ip, .interrupted = true})
             ->is_unnamed_code)
         ++*map_insert(&collector->unnamed, space->id, NULL);
     add_chain(collector, space, sample);
@@ -134,8 +139,11 @@ static void add_sample(struct collector *collector, const struct perf_sample *sa
     struct sampled *sampled = collector->sampled;
     uint32_t set =
         interner_add(&sampled->sets, functions->items, functions->count * sizeof(uint32_t));
-    vec_push(&sampled->samples,
-             (struct jit_sample){sample->time, sample->record, sample->pid, sample->tid, set});
+    vec_push(&sampled->samples, (struct jit_sample){.time = sample->time,
+                                                    .record = sample->record,
+                                                    .pid = sample->pid,
+                                                    .tid = sample->tid,
+                                                    .functions = set});
 }
 
 static int compare_samples(const void *left, const void *right)

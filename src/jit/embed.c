@@ -11,7 +11,7 @@ static void put_bytes(struct out *out, struct bytes bytes)
 
 static struct bytes bytes_of(const struct out *out)
 {
-    return (struct bytes){(const uint8_t *)out->data, out->size};
+    return (struct bytes){.data = (const uint8_t *)out->data, .size = out->size};
 }
 
 /* A string is written as 1 plus its number, or as 0 for none. */
@@ -107,7 +107,7 @@ static uint32_t take_u32(struct cursor *cursor)
 static struct bytes take_bytes(struct cursor *cursor)
 {
     struct cursor slice = cursor_slice(cursor, cursor_uleb(cursor));
-    return (struct bytes){slice.start, slice.size};
+    return (struct bytes){.data = slice.start, .size = slice.size};
 }
 
 /* Gives a cursor on the lines, which has failed if the function is missing or damaged. */
@@ -162,7 +162,7 @@ static void read_lines(void *source, uint32_t number, struct jit_line_table *tab
         offset += take_u32(&cursor);
         uint32_t site = take_u32(&cursor);
         cursor.failed |= site > table->sites.count;
-        vec_push(&table->rows, (struct jit_row){offset, site - 1});
+        vec_push(&table->rows, (struct jit_row){.offset = offset, .site = site - 1});
     }
     if (cursor.failed)
         jit_line_table_deinit(table);
@@ -183,7 +183,10 @@ static void destroy_source(void *pointer)
 
 static struct source *get_source(struct jit_embedded *embedded, uint64_t number, const char *path)
 {
-    static const struct jit_source_ops ops = {read_function, read_lines, line_bias, destroy_source};
+    static const struct jit_source_ops ops = {.read_function = read_function,
+                                              .read_lines = read_lines,
+                                              .line_bias = line_bias,
+                                              .destroy = destroy_source};
     struct source *source = map_get_pointer(&embedded->sources, number);
     if (!source) {
         source = xcalloc(1, sizeof *source);

@@ -171,8 +171,9 @@ static struct bytes find_code(struct image *image, uint64_t offset)
 {
     struct bytes code = jit_image_function(image, jit_offset_function(offset))->code;
     uint32_t distance = (uint32_t)offset;
-    return distance < code.size ? (struct bytes){code.data + distance, code.size - distance}
-                                : (struct bytes){0};
+    return distance < code.size
+               ? (struct bytes){.data = code.data + distance, .size = code.size - distance}
+               : (struct bytes){0};
 }
 
 static uint64_t find_address(struct image *image, uint64_t offset)

@@ -85,7 +85,8 @@ bool jit_input_refill(struct jit_input *input, uint64_t offset)
         return false;
     forget_before(input, offset);
     size_t added = read_more(input);
-    input->held = (struct bytes){(const uint8_t *)input->window.data, input->window.size};
+    input->held =
+        (struct bytes){.data = (const uint8_t *)input->window.data, .size = input->window.size};
     if (!input->held_from) {
         input->head_size = MIN(input->held.size, sizeof input->head);
         memcpy(input->head, input->held.data, input->head_size);
@@ -100,10 +101,11 @@ struct bytes jit_input_fetch(const struct jit_input *input, uint64_t offset, siz
         struct bytes rest = jit_input_rest(input, offset);
         if (rest.size < size)
             return (struct bytes){0};
-        return (struct bytes){input->fd < 0 ? rest.data : arena_copy(arena, rest.data, size), size};
+        return (struct bytes){
+            .data = input->fd < 0 ? rest.data : arena_copy(arena, rest.data, size), .size = size};
     }
     uint8_t *copy = arena_alloc(arena, size);
     bool intact =
         !input->rewritten && read_exactly(input->fd, copy, size, offset) && has_same_head(input);
-    return intact ? (struct bytes){copy, size} : (struct bytes){0};
+    return intact ? (struct bytes){.data = copy, .size = size} : (struct bytes){0};
 }

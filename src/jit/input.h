@@ -34,9 +34,9 @@ bool jit_input_refill(struct jit_input *input, uint64_t offset);
 static inline struct bytes jit_input_rest(const struct jit_input *input, uint64_t offset)
 {
     size_t skipped = offset - input->held_from;
-    return skipped < input->held.size
-               ? (struct bytes){input->held.data + skipped, input->held.size - skipped}
-               : (struct bytes){0};
+    return skipped < input->held.size ? (struct bytes){.data = input->held.data + skipped,
+                                                       .size = input->held.size - skipped}
+                                      : (struct bytes){0};
 }
 
 /* Bytes that were read before, which live as long as both `input` and `arena`. Empty if gone. */

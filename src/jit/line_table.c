@@ -13,9 +13,10 @@ void jit_line_table_add(struct jit_line_table *table, uint32_t offset, const cha
 {
     const struct jit_site *last = table->sites.count ? vec_last(&table->sites) : NULL;
     if (line && !(last && last->frame.file == file && last->frame.line == line))
-        vec_push(&table->sites, (struct jit_site){{.file = file, .line = line}, JIT_NO_SITE});
+        vec_push(&table->sites,
+                 (struct jit_site){.frame = {.file = file, .line = line}, .caller = JIT_NO_SITE});
     uint32_t site = line ? (uint32_t)table->sites.count - 1 : JIT_NO_SITE;
-    vec_push(&table->rows, (struct jit_row){offset, site});
+    vec_push(&table->rows, (struct jit_row){.offset = offset, .site = site});
 }
 
 /* Sites are numbered as written, so among rows for one offset the last one written stays last. */
@@ -40,7 +41,7 @@ void jit_line_table_finish(struct jit_line_table *table, uint32_t bias, uint32_t
         bias = 0;
     size_t kept = 0;
     for (size_t i = 0; i < count && rows[i].offset - bias < size; i++) {
-        struct jit_row row = {rows[i].offset - bias, rows[i].site};
+        struct jit_row row = {.offset = rows[i].offset - bias, .site = rows[i].site};
         kept -= kept && rows[kept - 1].offset == row.offset;
         /* A row that repeats the one before stays out. */
         if (!kept || rows[kept - 1].site != row.site)
@@ -58,7 +59,7 @@ struct source_stack jit_line_table_find(const struct jit_line_table *table, uint
         return (struct source_stack){0};
     const struct jit_site *sites = table->sites.items;
     if (sites[site].caller == JIT_NO_SITE)
-        return (struct source_stack){&sites[site].frame, 1};
+        return (struct source_stack){.frames = &sites[site].frame, .count = 1};
 
     struct source_frame frames[JIT_MAX_INLINE_DEPTH];
     uint32_t count = 0;
@@ -66,5 +67,6 @@ struct source_stack jit_line_table_find(const struct jit_line_table *table, uint
         count -= count == JIT_MAX_INLINE_DEPTH;
         frames[count++] = sites[site].frame;
     }
-    return (struct source_stack){arena_copy(arena, frames, count * sizeof *frames), count};
+    return (struct source_stack){.frames = arena_copy(arena, frames, count * sizeof *frames),
+                                 .count = count};
 }

@@ -106,7 +106,8 @@ struct bytes jit_name_script(const char *raw)
     struct v8_name parts;
     if (!split_v8(raw, &parts) || !parts.path)
         return (struct bytes){0};
-    return (struct bytes){(const uint8_t *)parts.path, (size_t)(parts.path_end - parts.path)};
+    return (struct bytes){.data = (const uint8_t *)parts.path,
+                          .size = (size_t)(parts.path_end - parts.path)};
 }
 
 /* "JS:name-INDEX-liftoff" */

@@ -108,9 +108,11 @@ static void add_line(struct perf_map *map, struct bytes text, struct jit_index *
         skip_broken(map, text.size);
         return;
     }
-    jit_index_place(
-        index, JIT_UNTIMED,
-        &(struct jit_placement){map->image, (uint32_t)map->entries.count, address, (uint32_t)size});
+    jit_index_place(index, JIT_UNTIMED,
+                    &(struct jit_placement){.image = map->image,
+                                            .function = (uint32_t)map->entries.count,
+                                            .address = address,
+                                            .size = (uint32_t)size});
     vec_push(&map->entries,
              (struct entry){.address = address,
                             .size = (uint32_t)size,
@@ -132,7 +134,8 @@ bool perf_map_read(struct perf_map *map, bool final, struct jit_index *index)
             if (!rest.size || !final)
                 break;
         }
-        struct bytes text = {rest.data, end ? (size_t)(end - rest.data) : rest.size};
+        struct bytes text = {.data = rest.data,
+                             .size = end ? (size_t)(end - rest.data) : rest.size};
         if (map->in_long_line)
             map->waste += text.size;
         else

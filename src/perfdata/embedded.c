@@ -56,6 +56,6 @@ bool embedded_decode(struct bytes record, struct embedded_piece *piece)
     uint64_t size = le64toh(header.size);
     if (size <= record.size - sizeof header && piece->offset <= piece->total_size &&
         size <= piece->total_size - piece->offset)
-        piece->data = (struct bytes){record.data + sizeof header, size};
+        piece->data = (struct bytes){.data = record.data + sizeof header, .size = size};
     return true;
 }

@@ -11,7 +11,7 @@
 static struct bytes take_array(struct cursor *cursor, uint64_t count, size_t size)
 {
     const uint8_t *data = cursor_take_array(cursor, count, size);
-    return (struct bytes){data, data ? count * size : 0};
+    return (struct bytes){.data = data, .size = data ? count * size : 0};
 }
 
 static struct bytes take_counters(struct cursor *cursor, uint64_t format)
@@ -22,7 +22,7 @@ static struct bytes take_counters(struct cursor *cursor, uint64_t format)
     uint64_t extras = format & (PERF_FORMAT_ID | PERF_FORMAT_LOST);
     cursor_take_array(cursor, __builtin_popcountll(times), 8);
     cursor_take_array(cursor, count, 8 + 8 * __builtin_popcountll(extras));
-    return (struct bytes){cursor->start + start, cursor->at - start};
+    return (struct bytes){.data = cursor->start + start, .size = cursor->at - start};
 }
 
 static struct bytes take_branches(struct cursor *cursor, uint64_t branch_type)

@@ -11,7 +11,7 @@ static const char magic[10] = "\x17\x08\x44tracing";
 static struct bytes take_text(struct cursor *cursor, uint64_t size)
 {
     struct cursor text = cursor_slice(cursor, size);
-    return (struct bytes){text.start, text.size};
+    return (struct bytes){.data = text.start, .size = text.size};
 }
 
 /* The rest of the first line that has `key`. */
@@ -19,10 +19,10 @@ static struct bytes value_of(struct bytes text, const char *key)
 {
     const uint8_t *found = memmem(text.data, text.size, key, strlen(key));
     if (!found)
-        return (struct bytes){text.data, 0};
+        return (struct bytes){.data = text.data, .size = 0};
     const uint8_t *start = found + strlen(key), *end = text.data + text.size;
     const uint8_t *line_end = memchr(start, '\n', (size_t)(end - start));
-    return (struct bytes){start, (size_t)((line_end ? line_end : end) - start)};
+    return (struct bytes){.data = start, .size = (size_t)((line_end ? line_end : end) - start)};
 }
 
 static bool format_id(struct bytes text, uint64_t *id)
@@ -40,8 +40,9 @@ static void take_formats(struct tracing_data *tracing, struct cursor *cursor, co
         if (!text.size || !format_id(text, &id))
             continue;
         *map_insert(&tracing->format_by_id, id, NULL) = tracing->formats.count;
-        vec_push(&tracing->formats,
-                 (struct tracepoint_format){system, value_of(text, "name: "), text});
+        vec_push(&tracing->formats, (struct tracepoint_format){.system = system,
+                                                               .name = value_of(text, "name: "),
+                                                               .text = text});
     }
 }
 

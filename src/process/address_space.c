@@ -148,8 +148,9 @@ struct place address_space_locate(const struct address_space *space, uint64_t ad
     struct image *mapped = mapping ? mapping->owner : NULL;
     bool is_file = mapped && mapped->kind != IMAGE_ANONYMOUS;
     if (claims.certain.image && !(is_file && file_hides_function(&claims, address)))
-        return (struct place){claims.certain.image, claims.certain.offset};
+        return (struct place){.image = claims.certain.image, .offset = claims.certain.offset};
     if (claims.weak.image && (!is_file || is_scratch_file(mapped)))
-        return (struct place){claims.weak.image, claims.weak.offset};
-    return (struct place){mapped, mapped ? address - mapping->start + mapping->value : address};
+        return (struct place){.image = claims.weak.image, .offset = claims.weak.offset};
+    return (struct place){.image = mapped,
+                          .offset = mapped ? address - mapping->start + mapping->value : address};
 }

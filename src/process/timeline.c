@@ -361,7 +361,7 @@ struct place timeline_locate_kernel(const struct timeline *timeline, uint64_t ad
         if (span)
             range_match_narrow(match, span);
         if (match.current && match.current->owner)
-            return (struct place){match.current->owner, address};
+            return (struct place){.image = match.current->owner, .offset = address};
     }
-    return (struct place){NULL, address};
+    return (struct place){.image = NULL, .offset = address};
 }

@@ -24,7 +24,7 @@ bool call_graph_parse(struct call_graph *call_graph, const char *text, struct er
         return error_set(error, "'%s' takes no size", name);
     if (comma && (!parse_u64(comma + 1, 0, &limit) || !limit || limit > MAX_STACK_BYTES))
         return error_set(error, "'%s' is not a size from 1 to %d", comma + 1, MAX_STACK_BYTES);
-    *call_graph = (struct call_graph){mode, (uint32_t)limit};
+    *call_graph = (struct call_graph){.mode = mode, .limit = (uint32_t)limit};
     return true;
 }
 

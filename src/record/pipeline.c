@@ -101,7 +101,7 @@ bool pipeline_open(struct pipeline *pipeline, const struct sources *sources, str
         return false;
     uint32_t flags = htole32(recorder_flags(&sources->as_opened));
     perf_writer_add_embedded(pipeline->writer, EMBEDDED_RECORDER,
-                             (struct bytes){(const uint8_t *)&flags, sizeof flags});
+                             (struct bytes){.data = (const uint8_t *)&flags, .size = sizeof flags});
     if (sources->may_duplicate)
         duplicates_init(&pipeline->duplicates, &sources->sampling);
     pipeline->stage = sample_stage_create(&(struct sample_stage_parts){
@@ -166,8 +166,10 @@ static void describe_processes(struct pipeline *pipeline, const struct existing_
 void pipeline_describe_existing(struct pipeline *pipeline, int command_pid)
 {
     const struct record_options *options = pipeline->options;
-    struct existing_sink sink = {apply_sideband, pipeline,
-                                 pipeline->sources->tracking_list.items[0].attr.mmap_data};
+    struct existing_sink sink = {.take = apply_sideband,
+                                 .context = pipeline,
+                                 .data_mappings =
+                                     pipeline->sources->tracking_list.items[0].attr.mmap_data};
     if (attrs_sample_kernel(&options->events) && !existing_describe_kernel(&sink))
         warnings_add(options->warnings,
                      "the kernel hides its addresses, so its functions have no names; record as "
@@ -299,7 +301,7 @@ static void embed_warnings(struct pipeline *pipeline)
         if (interner_add_string(&pipeline->embedded_warnings, texts[i]) == known)
             perf_writer_add_embedded(
                 pipeline->writer, EMBEDDED_WARNING,
-                (struct bytes){(const uint8_t *)texts[i], strlen(texts[i]) + 1});
+                (struct bytes){.data = (const uint8_t *)texts[i], .size = strlen(texts[i]) + 1});
     }
 }
 

@@ -61,8 +61,10 @@ bool counters_open(struct counters *counters, struct event_list *events,
     vec_extend(&counts->cpus, target->cpus.items, target->cpus.count);
     vec_for_each (open, &counters->opened) {
         const uint64_t *thread = map_find(&index_of_tid, (uint64_t)open->tid);
-        vec_push(&counts->counters, (struct counter){open->event, thread ? (uint32_t)*thread : 0,
-                                                     open->cpu, open->id});
+        vec_push(&counts->counters, (struct counter){.event = open->event,
+                                                     .thread = thread ? (uint32_t)*thread : 0,
+                                                     .cpu = open->cpu,
+                                                     .id = open->id});
     }
     counts_fill_gaps(counts);
     return true;
@@ -92,7 +94,8 @@ static void store_group(struct counts *counts, const struct map *index_of_id, co
     for (size_t at = GROUP_HEADER_WORDS; at + MEMBER_WORDS <= count; at += MEMBER_WORDS) {
         const uint64_t *index = map_find(index_of_id, words[at + 1]);
         if (index)
-            counts->counters.items[*index].total = (struct reading){words[at], words[1], words[2]};
+            counts->counters.items[*index].total =
+                (struct reading){.value = words[at], .enabled = words[1], .running = words[2]};
     }
 }
 
@@ -106,7 +109,7 @@ static void read_tool(const struct counts *counts, struct counter *counter)
                                                 : counts->system_ns;
     /* A running time of 0 would say that it was not counted. */
     uint64_t time = value || tool == TOOL_DURATION_TIME ? value : counts->elapsed_ns;
-    counter->total = (struct reading){value, time, time};
+    counter->total = (struct reading){.value = value, .enabled = time, .running = time};
 }
 
 static bool is_read_as_group(const struct event *event)
@@ -137,8 +140,8 @@ bool counters_read(struct counters *counters, struct error *error)
         if (is_read_as_group(event))
             store_group(counts, &index_of_id, words.items, count);
         else if (count >= SINGLE_WORDS)
-            counts->counters.items[i].total =
-                (struct reading){words.items[0], words.items[1], words.items[2]};
+            counts->counters.items[i].total = (struct reading){
+                .value = words.items[0], .enabled = words.items[1], .running = words.items[2]};
     }
     vec_for_each (counter, &counts->counters)
         read_tool(counts, counter);

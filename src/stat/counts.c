@@ -22,7 +22,9 @@ static void add_idle_counters(struct counts *counts, uint32_t event, uint64_t *l
     for (size_t i = 0; i < cpu_count; i++) {
         int cpu = counts->cpus.count ? (int)counts->cpus.items[i] : -1;
         for (uint32_t thread = 0; thread < (only_one ? 1 : counts->threads.count); thread++)
-            vec_push(&counts->counters, (struct counter){event, thread, cpu, ++*last_id});
+            vec_push(
+                &counts->counters,
+                (struct counter){.event = event, .thread = thread, .cpu = cpu, .id = ++*last_id});
     }
 }
 
@@ -68,7 +70,8 @@ void counts_locate_cpus(struct counts *counts, const struct machine *machine)
 {
     vec_for_each (cpu, &counts->cpus) {
         while (counts->places.count <= *cpu)
-            vec_push(&counts->places, (struct cpu_place){-1, -1, -1, -1});
+            vec_push(&counts->places,
+                     (struct cpu_place){.socket = -1, .die = -1, .core = -1, .node = -1});
         counts->places.items[*cpu] = (struct cpu_place){
             .socket = topology_id(machine, *cpu, "physical_package_id"),
             .die = topology_id(machine, *cpu, "die_id"),

@@ -103,7 +103,9 @@ static struct metric ratio_metric(const struct table *table, const struct map *e
             whole = count_beside(table, events, row, partner_key(event, ratio->whole, ANY_GROUP));
         double factor = ratio->style == METRIC_PERCENT ? 100 : 1;
         if (whole > 0)
-            return (struct metric){ratio->style, factor * row->count.mean / whole, ratio->unit};
+            return (struct metric){.style = ratio->style,
+                                   .value = factor * row->count.mean / whole,
+                                   .unit = ratio->unit};
     }
     return (struct metric){0};
 }
@@ -113,12 +115,12 @@ static struct metric rate_metric(const struct event *event, double per_ns)
     static const char *const UNITS[] = {"/sec", "K/sec", "M/sec", "G/sec"};
     if (event->attr.type == PERF_TYPE_HARDWARE &&
         (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES)
-        return (struct metric){METRIC_RATE, per_ns, "GHz"};
+        return (struct metric){.style = METRIC_RATE, .value = per_ns, .unit = "GHz"};
     double rate = per_ns * 1e9;
     size_t unit = 0;
     for (; rate >= 1000 && unit + 1 < ARRAY_SIZE(UNITS); unit++)
         rate /= 1000;
-    return (struct metric){METRIC_RATE, rate, UNITS[unit]};
+    return (struct metric){.style = METRIC_RATE, .value = rate, .unit = UNITS[unit]};
 }
 
 static struct metric derive(const struct table *table, const struct map *events,
@@ -128,8 +130,9 @@ static struct metric derive(const struct table *table, const struct map *events,
     if (!row->count.count || (is_clock(event) && table->elapsed_ns.mean <= 0))
         return (struct metric){0};
     if (is_clock(event))
-        return (struct metric){METRIC_RATE, row->count.mean / table->elapsed_ns.mean,
-                               "CPUs utilized"};
+        return (struct metric){.style = METRIC_RATE,
+                               .value = row->count.mean / table->elapsed_ns.mean,
+                               .unit = "CPUs utilized"};
     struct metric metric = ratio_metric(table, events, row);
     double clock_ns = count_beside(table, events, row, clock_key(event));
     return metric.style || clock_ns <= 0 ? metric : rate_metric(event, row->count.mean / clock_ns);

@@ -148,7 +148,7 @@ static void read_count(struct replay *replay, struct cursor *body)
     uint64_t *slot = map_insert(&replay->counter_of, key, &added);
     if (added) {
         *slot = counts->counters.count;
-        vec_push(&counts->counters, (struct counter){index, thread, cpu});
+        vec_push(&counts->counters, (struct counter){.event = index, .thread = thread, .cpu = cpu});
     }
     counts->counters.items[*slot].total = total;
 }
@@ -186,8 +186,10 @@ static bool complete_description(struct replay *replay, struct error *error)
     name_events(replay);
     counts_fill_gaps(counts);
     vec_for_each (cpu, &replay->info->cpus)
-        vec_push(&counts->places, (struct cpu_place){(int)cpu->socket, (int)cpu->die,
-                                                     (int)cpu->core, (int)cpu->node});
+        vec_push(&counts->places, (struct cpu_place){.socket = (int)cpu->socket,
+                                                     .die = (int)cpu->die,
+                                                     .core = (int)cpu->core,
+                                                     .node = (int)cpu->node});
     return true;
 }
 
@@ -232,7 +234,8 @@ static bool read_batch(struct replay *replay, const struct perf_batch *batch,
         if (!replay->rounds && !complete_description(replay, error))
             return false;
         replay->rounds++;
-        struct recording_round round = {replay->info, &replay->settings, &replay->counts};
+        struct recording_round round = {
+            .info = replay->info, .settings = &replay->settings, .counts = &replay->counts};
         if (!visit(context, &round, error))
             return false;
         counts_begin_interval(&replay->counts);

@@ -56,7 +56,7 @@ void runner_deinit(struct runner *runner)
 bool runner_shell(struct runner *runner, const char *command, struct error *error)
 {
     char *argv[] = {(char[]){"/bin/sh"}, (char[]){"-c"}, (char *)command, NULL};
-    struct workload_options options = {argv, .inheritance = &runner->inheritance};
+    struct workload_options options = {.argv = argv, .inheritance = &runner->inheritance};
     CLEANUP(workload_deinit) struct workload shell = {0};
     if (!workload_prepare(&shell, &options, error) || !workload_start(&shell, error))
         return false;
@@ -229,7 +229,7 @@ static bool open_counters(struct run *run, struct event_list *events, struct err
 {
     const struct run_options *options = run->options;
     uint32_t pid = (uint32_t)run->workload.pid;
-    struct event_target command = {.tids = {&pid, 1}};
+    struct event_target command = {.tids = {.items = &pid, .count = 1}};
     struct counters_options how = {.inherit = options->inherit,
                                    .on_exec = !options->target && !options->delay_ms,
                                    .name_threads = options->name_threads};
@@ -284,8 +284,10 @@ bool runner_count(struct runner *runner, struct event_list *events,
 {
     CLEANUP(run_deinit) struct run run = {runner, options, .on_since = NEVER};
     runner->status = runner->signal = 0;
-    struct workload_options launch = {options->command, NULL, options->stdout_to_stderr,
-                                      &runner->inheritance};
+    struct workload_options launch = {.argv = options->command,
+                                      .environment = NULL,
+                                      .stdout_to_stderr = options->stdout_to_stderr,
+                                      .inheritance = &runner->inheritance};
     if ((options->command && !workload_prepare(&run.workload, &launch, error)) ||
         !open_counters(&run, events, error) || !start(&run, error))
         return false;

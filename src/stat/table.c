@@ -63,7 +63,7 @@ static struct table_row *find_row(struct table *table, const struct counts *coun
 {
     struct table_row row = {.event = event,
                             .cpu = counter->cpu,
-                            .place = {-1, -1, -1, -1},
+                            .place = {.socket = -1, .die = -1, .core = -1, .node = -1},
                             .thread = counts->threads.items[counter->thread]};
     if (counter->cpu >= 0 && (size_t)counter->cpu < counts->places.count)
         row.place = counts->places.items[counter->cpu];

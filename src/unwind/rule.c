@@ -7,7 +7,8 @@ static struct unwind_rule rule_from_code(struct bytes code, size_t offset, bool 
 {
     size_t resumes_at = offset + !interrupted;
     if (resumes_at < code.size &&
-        arch_is_signal_return((struct bytes){code.data + resumes_at, code.size - resumes_at}))
+        arch_is_signal_return(
+            (struct bytes){.data = code.data + resumes_at, .size = code.size - resumes_at}))
         return (struct unwind_rule){.kind = UNWIND_SIGNAL};
 
     if (interrupted && arch_is_clone_return(code, offset))

@@ -109,8 +109,8 @@ static inline bool enter_frame(struct walk *walk, uint64_t address, bool interru
     if (UNLIKELY(walk->rule.kind == UNWIND_CLONE))
         walk->rule.kind = kind_after_clone(&result->regs);
     /* No call precedes the signal trampoline, so its address names it exactly. */
-    result->frames[result->depth++] =
-        (struct unwind_frame){address, interrupted || walk->rule.kind == UNWIND_SIGNAL};
+    result->frames[result->depth++] = (struct unwind_frame){
+        .address = address, .interrupted = interrupted || walk->rule.kind == UNWIND_SIGNAL};
     result->stop = walk->rule.kind == UNWIND_ROOT ? UNWIND_REACHED_ROOT : UNWIND_NO_RULE;
     return walk->rule.kind != UNWIND_ROOT && walk->rule.kind != UNWIND_NONE;
 }
@@ -188,8 +188,9 @@ static bool try_walk(struct walk *walk)
 
 void unwind_walk(const struct unwind_input *input, struct unwind_result *result)
 {
-    struct walk walk = {
-        .input = input, .result = result, .stack = {input->stack, input->regs.values[ARCH_REG_SP]}};
+    struct walk walk = {.input = input,
+                        .result = result,
+                        .stack = {.bytes = input->stack, .base = input->regs.values[ARCH_REG_SP]}};
     if (!try_walk(&walk)) {
         walk.all_registers = true;
         try_walk(&walk);

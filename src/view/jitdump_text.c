@@ -16,8 +16,8 @@ static bool walk_next(struct walk *walk)
     enum jit_status status;
     do {
         walk->offset = walk->offset ? walk->offset + walk->record.size : file->header.size;
-        struct bytes rest = {file->contents.data + walk->offset,
-                             file->contents.size - walk->offset};
+        struct bytes rest = {.data = file->contents.data + walk->offset,
+                             .size = file->contents.size - walk->offset};
         status = jit_record_decode(rest, file->header.swap, &walk->record);
         if (status != JIT_OK && status != JIT_END && !walk->damaged_at)
             walk->damaged_at = walk->offset;

@@ -43,8 +43,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .code = image_data, .offset = input_offset, .binary = input_binary};
     struct error error;
     struct search search = {.root = -1}; /* No other file can be opened. */
-    struct elf_file *elf = elf_create((struct bytes){data, size}, ELF_BORROWED, "input", &error);
-    struct input input = {{&OPS}, binary_create(elf, NULL, "input", &search)};
+    struct elf_file *elf =
+        elf_create((struct bytes){.data = data, .size = size}, ELF_BORROWED, "input", &error);
+    struct input input = {{.ops = &OPS}, binary_create(elf, NULL, "input", &search)};
     if (!input.binary)
         return 0;
     const struct elf_section *code = elf_find_section(elf, ".text");

@@ -25,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct error error;
     struct search search = {.root = -1}; /* No other file can be opened. */
-    struct elf_file *elf = elf_create((struct bytes){data, size}, ELF_BORROWED, "input", &error);
+    struct elf_file *elf =
+        elf_create((struct bytes){.data = data, .size = size}, ELF_BORROWED, "input", &error);
     struct binary *binary = binary_create(elf, NULL, "input", &search);
     if (!binary)
         return 0;

@@ -24,10 +24,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct perf_info recording = {0};
     struct image_store *store =
         image_store_create(&(struct image_store_options){.recording = &recording});
-    image_store_add_embedded(store, (struct bytes){data, size});
+    image_store_add_embedded(store, (struct bytes){.data = data, .size = size});
     query(store, "/gone", 1);
     query(store, "[vdso]", 2);
-    image_store_add_embedded(store, (struct bytes){data, size});
+    image_store_add_embedded(store, (struct bytes){.data = data, .size = size});
     query(store, "/gone", 100);
     image_store_destroy(store);
     return 0;

@@ -6,8 +6,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct jit_dump *dump =
-        jit_dump_create("jit-1.dump", jit_input_from_bytes((struct bytes){data, size}), NULL);
+    struct jit_dump *dump = jit_dump_create(
+        "jit-1.dump", jit_input_from_bytes((struct bytes){.data = data, .size = size}), NULL);
     struct jit_index index = {0};
     enum jit_layer layer = size % 4 == 3 ? JIT_UNCLOCKED : JIT_TIMED;
     for (struct jit_placement placement; jit_dump_next(dump, true, &placement);) {

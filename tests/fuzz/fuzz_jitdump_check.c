@@ -5,7 +5,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct jitdump_file file = {{data, size}};
+    struct jitdump_file file = {.contents = {.data = data, .size = size}};
     CLEANUP(out_deinit) struct out out = {0};
     CLEANUP(jit_findings_deinit) struct jit_findings findings = {0};
     jit_check(file.contents, &findings);

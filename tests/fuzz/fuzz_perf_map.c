@@ -6,8 +6,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct perf_map *map =
-        perf_map_create("perf-1.map", jit_input_from_bytes((struct bytes){data, size}), NULL);
+    struct perf_map *map = perf_map_create(
+        "perf-1.map", jit_input_from_bytes((struct bytes){.data = data, .size = size}), NULL);
     struct jit_index index = {0};
     perf_map_read(map, false, &index);
     perf_map_read(map, true, &index);

@@ -25,7 +25,8 @@ static void touch_batch(const struct perf_reader *reader, const struct perf_batc
     for (size_t chunk = 0; chunk < batch->chunk_count; chunk++) {
         perf_sample_reader_start(samples, chunk);
         for (struct perf_sample sample; perf_sample_reader_next(samples, &sample);) {
-            touch(sum, (struct bytes){(const uint8_t *)sample.chain, sample.chain_size * 8UL});
+            touch(sum, (struct bytes){.data = (const uint8_t *)sample.chain,
+                                      .size = sample.chain_size * 8UL});
             touch(sum, sample.stack);
             touch(sum, sample.raw);
             touch(sum, sample.branches);

@@ -12,7 +12,8 @@ static void write_views(const struct profile *profile)
 {
     CLEANUP(out_deinit) struct out text = {0};
     struct report_options options = {
-        .table = {.keys = {{SORT_COMM, SORT_CPU, SORT_SYM, SORT_SRCLINE}, 4}, .inclusive = true},
+        .table = {.keys = {.items = {SORT_COMM, SORT_CPU, SORT_SYM, SORT_SRCLINE}, .count = 4},
+                  .inclusive = true},
         .keep_short = true,
     };
     view_report_text(profile, NO_ID, &options, &text);

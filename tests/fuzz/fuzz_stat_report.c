@@ -12,11 +12,14 @@ static bool show_round(void *context, const struct recording_round *round, struc
     enum { ENOUGH_COUNTERS = 1000 };
     if (round->counts->counters.count > ENOUGH_COUNTERS)
         return false;
-    CLEANUP(table_deinit) struct table table = {.options = {round->settings->aggregation}};
+    CLEANUP(table_deinit)
+    struct table table = {.options = {.aggregation = round->settings->aggregation}};
     table_add(&table, round->counts, LATEST_INTERVAL);
     CLEANUP(out_deinit) struct out out = {0};
     for (enum stat_format format = STAT_TEXT; format <= STAT_JSON; format++)
-        stat_view_totals(&(struct stat_view){&out, format, ",", ""}, &table);
+        stat_view_totals(
+            &(struct stat_view){.out = &out, .format = format, .separator = ",", .title = ""},
+            &table);
     return true;
 }
 

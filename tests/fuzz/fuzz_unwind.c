@@ -27,18 +27,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     enum { STACK_BASE = 0x100 };
     static struct unwind_result result;
     struct pending_stack pending;
-    pending_stack_decode((struct bytes){data, size}, &pending);
+    pending_stack_decode((struct bytes){.data = data, .size = size}, &pending);
 
     struct cursor cursor = cursor_make(data, size, false);
     uint8_t flags = cursor_u8(&cursor);
     uint16_t ip = cursor_u16(&cursor);
     struct cursor header = cursor_slice(&cursor, cursor_u8(&cursor));
-    struct bytes rest = {cursor.start + cursor.at, cursor_left(&cursor)};
+    struct bytes rest = {.data = cursor.start + cursor.at, .size = cursor_left(&cursor)};
     struct cfi_table *table = cfi_table_create(&(struct cfi_source){
         .frames = rest,
         .frames_address = 0x2000,
         .is_debug_frame = flags & 1,
-        .header = {header.start, header.size},
+        .header = {.data = header.start, .size = header.size},
         .header_address = 0x1f00,
     });
 

@@ -46,7 +46,9 @@ static int load(const char *name)
 
 static void open_dump(uint64_t flags)
 {
-    EXPECT(jitdump_open(&(struct jitdump_options){sizeof(struct jitdump_options), ".", flags},
+    EXPECT(jitdump_open(&(struct jitdump_options){.size = sizeof(struct jitdump_options),
+                                                  .directory = ".",
+                                                  .flags = flags},
                         &dump) == 0);
 }
 
@@ -148,7 +150,7 @@ static void use_fork(void)
 static void pass_bad_arguments(void)
 {
     struct jitdump *other;
-    struct jitdump_options options = {sizeof options, "absent"};
+    struct jitdump_options options = {.size = sizeof options, .directory = "absent"};
     EXPECT(jitdump_open(&options, &other) == -ENOENT && !other);
     EXPECT(jitdump_note(other, "text") == -EINVAL && jitdump_close(other) == -EINVAL);
     options.directory = ".";
@@ -205,7 +207,7 @@ static void use_foreign_dump(void)
     int fd = open(path, O_RDWR | O_CREAT, 0600);
     void *marker = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
     EXPECT(write(fd, "theirs", 6) == 6 && marker != MAP_FAILED);
-    struct jitdump_options options = {sizeof options, "."};
+    struct jitdump_options options = {.size = sizeof options, .directory = "."};
     EXPECT(jitdump_open(&options, &dump) == -EBUSY && file_size(path) == 6);
     munmap(marker, 1);
     open_dump(0);
@@ -225,11 +227,12 @@ static void write_all_kinds(uint64_t flags)
 {
     open_dump(flags);
     struct jitdump_function function = describe("host", countdown);
-    const struct jitdump_frame frames[] = {{"host", "a.src", 3, JITDUMP_NO_FRAME},
-                                           {"guest", "b.src", 9, 0}};
+    const struct jitdump_frame frames[] = {
+        {.function = "host", .file = "a.src", .line = 3, .caller = JITDUMP_NO_FRAME},
+        {.function = "guest", .file = "b.src", .line = 9, .caller = 0}};
     function.frames = frames;
     function.frame_count = 2;
-    function.ranges = &(struct jitdump_range){0, 1};
+    function.ranges = &(struct jitdump_range){.offset = 0, .frame = 1};
     function.range_count = 1;
     EXPECT(jitdump_load(dump, &function, NULL) == 0);
     EXPECT(jitdump_unload(dump, function.address, function.code_size, 0) == 0);

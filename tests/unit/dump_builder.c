@@ -53,7 +53,7 @@ void built_dump_unload(struct built_dump *dump, uint64_t time, uint64_t address,
 
 void built_dump_read(struct built_dump *dump, enum jit_layer layer)
 {
-    struct bytes bytes = {(const uint8_t *)dump->bytes.data, dump->bytes.size};
+    struct bytes bytes = {.data = (const uint8_t *)dump->bytes.data, .size = dump->bytes.size};
     struct jit_dump *reader =
         jit_dump_create("jit-7.dump", jit_input_from_bytes(bytes), dump->warnings);
     dump->image = jit_dump_image(reader);

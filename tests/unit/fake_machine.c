@@ -34,8 +34,11 @@ static int open_event(void *context, const struct open_request *request, uint64_
         struct reading reading = fake->count(request);
         assert_int_equal(pwrite(fd, &reading, sizeof reading, 0), sizeof reading);
     }
-    vec_push(&fake->opens,
-             (struct fake_open){*request->attr, request->pid, request->cpu, request->group_fd, fd});
+    vec_push(&fake->opens, (struct fake_open){.attr = *request->attr,
+                                              .pid = request->pid,
+                                              .cpu = request->cpu,
+                                              .group_fd = request->group_fd,
+                                              .fd = fd});
     *id = fake->opens.count;
     return fd;
 }
@@ -46,7 +49,7 @@ int fake_machine_setup(void **state)
     struct fake_machine *fake = *state = &fixture->fake;
     snprintf(fake->root, sizeof fake->root, "%s/hotline-machine-XXXXXX", P_tmpdir);
     assert_non_null(mkdtemp(fake->root));
-    fake->machine = (struct machine){fake->root, open_event, fake};
+    fake->machine = (struct machine){.root = fake->root, .open_event = open_event, .context = fake};
     fake->events.machine = &fake->machine;
     fake_file(fake, "/sys/devices/system/cpu/online", "0-3\n");
     fake_file(fake, "/proc/sys/kernel/perf_event_paranoid", "2\n");

@@ -46,7 +46,8 @@ static void sort_is_stable(void **state)
     for (size_t count = 0; count < 5000; count = count * 3 + 1) {
         AUTO_FREE struct keyed *items = xcalloc(count, sizeof *items);
         for (size_t i = 0; i < count; i++)
-            items[i] = (struct keyed){random_below(&seed, 9) << random_below(&seed, 64), i};
+            items[i] = (struct keyed){.key = random_below(&seed, 9) << random_below(&seed, 64),
+                                      .value = i};
         sort_keyed(items, count);
         for (size_t i = 1; i < count; i++)
             assert_true(items[i - 1].key < items[i].key ||

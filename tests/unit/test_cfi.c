@@ -49,9 +49,9 @@ static size_t compare_file(struct bytes file, bool with_header)
     GElf_Shdr header = find_section(elf, ".eh_frame_hdr");
     GElf_Shdr text = find_section(elf, ".text");
     struct cfi_table *table = cfi_table_create(&(struct cfi_source){
-        .frames = {file.data + frames.sh_offset, frames.sh_size},
+        .frames = {.data = file.data + frames.sh_offset, .size = frames.sh_size},
         .frames_address = frames.sh_addr,
-        .header = {file.data + header.sh_offset, with_header ? header.sh_size : 0},
+        .header = {.data = file.data + header.sh_offset, .size = with_header ? header.sh_size : 0},
         .header_address = header.sh_addr,
     });
     Dwarf_CFI *theirs = dwarf_getcfi_elf(elf);

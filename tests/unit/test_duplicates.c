@@ -13,7 +13,7 @@ static void one_source_for_each_thread_event_and_cpu(void **state)
         {.tid = 2, .cpu = 0, .id = 30, .event = 1},
     };
     CLEANUP(duplicates_deinit) struct duplicates duplicates;
-    duplicates_init(&duplicates, &(struct open_events){fds, ARRAY_SIZE(fds)});
+    duplicates_init(&duplicates, &(struct open_events){.items = fds, .count = ARRAY_SIZE(fds)});
 
     assert_false(duplicates_should_drop(&duplicates, 2, 20));
     assert_true(duplicates_should_drop(&duplicates, 2, 10));

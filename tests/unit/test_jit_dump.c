@@ -147,8 +147,9 @@ static void deep_inlining_keeps_the_innermost_frames_and_the_function(void **sta
 {
     CLEANUP(jit_line_table_deinit) struct jit_line_table table = {0};
     for (uint32_t i = 0; i <= JIT_MAX_INLINE_DEPTH; i++)
-        vec_push(&table.sites, (struct jit_site){{.line = i + 1}, i ? i - 1 : JIT_NO_SITE});
-    vec_push(&table.rows, (struct jit_row){0, JIT_MAX_INLINE_DEPTH});
+        vec_push(&table.sites,
+                 (struct jit_site){.frame = {.line = i + 1}, .caller = i ? i - 1 : JIT_NO_SITE});
+    vec_push(&table.rows, (struct jit_row){.offset = 0, .site = JIT_MAX_INLINE_DEPTH});
     struct source_stack stack = jit_line_table_find(&table, 0, &table.strings);
     assert_int_equal(stack.count, JIT_MAX_INLINE_DEPTH);
     assert_int_equal(stack.frames[0].line, JIT_MAX_INLINE_DEPTH + 1);

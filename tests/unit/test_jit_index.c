@@ -99,7 +99,8 @@ static void model_init(struct model *model, uint64_t *seed)
     for (int step = 0; step < STEPS; step++)
         add_step(model, seed, step);
     built_dump_read(&model->dump, JIT_TIMED);
-    struct bytes text = {(const uint8_t *)model->map_text.data, model->map_text.size};
+    struct bytes text = {.data = (const uint8_t *)model->map_text.data,
+                         .size = model->map_text.size};
     struct perf_map *map = perf_map_create("perf-7.map", jit_input_from_bytes(text), NULL);
     perf_map_read(map, true, &model->dump.index);
     model->map = perf_map_image(map);
@@ -152,13 +153,19 @@ static void copy_entry(void *context, enum jit_layer layer, const struct range_e
     struct jit_embedded_placement placement = {
         .layer = layer,
         .order = (uint64_t)(entry - copy->whole->layers[layer].entries.items),
-        .placement = {entry->owner, function, entry->start, (uint32_t)entry->size, entry->time}};
+        .placement = {.image = entry->owner,
+                      .function = function,
+                      .address = entry->start,
+                      .size = (uint32_t)entry->size,
+                      .time = entry->time}};
     CLEANUP(out_deinit) struct out payload = {0};
-    jit_embed(entry->owner, &(struct u32s){&function, function != JIT_NO_FUNCTION},
-              &(struct jit_embedded_placements){&placement, 1}, &payload);
-    assert_true(jit_embedded_add(&copy->embedded,
-                                 (struct bytes){(const uint8_t *)payload.data, payload.size},
-                                 &copy->placements));
+    jit_embed(entry->owner,
+              &(struct u32s){.items = &function, .count = function != JIT_NO_FUNCTION},
+              &(struct jit_embedded_placements){.items = &placement, .count = 1}, &payload);
+    assert_true(jit_embedded_add(
+        &copy->embedded,
+        (struct bytes){.data = (const uint8_t *)payload.data, .size = payload.size},
+        &copy->placements));
 }
 
 static int compare_orders(const void *a, const void *b)
@@ -182,7 +189,8 @@ static void embedded_part_gives_the_same_answers(void **state)
             addresses[i] = BASE + random_below(&seed, SPACE);
             times[i] = random_below(&seed, model.end_time);
             jit_index_visit(copy.whole, addresses[i],
-                            (struct time_span){times[i], times[i] + LENGTH}, copy_entry, &copy);
+                            (struct time_span){.from = times[i], .last = times[i] + LENGTH},
+                            copy_entry, &copy);
         }
         struct jit_index part = {0};
         vec_sort(&copy.placements, compare_orders);
@@ -217,7 +225,7 @@ static void broken_lines_of_a_map_are_skipped_with_a_warning(void **state)
     static const char text[] =
         "0x1000 0x10 first\r\n\nnonsense\n2000 10 a\r2010 10 b\n3000 10 last";
     struct warnings *warnings = warnings_create();
-    struct bytes bytes = {(const uint8_t *)text, strlen(text)};
+    struct bytes bytes = {.data = (const uint8_t *)text, .size = strlen(text)};
     struct perf_map *map = perf_map_create("perf-7.map", jit_input_from_bytes(bytes), warnings);
     CLEANUP(jit_index_deinit) struct jit_index index = {0};
     perf_map_read(map, true, &index);

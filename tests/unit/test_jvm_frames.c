@@ -38,12 +38,16 @@ static void assert_rules(struct buffer *cfi, size_t code_size, const struct expe
     assert_int_equal(
         jitdump_encode_function(&records, (struct record_origin){0}, &function, 1, false), 0);
     struct jit_record record;
-    assert_int_equal(jit_record_decode((struct bytes){records.data, records.size}, false, &record),
+    assert_int_equal(jit_record_decode((struct bytes){.data = records.data, .size = records.size},
+                                       false, &record),
                      JIT_OK);
     struct jit_unwind_data data =
         jit_unwind_data_split(&record.unwinding_info, false, ADDRESS, code_size);
-    struct cfi_table *table = cfi_table_create(&(struct cfi_source){
-        data.frames, data.frames_address, .header = data.header, data.header_address});
+    struct cfi_table *table =
+        cfi_table_create(&(struct cfi_source){.frames = data.frames,
+                                              .frames_address = data.frames_address,
+                                              .header = data.header,
+                                              .header_address = data.header_address});
     for (size_t i = 0; i < count; i++) {
         struct unwind_rule rule;
         assert_true(cfi_table_find_rule(table, ADDRESS + expected[i].offset, &rule));
@@ -80,7 +84,8 @@ static void test_method(void **state)
         {26, UNWIND_SP, 16, true}, {27, UNWIND_SP, 8},
     };
     struct buffer cfi = {0};
-    frame_rules_for_method(code, sizeof code - 1, &(struct code_blob){32, {code}}, &cfi);
+    frame_rules_for_method(code, sizeof code - 1,
+                           &(struct code_blob){.frame_size = 32, .entries = {code}}, &cfi);
     assert_rules(&cfi, sizeof code - 1, expected, ARRAY_SIZE(expected));
 }
 

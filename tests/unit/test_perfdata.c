@@ -102,7 +102,8 @@ static void add_payload(struct fixture *test, size_t size_limit)
     AUTO_FREE uint8_t *data = xmalloc(size + 1);
     for (size_t i = 0; i < size; i++)
         data[i] = (uint8_t)random_below(&test->random, 256);
-    perf_writer_add_embedded(test->writer, EMBEDDED_JIT, (struct bytes){data, size});
+    perf_writer_add_embedded(test->writer, EMBEDDED_JIT,
+                             (struct bytes){.data = data, .size = size});
     vec_push(&test->payloads, hash_bytes(data, size));
 }
 

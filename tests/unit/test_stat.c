@@ -32,7 +32,9 @@ static char *show(const struct counts *counts, struct table_options options,
     CLEANUP(table_deinit) struct table table = {.options = options};
     table_add(&table, counts, WHOLE_RUN);
     CLEANUP(out_deinit) struct out out = {0};
-    stat_view_totals(&(struct stat_view){&out, format, ",", "'test'"}, &table);
+    stat_view_totals(
+        &(struct stat_view){.out = &out, .format = format, .separator = ",", .title = "'test'"},
+        &table);
     return xstrdup(out_string(&out));
 }
 
@@ -46,18 +48,18 @@ static void assert_csv(const struct counters *counters, struct table_options opt
 static struct reading count_multiplexed(const struct open_request *request)
 {
     if (request->attr->type == PERF_TYPE_SOFTWARE)
-        return (struct reading){RUN_NS / 2, RUN_NS, RUN_NS};
+        return (struct reading){.value = RUN_NS / 2, .enabled = RUN_NS, .running = RUN_NS};
     switch (request->attr->config) {
     case PERF_COUNT_HW_CPU_CYCLES:
-        return (struct reading){250000, RUN_NS, RUN_NS / 4};
+        return (struct reading){.value = 250000, .enabled = RUN_NS, .running = RUN_NS / 4};
     case PERF_COUNT_HW_INSTRUCTIONS:
-        return (struct reading){750000, RUN_NS, RUN_NS / 2};
+        return (struct reading){.value = 750000, .enabled = RUN_NS, .running = RUN_NS / 2};
     case PERF_COUNT_HW_BRANCH_INSTRUCTIONS:
-        return (struct reading){1000, RUN_NS, RUN_NS};
+        return (struct reading){.value = 1000, .enabled = RUN_NS, .running = RUN_NS};
     case PERF_COUNT_HW_BRANCH_MISSES:
-        return (struct reading){25, RUN_NS, RUN_NS};
+        return (struct reading){.value = 25, .enabled = RUN_NS, .running = RUN_NS};
     default:
-        return (struct reading){0, RUN_NS, 0};
+        return (struct reading){.value = 0, .enabled = RUN_NS, .running = 0};
     }
 }
 
@@ -96,7 +98,8 @@ static void multiplexed_counts_are_scaled(void **state)
 static struct reading count_by_cpu(const struct open_request *request)
 {
     uint64_t factor = (uint32_t)request->attr->config == PERF_COUNT_HW_INSTRUCTIONS ? 3 : 1;
-    return (struct reading){factor << (14 + request->cpu), RUN_NS, RUN_NS};
+    return (struct reading){
+        .value = factor << (14 + request->cpu), .enabled = RUN_NS, .running = RUN_NS};
 }
 
 static void cpus_add_up_by_core_and_socket(void **state)
@@ -111,11 +114,11 @@ static void cpus_add_up_by_core_and_socket(void **state)
     }
     CLEANUP(counters_close) struct counters counters = {0};
     count_cpus(fake, "cs", "0-3", &counters);
-    assert_csv(&counters, (struct table_options){BY_CORE},
+    assert_csv(&counters, (struct table_options){.aggregation = BY_CORE},
                "S0-D0-C0,2,81920,,cs,2000000,100.00,,\n"
                "S1-D0-C0,1,32768,,cs,1000000,100.00,,\n"
                "S1-D0-C5,1,131072,,cs,1000000,100.00,,\n");
-    assert_csv(&counters, (struct table_options){BY_SOCKET},
+    assert_csv(&counters, (struct table_options){.aggregation = BY_SOCKET},
                "S0,2,81920,,cs,2000000,100.00,,\nS1,2,163840,,cs,2000000,100.00,,\n");
 }
 
@@ -177,7 +180,8 @@ static void retrying_a_weak_group_200_times_leaks_nothing(void **state)
     for (int i = 0; i < 200; i++) {
         const struct event *events = fake_parse(fake, "{task-clock,cs:D}:W");
         CLEANUP(counters_close) struct counters counters = {0};
-        assert_true(counters_open(&counters, &fake->events, &(struct event_target){{&self, 1}},
+        assert_true(counters_open(&counters, &fake->events,
+                                  &(struct event_target){.tids = {.items = &self, .count = 1}},
                                   &(struct counters_options){0}, &fake->error));
         assert_true(events[1].group_fallback && counters.opened.count == 2);
         events_enable(&counters.opened, true);

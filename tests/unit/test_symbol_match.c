@@ -20,9 +20,11 @@ static struct image_symbol naive_search(const struct symbol_candidate *symbols, 
             last = s;
     }
     if (cover)
-        return (struct image_symbol){cover->name, cover->start, cover->size};
+        return (struct image_symbol){
+            .raw_name = cover->name, .start = cover->start, .size = cover->size};
     if (last && !last->size)
-        return (struct image_symbol){last->name, last->start, next - last->start};
+        return (struct image_symbol){
+            .raw_name = last->name, .start = last->start, .size = next - last->start};
     return (struct image_symbol){0};
 }
 

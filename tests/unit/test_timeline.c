@@ -57,7 +57,7 @@ static void check(const struct timeline *timeline, uint64_t *seed, uint64_t now)
     uint64_t time = random_below(seed, now + 1);
     uint32_t pid = 1 + (uint32_t)random_below(seed, PIDS);
     uint64_t page = random_below(seed, PAGES);
-    struct time_span span = {0, now};
+    struct time_span span = {.from = 0, .last = now};
     const char *comm = timeline_find_comm(timeline, pid, time, &span);
     const struct address_space *space = timeline_find_space(timeline, pid, time, &span);
     struct place place = address_space_locate(space, BASE + page * PAGE + 7, time, &span);

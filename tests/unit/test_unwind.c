@@ -14,9 +14,12 @@ static struct unwind_result result;
 static bool find_rule(void *table, uint64_t address, bool interrupted, struct unwind_rule *rule)
 {
     static const struct unwind_rule rules[] = {
-        [ROOT >> 12] = {UNWIND_ROOT},      [FRAME_16 >> 12] = {UNWIND_SP, .cfa_offset = 16},
-        [KEEPS_FP >> 12] = {UNWIND_CHAIN}, [SIGNAL >> 12] = {UNWIND_SIGNAL},
-        [UNKNOWN >> 12] = {UNWIND_NONE},   [LEAF >> 12] = {UNWIND_LEAF, .cfa_offset = 8},
+        [ROOT >> 12] = {.kind = UNWIND_ROOT},
+        [FRAME_16 >> 12] = {.kind = UNWIND_SP, .cfa_offset = 16},
+        [KEEPS_FP >> 12] = {.kind = UNWIND_CHAIN},
+        [SIGNAL >> 12] = {.kind = UNWIND_SIGNAL},
+        [UNKNOWN >> 12] = {.kind = UNWIND_NONE},
+        [LEAF >> 12] = {.kind = UNWIND_LEAF, .cfa_offset = 8},
     };
     if (address >> 12 == BY_CFI >> 12)
         return cfi_table_find_rule(table, address, rule);
@@ -32,7 +35,8 @@ static bool find_rule(void *table, uint64_t address, bool interrupted, struct un
 static struct unwind_input make_input(uint64_t ip, uint64_t fp, struct bytes stack)
 {
     return (struct unwind_input){
-        .regs = {{[ARCH_REG_IP] = ip, [ARCH_REG_SP] = SP, [ARCH_REG_FP] = fp}, 0x1ffff},
+        .regs = {.values = {[ARCH_REG_IP] = ip, [ARCH_REG_SP] = SP, [ARCH_REG_FP] = fp},
+                 .known = 0x1ffff},
         .stack = stack,
         .lookup = find_rule};
 }
@@ -76,7 +80,7 @@ static void a_frameless_function_keeps_its_caller(void **state)
 static void a_signal_frame_gives_an_exact_address(void **state)
 {
     uint64_t stack[26] = {0, SIGNAL, [22] = SP + 24 * 8, [23] = FRAME_16, [25] = ROOT};
-    expect(make_input(FRAME_16, 0, (struct bytes){(uint8_t *)stack, sizeof stack}),
+    expect(make_input(FRAME_16, 0, (struct bytes){.data = (uint8_t *)stack, .size = sizeof stack}),
            UNWIND_REACHED_ROOT, WORDS(FRAME_16, SIGNAL, FRAME_16, ROOT));
     assert_true(result.frames[2].interrupted);
 }
@@ -113,7 +117,7 @@ static void the_slow_path_follows_other_registers(void **state)
     add_fde(&frames, BY_CFI - 16, "\x0c\x03\x08", 3);        /* CFA = rbx + 8 */
     add_fde(&frames, SAVES_RBX - 16, "\x0e\x10\x83\x02", 4); /* after push %rbx */
     struct cfi_table *table = cfi_table_create(&(struct cfi_source){
-        .frames = {(uint8_t *)frames.data, frames.size}, .is_debug_frame = true});
+        .frames = {.data = (uint8_t *)frames.data, .size = frames.size}, .is_debug_frame = true});
 
     struct unwind_input input = make_input(SAVES_RBX, 0, WORDS(SP + 32, BY_CFI, 0, 0, ROOT));
     input.context = table;
@@ -137,7 +141,7 @@ static void prologues_and_epilogues_are_recognised(void **state)
     static const int32_t cfa_from_sp[][2] = {{0, 8},  {2, 8},  {3, 16}, {6, 0}, {8, 0},
                                              {11, 0}, {12, 8}, {14, 8}, {15, 0}};
     for (size_t i = 0; i < ARRAY_SIZE(cfa_from_sp); i++) {
-        struct bytes bytes = {code, sizeof code};
+        struct bytes bytes = {.data = code, .size = sizeof code};
         size_t offset = (size_t)cfa_from_sp[i][0];
         struct unwind_rule rule = unwind_rule_for_frame_pointer(bytes, offset, true);
         assert_int_equal(rule.kind, cfa_from_sp[i][1] ? UNWIND_LEAF : UNWIND_CHAIN);
@@ -153,8 +157,8 @@ static bool find_clone_rule(void *context, uint64_t address, bool interrupted,
     static const uint8_t code[] = {0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c, 0x13, 0x74, 0x01, 0xc3};
     if (address >= sizeof code)
         return find_rule(context, address, interrupted, rule);
-    *rule =
-        unwind_rule_for_unknown_function((struct bytes){code, sizeof code}, address, interrupted);
+    *rule = unwind_rule_for_unknown_function((struct bytes){.data = code, .size = sizeof code},
+                                             address, interrupted);
     return true;
 }
 

@@ -42,7 +42,8 @@ struct branch {
 
 bool stack_flow_init(struct stack_flow *flow, const uint8_t *code, size_t size)
 {
-    *flow = (struct stack_flow){code, size, calloc(size, 1), .shape_count = 1};
+    *flow =
+        (struct stack_flow){.code = code, .size = size, .marks = calloc(size, 1), .shape_count = 1};
     return flow->marks;
 }
 

@@ -174,7 +174,8 @@ static bool find_inherited_frame(struct bytes code, size_t offset, struct arch_o
         bool is_short = AT(code, at, "\x48\x83\xc4");
         if (!is_short && !(AT(code, at, "\x48\x81\xc4") && AT(code, at + 5, "\0\0")))
             continue;
-        *frame = (struct arch_open_frame){next[3] | (is_short ? 0 : (uint32_t)next[4] << 8)};
+        *frame =
+            (struct arch_open_frame){.depth = next[3] | (is_short ? 0 : (uint32_t)next[4] << 8)};
         if (pops_and_leaves(code, at + (is_short ? 4 : 7), frame) && frame->fp_pushed)
             return true;
     }

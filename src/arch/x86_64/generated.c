@@ -47,6 +47,6 @@ struct bytes arch_trampoline_code(size_t size)
         if (size == TRAMPOLINES[i].size || size == TRAMPOLINES[i].size + ENDBR64_SIZE)
             kind = &TRAMPOLINES[i];
     size_t left_out = size == kind->size + ENDBR64_SIZE ? 0 : ENDBR64_SIZE;
-    return (struct bytes){(const uint8_t *)kind->code + left_out,
-                          ENDBR64_SIZE + kind->size - left_out};
+    return (struct bytes){.data = (const uint8_t *)kind->code + left_out,
+                          .size = ENDBR64_SIZE + kind->size - left_out};
 }

@@ -35,7 +35,7 @@ static int check(const struct request *request, struct bytes contents, struct ou
 
 static int show(const struct request *request, struct bytes contents, struct out *out)
 {
-    struct jitdump_file file = {contents};
+    struct jitdump_file file = {.contents = contents};
     enum jit_status status = jit_header_decode(contents, &file.header);
     if (status != JIT_OK) {
         message_print("%s %s", request->path,
@@ -70,8 +70,16 @@ int command_jitdump(int argc, char **argv)
 {
     struct request request = {0};
     const struct option_spec specs[] = {
-        {0, "json", NULL, "For info: print JSON", .flag = &request.json},
-        {0, "lines", NULL, "For list: also print each line entry", .flag = &request.lines},
+        {.letter = 0,
+         .name = "json",
+         .value_name = NULL,
+         .help = "For info: print JSON",
+         .flag = &request.json},
+        {.letter = 0,
+         .name = "lines",
+         .value_name = NULL,
+         .help = "For list: also print each line entry",
+         .flag = &request.lines},
         {0},
     };
     struct operands operands;

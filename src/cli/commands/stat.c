@@ -114,8 +114,9 @@ static bool on_opened(void *context, struct counts *counts, struct error *error)
     explain_events(session);
     if (needs_topology(options->table.aggregation))
         counts_locate_cpus(counts, NULL);
-    struct recording_settings settings = {options->table.aggregation, options->run.interval_ms,
-                                          options->table.unscaled};
+    struct recording_settings settings = {.aggregation = options->table.aggregation,
+                                          .interval_ms = options->run.interval_ms,
+                                          .unscaled = options->table.unscaled};
     return options->mode != STAT_RECORD ||
            recording_writer_init(&session->recording, options->data_path,
                                  options->command_line.items, counts, &settings, error);
@@ -223,8 +224,11 @@ static int count(struct session *session)
     options->run.stdout_to_stderr = records && str_equal(options->data_path, "-");
     /* In a pipe, the counts are for the reader to print. */
     options->quiet |= options->run.stdout_to_stderr && session->out.fd == STDERR_FILENO;
-    options->run.observer =
-        (struct run_observer){on_opened, on_interval, on_ended, on_switched, session};
+    options->run.observer = (struct run_observer){.opened = on_opened,
+                                                  .interval = on_interval,
+                                                  .ended = on_ended,
+                                                  .switched = on_switched,
+                                                  .context = session};
 
     struct error error;
     CLEANUP(control_deinit) struct control control = {0};

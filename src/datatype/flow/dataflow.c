@@ -103,8 +103,8 @@ static bool solve(struct solver *solver)
 void dataflow_init(struct dataflow *flow, struct scope *scope, struct type_reader *types,
                    const struct linkage *linkage)
 {
-    *flow =
-        (struct dataflow){scope, .machine = {.scope = scope, .types = types, .linkage = linkage}};
+    *flow = (struct dataflow){.scope = scope,
+                              .machine = {.scope = scope, .types = types, .linkage = linkage}};
 }
 
 /* Put off until the first access is asked about, since many functions have none sampled. */
@@ -150,10 +150,10 @@ struct data_access dataflow_access(struct dataflow *flow, uint32_t instruction)
     const struct flow_graph *graph = &flow->machine.scope->graph;
     const struct instruction *decoded = &graph->instructions.items[instruction];
     if (decoded->operation == OP_INVALID)
-        return (struct data_access){ACCESS_NO_CODE};
+        return (struct data_access){.outcome = ACCESS_NO_CODE};
     if (!instruction_accesses_memory(decoded))
-        return (struct data_access){instruction_uses_stack(decoded) ? ACCESS_STACK
-                                                                    : ACCESS_NOT_MEMORY};
+        return (struct data_access){.outcome = instruction_uses_stack(decoded) ? ACCESS_STACK
+                                                                               : ACCESS_NOT_MEMORY};
     move_to(flow, instruction);
     struct data_access access =
         resolve_field(&flow->machine, bit_use_find(graph, instruction)).access;

@@ -27,7 +27,7 @@ uint32_t flow_graph_find_covering(const struct flow_graph *graph, uint64_t addre
 static void decode_range(struct flow_graph *graph, const struct code_range *range)
 {
     for (size_t at = 0; at < range->code.size; at += vec_last(&graph->instructions)->length) {
-        struct bytes rest = {range->code.data + at, range->code.size - at};
+        struct bytes rest = {.data = range->code.data + at, .size = range->code.size - at};
         vec_push(&graph->instructions, instruction_decode(rest, range->address + at));
     }
 }

@@ -54,7 +54,7 @@ static void store(struct machine_state *state, struct value address, unsigned si
     clear_slots(state, address.offset, is_bounded ? offset_add(address.offset, size) : INT64_MAX);
     if (is_bounded && size == ARCH_POINTER_SIZE && !value_is_unknown(&value) &&
         state->slot_count < MACHINE_MAX_SLOTS)
-        state->slots[state->slot_count++] = (struct slot){address.offset, value};
+        state->slots[state->slot_count++] = (struct slot){.offset = address.offset, .value = value};
 }
 
 static struct value value_of_pointer(const struct machine *machine, const struct type *pointer)

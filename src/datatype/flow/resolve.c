@@ -9,13 +9,18 @@ struct value fact_value(const struct fact *fact)
                          : fact->in_array  ? EXTENT_ARRAY
                          : fact->delta > 0 ? EXTENT_ONWARD
                                            : EXTENT_UNKNOWN;
-    return value_from_place((struct place){fact->type, offset_subtract(0, fact->delta), 0, extent});
+    return value_from_place((struct place){.type = fact->type,
+                                           .offset = offset_subtract(0, fact->delta),
+                                           .stride = 0,
+                                           .extent = extent});
 }
 
 static struct place place_in_variable(const struct type *type, uint64_t offset)
 {
-    return (struct place){type_without_arrays(type), (int64_t)offset, 0,
-                          type->kind == TYPE_ARRAY ? EXTENT_ARRAY : EXTENT_SINGLE};
+    return (struct place){.type = type_without_arrays(type),
+                          .offset = (int64_t)offset,
+                          .stride = 0,
+                          .extent = type->kind == TYPE_ARRAY ? EXTENT_ARRAY : EXTENT_SINGLE};
 }
 
 struct place resolve_global(struct type_reader *types, uint64_t address, bool thread_local)
@@ -140,7 +145,8 @@ struct contest {
 
 static bool match_encloses(const struct field_match *outer, const struct field_match *inner)
 {
-    struct place place = {outer->access.type, (int64_t)(outer->position - inner->position)};
+    struct place place = {.type = outer->access.type,
+                          .offset = (int64_t)(outer->position - inner->position)};
     place.extent = EXTENT_SINGLE;
     return place_holds(place, inner->access.type);
 }
@@ -223,8 +229,10 @@ static void enter_containers(struct contest *contest, const struct machine *mach
         if (fact->reg != FACT_NOWHERE || !type_find_only_member(fact->type, member.type, &offset) ||
             !offset)
             continue;
-        struct place place = {fact->type, offset_add(member.offset, (int64_t)offset), member.stride,
-                              EXTENT_SINGLE};
+        struct place place = {.type = fact->type,
+                              .offset = offset_add(member.offset, (int64_t)offset),
+                              .stride = member.stride,
+                              .extent = EXTENT_SINGLE};
         if (field_find(place, &contest->shape).fit == FIT_EXACT)
             enter_contest(contest, place);
     }
@@ -257,7 +265,7 @@ struct field_match resolve_field(const struct machine *machine, uint64_t bits)
     if (address.kind != VALUE_FRAME)
         address = resolve_object(machine, address);
     struct contest contest = {
-        .shape = {memory->size, memory->is_float, bits},
+        .shape = {.size = memory->size, .is_float = memory->is_float, .bits = bits},
         .best.access.outcome = explain(machine, &address),
     };
     if (address.kind == VALUE_POINTER)

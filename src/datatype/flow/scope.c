@@ -48,7 +48,7 @@ static bool decode_function(struct flow_graph *graph, Dwarf_Die *function,
         struct bytes code = image_code(linkage->image, offset);
         code.size = MIN(code.size, high - low);
         total += code.size;
-        vec_push(&ranges, (struct code_range){low, code});
+        vec_push(&ranges, (struct code_range){.address = low, .code = code});
     }
     if (!total || total > FLOW_GRAPH_MAX_BYTES)
         return false;

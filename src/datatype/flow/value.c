@@ -44,7 +44,10 @@ struct value value_from_place(struct place place)
 
 struct place value_place(const struct value *value)
 {
-    return (struct place){value->type, value->offset, magnitude(value->stride), value->extent};
+    return (struct place){.type = value->type,
+                          .offset = value->offset,
+                          .stride = magnitude(value->stride),
+                          .extent = value->extent};
 }
 
 bool value_equal(const struct value *a, const struct value *b)

@@ -44,8 +44,9 @@ static struct anchor read_anchor(const Dwarf_Op *ops, size_t count, struct ancho
         else if (ops[i].atom == DW_OP_minus)
             anchor.delta = offset_subtract(anchor.delta, constant);
         else
-            anchor = (struct anchor){anchor.reg, offset_add(anchor.delta, constant),
-                                     ops[i].atom == DW_OP_plus};
+            anchor = (struct anchor){.reg = anchor.reg,
+                                     .delta = offset_add(anchor.delta, constant),
+                                     .known = ops[i].atom == DW_OP_plus};
     }
     return anchor;
 }
@@ -66,8 +67,9 @@ static const struct type *pointer_at(const struct entry *entry, uint64_t offset)
 {
     if (entry->type->kind == TYPE_INTEGER || entry->type->kind == TYPE_FLOAT)
         return NULL;
-    struct place place = {entry->type, (int64_t)offset, 0, EXTENT_SINGLE};
-    return field_find(place, &(struct access_shape){ARCH_POINTER_SIZE}).pointer;
+    struct place place = {
+        .type = entry->type, .offset = (int64_t)offset, .stride = 0, .extent = EXTENT_SINGLE};
+    return field_find(place, &(struct access_shape){.size = ARCH_POINTER_SIZE}).pointer;
 }
 
 /* `ops` tell where `size` bytes of the variable are, from its byte `start`. */
@@ -130,7 +132,7 @@ static void add_lost_pointer(const struct entry *entry, Dwarf_Die *block)
 {
     if (entry->type->kind != TYPE_POINTER)
         return;
-    struct fact fact = {type_reader_target(entry->types, entry->type), .reg = FACT_NOWHERE};
+    struct fact fact = {.type = type_reader_target(entry->types, entry->type), .reg = FACT_NOWHERE};
     if (fact.type->kind == TYPE_STRUCT)
         scope_add_block_fact(entry->scope, block, fact);
 }

@@ -110,9 +110,11 @@ static bool try_everywhere(struct opener *opener, uint32_t index, const struct p
     struct open_events *opened = opener->opened;
     size_t start = opened->count;
     vec_for_each (place, places) {
-        struct open_request request = {&opener->list->items[index].attr,
-                                       cgroup_fd >= 0 ? cgroup_fd : place->tid, place->cpu,
-                                       place->leader_fd, cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0};
+        struct open_request request = {.attr = &opener->list->items[index].attr,
+                                       .pid = cgroup_fd >= 0 ? cgroup_fd : place->tid,
+                                       .cpu = place->cpu,
+                                       .group_fd = place->leader_fd,
+                                       .flags = cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0};
         uint64_t id = 0;
         int fd = machine_open_event(opener->list->machine, &request, &id);
         if (fd == -ESRCH)
@@ -122,7 +124,11 @@ static bool try_everywhere(struct opener *opener, uint32_t index, const struct p
             close_from(opened, start);
             return false;
         }
-        vec_push(opened, (struct event_fd){fd, place->tid, place->cpu, index, id,
+        vec_push(opened, (struct event_fd){.fd = fd,
+                                           .tid = place->tid,
+                                           .cpu = place->cpu,
+                                           .event = index,
+                                           .id = id,
                                            .is_member = place->leader_fd >= 0});
     }
     return true;

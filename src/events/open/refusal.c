@@ -30,7 +30,8 @@ static int try_harmless_event(const struct machine *machine)
                                    .config = PERF_COUNT_SW_DUMMY,
                                    .exclude_kernel = 1,
                                    .exclude_hv = 1};
-    AUTO_CLOSE int fd = machine_open_event(machine, &(struct open_request){&attr, 0, -1, -1}, NULL);
+    AUTO_CLOSE int fd = machine_open_event(
+        machine, &(struct open_request){.attr = &attr, .pid = 0, .cpu = -1, .group_fd = -1}, NULL);
     return fd < 0 ? -fd : 0;
 }
 

@@ -34,7 +34,8 @@ bool machine_has_event(const struct machine *machine, uint32_t type, uint64_t co
                                    .disabled = 1,
                                    .exclude_kernel = 1,
                                    .exclude_hv = 1};
-    AUTO_CLOSE int fd = machine_open_event(machine, &(struct open_request){&attr, 0, -1, -1}, NULL);
+    AUTO_CLOSE int fd = machine_open_event(
+        machine, &(struct open_request){.attr = &attr, .pid = 0, .cpu = -1, .group_fd = -1}, NULL);
     if (fd == -EACCES || fd == -EPERM)
         return type == PERF_TYPE_SOFTWARE || has_core_pmu(machine);
     return fd >= 0;
@@ -48,7 +49,8 @@ static const char *keep(struct event_catalog *catalog, const char *text)
 static struct catalog_entry *add(struct event_catalog *catalog, enum event_kind kind,
                                  const char *name)
 {
-    vec_push(catalog, (struct catalog_entry){kind, keep(catalog, name), .scale = 1});
+    vec_push(catalog,
+             (struct catalog_entry){.kind = kind, .name = keep(catalog, name), .scale = 1});
     return vec_last(catalog);
 }
 

@@ -10,7 +10,8 @@ void code_index_add(struct code_index *index, Dwarf_Die *die, uint64_t lowest)
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
         if (start >= lowest && start < end)
-            vec_push(index, (struct die_range){start, end, .die = dwarf_dieoffset(die)});
+            vec_push(index,
+                     (struct die_range){.start = start, .end = end, .die = dwarf_dieoffset(die)});
 }
 
 static int compare_ranges(const void *a, const void *b)

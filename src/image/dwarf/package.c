@@ -60,7 +60,7 @@ static bool find_slices(const struct dwarf_sections *package, struct cursor inde
         struct bytes whole = package->data[section].bytes;
         if (offset + size > whole.size)
             return false;
-        slices[section] = (struct bytes){whole.data + offset, size};
+        slices[section] = (struct bytes){.data = whole.data + offset, .size = size};
     }
     return !index.failed;
 }
@@ -93,8 +93,9 @@ bool dwarf_package_extract(const struct dwarf_sections *package, uint64_t unit_i
     CLEANUP(out_deinit) struct out offsets = {0};
     CLEANUP(out_deinit) struct out strings = {0};
     pick_strings(package, slices[SECTION_STR_OFFSETS], is_dwarf_5, &offsets, &strings);
-    slices[SECTION_STR_OFFSETS] = (struct bytes){(uint8_t *)offsets.data, offsets.size};
-    slices[SECTION_STR] = (struct bytes){(uint8_t *)strings.data, strings.size};
+    slices[SECTION_STR_OFFSETS] =
+        (struct bytes){.data = (uint8_t *)offsets.data, .size = offsets.size};
+    slices[SECTION_STR] = (struct bytes){.data = (uint8_t *)strings.data, .size = strings.size};
     dwarf_sections_write(package, slices, file);
     return true;
 }

@@ -125,7 +125,8 @@ bool dwarf_view_open(struct dwarf_view *view, const struct dwarf_sections *secti
     *view = (struct dwarf_view){0};
     struct bytes stand_ins[SECTION_COUNT];
     for (size_t i = 0; i < SECTION_COUNT; i++)
-        stand_ins[i] = (struct bytes){(const uint8_t *)"", sections->data[i].bytes.size != 0};
+        stand_ins[i] =
+            (struct bytes){.data = (const uint8_t *)"", .size = sections->data[i].bytes.size != 0};
     dwarf_sections_write(sections, stand_ins, &view->headers);
     view->elf = elf_memory(view->headers.data, view->headers.size);
     Elf_Scn *section = NULL;

@@ -117,7 +117,7 @@ static struct source_stack build_stack(struct unit_work *work, const struct line
         frames[i - 1].function = call->function;
         frames[i] = (struct source_frame){.file = call->file, .line = call->line};
     }
-    return (struct source_stack){frames, count};
+    return (struct source_stack){.frames = frames, .count = count};
 }
 
 static void resolve_unit(void *context, size_t index, unsigned worker)

@@ -122,7 +122,7 @@ static struct image_symbol name_stub(struct binary *binary, const struct plt_tar
     pthread_mutex_lock(&binary->lock);
     const char *kept = interner_share(&binary->stub_names, name);
     pthread_mutex_unlock(&binary->lock);
-    return (struct image_symbol){kept, target->start, target->size};
+    return (struct image_symbol){.raw_name = kept, .start = target->start, .size = target->size};
 }
 
 static void name_stubs(struct binary *binary, const uint64_t *addresses, size_t count,

@@ -11,7 +11,7 @@ static struct bytes file_range(const struct elf_file *elf, uint64_t offset, uint
 {
     if (offset > elf->contents.size || size > elf->contents.size - offset)
         return (struct bytes){0};
-    return (struct bytes){elf->contents.data + offset, size};
+    return (struct bytes){.data = elf->contents.data + offset, .size = size};
 }
 
 static struct cursor table_entry(const struct elf_file *elf, const struct header_table *table,

@@ -117,7 +117,7 @@ static void build_index(const struct symbol_table *table, struct elf_symbol_inde
         struct symbol_candidate found;
         if (read_candidate(table, number, ELF_FUNCTIONS, &found) ||
             read_candidate(table, number, ELF_VARIABLES, &found)) {
-            vec_push(&order, (struct keyed){found.start, number});
+            vec_push(&order, (struct keyed){.key = found.start, .value = number});
             ends[number] = found.start + found.size;
         }
     }

@@ -121,7 +121,8 @@ struct image_symbol go_table_find_symbol(const struct go_table *table, uint64_t 
     find_frame_size(table, &function, UINT64_MAX, &end);
     if (address < function.start || address >= end)
         return (struct image_symbol){0};
-    return (struct image_symbol){function.name, function.start, end - function.start};
+    return (struct image_symbol){
+        .raw_name = function.name, .start = function.start, .size = end - function.start};
 }
 
 /* These run the scheduler on the thread's own stack, from its bottom, and never return. */

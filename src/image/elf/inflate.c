@@ -39,7 +39,7 @@ static struct compressed read_header(const struct elf_file *elf, const struct el
         for (int i = 0; i < 8; i++)
             header.size = header.size << 8 | cursor_u8(&cursor);
     }
-    header.stream = (struct bytes){cursor.start + cursor.at, cursor_left(&cursor)};
+    header.stream = (struct bytes){.data = cursor.start + cursor.at, .size = cursor_left(&cursor)};
     if (header.size > MIN(header.stream.size * MAX_RATIO, MAX_SECTION_SIZE))
         header.size = 0;
     return header;
@@ -62,7 +62,7 @@ void section_data_init(struct section_data *data, const struct elf_file *elf,
     if (room == MAP_FAILED)
         return;
     madvise(room, size, MADV_HUGEPAGE);
-    *data = (struct section_data){{room, size}, true};
+    *data = (struct section_data){.bytes = {.data = room, .size = size}, .owned = true};
 }
 
 void section_data_deinit(struct section_data *data)
@@ -127,8 +127,8 @@ struct elf_file *elf_open_mini_debug_info(const struct elf_file *elf, struct war
     }
     lzma_end(&stream);
     struct error error;
-    struct bytes contents = {(uint8_t *)inflated.data,
-                             status == LZMA_STREAM_END ? inflated.size : 0};
+    struct bytes contents = {.data = (uint8_t *)inflated.data,
+                             .size = status == LZMA_STREAM_END ? inflated.size : 0};
     struct elf_file *mini = elf_create(contents, ELF_ALLOCATED, elf->path, &error);
     if (!mini)
         warnings_add(warnings,

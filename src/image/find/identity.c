@@ -297,8 +297,9 @@ static struct elf_file *open_own_vdso(void)
     if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
         return NULL;
     /* The section headers come last. */
-    struct bytes contents = {(const uint8_t *)header,
-                             header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+    struct bytes contents = {.data = (const uint8_t *)header,
+                             .size =
+                                 header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
     return elf_create(contents, ELF_BORROWED, "[vdso]", &(struct error){0});
 }
 

@@ -122,7 +122,8 @@ static struct elf_file *copy_file(int fd, size_t size, const char *path)
     struct error error;
     uint8_t *copy = xmalloc(size);
     bool whole = pread(fd, copy, size, 0) == (ssize_t)size;
-    return elf_create((struct bytes){copy, whole ? size : 0}, ELF_ALLOCATED, path, &error);
+    return elf_create((struct bytes){.data = copy, .size = whole ? size : 0}, ELF_ALLOCATED, path,
+                      &error);
 }
 
 static void take_hold(struct pinner *pinner, struct pinned_file *file, int fd, const char *path)

@@ -78,7 +78,8 @@ static bool read_more(struct kallsyms *table)
         return false;
     ssize_t got = read(table->fd, out_reserve(&table->read, READ_SIZE), READ_SIZE);
     table->read.size += got > 0 ? (size_t)got : 0;
-    table->text = (struct bytes){(const uint8_t *)table->read.data, table->read.size};
+    table->text =
+        (struct bytes){.data = (const uint8_t *)table->read.data, .size = table->read.size};
     extend_ordered(table);
     if (got <= 0 || table->read.size > MAX_TEXT_SIZE) {
         close(table->fd);

@@ -195,7 +195,8 @@ static void find_ksymbol(struct image *image, const uint64_t *offsets, size_t co
     const struct perf_mmap *range = &native_image(image)->mapping;
     for (size_t i = 0; i < count; i++)
         if (offsets[i] - range->start < range->size)
-            symbols[i] = (struct image_symbol){range->path, range->start, range->size};
+            symbols[i] = (struct image_symbol){
+                .raw_name = range->path, .start = range->start, .size = range->size};
 }
 
 const struct image_ops ksymbol_image_ops = {

@@ -47,7 +47,7 @@ void jit_findings_deinit(struct jit_findings *findings)
 static enum jit_status decode_at(const struct checker *checker, uint64_t offset,
                                  struct jit_record *record)
 {
-    struct bytes rest = {checker->dump.data + offset, checker->dump.size - offset};
+    struct bytes rest = {.data = checker->dump.data + offset, .size = checker->dump.size - offset};
     return jit_record_decode(rest, checker->header.swap, record);
 }
 
@@ -94,9 +94,10 @@ static void add_finding(struct checker *checker, bool is_error, uint64_t offset,
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    vec_push(
-        checker->findings,
-        (struct jit_finding){offset, is_error, describe_record(checker, offset), xstrdup(text)});
+    vec_push(checker->findings, (struct jit_finding){.offset = offset,
+                                                     .is_error = is_error,
+                                                     .record = describe_record(checker, offset),
+                                                     .text = xstrdup(text)});
 }
 
 #define add_error(checker, ...) add_finding(checker, true, __VA_ARGS__)
@@ -356,7 +357,9 @@ static void check_load(struct checker *checker, uint64_t at, const struct jit_re
     checker->last_unwinding = 0;
     *map_insert(&checker->load_by_address, load->address, NULL) = at;
     if (load->code.size && load->address + load->size > load->address)
-        range_history_add(&checker->code, &(struct range_entry){load->address, load->size, at});
+        range_history_add(
+            &checker->code,
+            &(struct range_entry){.start = load->address, .size = load->size, .time = at});
 }
 
 static void check_move(struct checker *checker, uint64_t at, const struct jit_move *move)

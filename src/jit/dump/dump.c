@@ -157,8 +157,11 @@ static bool add_move(struct jit_dump *dump, const struct jit_record *record,
     struct entry *entry = find_moved(dump, move);
     if (!entry) {
         /* The load was lost, but whatever had the new address is gone. */
-        *placement = (struct jit_placement){dump->image, JIT_NO_FUNCTION, move->new_address,
-                                            (uint32_t)move->size, record->time};
+        *placement = (struct jit_placement){.image = dump->image,
+                                            .function = JIT_NO_FUNCTION,
+                                            .address = move->new_address,
+                                            .size = (uint32_t)move->size,
+                                            .time = record->time};
         return true;
     }
     *placement = place(dump, entry, move->pid, record->time);
@@ -188,8 +191,11 @@ static bool add_record(struct jit_dump *dump, const struct jit_record *record, u
     case JIT_MOVE:
         return add_move(dump, record, placement);
     case JIT_UNLOAD:
-        *placement = (struct jit_placement){dump->image, JIT_NO_FUNCTION, record->unload.address,
-                                            (uint32_t)record->unload.size, record->time};
+        *placement = (struct jit_placement){.image = dump->image,
+                                            .function = JIT_NO_FUNCTION,
+                                            .address = record->unload.address,
+                                            .size = (uint32_t)record->unload.size,
+                                            .time = record->time};
         return true;
     case JIT_DEBUG_INFO:
         add_debug_info(dump, &record->debug_info, offset);
@@ -242,9 +248,9 @@ static void read_frames(const struct jit_dump *dump, const struct entry *entry, 
     if (fetch(dump, entry->frames, JIT_UNWINDING_INFO, &scratch, &unwinding) &&
         entry->anchor < dump->entries.count &&
         fetch(dump, dump->entries.items[entry->anchor].load, JIT_LOAD, &scratch, &anchor))
-        jit_function_select_frames(function, &unwinding.unwinding_info, dump->scanner.header.swap,
-                                   (struct jit_anchor){anchor.load.address, anchor.load.size},
-                                   arena);
+        jit_function_select_frames(
+            function, &unwinding.unwinding_info, dump->scanner.header.swap,
+            (struct jit_anchor){.address = anchor.load.address, .size = anchor.load.size}, arena);
 }
 
 /* perf wants padding before the code and the specification after it, so look where the zeros are.
@@ -253,10 +259,10 @@ static struct bytes find_code(const struct jit_load *load)
 {
     struct bytes code = load->code;
     size_t padding = load->tail.size - code.size;
-    if (!code.size || jit_is_all_zero((struct bytes){load->tail.data, padding}) ||
-        !jit_is_all_zero((struct bytes){load->tail.data + code.size, padding}))
+    if (!code.size || jit_is_all_zero((struct bytes){.data = load->tail.data, .size = padding}) ||
+        !jit_is_all_zero((struct bytes){.data = load->tail.data + code.size, .size = padding}))
         return code;
-    return (struct bytes){load->tail.data, code.size};
+    return (struct bytes){.data = load->tail.data, .size = code.size};
 }
 
 static void read_function(void *source, uint32_t number, struct arena *arena,
@@ -323,7 +329,10 @@ static void destroy(void *source)
 struct jit_dump *jit_dump_create(const char *path, struct jit_input input,
                                  struct warnings *warnings)
 {
-    static const struct jit_source_ops ops = {read_function, read_lines, line_bias, destroy};
+    static const struct jit_source_ops ops = {.read_function = read_function,
+                                              .read_lines = read_lines,
+                                              .line_bias = line_bias,
+                                              .destroy = destroy};
     struct jit_dump *dump = xcalloc(1, sizeof *dump);
     dump->image = jit_image_create(path, &ops, dump, warnings);
     dump->image->lacks_inlines = true;

@@ -74,7 +74,7 @@ static bool extract_entry(const struct cfi_source *source, const struct matches 
     memcpy(frames + cie_size, source->frames.data + match->offset, match->size);
     uint32_t distance_to_cie = (uint32_t)cie_size + 4;
     memcpy(frames + distance_to_cie, &distance_to_cie, sizeof distance_to_cie);
-    function->frames = (struct bytes){frames, size};
+    function->frames = (struct bytes){.data = frames, .size = size};
     function->frames_address = source->frames_address + match->offset - cie_size;
     return true;
 }
@@ -94,7 +94,8 @@ void jit_function_select_frames(struct jit_function *function,
     /* The anchor keeps even frames that miss it: they show that a frame pointer will not do. */
     if (matches.count || matches.others) {
         function->frames =
-            (struct bytes){arena_copy(arena, data.frames.data, data.frames.size), data.frames.size};
+            (struct bytes){.data = arena_copy(arena, data.frames.data, data.frames.size),
+                           .size = data.frames.size};
         function->frames_address = source.frames_address;
     }
 }

@@ -53,7 +53,7 @@ uint32_t jit_line_evidence_bias(const struct jit_line_evidence *evidence)
 static struct bytes path_tail(struct bytes path)
 {
     size_t junk = MIN(path.size, (size_t)JIT_V8_JUNK);
-    return (struct bytes){path.data + junk, path.size - junk};
+    return (struct bytes){.data = path.data + junk, .size = path.size - junk};
 }
 
 static uint64_t hash_remains(struct bytes path)
@@ -140,7 +140,7 @@ bool jit_line_table_from_inline_info(struct jit_line_table *table,
         struct source_frame frame = {.function = caller == JIT_NO_SITE ? NULL : strings + function,
                                      .file = strings[file] ? strings + file : NULL,
                                      .line = line};
-        vec_push(&table->sites, (struct jit_site){frame, caller});
+        vec_push(&table->sites, (struct jit_site){.frame = frame, .caller = caller});
     }
     struct cursor ranges = info->ranges;
     for (uint32_t i = 0; i < info->range_count; i++) {
@@ -148,7 +148,7 @@ bool jit_line_table_from_inline_info(struct jit_line_table *table,
         uint32_t site = cursor_u32(&ranges);
         if (site >= info->frame_count && site != JIT_NO_SITE)
             return false;
-        vec_push(&table->rows, (struct jit_row){offset, site});
+        vec_push(&table->rows, (struct jit_row){.offset = offset, .site = site});
     }
     return true;
 }

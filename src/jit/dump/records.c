@@ -27,7 +27,7 @@ enum jit_status jit_header_decode(struct bytes dump, struct jit_header *header)
 static struct bytes take_bytes(struct cursor *cursor, uint64_t size)
 {
     const uint8_t *data = cursor_take(cursor, size);
-    return (struct bytes){data, data ? size : 0};
+    return (struct bytes){.data = data, .size = data ? size : 0};
 }
 
 static void decode_load(struct cursor *body, struct jit_load *load)
@@ -42,7 +42,8 @@ static void decode_load(struct cursor *body, struct jit_load *load)
     load->tail = take_bytes(body, cursor_left(body));
     load->code = (struct bytes){0};
     if (load->size && load->size <= load->tail.size)
-        load->code = (struct bytes){load->tail.data + load->tail.size - load->size, load->size};
+        load->code = (struct bytes){.data = load->tail.data + load->tail.size - load->size,
+                                    .size = load->size};
 }
 
 static void decode_move(struct cursor *body, struct jit_move *move)
@@ -166,12 +167,14 @@ static struct bytes take_name(const struct jit_debug_info *info, struct cursor *
     size_t start = cursor->at;
     if (junk && last && previous.size && previous.size < cursor_left(cursor) &&
         memcmp(cursor->start + start, previous.data, previous.size + 1) == 0)
-        return (struct bytes){cursor_take(cursor, previous.size + 1), previous.size};
+        return (struct bytes){.data = cursor_take(cursor, previous.size + 1),
+                              .size = previous.size};
     do
         cursor_string(cursor);
     while (junk && !cursor->failed && cursor->at - start <= JIT_V8_JUNK &&
            !can_follow(info, *cursor, last));
-    return (struct bytes){cursor->start + start, cursor->failed ? 0 : cursor->at - start - 1};
+    return (struct bytes){.data = cursor->start + start,
+                          .size = cursor->failed ? 0 : cursor->at - start - 1};
 }
 
 /* False if the entries do not fit. `*plausible` says whether they also look like entries. */
@@ -179,7 +182,7 @@ static bool walk_lines(const struct jit_debug_info *info, bool junk, struct jit_
                        bool *plausible)
 {
     struct cursor cursor = info->entries;
-    struct jit_line line = {.file = "", .name = {(const uint8_t *)"", 0}};
+    struct jit_line line = {.file = "", .name = {.data = (const uint8_t *)"", .size = 0}};
     lines->count = 0;
     *plausible = true;
     for (uint64_t left = info->count; left > 0; left--) {
@@ -253,8 +256,8 @@ struct jit_unwind_data jit_unwind_data_split(const struct jit_unwinding_info *in
     size_t frames_at = header_first ? header_size : 0;
     size_t header_at = header_first ? 0 : frames_size;
     uint64_t after_code = address + ALIGN_UP(size, 8);
-    struct jit_unwind_data split = {.frames = {data + frames_at, frames_size},
-                                    .header = {data + header_at, header_size},
+    struct jit_unwind_data split = {.frames = {.data = data + frames_at, .size = frames_size},
+                                    .header = {.data = data + header_at, .size = header_size},
                                     .frames_address = after_code + frames_at,
                                     .header_address = after_code + header_at,
                                     .header_first = header_first};

@@ -6,7 +6,7 @@ enum step { STEP_RECORD, STEP_AGAIN, STEP_NEEDS_MORE };
 
 static struct bytes skip(struct bytes bytes, size_t count)
 {
-    return (struct bytes){bytes.data + count, bytes.size - count};
+    return (struct bytes){.data = bytes.data + count, .size = bytes.size - count};
 }
 
 static bool is_known(uint32_t id)
@@ -57,7 +57,8 @@ static enum jit_status try_restart(struct jit_scanner *scanner, struct bytes res
     struct jit_record record;
     if (rest.size < JIT_PREFIX_SIZE)
         return JIT_CUT;
-    jit_record_decode((struct bytes){rest.data, JIT_PREFIX_SIZE}, scanner->header.swap, &record);
+    jit_record_decode((struct bytes){.data = rest.data, .size = JIT_PREFIX_SIZE},
+                      scanner->header.swap, &record);
     if (!is_known(record.id) || record.size <= JIT_PREFIX_SIZE || record.size > JIT_MAX_RECORD ||
         !is_plausible_time(scanner, record.time) || scanner->waste > JIT_MAX_WASTE)
         return JIT_UNFRAMED;

@@ -16,7 +16,7 @@ static void note_value(struct perf_reader *reader, const struct perf_sample *sam
     uint64_t rise = value >= *last ? value - *last : value; /* A total that fell started anew. */
     *last = value;
     if (rise)
-        vec_push(&reader->rises, (struct counter_rise){rise, (uint32_t)*event});
+        vec_push(&reader->rises, (struct counter_rise){.period = rise, .event = (uint32_t)*event});
 }
 
 void counters_note_sample(struct perf_reader *reader, const uint8_t *record)

@@ -116,7 +116,8 @@ static void read_command_line(struct perf_info *info, struct cursor *body)
 static void name_tracepoints(struct perf_events *events, struct cursor *body)
 {
     CLEANUP(tracing_data_deinit) struct tracing_data tracing;
-    body->failed = !tracing_data_parse(&tracing, (struct bytes){body->start, body->size});
+    body->failed =
+        !tracing_data_parse(&tracing, (struct bytes){.data = body->start, .size = body->size});
     vec_for_each (event, events) {
         if (event->attr.type != PERF_TYPE_TRACEPOINT ||
             !str_starts_with(event->name, "tracepoint-"))
@@ -148,8 +149,10 @@ static void read_topology(struct perf_info *info, struct cursor body)
         return;
     for (size_t cpu = 0; cpu < cpu_count; cpu++) {
         uint32_t core = cursor_u32(&body);
-        vec_push(&info->cpus,
-                 (struct perf_cpu_place){core, UINT32_MAX, cursor_u32(&body), UINT32_MAX});
+        vec_push(&info->cpus, (struct perf_cpu_place){.core = core,
+                                                      .die = UINT32_MAX,
+                                                      .socket = cursor_u32(&body),
+                                                      .node = UINT32_MAX});
     }
     skip_strings(&body);
     if (cursor_left(&body) / 4 >= cpu_count)
@@ -199,7 +202,7 @@ void describe_feature(struct perf_reader *reader, uint32_t feature, struct bytes
 {
     struct perf_info *info = &reader->info;
     struct cursor cursor = cursor_make(body.data, body.size, info->events.swap);
-    info->features[feature] = (struct bytes){cursor.start, cursor.size};
+    info->features[feature] = (struct bytes){.data = cursor.start, .size = cursor.size};
     switch (feature) {
     case PERF_FEATURE_TRACING_DATA:
         name_tracepoints(&info->events, &cursor);
@@ -258,7 +261,7 @@ static void copy_feature(struct perf_reader *reader, uint64_t feature, struct cu
     if (reader->info.features[feature].size)
         return; /* A tool on the way has repeated it. */
     const uint8_t *copy = arena_copy(&reader->arena, cursor_take(record, size), size);
-    describe_feature(reader, (uint32_t)feature, (struct bytes){copy, size});
+    describe_feature(reader, (uint32_t)feature, (struct bytes){.data = copy, .size = size});
 }
 
 static bool read_attr_record(struct perf_reader *reader, struct bytes record, struct error *error)
@@ -271,8 +274,8 @@ static bool read_attr_record(struct perf_reader *reader, struct bytes record, st
     const uint8_t *attr = cursor_take(&body, size);
     if (!attr || size < PERF_ATTR_SIZE_VER0)
         return error_set(error, "%s: the description of an event is damaged", reader->info.path);
-    return describe_event(reader, (struct bytes){attr, size},
-                          (struct bytes){attr + size, cursor_left(&body)}, error);
+    return describe_event(reader, (struct bytes){.data = attr, .size = size},
+                          (struct bytes){.data = attr + size, .size = cursor_left(&body)}, error);
 }
 
 static void read_event_update(struct perf_events *events, struct cursor *body)

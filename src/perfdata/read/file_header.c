@@ -27,7 +27,7 @@ bool header_identify(struct perf_reader *reader, struct bytes start, struct erro
 static struct perf_section take_section(struct cursor *cursor)
 {
     uint64_t offset = cursor_u64(cursor);
-    return (struct perf_section){offset, cursor_u64(cursor)};
+    return (struct perf_section){.offset = offset, .size = cursor_u64(cursor)};
 }
 
 /* `data` is NULL unless the section is all there. */
@@ -35,7 +35,7 @@ static struct bytes section_bytes(struct bytes file, struct perf_section section
 {
     if (section.offset > file.size || section.size > file.size - section.offset)
         return (struct bytes){0};
-    return (struct bytes){file.data + section.offset, section.size};
+    return (struct bytes){.data = file.data + section.offset, .size = section.size};
 }
 
 static bool read_events(struct perf_reader *reader, struct bytes file, uint64_t entry_size,
@@ -51,7 +51,7 @@ static bool read_events(struct perf_reader *reader, struct bytes file, uint64_t 
     size_t room_for_ids = file.size; /* Sections that overlap must not multiply the work. */
     while (cursor_left(&cursor)) {
         size_t attr_size = entry_size - sizeof section;
-        struct bytes attr = {cursor_take(&cursor, attr_size), attr_size};
+        struct bytes attr = {.data = cursor_take(&cursor, attr_size), .size = attr_size};
         struct perf_section id_section = take_section(&cursor);
         struct bytes ids = section_bytes(file, id_section);
         if (id_section.size && (!ids.data || ids.size > room_for_ids)) {
@@ -143,7 +143,8 @@ static void read_contents(struct perf_reader *reader, struct bytes file, const u
     bool has_spare = find_spare(info, file, &spare);
     bool unfinished = has_spare && !spare.finished;
     input->offset = MIN(info->data.offset, file.size);
-    input->records = (struct bytes){file.data + input->offset, file.size - input->offset};
+    input->records =
+        (struct bytes){.data = file.data + input->offset, .size = file.size - input->offset};
     if (unfinished || info->data.size == 0) {
         reader_damaged(reader,
                        "%s, as when the recorder is killed or the disk is full; all whole records "

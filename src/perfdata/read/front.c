@@ -27,8 +27,8 @@ static bool take_record(struct front *front, struct bytes *input, struct bytes *
         stop(front, "a record has an impossible size");
     if (!span || span > input->size)
         return false;
-    *record = (struct bytes){input->data, span};
-    *input = (struct bytes){input->data + span, input->size - span};
+    *record = (struct bytes){.data = input->data, .size = span};
+    *input = (struct bytes){.data = input->data + span, .size = input->size - span};
     return true;
 }
 
@@ -47,7 +47,8 @@ static bool emit(struct front *front, struct bytes record, struct error *error)
 
 static bool emit_inflated(struct front *front, struct error *error)
 {
-    struct bytes rest = {(const uint8_t *)front->inflated.data, front->inflated.size};
+    struct bytes rest = {.data = (const uint8_t *)front->inflated.data,
+                         .size = front->inflated.size};
     for (struct bytes record; take_record(front, &rest, &record);)
         if (!emit(front, record, error))
             return false;

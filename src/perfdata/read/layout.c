@@ -36,7 +36,8 @@ static void write_events(const struct perf_events *events, uint64_t offset, stru
                          struct out *entries)
 {
     vec_for_each (event, events) {
-        struct perf_section ids = {offset + out->size, event->ids.count * sizeof(uint64_t)};
+        struct perf_section ids = {.offset = offset + out->size,
+                                   .size = event->ids.count * sizeof(uint64_t)};
         out_bytes(out, event->ids.items, ids.size);
         perf_attr_write(&event->attr, entries);
         out_bytes(entries, &ids, sizeof ids);
@@ -51,7 +52,7 @@ static void write_features(const struct feature_set *features, uint64_t offset, 
         if (!feature_set_has(features, feature))
             continue;
         const struct out *body = &features->bodies[feature];
-        struct perf_section section = {offset + out->size, body->size};
+        struct perf_section section = {.offset = offset + out->size, .size = body->size};
         out_bytes(table, &section, sizeof section);
         out_bytes(out, body->data, body->size);
     }
@@ -65,7 +66,7 @@ bool file_layout_start(struct file_layout *file, int fd, const struct perf_event
     CLEANUP(out_deinit) struct out entries = {0};
     out_repeat(&start, 0, sizeof(struct file_header));
     write_events(events, 0, &start, &entries);
-    file->attrs = (struct perf_section){start.size, entries.size};
+    file->attrs = (struct perf_section){.offset = start.size, .size = entries.size};
     out_bytes(&start, entries.data, entries.size);
     write_features(features, 0, &start, &file->table);
     pad(&start);
@@ -123,7 +124,7 @@ bool file_layout_append(struct file_layout *file, struct out *records)
     size_t size = records->size;
     out_bytes(records, file->table.data, file->table.size);
     if (!write_at(file, data_end(file), records->data, records->size))
-        return salvage(file, (struct bytes){(const uint8_t *)records->data, size});
+        return salvage(file, (struct bytes){.data = (const uint8_t *)records->data, .size = size});
     return add_to_data(file, size);
 }
 

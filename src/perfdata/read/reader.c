@@ -31,7 +31,8 @@ static bool open_bytes(struct perf_reader *reader, struct bytes file, struct err
     if (!reader->info.is_pipe)
         return header_read(reader, file, input, error);
     input->offset = PERF_PIPE_HEADER_SIZE;
-    input->records = (struct bytes){file.data + input->offset, file.size - input->offset};
+    input->records =
+        (struct bytes){.data = file.data + input->offset, .size = file.size - input->offset};
     return true;
 }
 
@@ -40,7 +41,7 @@ static bool map_file(struct perf_reader *reader, int fd, const char *name, struc
 {
     if (fd < 0 || !file_map_fd(fd, name, file, error))
         return false;
-    vec_push(&reader->blocks, (struct block){*file, .mapped = true});
+    vec_push(&reader->blocks, (struct block){.bytes = *file, .mapped = true});
     return true;
 }
 
@@ -124,7 +125,8 @@ static bool open_unseekable(struct perf_reader *reader, int *fd, struct error *e
         return error_set(error, "%s is a terminal, and not a recording", name);
     CLEANUP(out_deinit) struct out start = {0};
     if (!read_fully(*fd, name, PERF_PIPE_HEADER_SIZE, &start, error) ||
-        !header_identify(reader, (struct bytes){(const uint8_t *)start.data, start.size}, error))
+        !header_identify(
+            reader, (struct bytes){.data = (const uint8_t *)start.data, .size = start.size}, error))
         return false;
     if (!reader->info.is_pipe)
         return open_spooled(reader, *fd, &start, error);
@@ -263,7 +265,7 @@ void perf_reader_each_record(const struct perf_reader *reader, perf_record_visit
             uint32_t type = perf_record_header(record, swap).type;
             if (type != PERF_TYPE_ATTR && type != PERF_TYPE_FEATURE &&
                 type != PERF_TYPE_TRACING_DATA && type != PERF_TYPE_BUILD_ID)
-                visit(context, (struct bytes){record, span});
+                visit(context, (struct bytes){.data = record, .size = span});
         }
     }
 }

@@ -57,7 +57,7 @@ struct perf_info {
 
 struct perf_batch {
     VEC(struct perf_sideband)
-        sidebands;      /* Those without a time come first; ties keep file order. */
+    sidebands;          /* Those without a time come first; ties keep file order. */
     size_t chunk_count; /* The cuts do not depend on the number of jobs. */
     bool last;
 };

@@ -64,7 +64,8 @@ static void scan_embedded(struct perf_reader *reader, struct bytes record)
     out_bytes(partial, piece.data.data, piece.data.size);
     if (partial->size == piece.total_size) {
         const uint8_t *whole = arena_copy(&reader->joined, partial->data, partial->size);
-        add_embedded(reader, record.data, piece.kind, (struct bytes){whole, partial->size});
+        add_embedded(reader, record.data, piece.kind,
+                     (struct bytes){.data = whole, .size = partial->size});
         partial->size = 0;
     }
 }
@@ -193,7 +194,7 @@ static bool scan_chunk(struct perf_reader *reader, struct bytes *rest, struct er
     const uint8_t *start = rest->data, *end = start + rest->size, *at = start;
     const uint8_t *stop = start + MIN(rest->size, (size_t)CHUNK_SIZE);
     while ((at = hop_samples(reader, at, stop, end)) < stop) {
-        struct bytes record = {at, perf_record_span(at, (size_t)(end - at), swap)};
+        struct bytes record = {.data = at, .size = perf_record_span(at, (size_t)(end - at), swap)};
         if (!record.size || record.size > (size_t)(end - at))
             break;
         uint32_t type = perf_record_header(at, swap).type;
@@ -206,9 +207,10 @@ static bool scan_chunk(struct perf_reader *reader, struct bytes *rest, struct er
     }
     size_t size = (size_t)(at - start);
     if (size)
-        vec_push(&reader->chunks, (struct run){start, size, reader->position});
+        vec_push(&reader->chunks,
+                 (struct run){.data = start, .size = size, .position = reader->position});
     reader->position += size;
-    *rest = (struct bytes){at, rest->size - size};
+    *rest = (struct bytes){.data = at, .size = rest->size - size};
     return true;
 }
 
@@ -236,7 +238,7 @@ static bool looks_like_records(struct bytes rest, bool swap)
         if (!span || span > rest.size || span % 8 ||
             !perf_record_type_name(perf_record_header(rest.data, swap).type))
             return false;
-        rest = (struct bytes){rest.data + span, rest.size - span};
+        rest = (struct bytes){.data = rest.data + span, .size = rest.size - span};
     }
     return true;
 }
@@ -251,7 +253,8 @@ static void skip_damage(struct perf_reader *reader, const struct input *input, s
     bool is_cut = span && !input->has_known_end;
     size_t skipped = is_cut ? rest->size : 8;
     while (skipped < rest->size &&
-           !looks_like_records((struct bytes){rest->data + skipped, rest->size - skipped}, swap))
+           !looks_like_records(
+               (struct bytes){.data = rest->data + skipped, .size = rest->size - skipped}, swap))
         skipped += 8;
     skipped = MIN(skipped, rest->size);
     bool is_news = !is_cut || !input->cut;
@@ -264,7 +267,7 @@ static void skip_damage(struct perf_reader *reader, const struct input *input, s
                      "whole records recovered",
                      input->name, offset, is_cut ? "cut short" : "damaged", skipped);
     reader->info.recovered = true;
-    *rest = (struct bytes){rest->data + skipped, rest->size - skipped};
+    *rest = (struct bytes){.data = rest->data + skipped, .size = rest->size - skipped};
 }
 
 bool scan_input(struct perf_reader *reader, const struct input *input, struct error *error)
@@ -295,7 +298,7 @@ static void sort_sidebands(struct perf_batch *batch)
         return;
     AUTO_FREE struct keyed *keys = xcalloc(count, sizeof *keys);
     for (size_t i = 0; i < count; i++)
-        keys[i] = (struct keyed){sidebands[i].time, i};
+        keys[i] = (struct keyed){.key = sidebands[i].time, .value = i};
     sort_keyed(keys, count);
     struct perf_sideband *sorted = xreallocarray(NULL, count, sizeof *sorted);
     for (size_t i = 0; i < count; i++)

@@ -52,7 +52,7 @@ bool spool_finish(struct out *spool, struct block *block, struct error *error)
 {
     *block = (struct block){.mapped = spool->name != NULL};
     if (!block->mapped) {
-        block->bytes = (struct bytes){(const uint8_t *)spool->data, spool->size};
+        block->bytes = (struct bytes){.data = (const uint8_t *)spool->data, .size = spool->size};
         *spool = (struct out){0};
         return true;
     }

@@ -52,7 +52,7 @@ static bool read_some(struct stream *stream, struct error *error)
         return errno == EINTR || errno == EAGAIN ||
                error_set_errno(error, errno, "cannot read %s", stream->front.reader->info.path);
     unread->size += (size_t)got;
-    struct bytes rest = {(const uint8_t *)unread->data, unread->size};
+    struct bytes rest = {.data = (const uint8_t *)unread->data, .size = unread->size};
     if (!front_feed(&stream->front, &rest, error))
         return false;
     stream->ended = got == 0 || stream->front.stopped;
@@ -98,7 +98,7 @@ static struct bytes held_record(const struct stream *stream, size_t at)
     const struct out *held = &stream->front.records;
     const uint8_t *record = (const uint8_t *)held->data + at;
     bool swap = stream->front.reader->info.events.swap;
-    return (struct bytes){record, perf_record_span(record, held->size - at, swap)};
+    return (struct bytes){.data = record, .size = perf_record_span(record, held->size - at, swap)};
 }
 
 static void advance_watermark(struct stream *stream)
@@ -137,7 +137,8 @@ static void scan_due(struct stream *stream)
             scan_note_deferred(reader, record);
     }
     held->size = stream->timed_size = kept;
-    scan_unpacked(reader, (struct bytes){(const uint8_t *)stream->due.data, stream->due.size});
+    scan_unpacked(reader, (struct bytes){.data = (const uint8_t *)stream->due.data,
+                                         .size = stream->due.size});
 }
 
 bool stream_scan_next(struct stream *stream, int wait_ms, struct error *error)

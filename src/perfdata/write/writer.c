@@ -101,7 +101,8 @@ static void add_new_ids(struct perf_writer *writer)
             out_u64(&payload, htole64(event));
             for (size_t end = MIN(ids->count, *done + IDS_PER_RECORD); *done < end; ++*done)
                 out_u64(&payload, htole64(ids->items[*done]));
-            embedded_encode(EMBEDDED_IDS, (struct bytes){(uint8_t *)payload.data, payload.size},
+            embedded_encode(EMBEDDED_IDS,
+                            (struct bytes){.data = (uint8_t *)payload.data, .size = payload.size},
                             intake(writer));
         }
     }
@@ -252,8 +253,9 @@ void perf_writer_add_file_id(struct perf_writer *writer, const char *path,
                              const struct build_id *build_id, bool kernel)
 {
     if (build_id->size)
-        perf_file_id_write(&(struct perf_file_id){path, *build_id, kernel},
-                           writer->is_file ? &writer->file_ids : &writer->ready);
+        perf_file_id_write(
+            &(struct perf_file_id){.path = path, .build_id = *build_id, .kernel = kernel},
+            writer->is_file ? &writer->file_ids : &writer->ready);
 }
 
 static bool check(const struct perf_writer *writer, struct error *error)

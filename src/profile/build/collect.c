@@ -150,12 +150,15 @@ static void collect_sample(const struct collection *collection, struct worker *w
                  (struct draft_stack){.length = (uint32_t)(draft->keys.count - start)});
     }
     vec_push(&worker->sampled,
-             (struct code_address){sample->ip, sample->time,
-                                   domain_of_mode(sample->cpumode, thread->space)});
+             (struct code_address){.address = sample->ip,
+                                   .time = sample->time,
+                                   .domain = domain_of_mode(sample->cpumode, thread->space)});
     vec_push(&draft->entries, entry);
     if (options->samples)
-        vec_push(&draft->samples, (struct profile_sample){sample->time, sample->period,
-                                                          sample->record, sample->event});
+        vec_push(&draft->samples, (struct profile_sample){.time = sample->time,
+                                                          .period = sample->period,
+                                                          .record = sample->record,
+                                                          .event = sample->event});
 }
 
 static void add_sampled_locations(struct worker *worker, struct draft *draft)
@@ -228,7 +231,8 @@ static void merge_draft(void *context, unsigned slot)
 static void read_chunks(struct collection *collection, unsigned jobs, unsigned slots)
 {
     const struct recording *recording = collection->recording;
-    struct pool_order order = {draft_chunk, merge_draft, collection, slots};
+    struct pool_order order = {
+        .make = draft_chunk, .take = merge_draft, .context = collection, .slots = slots};
     for (size_t count; (count = recording->batch->chunk_count - collection->first_chunk);) {
         bool spares_one = jobs > 1 && image_store_is_reading_ahead(recording->images);
         if (spares_one)

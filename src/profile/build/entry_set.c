@@ -33,7 +33,8 @@ static uint32_t add_one(struct entry_set *set, const struct profile_entry *entry
         struct interner_slot *slot = first_slot(set, at);
         if (!slot->id_plus_one) {
             vec_push(&set->entries, *entry);
-            *slot = (struct interner_slot){hash, (uint32_t)set->entries.count};
+            *slot =
+                (struct interner_slot){.hash = hash, .id_plus_one = (uint32_t)set->entries.count};
             return slot->id_plus_one - 1;
         }
         struct profile_entry *sum = &set->entries.items[slot->id_plus_one - 1];

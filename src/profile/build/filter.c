@@ -45,7 +45,7 @@ static bool parse_times(const char *list, struct number_ranges *ranges, struct e
     AUTO_FREE char *copy = xstrdup(list);
     for (char *rest = copy, *item; (item = strsep(&rest, " "));) {
         char *start = strsep(&item, ",");
-        struct number_range range = {0, UINT64_MAX};
+        struct number_range range = {.first = 0, .last = UINT64_MAX};
         if (!item || !parse_seconds(start, &range.first) || !parse_seconds(item, &range.last) ||
             range.last < range.first)
             return error_set(error, "--time: '%s' is not START,END in seconds, such as 12.5,14",

@@ -84,16 +84,17 @@ static inline const struct cached_location *recall(const struct cached_location 
 static struct miss find_place(const struct locator *locator, struct code_address code)
 {
     /* A return address may already belong to the next function or line. */
-    struct place place = {NULL, code.address - code.is_return};
+    struct place place = {.image = NULL, .offset = code.address - code.is_return};
     struct time_span span = TIME_SPAN_ALL;
     if (code.domain == KERNEL_DOMAIN)
         place = timeline_locate_kernel(locator->timeline, place.offset, code.time, &span);
     else if (code.domain != NO_DOMAIN)
         place = address_space_locate(timeline_space(locator->timeline, code.domain - FIRST_SPACE),
                                      place.offset, code.time, &span);
-    return (struct miss){
-        {code.address, tag_of(code), 0, span.from, span.last - span.from},
-        {place.offset, place.image ? locator->first_image + place.image->id : 0, code.is_return}};
+    return (struct miss){{code.address, tag_of(code), 0, span.from, span.last - span.from},
+                         {.offset = place.offset,
+                          .image = place.image ? locator->first_image + place.image->id : 0,
+                          .is_return = code.is_return}};
 }
 
 static uint32_t remember(struct locator *locator, struct code_address code, struct miss *miss)
@@ -108,7 +109,8 @@ static uint32_t remember(struct locator *locator, struct code_address code, stru
 uint32_t locator_find(struct locator *locator, uint64_t address, uint64_t time, uint32_t domain,
                       bool is_return)
 {
-    struct code_address code = {address, time, domain, is_return};
+    struct code_address code = {
+        .address = address, .time = time, .domain = domain, .is_return = is_return};
     const struct cached_location *cached = recall(slot_of(locator, code), code);
     if (LIKELY(cached))
         return cached->id;
@@ -121,7 +123,8 @@ size_t locator_find_callers(struct locator *locator, const unaligned_u64 *chain,
 {
     struct cache cache = locator->caches[true];
     for (size_t i = 0; i < count; i++) {
-        struct code_address code = {chain[i], time, domain, true};
+        struct code_address code = {
+            .address = chain[i], .time = time, .domain = domain, .is_return = true};
         if (UNLIKELY(code.address - 1 >= PERF_CONTEXT_MAX - 1))
             return i;
         const struct cached_location *slot = slot_in(cache, code);

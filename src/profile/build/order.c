@@ -18,7 +18,8 @@ static uint32_t *order_locations(struct builder *builder)
     /* Each image's offsets differ in few bits, which makes them quick to sort on their own. */
     AUTO_FREE struct keyed *order = xcalloc(keys.count, sizeof *order);
     for (size_t i = 0; i < keys.count; i++)
-        order[i] = (struct keyed){(uint64_t)keys.items[i].image << 1 | keys.items[i].is_return, i};
+        order[i] = (struct keyed){
+            .key = (uint64_t)keys.items[i].image << 1 | keys.items[i].is_return, .value = i};
     sort_keyed(order, keys.count);
     for (size_t start = 0, end = 0; start < keys.count; start = end) {
         for (uint64_t image = order[start].key >> 1;
@@ -32,8 +33,10 @@ static uint32_t *order_locations(struct builder *builder)
     for (uint32_t id = 0; id < keys.count; id++) {
         struct location_key key = keys.items[order[id].value];
         final_ids[key.id] = id;
-        vec_push(&profile->locations, (struct profile_location){builder->images.items[key.image],
-                                                                key.offset, key.is_return});
+        vec_push(&profile->locations,
+                 (struct profile_location){.image = builder->images.items[key.image],
+                                           .offset = key.offset,
+                                           .is_return = key.is_return});
     }
     return final_ids;
 }
@@ -50,7 +53,8 @@ static uint32_t add_thread(struct builder *builder, uint32_t id)
     struct profile *profile = builder->profile;
     const struct thread_key *key = (const void *)interner_key(&builder->threads, id).data;
     struct profile_thread *thread = vec_add(&profile->threads);
-    *thread = (struct profile_thread){(uint32_t)key->recording, key->pid, key->tid};
+    *thread = (struct profile_thread){
+        .recording = (uint32_t)key->recording, .pid = key->pid, .tid = key->tid};
     thread->comm = thread_name(profile, key->comm, key->tid);
     thread->process_comm = thread_name(profile, key->process_comm, key->pid);
     return (uint32_t)profile->threads.count - 1;
@@ -72,7 +76,7 @@ static void order_samples(struct profile *profile)
     size_t count = profile->samples.count;
     AUTO_FREE struct keyed *order = xcalloc(count, sizeof *order);
     for (size_t i = 0; i < count; i++)
-        order[i] = (struct keyed){profile->samples.items[i].time, i};
+        order[i] = (struct keyed){.key = profile->samples.items[i].time, .value = i};
     sort_keyed(order, count);
     AUTO_FREE struct profile_sample *unsorted = profile->samples.items;
     profile->samples.items = xcalloc(count, sizeof *unsorted);

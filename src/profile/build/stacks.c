@@ -82,7 +82,8 @@ static void make_stacks(void *context, size_t index, unsigned worker)
         uint32_t depth = (uint32_t)(key.size / sizeof *locations) - 1;
         for (uint32_t i = 0; i < depth; i++)
             locations[i] = location_ids[locations[i]];
-        struct profile_stack stack = {locations, locations[0], depth};
+        struct profile_stack stack = {
+            .locations = locations, .sampled = locations[0], .depth = depth};
         stack.cut = status == STACK_CUT ||
                     (status != STACK_WHOLE &&
                      chain_is_cut(profile, &stack, stacking->is_root, status == STACK_AT_LIMIT));
@@ -98,7 +99,8 @@ static void make_single_stacks(const struct builder *builder)
     vec_reserve(&profile->stacks, profile->locations.count);
     for (uint32_t id = 0; id < profile->locations.count; id++) {
         ids[id] = id;
-        vec_push(&profile->stacks, (struct profile_stack){&ids[id], id, 1});
+        vec_push(&profile->stacks,
+                 (struct profile_stack){.locations = &ids[id], .sampled = id, .depth = 1});
     }
     vec_for_each (entry, &profile->entries)
         entry->stack = builder->location_ids[entry->stack];

@@ -86,8 +86,10 @@ static void limit_stacks(struct profile *profile)
     uint64_t limit = profile->options.max_stack;
     vec_for_each (stack, &profile->stacks)
         if (limit && stack->depth > limit)
-            *stack =
-                (struct profile_stack){stack->locations, stack->sampled, (uint32_t)limit, true};
+            *stack = (struct profile_stack){.locations = stack->locations,
+                                            .sampled = stack->sampled,
+                                            .depth = (uint32_t)limit,
+                                            .cut = true};
 }
 
 /* By location. It fits in the cache, which the locations and their symbols do not. */

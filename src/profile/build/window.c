@@ -159,8 +159,9 @@ static void merge_totals(struct merger *merger, const struct profile *piece)
     for (size_t id = 0; id < piece->events.count; id++) {
         const struct profile_event *event = &piece->events.items[id];
         if (id == sum->events.count)
-            vec_push(&sum->events, (struct profile_event){share(merger, event->name), event->attr,
-                                                          event->has_stacks});
+            vec_push(&sum->events, (struct profile_event){.name = share(merger, event->name),
+                                                          .attr = event->attr,
+                                                          .has_stacks = event->has_stacks});
         sum->events.items[id].samples += event->samples;
         sum->events.items[id].period += event->period;
         sum->events.items[id].all_samples += event->all_samples;

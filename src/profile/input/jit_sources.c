@@ -50,11 +50,12 @@ struct jit_sources *jit_sources_create(const struct perf_info *recording, struct
                                        struct warnings *warnings)
 {
     struct jit_sources *sources = xmalloc(sizeof *sources);
-    *sources = (struct jit_sources){.search = {recording, symfs, warnings},
-                                    .timeline = timeline,
-                                    .images = images,
-                                    .warnings = warnings,
-                                    .embedded = {images, warnings}};
+    *sources = (struct jit_sources){
+        .search = {.recording = recording, .symfs = symfs, .warnings = warnings},
+        .timeline = timeline,
+        .images = images,
+        .warnings = warnings,
+        .embedded = {.images = images, .warnings = warnings}};
     return sources;
 }
 

@@ -154,7 +154,7 @@ static void analyze_symbol(void *context, size_t index, unsigned worker)
     struct arena *arena = &analysis->arenas[worker];
     struct analyzer *analyzer = analyzer_for(analysis, analysis->sites[task->first].image, worker);
     const struct profile_access *undescribed =
-        keep((struct data_access){ACCESS_NO_DEBUG_INFO}, arena);
+        keep((struct data_access){.outcome = ACCESS_NO_DEBUG_INFO}, arena);
     for (size_t i = task->first; i < task->end; i++) {
         const struct profile_location *location = &analysis->profile->locations.items[i];
         struct site *site = &analysis->sites[i];
@@ -221,7 +221,8 @@ static void use_data_addresses(struct analysis *analysis)
     struct arena *arena = &analysis->arenas[0];
     struct placements placements = {0};
     place_images(analysis, &placements);
-    const struct profile_access *fetch = keep((struct data_access){ACCESS_NOT_MEMORY}, arena);
+    const struct profile_access *fetch =
+        keep((struct data_access){.outcome = ACCESS_NOT_MEMORY}, arena);
     for (size_t i = 0; i < profile->entries.count; i++) {
         const struct profile_entry *entry = &profile->entries.items[i];
         const struct profile_access **result = &analysis->result->by_entry[i];

@@ -165,8 +165,8 @@ struct call_tree *call_tree_create_for_row(const struct table *table,
     bool down = direction == CALL_TO_CALLEES;
     struct u32s entries = table->entries;
     if (index)
-        entries = (struct u32s){index->entries + index->starts[row->place],
-                                index->starts[row->place + 1] - index->starts[row->place]};
+        entries = (struct u32s){.items = index->entries + index->starts[row->place],
+                                .count = index->starts[row->place + 1] - index->starts[row->place]};
     vec_for_each (id, &entries) {
         prefetch_after(profile, id, vec_last(&entries));
         if (table->entry_contexts[*id] != row->context ||

@@ -24,7 +24,7 @@ static void visit_entries(struct place_index *index, const struct table *table)
 void place_index_init(struct place_index *index, const struct table *table)
 {
     size_t count = table->place_examples.count;
-    *index = (struct place_index){xcalloc(count + 1, sizeof *index->starts)};
+    *index = (struct place_index){.starts = xcalloc(count + 1, sizeof *index->starts)};
     visit_entries(index, table);
     for (size_t place = 0; place < count; place++)
         index->starts[place + 1] += index->starts[place];

@@ -27,7 +27,7 @@ static uint32_t add_node(struct growth *growth, struct stack_node node)
 static uint32_t get_child(struct growth *growth, uint32_t parent, enum stack_node_kind kind,
                           uint32_t id)
 {
-    struct stack_node node = {parent, kind, id};
+    struct stack_node node = {.parent = parent, .kind = kind, .id = id};
     uint32_t first = growth->first_children.items[parent];
     if (!first) {
         first = add_node(growth, node);
@@ -91,7 +91,7 @@ void stack_tree_init(struct stack_tree *tree, const struct profile *profile,
 {
     *tree = (struct stack_tree){.entry_nodes = xcalloc(profile->entries.count, sizeof(uint32_t))};
     struct growth growth = {.tree = tree, .profile = profile, .same_as = options->same_as};
-    add_node(&growth, (struct stack_node){NO_ID, STACK_NODE_ROOT});
+    add_node(&growth, (struct stack_node){.parent = NO_ID, .kind = STACK_NODE_ROOT});
     for (size_t i = 0; i < profile->entries.count; i++) {
         const struct profile_entry *entry = &profile->entries.items[i];
         tree->entry_nodes[i] = NO_ID;

@@ -162,7 +162,8 @@ static void flush_tally(struct summing *summing, struct tally *tally, uint64_t c
                           (uint32_t)context_and_access};
         uint32_t id = interner_add(&summing->row_keys, key, sizeof key);
         if (id == table->rows.count)
-            vec_push(&table->rows, (struct table_row){key[0], key[1], key[2]});
+            vec_push(&table->rows,
+                     (struct table_row){.context = key[0], .place = key[1], .access = key[2]});
         cost_add(&table->rows.items[id].self, tally->own[*place].cost);
         cost_add(&table->rows.items[id].total, tally->totals[*place]);
         table->rows.items[id].weight += tally->own[*place].weight;
@@ -182,7 +183,8 @@ static inline void count_place(struct tally *restrict tally, uint32_t place, uin
     if (UNLIKELY(!last))
         tally->touched.items[tally->touched.count++] = place;
     uint64_t mask = -(uint64_t)(last != id + 1); /* a branch would mispredict */
-    cost_add(&tally->totals[place], (struct cost){cost.samples & mask, cost.period & mask});
+    cost_add(&tally->totals[place],
+             (struct cost){.samples = cost.samples & mask, .period = cost.period & mask});
     tally->counted_for[place] = id + 1;
 }
 
@@ -267,7 +269,8 @@ static void sum_rows(struct table *table)
     for (size_t i = 0; i < count; i++) {
         uint32_t id = table->entries.items[i];
         uint32_t access = table->entry_accesses ? table->entry_accesses[id] : 0;
-        order[i] = (struct keyed){(uint64_t)table->entry_contexts[id] << 32 | access, id};
+        order[i] =
+            (struct keyed){.key = (uint64_t)table->entry_contexts[id] << 32 | access, .value = id};
     }
     sort_keyed(order, count);
 

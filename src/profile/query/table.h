@@ -16,7 +16,7 @@ static inline void cost_add(struct cost *sum, struct cost more)
 
 static inline struct cost entry_cost(const struct profile_entry *entry)
 {
-    return (struct cost){entry->samples, entry->period};
+    return (struct cost){.samples = entry->samples, .period = entry->period};
 }
 
 struct table_options {

@@ -12,7 +12,7 @@ static struct clock_reading read_clocks(void)
         uint64_t monotonic = monotonic_ns();
         uint64_t width = arch_read_counter() - before;
         if (width < narrowest)
-            best = (struct clock_reading){before + width / 2, monotonic};
+            best = (struct clock_reading){.counter = before + width / 2, .monotonic = monotonic};
         narrowest = MIN(narrowest, width);
     }
     return best;

@@ -34,7 +34,8 @@ static bool look_through(struct process_view *view, uint32_t pid)
 
 void process_view_init(struct process_view *view, uint32_t pid, const struct map *parents)
 {
-    *view = (struct process_view){pid, pid, geteuid(), AT_FDCWD, -1};
+    *view = (struct process_view){
+        .pid = pid, .inner_pid = pid, .uid = geteuid(), .root = AT_FDCWD, .tmp = -1};
     for (int i = 0; i < MAX_ANCESTORS && !look_through(view, pid); i++) {
         const uint64_t *parent = map_find(parents, pid);
         if (!parent)

@@ -15,7 +15,8 @@ static bool read_trampoline_rule(uint32_t pid, uint64_t address, bool interrupte
     struct iovec ours = {code, size};
     struct iovec theirs = {(void *)(uintptr_t)(address - before), size};
     return process_vm_readv((pid_t)pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size &&
-           jit_find_trampoline_rule((struct bytes){code, size}, before, interrupted, rule);
+           jit_find_trampoline_rule((struct bytes){.data = code, .size = size}, before, interrupted,
+                                    rule);
 }
 
 static bool runs(const struct address_space *space, const char *runtime)

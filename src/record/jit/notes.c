@@ -28,14 +28,15 @@ bool jit_notes_add(struct jit_notes *notes, uint64_t address, uint64_t time)
     uint64_t *number = map_insert(&notes->by_address, address, &added);
     if (added) {
         uint64_t *last = map_insert(&notes->last_in_page, address >> PAGE_SHIFT, NULL);
-        vec_push(&notes->notes,
-                 (struct jit_note){
-                     address, {time, time}, .certain = true, .previous_in_page = (uint32_t)*last});
+        vec_push(&notes->notes, (struct jit_note){.address = address,
+                                                  .sampled = {.from = time, .last = time},
+                                                  .certain = true,
+                                                  .previous_in_page = (uint32_t)*last});
         *number = *last = notes->notes.count;
     }
     struct jit_note *note = &notes->notes.items[*number - 1];
-    note->sampled =
-        (struct time_span){MIN(note->sampled.from, time), MAX(note->sampled.last, time)};
+    note->sampled = (struct time_span){.from = MIN(note->sampled.from, time),
+                                       .last = MAX(note->sampled.last, time)};
     wait_for_visit(notes, note, time);
     return added;
 }
@@ -104,12 +105,15 @@ static void pack_entry(void *context, enum jit_layer layer, const struct range_e
     struct parcel *parcel = parcel_for(packing, entry->owner);
     uint32_t function = (uint32_t)entry->value;
     vec_push(&parcel->placements,
-             (struct jit_embedded_placement){
-                 space->pid,
-                 space->start_time,
-                 layer,
-                 order,
-                 {parcel->image, function, entry->start, (uint32_t)entry->size, entry->time}});
+             (struct jit_embedded_placement){.pid = space->pid,
+                                             .space_time = space->start_time,
+                                             .layer = layer,
+                                             .order = order,
+                                             .placement = {.image = parcel->image,
+                                                           .function = function,
+                                                           .address = entry->start,
+                                                           .size = (uint32_t)entry->size,
+                                                           .time = entry->time}});
     map_insert(&packing->notes->embedded_functions, (uint64_t)parcel->image->id << 32 | function,
                &added);
     if (added && function != JIT_NO_FUNCTION)
@@ -120,8 +124,9 @@ static void write_parcel(const struct parcel *parcel, struct perf_writer *writer
 {
     CLEANUP(out_deinit) struct out payload = {0};
     jit_embed(parcel->image, &parcel->functions, &parcel->placements, &payload);
-    perf_writer_add_embedded(writer, EMBEDDED_JIT,
-                             (struct bytes){(const uint8_t *)payload.data, payload.size});
+    perf_writer_add_embedded(
+        writer, EMBEDDED_JIT,
+        (struct bytes){.data = (const uint8_t *)payload.data, .size = payload.size});
 }
 
 void jit_notes_embed(struct jit_notes *notes, const struct address_space *space,
@@ -130,7 +135,7 @@ void jit_notes_embed(struct jit_notes *notes, const struct address_space *space,
     struct packing packing = {notes, space};
     vec_for_each (index, &notes->waiting) {
         struct jit_note *note = &notes->notes.items[*index];
-        struct time_span times = {note->unvisited_from, note->sampled.last};
+        struct time_span times = {.from = note->unvisited_from, .last = note->sampled.last};
         bool certain = jit_index_visit(&space->jit, note->address, times, pack_entry, &packing);
         note->certain = certain && (note->certain || times.from == note->sampled.from);
         note->waiting = false;

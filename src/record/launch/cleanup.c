@@ -108,7 +108,8 @@ int cleanup_hold(struct cleanup *cleanup, int root, const char *path)
     vec_for_each (held, &cleanup->held)
         if (held->device == status.st_dev && held->inode == status.st_ino)
             return held->fd;
-    vec_push(&cleanup->held, (struct cleanup_folder){fd, status.st_dev, status.st_ino});
+    vec_push(&cleanup->held,
+             (struct cleanup_folder){.fd = fd, .device = status.st_dev, .inode = status.st_ino});
     fd = -1;
     return vec_last(&cleanup->held)->fd;
 }
@@ -128,7 +129,8 @@ void cleanup_add_folders(struct cleanup *cleanup, int root, const char *path, in
         *slash = '\0';
         int folder = cleanup_hold(cleanup, root, parent);
         if (folder >= 0)
-            vec_push(&cleanup->folders, (struct cleanup_file){folder, xstrdup(slash + 1)});
+            vec_push(&cleanup->folders,
+                     (struct cleanup_file){.folder = folder, .name = xstrdup(slash + 1)});
     }
 }
 
@@ -149,8 +151,9 @@ void cleanup_remove_early(struct cleanup *cleanup,
 
 static void remove_dumps_in(int folder)
 {
-    remove_matches(&(struct cleanup){0},
-                   &(struct cleanup_file){folder, "jit-*.dump", {CLEANUP_ANY_OWNER}});
+    remove_matches(&(struct cleanup){0}, &(struct cleanup_file){.folder = folder,
+                                                                .name = "jit-*.dump",
+                                                                .owners = {CLEANUP_ANY_OWNER}});
 }
 
 void cleanup_remove_dumps(int folder)

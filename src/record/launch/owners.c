@@ -78,7 +78,8 @@ static void observe_mapping(struct runtime_owners *owners, struct process *proce
 static void add_file(struct runtime_owners *owners, const struct process *process, int folder,
                      char *name, const char *in_every_line)
 {
-    struct cleanup_file file = {folder, name, {process->owners[0], process->owners[1]}};
+    struct cleanup_file file = {
+        .folder = folder, .name = name, .owners = {process->owners[0], process->owners[1]}};
     file.in_every_line = in_every_line;
     /* In another PID namespace, a later process may come by the same number without our seeing. */
     file.writer = process->inner_pid == process->pid ? process->pid : 0;

@@ -18,29 +18,41 @@
 
 /* The leading zeros tell our value from one that a script sets on the way. */
 static const struct runtime_effect PYTHON = {
-    "python",
-    WRITES_MAP,
-    "PYTHONPERFSUPPORT=01 ",
-    {"PYTHONPERFSUPPORT=", "PYTHON_PERF_JIT_SUPPORT=", "-X perf", "-Xperf", "PYTHON_JIT=1"},
-    " py::",
+    .runtime = "python",
+    .files = WRITES_MAP,
+    .evidence = "PYTHONPERFSUPPORT=01 ",
+    .asks = {"PYTHONPERFSUPPORT=", "PYTHON_PERF_JIT_SUPPORT=", "-X perf", "-Xperf", "PYTHON_JIT=1"},
+    .in_every_line = " py::",
 };
-static const struct runtime_effect DOTNET = {
-    "dotnet", WRITES_DUMP, "DOTNET_PerfMapEnabled=02 ", {"_PerfMapEnabled="}};
-static const struct runtime_effect JULIA = {
-    "julia", WRITES_LLVM_PATH, "ENABLE_JITPROFILING=01 ", {"ENABLE_JITPROFILING="}};
-static const struct runtime_effect ERLANG = {
-    "erlang", WRITES_DUMP | WRITES_MAP, "+JPperf true", {"+JPperf"}, .passed_on = "-JPperf"};
-static const struct runtime_effect RUBY = {"ruby", WRITES_MAP, "HOTLINE_RUBY=", {"jit-perf"}};
-static const struct runtime_effect PHP = {
-    "php", WRITES_DUMP | WRITES_MAP, "/settings", {"opcache.jit_debug"}};
+static const struct runtime_effect DOTNET = {.runtime = "dotnet",
+                                             .files = WRITES_DUMP,
+                                             .evidence = "DOTNET_PerfMapEnabled=02 ",
+                                             .asks = {"_PerfMapEnabled="}};
+static const struct runtime_effect JULIA = {.runtime = "julia",
+                                            .files = WRITES_LLVM_PATH,
+                                            .evidence = "ENABLE_JITPROFILING=01 ",
+                                            .asks = {"ENABLE_JITPROFILING="}};
+static const struct runtime_effect ERLANG = {.runtime = "erlang",
+                                             .files = WRITES_DUMP | WRITES_MAP,
+                                             .evidence = "+JPperf true",
+                                             .asks = {"+JPperf"},
+                                             .passed_on = "-JPperf"};
+static const struct runtime_effect RUBY = {
+    .runtime = "ruby", .files = WRITES_MAP, .evidence = "HOTLINE_RUBY=", .asks = {"jit-perf"}};
+static const struct runtime_effect PHP = {.runtime = "php",
+                                          .files = WRITES_DUMP | WRITES_MAP,
+                                          .evidence = "/settings",
+                                          .asks = {"opcache.jit_debug"}};
 static const struct runtime_effect NODE_BY_FLAGS = {
-    "node",
-    WRITES_DUMP | WRITES_V8_LOG,
-    NODE_FLAGS,
-    {"--perf-prof", "--prof ", "--logfile", "--log "}};
+    .runtime = "node",
+    .files = WRITES_DUMP | WRITES_V8_LOG,
+    .evidence = NODE_FLAGS,
+    .asks = {"--perf-prof", "--prof ", "--logfile", "--log "}};
 /* The agents write to our folder, or to /tmp in a container that cannot see it. */
-static const struct runtime_effect NODE_BY_AGENT = {NODE_AGENT, WRITES_DUMP, "HOTLINE_NODE_DUMPS="};
-static const struct runtime_effect JVM = {JVM_AGENT, WRITES_DUMP, ",lease=", {JVM_AGENT}};
+static const struct runtime_effect NODE_BY_AGENT = {
+    .runtime = NODE_AGENT, .files = WRITES_DUMP, .evidence = "HOTLINE_NODE_DUMPS="};
+static const struct runtime_effect JVM = {
+    .runtime = JVM_AGENT, .files = WRITES_DUMP, .evidence = ",lease=", .asks = {JVM_AGENT}};
 
 struct runtime_switches {
     struct warnings *warnings;

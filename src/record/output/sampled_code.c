@@ -149,8 +149,9 @@ static void embed_image(struct sampled_code *code, uint32_t id, struct perf_writ
     CLEANUP(out_deinit) struct out payload = {0};
     sort_without_repeats(&sampled->offsets);
     if (image_embed(image, sampled->offsets.items, sampled->offsets.count, &payload))
-        perf_writer_add_embedded(writer, EMBEDDED_IMAGE,
-                                 (struct bytes){(const uint8_t *)payload.data, payload.size});
+        perf_writer_add_embedded(
+            writer, EMBEDDED_IMAGE,
+            (struct bytes){.data = (const uint8_t *)payload.data, .size = payload.size});
     vec_deinit(&sampled->offsets);
 
     if (code->list_build_ids && !sampled->listed && image->build_id.size) {

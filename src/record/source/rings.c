@@ -59,7 +59,11 @@ static bool add_rings(struct cpu_rings *rings, const struct open_events *events,
     vec_for_each (event, events) {
         if (find_ring(rings, event->cpu))
             continue;
-        struct open_request request = {&owner, 0, event->cpu, -1, PERF_FLAG_FD_CLOEXEC};
+        struct open_request request = {.attr = &owner,
+                                       .pid = 0,
+                                       .cpu = event->cpu,
+                                       .group_fd = -1,
+                                       .flags = PERF_FLAG_FD_CLOEXEC};
         int fd = machine_open_event(NULL, &request, NULL);
         if (fd < 0) {
             errno = -fd;

@@ -17,7 +17,7 @@ static void list_threads(const struct u32s *pids, struct u32s *tids)
 static bool open_sampling(struct sources *sources, struct record_options *options, struct u32s tids,
                           struct error *error)
 {
-    struct event_target where = {tids, sources->target.where.cpus};
+    struct event_target where = {.tids = tids, .cpus = sources->target.where.cpus};
     return events_open(&options->events, &where, &sources->sampling, error);
 }
 
@@ -26,7 +26,7 @@ static bool open_tracking(struct sources *sources, struct u32s tids, struct erro
 {
     AUTO_VEC struct u32s cpus = {0};
     return cpu_list_add_online(&cpus, NULL, error) &&
-           events_open(&sources->tracking_list, &(struct event_target){tids, cpus},
+           events_open(&sources->tracking_list, &(struct event_target){.tids = tids, .cpus = cpus},
                        &sources->tracking, error);
 }
 

@@ -185,7 +185,7 @@ static bool leave_to_reader(struct sample_stage *stage, const struct job *job)
         .time = sample->time,
         .input = {.regs = walk->regs,
                   .resumed = !walk->frames[walk->depth - 1].interrupted,
-                  .stack = {sample->stack.data + used, sample->stack.size - used}}};
+                  .stack = {.data = sample->stack.data + used, .size = sample->stack.size - used}}};
 
     if (attr_is_unwound(attr_of(stage, sample))) {
         if (!take_from_budget(stage, job, pending.input.stack.size))
@@ -193,8 +193,9 @@ static bool leave_to_reader(struct sample_stage *stage, const struct job *job)
         struct out *payload = &stage->scratch;
         payload->size = 0;
         pending_stack_encode(&pending, payload);
-        perf_writer_add_embedded(stage->parts.writer, EMBEDDED_STACK,
-                                 (struct bytes){(const uint8_t *)payload->data, payload->size});
+        perf_writer_add_embedded(
+            stage->parts.writer, EMBEDDED_STACK,
+            (struct bytes){.data = (const uint8_t *)payload->data, .size = payload->size});
     }
     sampled_code_note_stack(stage->parts.code, job->space, sample->time, pending.input.stack);
     return true;

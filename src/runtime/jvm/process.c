@@ -111,7 +111,7 @@ bool jvm_process_signal(const struct jvm_process *jvm, int signal)
 /* The system calls change one thread; libc's wrappers would change all. */
 struct jvm_identity jvm_identity_assume(const struct jvm_process *jvm)
 {
-    struct jvm_identity ours = {geteuid(), getegid()};
+    struct jvm_identity ours = {.uid = geteuid(), .gid = getegid()};
     if (ours.gid != jvm->gid)
         syscall(SYS_setresgid, -1, jvm->gid, -1);
     if (ours.uid != jvm->uid)

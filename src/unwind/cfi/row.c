@@ -34,7 +34,7 @@ static uint32_t read_register(struct cursor *program)
 static struct cfi_column read_expression(struct cursor *program, enum cfi_how how)
 {
     struct cursor block = cursor_slice(program, cursor_uleb(program));
-    return (struct cfi_column){.how = how, .expression = {block.start, block.size}};
+    return (struct cfi_column){.how = how, .expression = {.data = block.start, .size = block.size}};
 }
 
 static struct cfi_column at_offset(enum cfi_how how, int64_t offset)

@@ -20,7 +20,7 @@ struct browser *browser_open(const struct report_options *options, struct browse
     if (!terminal)
         return NULL;
     struct browser *browser = xmalloc(sizeof *browser);
-    *browser = (struct browser){terminal, live, .outline.options = *options};
+    *browser = (struct browser){.terminal = terminal, .live = live, .outline.options = *options};
     browser_draw(browser);
     return browser;
 }
@@ -80,7 +80,8 @@ void browser_show(struct browser *browser, const struct profile *profile, uint32
 static void zoom_in(struct browser *browser, enum zoom_kind kind, const char *text, uint32_t tid)
 {
     uint64_t key = selected_key(browser);
-    vec_push(&browser->outline.zooms, (struct zoom){kind, tid, xstrdup(text), key});
+    vec_push(&browser->outline.zooms,
+             (struct zoom){.kind = kind, .tid = tid, .text = xstrdup(text), .origin = key});
     rebuild(browser, key);
 }
 

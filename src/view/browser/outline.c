@@ -137,7 +137,8 @@ static void add_direction(struct listing *listing, const struct outline_line *ro
     if (!node->child_count)
         return;
     const char *heading = direction == CALL_TO_CALLERS ? "callers" : "callees";
-    struct outline_line line = {key_below(row->key, heading), row->row, heading, .depth = 1};
+    struct outline_line line = {
+        .key = key_below(row->key, heading), .row = row->row, .heading = heading, .depth = 1};
     vec_push(&outline->lines, line);
     add_branches(listing, &line, node, deep || line.key == listing->deep_key);
 }
@@ -184,7 +185,8 @@ static void add_row(struct outline *outline, const struct table_row *row, struct
     bool folds = outline->profile->events.items[outline->event].has_stacks &&
                  outline->options.graph.style != GRAPH_NONE;
     if (matches)
-        vec_push(&outline->rows, (struct outline_line){key, row, .fold_key = folds ? key : 0});
+        vec_push(&outline->rows,
+                 (struct outline_line){.key = key, .row = row, .fold_key = folds ? key : 0});
 }
 
 void outline_filter(struct outline *outline)

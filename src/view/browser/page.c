@@ -29,7 +29,8 @@ static void add_line(struct page *page, struct page_line line, size_t size)
 
 void page_add(struct page *page, enum style style, double percent, const char *text)
 {
-    add_line(page, (struct page_line){text, style, percent}, strlen(text));
+    add_line(page, (struct page_line){.text = text, .style = style, .percent = percent},
+             strlen(text));
 }
 
 /* How many bytes of the text go on its first line. */
@@ -53,7 +54,7 @@ void page_add_wrapped(struct page *page, enum style style, const char *text, int
 {
     do {
         size_t size = first_line_size(text, columns - 1);
-        add_line(page, (struct page_line){text, style}, size);
+        add_line(page, (struct page_line){.text = text, .style = style}, size);
         text += size + (text[size] == '\n');
     } while (*text);
 }

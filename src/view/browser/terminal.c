@@ -202,7 +202,8 @@ static int take_signal(struct terminal *terminal)
         suspend();
     if (number == SIGTSTP || number == SIGCONT || number == SIGWINCH)
         return start_afresh();
-    terminal->stop = (struct stop_cause){number, number != SIGHUP && info.ssi_code == SI_KERNEL};
+    terminal->stop = (struct stop_cause){
+        .signal = number, .by_a_key = number != SIGHUP && info.ssi_code == SI_KERNEL};
     return INPUT_STOP;
 }
 
@@ -241,7 +242,7 @@ int terminal_read(struct terminal *terminal, int wait_ms)
     if (fds[0].revents)
         return take_signal(terminal);
     if (fds[1].revents & ~POLLIN) {
-        terminal->stop = (struct stop_cause){SIGHUP};
+        terminal->stop = (struct stop_cause){.signal = SIGHUP};
         return INPUT_STOP;
     }
     return fds[1].revents ? take_key() : INPUT_NONE;
@@ -281,7 +282,7 @@ struct pen pen_start(struct terminal *terminal, int row, enum style line_style)
 {
     attrset(A_NORMAL);
     mvhline(row, 0, ' ' | terminal->styles[line_style], terminal_columns(terminal));
-    return (struct pen){terminal, row, 0, line_style};
+    return (struct pen){.terminal = terminal, .row = row, .column = 0, .line_style = line_style};
 }
 
 /* `text` is valid and has no controls. Widths are the C library's, which ncurses goes by. */

@@ -226,7 +226,8 @@ void view_pprof(const struct profile *profile, uint32_t event, bool by_period, s
         struct bytes string = interner_key(&encoder.strings, id);
         put_bytes(&encoder.body, PROFILE_STRING, string.data, string.size);
     }
-    out_gzip(out, (struct bytes){(uint8_t *)encoder.body.data, encoder.body.size}, GZIP_LEVEL);
+    out_gzip(out, (struct bytes){.data = (uint8_t *)encoder.body.data, .size = encoder.body.size},
+             GZIP_LEVEL);
 
     out_deinit(&encoder.body);
     out_deinit(&encoder.text);

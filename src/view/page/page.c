@@ -121,7 +121,8 @@ static void write_document(struct page *page, struct out *out)
     out_char(&page->json, '\0');
     out_bytes(&page->json, page->numbers.data, page->numbers.size);
     CLEANUP(out_deinit) struct out packed = {0};
-    out_gzip(&packed, (struct bytes){(const uint8_t *)page->json.data, page->json.size},
+    out_gzip(&packed,
+             (struct bytes){.data = (const uint8_t *)page->json.data, .size = page->json.size},
              GZIP_LEVEL);
     out_str(out, (const char *)PAGE_HEAD);
     write_base64(out, (const uint8_t *)packed.data, packed.size);
@@ -130,7 +131,8 @@ static void write_document(struct page *page, struct out *out)
 
 void view_page(const struct profile *profile, uint32_t event, bool by_period, struct out *out)
 {
-    struct page page = {profile, event, by_period, .omissions = warnings_create()};
+    struct page page = {
+        .profile = profile, .event = event, .by_period = by_period, .omissions = warnings_create()};
     out_char(&page.json, '{');
     add_summary(&page);
     page_add_tree(&page);

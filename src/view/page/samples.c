@@ -91,8 +91,8 @@ static void fill_cells(struct slicing *slicing)
         uint64_t thread =
             slicing->thread_numbers[page->profile->entries.items[sample->entry].thread] - 1;
         uint64_t slice = (sample->time - *start_time_of(slicing, sample)) / slicing->slice_ns;
-        vec_push(&sorted, (struct keyed){(thread << SLICE_BITS | slice) << NODE_BITS | node,
-                                         page->by_period ? sample->period : 1});
+        vec_push(&sorted, (struct keyed){.key = (thread << SLICE_BITS | slice) << NODE_BITS | node,
+                                         .value = page->by_period ? sample->period : 1});
     }
     sort_keyed(sorted.items, sorted.count);
     slicing->cells.count = 0;

@@ -189,8 +189,9 @@ void page_add_sources(struct page *page)
     vec_for_each (line, &listing.lines) {
         uint32_t function = line->place.function;
         if (page->function_numbers[function])
-            heat[function] = (struct keyed){
-                heat[function].key + line->self * SELF_ADVANTAGE + line->total, function};
+            heat[function] = (struct keyed){.key = heat[function].key +
+                                                   line->self * SELF_ADVANTAGE + line->total,
+                                            .value = function};
     }
     sort_keyed(heat, count);
 

@@ -54,7 +54,7 @@ static uint32_t get_label(struct page *page, struct stack_node node)
 
 static uint32_t add_node(struct page *page, uint32_t parent, uint32_t label)
 {
-    vec_push(&page->nodes, (struct page_node){parent, label});
+    vec_push(&page->nodes, (struct page_node){.parent = parent, .label = label});
     return (uint32_t)page->nodes.count - 1;
 }
 

@@ -49,8 +49,9 @@ static void collect(void *context, struct bytes record)
     uint32_t type = perf_record_header(record.data, walk->events->swap).type;
     if (type == PERF_RECORD_COMM || type == PERF_RECORD_FORK || is_shown(walk->options, type))
         vec_push(&walk->records->lines,
-                 (struct record_line){perf_record_time(walk->events, record.data), record.data,
-                                      walk->records->lines.count});
+                 (struct record_line){.time = perf_record_time(walk->events, record.data),
+                                      .record = record.data,
+                                      .order = walk->records->lines.count});
 }
 
 static int compare_lines(const void *left, const void *right)
