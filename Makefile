@@ -1,7 +1,7 @@
 # A thin front to Meson. CONTRIBUTING.md describes the targets.
 PREFIX ?= /usr/local
 
-.PHONY: all setup demo test test-runtimes lint fuzz fuzz-quick bench install static deb clean
+.PHONY: all setup demo test test-runtimes test-sweep lint fuzz fuzz-quick bench install static deb clean
 .NOTPARALLEL:
 
 all:
@@ -32,6 +32,12 @@ test-runtimes:
 	@tools/packages.sh install build test
 	@tests/runtimes/install.sh
 	@tools/test.sh runtimes
+
+test-sweep:
+	@tools/packages.sh install build test
+	@$(MAKE) --silent node_modules/.package-lock.json
+	@tests/runtimes/install.sh --all
+	@tools/test.sh sweep
 
 lint:
 	@tools/packages.sh install build lint

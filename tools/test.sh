@@ -23,11 +23,11 @@ for suite in "$@"; do
     case $suite in
     default)
         tools/build.sh default all unit-tests
-        run_suite "$suite" build -m 'not runtimes'
+        run_suite "$suite" build -m 'not runtimes and not sweep'
         ;;
     asan)
         tools/build.sh asan all unit-tests
-        run_suite "$suite" build-asan -m 'not runtimes and not once'
+        run_suite "$suite" build-asan -m 'not runtimes and not sweep and not once'
         ;;
     tsan)
         tools/build.sh tsan all unit-tests
@@ -39,7 +39,11 @@ for suite in "$@"; do
         ;;
     runtimes)
         tools/build.sh default
-        run_suite "$suite" build -m runtimes
+        run_suite "$suite" build -m 'runtimes and not sweep'
+        ;;
+    sweep)
+        tools/build.sh default
+        run_suite "$suite" build -m sweep
         ;;
     *)
         echo "there is no suite called $suite" >&2

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct code_range {
+struct compiled_range {
     uintptr_t start;
     size_t size;
     const void *method; /* NULL for a stub */
@@ -18,10 +18,11 @@ struct code_ranges {
 void code_ranges_deinit(struct code_ranges *ranges);
 
 /* Replaces whatever it overlaps. If memory runs out, the range is only forgotten. */
-void code_ranges_add(struct code_ranges *ranges, struct code_range range);
+void code_ranges_add(struct code_ranges *ranges, struct compiled_range range);
 
 /* One of those that overlap `range`, or NULL. */
-struct code_range *code_ranges_find(const struct code_ranges *ranges, struct code_range range);
+struct compiled_range *code_ranges_find(const struct code_ranges *ranges,
+                                        struct compiled_range range);
 
 /* Frees `found`. */
-void code_ranges_remove(struct code_ranges *ranges, struct code_range *found);
+void code_ranges_remove(struct code_ranges *ranges, struct compiled_range *found);

@@ -161,8 +161,8 @@ bool session_wants(struct session *session, const void *address, size_t size)
         return true;
     /* This also drops the blobs that hold stubs, whose names would hide those of the stubs. */
     pthread_mutex_lock(&session->lock);
-    bool known = code_ranges_find(&session->code,
-                                  (struct code_range){.start = (uintptr_t)address, .size = size});
+    bool known = code_ranges_find(
+        &session->code, (struct compiled_range){.start = (uintptr_t)address, .size = size});
     pthread_mutex_unlock(&session->lock);
     return !known;
 }
@@ -196,9 +196,9 @@ void session_load(struct session *session, struct jitdump_function *function, jm
             session->earliest_time = now; /* Earlier, the code cache may not have been mapped. */
         function->timestamp = method ? date_event(session, now - MAX_BACKDATING_NS) : now;
         result = jitdump_load(session->dump, function, NULL);
-        code_ranges_add(&session->code, (struct code_range){.start = function->address,
-                                                            .size = function->code_size,
-                                                            .method = method});
+        code_ranges_add(&session->code, (struct compiled_range){.start = function->address,
+                                                                .size = function->code_size,
+                                                                .method = method});
     }
     pthread_mutex_unlock(&session->lock);
     check_write(session, result);
@@ -208,8 +208,8 @@ void session_unload(struct session *session, const void *address, jmethodID meth
 {
     int result = 0;
     pthread_mutex_lock(&session->lock);
-    struct code_range *range = code_ranges_find(
-        &session->code, (struct code_range){.start = (uintptr_t)address, .size = 1});
+    struct compiled_range *range = code_ranges_find(
+        &session->code, (struct compiled_range){.start = (uintptr_t)address, .size = 1});
     if (range && range->method == method) {
         uint64_t gc_time = session->last_gc_time;
         uint64_t time = date_event(session, gc_time ? gc_time : jitdump_now(session->dump));

@@ -71,7 +71,7 @@ static void write_option_help(struct out *out, const struct option_spec *spec)
 static int print_help(const struct command_help *command, const struct option_spec *specs)
 {
     static const struct option_spec help = {
-        .letter = 'h', .name = "help", .value_name = NULL, .help = "Show this help"};
+        .letter = 'h', .name = "help", .help = "Show this help"};
     CLEANUP(out_deinit) struct out out;
     out_init_fd(&out, STDOUT_FILENO, "standard output");
     out_printf(&out, "Usage: hotline %s %s\n\n", command->name, command->usage);

@@ -25,7 +25,7 @@ struct stat_options {
     const char *pre, *post;
     bool sync, no_inherit;
 
-    struct table_options table;
+    struct count_table_options table;
     bool has_aggregation;
     struct stat_view view;
     bool json, summary, no_csv_summary, quiet, verbose;

@@ -110,7 +110,7 @@ struct data_access analyzer_find_access(struct analyzer *analyzer, uint64_t addr
 bool analyzer_use_data_address(struct analyzer *analyzer, uint64_t data_address,
                                struct data_access *access)
 {
-    struct place place = resolve_global(&analyzer->types, data_address, false);
+    struct type_place place = resolve_global(&analyzer->types, data_address, false);
     if (!place.type)
         return false;
     struct field_match match = field_find(place, &(struct access_shape){0});

@@ -6,6 +6,7 @@ sources += files(
   'demangle.c',
   'embed.c',
   'image.c',
+  'line_table.c',
   'native.c',
   'store.c',
   'symbol_match.c',

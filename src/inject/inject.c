@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "inject/function_file.h"
 #include "inject/mappings.h"
+#include "perfdata/chain.h"
 #include "perfdata/write/writer.h"
 
 #include <errno.h>
@@ -93,23 +94,24 @@ static struct bytes finish_sample(struct copier *copier, struct bytes record)
         return record;
     const struct unwind_result *rest =
         sampled_finish_stack(copier->recording, copier->unwinder, &sample);
-    if (!rest || record.size + 2 * sizeof(uint64_t) * rest->depth > PERF_RECORD_MAX_SIZE)
+    if (!rest || record.size + 2 * sizeof(uint64_t) * rest->stack.depth > PERF_RECORD_MAX_SIZE)
         return record;
 
     struct out *out = &copier->record;
     size_t chain_at = (size_t)((const uint8_t *)sample.chain - record.data);
     size_t chain_end = chain_at + sample.chain_size * sizeof(uint64_t);
+    AUTO_VEC struct u64s chain = {0};
+    vec_extend(&chain, sample.chain, sample.chain_size);
+    chain_reopen(&chain);
+    for (size_t i = 1; i < rest->stack.depth; i++)
+        chain_append_user_frame(&chain, rest->stack.frames[i].address,
+                                rest->stack.frames[i].kind == FRAME_INTERRUPTED);
+    if (rest->stack.end != STACK_REACHED_ROOT)
+        chain_append_cut_mark(&chain);
     out->size = 0;
-    out_bytes(out, record.data, chain_end - sizeof(uint64_t)); /* without the mark of a cut */
-    for (size_t i = 1; i < rest->depth; i++) {
-        if (rest->frames[i].interrupted)
-            out_u64(out, PERF_CONTEXT_USER);
-        out_u64(out, rest->frames[i].address);
-    }
-    if (rest->stop != UNWIND_REACHED_ROOT)
-        out_u64(out, PERF_CONTEXT_USER);
-    uint64_t chain_size = (out->size - chain_at) / sizeof chain_size;
-    memcpy(out->data + chain_at - sizeof chain_size, &chain_size, sizeof chain_size);
+    out_bytes(out, record.data, chain_at - sizeof(uint64_t));
+    out_u64(out, chain.count);
+    out_bytes(out, chain.items, chain.count * sizeof *chain.items);
     out_bytes(out, record.data + chain_end, record.size - chain_end);
     uint16_t size = (uint16_t)out->size;
     memcpy(out->data + offsetof(struct perf_event_header, size), &size, sizeof size);

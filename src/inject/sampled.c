@@ -1,6 +1,7 @@
 #include "inject/sampled.h"
 
 #include "jit/image.h"
+#include "perfdata/chain.h"
 #include "profile/build/stack_reader.h"
 
 enum { CACHE_SIZE = 1 << 14, MAX_FUNCTION_SIZE = 256 << 20 };
@@ -9,7 +10,7 @@ enum { CACHE_SIZE = 1 << 14, MAX_FUNCTION_SIZE = 256 << 20 };
 
 struct cached_frame {
     const struct address_space *space;
-    struct unwind_frame frame;
+    struct stack_frame frame;
     struct time_span span;
     uint32_t function;
     bool is_unnamed_code;
@@ -54,19 +55,19 @@ static uint32_t add_function(struct collector *collector, const struct address_s
 
 static const struct cached_frame *add_frame(struct collector *collector,
                                             const struct address_space *space, uint64_t time,
-                                            struct unwind_frame frame)
+                                            struct stack_frame frame)
 {
     struct cached_frame *cached =
         &collector->cache[hash_mix(frame.address, space->id) % CACHE_SIZE];
     if (cached->space != space || cached->frame.address != frame.address ||
-        cached->frame.interrupted != frame.interrupted || time < cached->span.from ||
-        time > cached->span.last) {
+        cached->frame.kind != frame.kind || time < cached->span.from || time > cached->span.last) {
         *cached = (struct cached_frame){space, frame, TIME_SPAN_ALL, NO_FUNCTION};
-        uint64_t address = frame.address - !frame.interrupted;
+        uint64_t address = frame_code_address(&frame);
         struct place place = address_space_locate(space, address, time, &cached->span);
         cached->is_unnamed_code = place.image && place.image->kind == IMAGE_ANONYMOUS;
         if (place.image && place.image->kind == IMAGE_JIT)
-            cached->function = add_function(collector, space, place, address, frame.interrupted);
+            cached->function =
+                add_function(collector, space, place, address, frame.kind == FRAME_INTERRUPTED);
     }
     if (cached->function != NO_FUNCTION)
         vec_push(&collector->functions, cached->function);
@@ -76,24 +77,20 @@ static const struct cached_frame *add_frame(struct collector *collector,
 static void add_chain(struct collector *collector, const struct address_space *space,
                       const struct perf_sample *sample)
 {
-    bool in_user_part = sample->cpumode == PERF_RECORD_MISC_USER, interrupted = true;
-    for (uint32_t i = 0; i < sample->chain_size; i++) {
-        uint64_t address = sample->chain[i];
-        bool is_mark = address >= PERF_CONTEXT_MAX;
-        if (is_mark)
-            in_user_part = address == PERF_CONTEXT_USER;
-        else if (in_user_part && address)
-            add_frame(collector, space, sample->time,
-                      (struct unwind_frame){.address = address, .interrupted = interrupted});
-        interrupted = is_mark;
-    }
+    struct chain_cursor frame = chain_cursor_make(chain_of_sample(sample), sample->cpumode);
+    while (chain_cursor_next(&frame))
+        if (frame.mode == CHAIN_MODE_USER && frame.address)
+            add_frame(
+                collector, space, sample->time,
+                (struct stack_frame){.address = frame.address,
+                                     .kind = frame.interrupted ? FRAME_INTERRUPTED : FRAME_RETURN});
 }
 
 const struct unwind_result *sampled_finish_stack(const struct recording *recording,
                                                  struct unwinder *unwinder,
                                                  const struct perf_sample *sample)
 {
-    if (!sample->chain_size || sample->chain[sample->chain_size - 1] != PERF_CONTEXT_USER)
+    if (!chain_is_cut(chain_of_sample(sample)))
         return NULL;
     const struct pending_stack *rest = recording_pending_stack(recording, sample);
     if (!rest)
@@ -109,7 +106,7 @@ static void add_stack(struct collector *collector, const struct address_space *s
     const struct recording *recording = collector->recording;
     if (sample->cpumode == PERF_RECORD_MISC_USER &&
         add_frame(collector, space, sample->time,
-                  (struct unwind_frame){.address = sample->ip, .interrupted = true})
+                  (struct stack_frame){.address = sample->ip, .kind = FRAME_INTERRUPTED})
             ->is_unnamed_code)
         ++*map_insert(&collector->unnamed, space->id, NULL);
     add_chain(collector, space, sample);
@@ -122,8 +119,8 @@ static void add_stack(struct collector *collector, const struct address_space *s
     } else {
         walk = sampled_finish_stack(recording, collector->unwinder, sample);
     }
-    for (size_t i = 0; walk && i < walk->depth; i++)
-        add_frame(collector, space, sample->time, walk->frames[i]);
+    for (size_t i = 0; walk && i < walk->stack.depth; i++)
+        add_frame(collector, space, sample->time, walk->stack.frames[i]);
 }
 
 static void add_sample(struct collector *collector, const struct perf_sample *sample)

@@ -3,10 +3,6 @@
  *
  * Embedded data travels in records of type 65. Each kind's payload belongs to the module named
  * beside it, and is little-endian.
- *
- * Call chains use no value that perf does not know. The address after a PERF_CONTEXT_USER mark is
- * an interrupted one and all others are return addresses, so the mark is repeated before a frame
- * that a signal interrupted. A chain that ends with the mark is cut.
  */
 #pragma once
 

@@ -55,9 +55,6 @@ enum {
     PERF_BRANCH_HAS_COUNTERS = 1 << 19,
 };
 
-/* In a call chain. A cookie follows, which names the record that has the user frames. */
-#define PERF_MARK_USER_DEFERRED ((uint64_t)-640)
-
 enum perf_feature {
     PERF_FEATURE_TRACING_DATA = 1,
     PERF_FEATURE_BUILD_ID = 2,

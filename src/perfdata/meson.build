@@ -1,6 +1,7 @@
 subdir('read')
 subdir('write')
 sources += files(
+  'chain.c',
   'embedded.c',
   'event_name.c',
   'events.c',

@@ -19,7 +19,7 @@ struct perf_sample {
     uint64_t period; /* from the attr if not sampled */
     uint64_t addr, weight, data_src;
 
-    const unaligned_u64 *chain; /* with PERF_CONTEXT_* marks; see perfdata/embedded.h for ours */
+    const unaligned_u64 *chain; /* Read it through perfdata/chain.h. */
     uint32_t chain_size;
 
     uint32_t regs_abi;         /* PERF_SAMPLE_REGS_ABI_*; NONE if there are no user registers */

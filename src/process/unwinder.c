@@ -1,6 +1,7 @@
 #include "process/unwinder.h"
 
 #include "base/interner.h"
+#include "perfdata/chain.h"
 
 enum { RECENT_COUNT = 4096, MAX_IMAGE_RULES = 1 << 17, LINES_PER_FRAME = 6 };
 
@@ -147,12 +148,9 @@ const struct unwind_result *unwinder_walk(struct unwinder *unwinder,
     if (sample->regs_abi != PERF_SAMPLE_REGS_ABI_64 ||
         !arch_regs_from_sample(&input.regs, regs_mask, sample->regs))
         return NULL;
-    for (uint32_t i = 0; i < sample->chain_size && !input.fp_chain; i++) {
-        if (sample->chain[i] == PERF_CONTEXT_USER) {
-            input.fp_chain = sample->chain + i + 1;
-            input.fp_chain_size = sample->chain_size - i - 1;
-        }
-    }
+    struct chain user_part = chain_user_part(chain_of_sample(sample));
+    input.fp_chain = user_part.words;
+    input.fp_chain_size = user_part.size;
     /* The next record usually follows this one, and is like it. */
     size_t record_size = sample->record ? perf_record_header(sample->record, false).size : 0;
     unwinder->ahead = (uintptr_t)sample->stack.data + record_size;

@@ -1,1 +1,4 @@
 subdir('jvm')
+sources += files(
+  'agent_path.c',
+)

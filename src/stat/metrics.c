@@ -81,16 +81,17 @@ static void index_events(const struct event_list *list, struct map *events)
 }
 
 /* The count of the event with `key` in the place of `row`, or 0. */
-static double count_beside(const struct table *table, const struct map *events,
-                           const struct table_row *row, uint64_t key)
+static double count_beside(const struct count_table *table, const struct map *events,
+                           const struct count_table_row *row, uint64_t key)
 {
     const uint64_t *event = map_find(events, key);
-    const struct table_row *other = event ? table_neighbour(table, row, (uint32_t)*event) : NULL;
+    const struct count_table_row *other =
+        event ? table_neighbour(table, row, (uint32_t)*event) : NULL;
     return other ? other->count.mean : 0;
 }
 
-static struct metric ratio_metric(const struct table *table, const struct map *events,
-                                  const struct table_row *row)
+static struct metric ratio_metric(const struct count_table *table, const struct map *events,
+                                  const struct count_table_row *row)
 {
     const struct event *event = &table->events->items[row->event];
     for (const struct ratio *ratio = RATIOS; ratio < RATIOS + ARRAY_SIZE(RATIOS); ratio++) {
@@ -123,8 +124,8 @@ static struct metric rate_metric(const struct event *event, double per_ns)
     return (struct metric){.style = METRIC_RATE, .value = rate, .unit = UNITS[unit]};
 }
 
-static struct metric derive(const struct table *table, const struct map *events,
-                            const struct table_row *row)
+static struct metric derive(const struct count_table *table, const struct map *events,
+                            const struct count_table_row *row)
 {
     const struct event *event = &table->events->items[row->event];
     if (!row->count.count || (is_clock(event) && table->elapsed_ns.mean <= 0))
@@ -138,7 +139,7 @@ static struct metric derive(const struct table *table, const struct map *events,
     return metric.style || clock_ns <= 0 ? metric : rate_metric(event, row->count.mean / clock_ns);
 }
 
-void metrics_derive(struct table *table)
+void metrics_derive(struct count_table *table)
 {
     CLEANUP(map_deinit) struct map events = {0};
     index_events(table->events, &events);

@@ -4,4 +4,4 @@
 #include "stat/table.h"
 
 /* Sets the metric of every row. Its units are perf's, since scripts look for them. */
-void metrics_derive(struct table *table);
+void metrics_derive(struct count_table *table);

@@ -22,12 +22,12 @@ double series_spread(const struct series *series)
     return series->mean > 0 ? 100 * series_error(series) / series->mean : 0;
 }
 
-void table_deinit(struct table *table)
+void table_deinit(struct count_table *table)
 {
     vec_deinit(&table->rows);
     vec_deinit(&table->run_ns);
     map_deinit(&table->row_of);
-    *table = (struct table){.options = table->options};
+    *table = (struct count_table){.options = table->options};
 }
 
 static uint64_t table_key(uint64_t place_key, uint32_t event)
@@ -35,14 +35,14 @@ static uint64_t table_key(uint64_t place_key, uint32_t event)
     return hash_u64(place_key) ^ event;
 }
 
-const struct table_row *table_neighbour(const struct table *table, const struct table_row *row,
-                                        uint32_t event)
+const struct count_table_row *table_neighbour(const struct count_table *table,
+                                              const struct count_table_row *row, uint32_t event)
 {
     const uint64_t *index = map_find(&table->row_of, table_key(row->place_key, event));
     return index ? &table->rows.items[*index] : NULL;
 }
 
-static uint64_t place_key(enum aggregation aggregation, const struct table_row *row)
+static uint64_t place_key(enum aggregation aggregation, const struct count_table_row *row)
 {
     uint64_t socket = (uint64_t)(uint16_t)row->place.socket << 48;
     uint64_t die = (uint64_t)(uint16_t)row->place.die << 32;
@@ -58,13 +58,13 @@ static uint64_t place_key(enum aggregation aggregation, const struct table_row *
     return keys[aggregation];
 }
 
-static struct table_row *find_row(struct table *table, const struct counts *counts,
-                                  const struct counter *counter, uint32_t event)
+static struct count_table_row *find_row(struct count_table *table, const struct counts *counts,
+                                        const struct counter *counter, uint32_t event)
 {
-    struct table_row row = {.event = event,
-                            .cpu = counter->cpu,
-                            .place = {.socket = -1, .die = -1, .core = -1, .node = -1},
-                            .thread = counts->threads.items[counter->thread]};
+    struct count_table_row row = {.event = event,
+                                  .cpu = counter->cpu,
+                                  .place = {.socket = -1, .die = -1, .core = -1, .node = -1},
+                                  .thread = counts->threads.items[counter->thread]};
     if (counter->cpu >= 0 && (size_t)counter->cpu < counts->places.count)
         row.place = counts->places.items[counter->cpu];
     row.place.die = MAX(row.place.die, 0);
@@ -79,7 +79,7 @@ static struct table_row *find_row(struct table *table, const struct counts *coun
 }
 
 /* For each event, the one in whose rows it is shown. To be freed. */
-static uint32_t *merge_siblings(const struct table *table)
+static uint32_t *merge_siblings(const struct count_table *table)
 {
     const struct event_list *events = table->events;
     uint32_t *shown = xcalloc(events->count + 1, sizeof *shown);
@@ -99,7 +99,8 @@ static uint64_t increase(uint64_t now, uint64_t before)
     return now > before ? now - before : 0;
 }
 
-static void sum_counters(struct table *table, const struct counts *counts, enum table_span span)
+static void sum_counters(struct count_table *table, const struct counts *counts,
+                         enum table_span span)
 {
     vec_for_each (row, &table->rows) {
         row->sum = (struct reading){0};
@@ -107,7 +108,7 @@ static void sum_counters(struct table *table, const struct counts *counts, enum 
     }
     AUTO_FREE uint32_t *shown = merge_siblings(table);
     vec_for_each (counter, &counts->counters) {
-        struct table_row *row = find_row(table, counts, counter, shown[counter->event]);
+        struct count_table_row *row = find_row(table, counts, counter, shown[counter->event]);
         struct reading from = span == LATEST_INTERVAL ? counter->earlier : (struct reading){0};
         row->sum.value += increase(counter->total.value, from.value);
         row->sum.enabled += increase(counter->total.enabled, from.enabled);
@@ -116,7 +117,7 @@ static void sum_counters(struct table *table, const struct counts *counts, enum 
     }
 }
 
-static void observe(struct table_row *row, bool unscaled)
+static void observe(struct count_table_row *row, bool unscaled)
 {
     const struct reading *sum = &row->sum;
     series_add(&row->enabled, (double)sum->enabled);
@@ -135,7 +136,7 @@ static void observe(struct table_row *row, bool unscaled)
 /* As in perf: cores and larger units one after another, and otherwise event by event. */
 static int compare_rows(const void *left, const void *right, void *context)
 {
-    const struct table_row *a = left, *b = right;
+    const struct count_table_row *a = left, *b = right;
     enum aggregation aggregation = *(const enum aggregation *)context;
     int by_event = COMPARE(a->event, b->event), by_place = COMPARE(a->place_key, b->place_key);
     if (aggregation != BY_CPU && aggregation != BY_THREAD)
@@ -144,9 +145,9 @@ static int compare_rows(const void *left, const void *right, void *context)
     return by_event ? by_event : by_count ? by_count : by_place;
 }
 
-static void sort_rows(struct table *table)
+static void sort_rows(struct count_table *table)
 {
-    struct table_row *rows = table->rows.items;
+    struct count_table_row *rows = table->rows.items;
     if (rows)
         qsort_r(rows, table->rows.count, sizeof *rows, compare_rows, &table->options.aggregation);
     vec_for_each (row, &table->rows)
@@ -154,7 +155,7 @@ static void sort_rows(struct table *table)
             (uint64_t)(row - rows);
 }
 
-void table_add(struct table *table, const struct counts *counts, enum table_span span)
+void table_add(struct count_table *table, const struct counts *counts, enum table_span span)
 {
     table->events = counts->events;
     table->time_ns = counts->time_ns;

@@ -6,7 +6,7 @@
 
 enum aggregation { BY_NOTHING, BY_CPU, BY_CORE, BY_DIE, BY_SOCKET, BY_NODE, BY_THREAD };
 
-struct table_options {
+struct count_table_options {
     enum aggregation aggregation;
     bool unscaled;  /* Show what was counted, and not an estimate for the whole time. */
     bool unmerged;  /* Show each PMU of a family by itself. */
@@ -33,7 +33,7 @@ struct metric {
     const char *unit;
 };
 
-struct table_row {
+struct count_table_row {
     uint32_t event;
     uint64_t place_key;           /* sorts the places */
     int cpu;                      /* the first of the place */
@@ -49,25 +49,25 @@ struct table_row {
 };
 
 /* Set `options`, and zero the rest. */
-struct table {
-    struct table_options options;
+struct count_table {
+    struct count_table_options options;
     const struct event_list *events;
-    VEC(struct table_row) rows; /* in the order to show them */
-    struct map row_of;          /* by table_key */
-    uint64_t time_ns;           /* of the latest reading */
+    VEC(struct count_table_row) rows; /* in the order to show them */
+    struct map row_of;                /* by table_key */
+    uint64_t time_ns;                 /* of the latest reading */
     struct series elapsed_ns;
     struct u64s run_ns; /* each run's elapsed time */
     bool has_usage;
     uint64_t user_ns, system_ns;
 };
 
-void table_deinit(struct table *table);
+void table_deinit(struct count_table *table);
 
 enum table_span { WHOLE_RUN, LATEST_INTERVAL };
 
 /* Adds one more observation of every row. */
-void table_add(struct table *table, const struct counts *counts, enum table_span span);
+void table_add(struct count_table *table, const struct counts *counts, enum table_span span);
 
 /* The row of `event` in the same place as `row`, or NULL. */
-const struct table_row *table_neighbour(const struct table *table, const struct table_row *row,
-                                        uint32_t event);
+const struct count_table_row *table_neighbour(const struct count_table *table,
+                                              const struct count_table_row *row, uint32_t event);

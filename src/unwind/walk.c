@@ -90,18 +90,18 @@ static enum unwind_kind kind_after_clone(const struct arch_regs *regs)
 }
 
 /* Adds a frame and finds its rule. False if the walk ends here, with the reason in the result. */
-static inline bool enter_frame(struct walk *walk, uint64_t address, bool interrupted)
+static inline bool enter_frame(struct walk *walk, uint64_t address, bool interrupted, bool has_regs)
 {
     const struct unwind_input *input = walk->input;
     struct unwind_result *result = walk->result;
-    if (result->depth == UNWIND_MAX_DEPTH) {
-        result->stop = UNWIND_TOO_DEEP;
+    if (result->stack.depth == STACK_MAX_DEPTH) {
+        result->stack.end = STACK_TOO_DEEP;
         return false;
     }
     if (!input->lookup(input->context, address - !interrupted, interrupted, &walk->rule)) {
         /* A sampled address is a fact wherever it lies; a return address must lie in code. */
-        if (result->depth) {
-            result->stop = UNWIND_BAD_FRAME;
+        if (result->stack.depth) {
+            result->stack.end = STACK_BAD_FRAME;
             return false;
         }
         walk->rule.kind = UNWIND_NONE;
@@ -109,9 +109,15 @@ static inline bool enter_frame(struct walk *walk, uint64_t address, bool interru
     if (UNLIKELY(walk->rule.kind == UNWIND_CLONE))
         walk->rule.kind = kind_after_clone(&result->regs);
     /* No call precedes the signal trampoline, so its address names it exactly. */
-    result->frames[result->depth++] = (struct unwind_frame){
-        .address = address, .interrupted = interrupted || walk->rule.kind == UNWIND_SIGNAL};
-    result->stop = walk->rule.kind == UNWIND_ROOT ? UNWIND_REACHED_ROOT : UNWIND_NO_RULE;
+    interrupted |= walk->rule.kind == UNWIND_SIGNAL;
+    const struct arch_regs *regs = &result->regs;
+    bool has_fp = has_regs && (regs->known & FP_BIT);
+    result->stack.frames[result->stack.depth++] =
+        (struct stack_frame){.address = address,
+                             .sp = has_regs ? regs->values[ARCH_REG_SP] : 0,
+                             .fp = has_fp ? regs->values[ARCH_REG_FP] : 0,
+                             .kind = interrupted ? FRAME_INTERRUPTED : FRAME_RETURN};
+    result->stack.end = walk->rule.kind == UNWIND_ROOT ? STACK_REACHED_ROOT : STACK_NO_RULE;
     return walk->rule.kind != UNWIND_ROOT && walk->rule.kind != UNWIND_NONE;
 }
 
@@ -142,15 +148,15 @@ static void join_kernel_chain(struct walk *walk)
     }
     /* Without a record of its own, the switch hides its caller, whose record fp points at. */
     if (walk->rule.kind == UNWIND_SWITCH && !walk->rule.links_fp && next < input->fp_chain_size &&
-        walk->result->depth < UNWIND_MAX_DEPTH) {
-        walk->result->frames[walk->result->depth++] = (struct unwind_frame){0};
+        walk->result->stack.depth < STACK_MAX_DEPTH) {
+        walk->result->stack.frames[walk->result->stack.depth++] = (struct stack_frame){0};
         walk->rule = FRAME_POINTER_RULE;
     }
     for (; next < input->fp_chain_size && keeps_frame_pointer(&walk->rule); next++) {
-        bool goes_on = enter_frame(walk, input->fp_chain[next], false);
+        bool goes_on = enter_frame(walk, input->fp_chain[next], false, false);
         /* There are no registers from which to resume beyond the copy. */
-        if (walk->result->stop == UNWIND_NO_RULE)
-            walk->result->stop = UNWIND_STACK_ENDED;
+        if (walk->result->stack.end == STACK_NO_RULE)
+            walk->result->stack.end = STACK_COPY_ENDED;
         if (!goes_on)
             return;
     }
@@ -162,23 +168,23 @@ static bool try_walk(struct walk *walk)
     struct unwind_result *result = walk->result;
     const uint64_t *values = result->regs.values;
     result->regs = walk->input->regs;
-    result->depth = 0;
+    result->stack.depth = 0;
     bool interrupted = !walk->input->resumed;
-    while (enter_frame(walk, values[ARCH_REG_IP], interrupted)) {
+    while (enter_frame(walk, values[ARCH_REG_IP], interrupted, true)) {
         if (UNLIKELY(walk->rule.kind == UNWIND_SWITCH)) {
-            result->stop = UNWIND_BAD_FRAME;
+            result->stack.end = STACK_BAD_FRAME;
             join_kernel_chain(walk);
             return true;
         }
         uint64_t sp = values[ARCH_REG_SP];
         enum step_status status = step(walk, &interrupted);
         /* Only a signal may change stacks, and only an interrupted frame may be empty. */
-        bool advanced =
-            interrupted || values[ARCH_REG_SP] > sp ||
-            (values[ARCH_REG_SP] == sp && result->frames[result->depth - 1].interrupted);
+        bool advanced = interrupted || values[ARCH_REG_SP] > sp ||
+                        (values[ARCH_REG_SP] == sp &&
+                         result->stack.frames[result->stack.depth - 1].kind == FRAME_INTERRUPTED);
         if (status == STEP_OK && advanced)
             continue;
-        result->stop = status == STEP_BEYOND_STACK ? UNWIND_STACK_ENDED : UNWIND_BAD_FRAME;
+        result->stack.end = status == STEP_BEYOND_STACK ? STACK_COPY_ENDED : STACK_BAD_FRAME;
         if (status == STEP_BEYOND_STACK)
             join_kernel_chain(walk);
         return status != STEP_NEEDS_REGISTER;

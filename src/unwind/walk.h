@@ -3,21 +3,7 @@
 
 #include "arch/x86_64/registers.h"
 #include "unwind/rule.h"
-
-enum { UNWIND_MAX_DEPTH = 4096 };
-
-enum unwind_stop {
-    UNWIND_REACHED_ROOT,
-    UNWIND_STACK_ENDED, /* The copied bytes ran out. */
-    UNWIND_NO_RULE,     /* The last frame is in code without a rule, perhaps not yet known. */
-    UNWIND_BAD_FRAME,   /* The next step gave what cannot be a frame. */
-    UNWIND_TOO_DEEP,
-};
-
-struct unwind_frame {
-    uint64_t address; /* 0 for a caller that is known only to exist */
-    bool interrupted; /* Otherwise it is a return address. */
-};
+#include "unwind/stack.h"
 
 /*
  * Gives the rule for the instruction at `address`; for a return address, the caller has subtracted
@@ -39,10 +25,8 @@ struct unwind_input {
 };
 
 struct unwind_result {
-    enum unwind_stop stop;
-    struct arch_regs regs; /* of the last frame, from which UNWIND_NO_RULE can be resumed */
-    size_t depth;
-    struct unwind_frame frames[UNWIND_MAX_DEPTH]; /* innermost first, starting with the ip */
+    struct arch_regs regs; /* of the last frame, from which STACK_NO_RULE can be resumed */
+    struct stack stack;
 };
 
 void unwind_walk(const struct unwind_input *input, struct unwind_result *result);

@@ -13,7 +13,7 @@ static bool show_round(void *context, const struct recording_round *round, struc
     if (round->counts->counters.count > ENOUGH_COUNTERS)
         return false;
     CLEANUP(table_deinit)
-    struct table table = {.options = {.aggregation = round->settings->aggregation}};
+    struct count_table table = {.options = {.aggregation = round->settings->aggregation}};
     table_add(&table, round->counts, LATEST_INTERVAL);
     CLEANUP(out_deinit) struct out out = {0};
     for (enum stat_format format = STAT_TEXT; format <= STAT_JSON; format++)

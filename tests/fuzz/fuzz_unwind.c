@@ -54,7 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         input.regs.values[reg] = STACK_BASE + (reg == ARCH_REG_SP ? 0 : flags & 0xf8);
     input.regs.values[ARCH_REG_IP] = ip;
     unwind_walk(&input, &result);
-    if (result.depth == 0 || result.frames[0].address != ip)
+    if (result.stack.depth == 0 || result.stack.frames[0].address != ip)
         abort();
     cfi_table_destroy(table);
     return 0;

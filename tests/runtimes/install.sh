@@ -1,22 +1,33 @@
 #!/bin/sh
-# Installs the runtimes that tests/runtimes profiles: all of them, or those named as arguments.
+# Installs the runtimes that tests/runtimes profiles: those that CI needs, with --all also those of
+# the sweep, or those named as arguments.
 # What is already there is left alone. tests/support/runtimes.py finds the result.
 set -eu
 
 prefix="${XDG_CACHE_HOME:-$HOME/.cache}/hotline/runtimes"
 
-# A folder under $prefix, and the conda-forge package that fills it.
+# Each line is a folder under $prefix, and the conda-forge packages that fill it, between commas.
 conda_packages='
-node24:nodejs=24
-jdk25:openjdk=25
-python314:python=3.14
-python312:python=3.12
-node18:nodejs=18
-node20:nodejs=20
 dotnet:dotnet-sdk
 erlang:erlang
+jdk25:openjdk=25
 julia:julia
+node18:nodejs=18
+node20:nodejs=20
+node24:nodejs=24
+python312:python=3.12
+python314:python=3.14
 ruby:ruby
+'
+debian_packages='
+php-cli
+postgresql
+'
+
+# Only 'make test-sweep' needs these.
+sweep_conda_packages='
+'
+sweep_debian_packages='
 '
 
 as_root() {
@@ -33,8 +44,9 @@ install_from_conda() {
     echo "Installing $2 from conda-forge into $folder"
     rm -rf "$folder"
     mkdir -p "$prefix"
+    # shellcheck disable=SC2046 # one word for each package
     micromamba create --quiet --yes --root-prefix "$prefix/.mamba" --prefix "$folder" \
-        --override-channels --channel conda-forge "$2" >/dev/null
+        --override-channels --channel conda-forge $(echo "$2" | tr , ' ') >/dev/null
     touch "$folder/.complete"
 }
 
@@ -46,10 +58,6 @@ apt_install() {
     echo "Installing Debian's $*"
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
         -o DPkg::Lock::Timeout=600 "$@" >/dev/null
-}
-
-install_php() {
-    is_installed php-cli || apt_install php-cli
 }
 
 # The tests start a server of their own, so the package must not create and start one.
@@ -64,28 +72,30 @@ install_postgresql() {
 }
 
 install() {
-    for entry in $conda_packages; do
+    for entry in $conda_packages $sweep_conda_packages; do
         if [ "${entry%%:*}" = "$1" ]; then
             install_from_conda "$1" "${entry#*:}"
             return
         fi
     done
-    case "$1" in
-    php) install_php ;;
-    postgresql) install_postgresql ;;
-    *)
-        echo "no runtime is called $1" >&2
-        exit 2
-        ;;
-    esac
+    for entry in $debian_packages $sweep_debian_packages; do
+        [ "$entry" = "$1" ] || continue
+        if [ "$1" = postgresql ]; then
+            install_postgresql
+        else
+            is_installed "$1" || apt_install "$1"
+        fi
+        return
+    done
+    echo "no runtime is called $1" >&2
+    exit 2
 }
 
-if [ $# -eq 0 ]; then
-    for entry in $conda_packages; do
-        set -- "$@" "${entry%%:*}"
-    done
-    set -- "$@" php postgresql
-fi
-for name in "$@"; do
-    install "$name"
+case "$*" in
+'') wanted="$conda_packages $debian_packages" ;;
+--all) wanted="$conda_packages $debian_packages $sweep_conda_packages $sweep_debian_packages" ;;
+*) wanted=$* ;;
+esac
+for name in $wanted; do
+    install "${name%%:*}"
 done

@@ -121,7 +121,7 @@ static void test_sizes_agree_with_zydis(void **state)
         if (i % 8 < sizeof starts)
             code[0] = starts[i % 8];
         ZydisDecodedInstruction theirs;
-        struct instruction ours;
+        struct frame_instruction ours;
         if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code, 16, &theirs)) ||
             theirs.encoding == ZYDIS_INSTRUCTION_ENCODING_XOP ||
             theirs.meta.isa_ext == ZYDIS_ISA_EXT_SSE4A || !instruction_decode(code, 16, &ours))

@@ -26,10 +26,10 @@ static void count_cpus(struct fake_machine *fake, const char *events, const char
 }
 
 /* To be freed. */
-static char *show(const struct counts *counts, struct table_options options,
+static char *show(const struct counts *counts, struct count_table_options options,
                   enum stat_format format)
 {
-    CLEANUP(table_deinit) struct table table = {.options = options};
+    CLEANUP(table_deinit) struct count_table table = {.options = options};
     table_add(&table, counts, WHOLE_RUN);
     CLEANUP(out_deinit) struct out out = {0};
     stat_view_totals(
@@ -38,7 +38,7 @@ static char *show(const struct counts *counts, struct table_options options,
     return xstrdup(out_string(&out));
 }
 
-static void assert_csv(const struct counters *counters, struct table_options options,
+static void assert_csv(const struct counters *counters, struct count_table_options options,
                        const char *expected)
 {
     AUTO_FREE char *text = show(&counters->counts, options, STAT_CSV);
@@ -78,7 +78,7 @@ static void multiplexed_counts_are_scaled(void **state)
                "task-clock,cycles,instructions,instructions:u,branches,branch-misses,"
                "cache-misses,bus-cycles",
                "0", &counters);
-    assert_csv(&counters, (struct table_options){0},
+    assert_csv(&counters, (struct count_table_options){0},
                "0.50,msec,task-clock,1000000,100.00,0.500,CPUs utilized\n"
                "1000000,,cycles,250000,25.00,2.000,GHz\n"
                "1500000,,instructions,500000,50.00,1.50,insn per cycle\n"
@@ -88,9 +88,9 @@ static void multiplexed_counts_are_scaled(void **state)
                "<not counted>,,cache-misses,0,0.00,,\n"
                "<not supported>,,bus-cycles,0,100.00,,\n");
     AUTO_FREE char *raw =
-        show(&counters.counts, (struct table_options){.unscaled = true}, STAT_CSV);
+        show(&counters.counts, (struct count_table_options){.unscaled = true}, STAT_CSV);
     assert_contains(raw, "\n250000,,cycles,250000,25.00,");
-    AUTO_FREE char *text = show(&counters.counts, (struct table_options){0}, STAT_TEXT);
+    AUTO_FREE char *text = show(&counters.counts, (struct count_table_options){0}, STAT_TEXT);
     assert_contains(text, "#    1.50  insn per cycle           (50.00%)\n");
     assert_contains(text, "never got a counter");
 }
@@ -114,11 +114,11 @@ static void cpus_add_up_by_core_and_socket(void **state)
     }
     CLEANUP(counters_close) struct counters counters = {0};
     count_cpus(fake, "cs", "0-3", &counters);
-    assert_csv(&counters, (struct table_options){.aggregation = BY_CORE},
+    assert_csv(&counters, (struct count_table_options){.aggregation = BY_CORE},
                "S0-D0-C0,2,81920,,cs,2000000,100.00,,\n"
                "S1-D0-C0,1,32768,,cs,1000000,100.00,,\n"
                "S1-D0-C5,1,131072,,cs,1000000,100.00,,\n");
-    assert_csv(&counters, (struct table_options){.aggregation = BY_SOCKET},
+    assert_csv(&counters, (struct count_table_options){.aggregation = BY_SOCKET},
                "S0,2,81920,,cs,2000000,100.00,,\nS1,2,163840,,cs,2000000,100.00,,\n");
 }
 
@@ -129,7 +129,7 @@ static void each_kind_of_core_has_its_own_ratio(void **state)
     fake_hybrid_cpu(fake);
     CLEANUP(counters_close) struct counters counters = {0};
     count_cpus(fake, "cycles,instructions", "0-3", &counters);
-    assert_csv(&counters, (struct table_options){0},
+    assert_csv(&counters, (struct count_table_options){0},
                "49152,,cpu_core/cycles/,2000000,100.00,,\n"
                "196608,,cpu_atom/cycles/,2000000,100.00,,\n"
                "147456,,cpu_core/instructions/,2000000,100.00,3.00,insn per cycle\n"
@@ -138,7 +138,7 @@ static void each_kind_of_core_has_its_own_ratio(void **state)
 
 static bool show_round(void *context, const struct recording_round *round, struct error *error)
 {
-    *(char **)context = show(round->counts, (struct table_options){0}, STAT_CSV);
+    *(char **)context = show(round->counts, (struct count_table_options){0}, STAT_CSV);
     return true;
 }
 
@@ -153,7 +153,7 @@ static void assert_same_from_a_file(struct fake_machine *fake, const struct coun
     assert_int_equal(writer.events.by_id.count, counts->counters.count);
     AUTO_FREE char *stored = NULL;
     assert_true(recording_replay(path, NULL, show_round, (void *)&stored, &fake->error));
-    AUTO_FREE char *shown = show(counts, (struct table_options){0}, STAT_CSV);
+    AUTO_FREE char *shown = show(counts, (struct count_table_options){0}, STAT_CSV);
     assert_string_equal(stored, shown);
 }
 
@@ -164,8 +164,9 @@ static void a_family_of_pmus_is_one_row_in_its_unit(void **state)
     fake_memory_controllers(fake);
     CLEANUP(counters_close) struct counters counters = {0};
     count_cpus(fake, "imc/reads/", "0-3", &counters);
-    assert_csv(&counters, (struct table_options){0}, "10.00,MiB,imc/reads/,4000000,100.00,,\n");
-    assert_csv(&counters, (struct table_options){.unmerged = true},
+    assert_csv(&counters, (struct count_table_options){0},
+               "10.00,MiB,imc/reads/,4000000,100.00,,\n");
+    assert_csv(&counters, (struct count_table_options){.unmerged = true},
                "5.00,MiB,imc/reads/ [uncore_imc_0],2000000,100.00,,\n"
                "5.00,MiB,imc/reads/ [uncore_imc_1],2000000,100.00,,\n");
     assert_same_from_a_file(fake, &counters.counts);

@@ -41,48 +41,48 @@ static struct unwind_input make_input(uint64_t ip, uint64_t fp, struct bytes sta
         .lookup = find_rule};
 }
 
-static void expect(struct unwind_input input, enum unwind_stop stop, struct bytes frames)
+static void expect(struct unwind_input input, enum stack_end stop, struct bytes frames)
 {
     unwind_walk(&input, &result);
-    assert_int_equal(result.stop, stop);
-    assert_int_equal(result.depth, frames.size / sizeof(uint64_t));
-    for (size_t i = 0; i < result.depth; i++)
-        assert_int_equal(result.frames[i].address, ((const unaligned_u64 *)frames.data)[i]);
+    assert_int_equal(result.stack.end, stop);
+    assert_int_equal(result.stack.depth, frames.size / sizeof(uint64_t));
+    for (size_t i = 0; i < result.stack.depth; i++)
+        assert_int_equal(result.stack.frames[i].address, ((const unaligned_u64 *)frames.data)[i]);
 }
 
 static void methods_mix_in_one_stack(void **state)
 {
     expect(make_input(FRAME_16, SP + 24, WORDS(0, KEEPS_FP, 0, 0, FRAME_16, 0, ROOT)),
-           UNWIND_REACHED_ROOT, WORDS(FRAME_16, KEEPS_FP, FRAME_16, ROOT));
-    assert_true(result.frames[0].interrupted);
-    assert_false(result.frames[1].interrupted);
+           STACK_REACHED_ROOT, WORDS(FRAME_16, KEEPS_FP, FRAME_16, ROOT));
+    assert_true(result.stack.frames[0].kind == FRAME_INTERRUPTED);
+    assert_false(result.stack.frames[1].kind == FRAME_INTERRUPTED);
 }
 
 static void a_failed_walk_says_why(void **state)
 {
-    expect(make_input(FRAME_16, 0, WORDS(0, FRAME_16, 0)), UNWIND_STACK_ENDED,
+    expect(make_input(FRAME_16, 0, WORDS(0, FRAME_16, 0)), STACK_COPY_ENDED,
            WORDS(FRAME_16, FRAME_16));
-    expect(make_input(FRAME_16, 0, WORDS(0, NOT_CODE)), UNWIND_BAD_FRAME, WORDS(FRAME_16));
-    expect(make_input(KEEPS_FP, SP, WORDS(SP, KEEPS_FP)), UNWIND_BAD_FRAME,
+    expect(make_input(FRAME_16, 0, WORDS(0, NOT_CODE)), STACK_BAD_FRAME, WORDS(FRAME_16));
+    expect(make_input(KEEPS_FP, SP, WORDS(SP, KEEPS_FP)), STACK_BAD_FRAME,
            WORDS(KEEPS_FP, KEEPS_FP));
-    expect(make_input(FRAME_16, 0, WORDS(0, UNKNOWN, ROOT)), UNWIND_NO_RULE,
+    expect(make_input(FRAME_16, 0, WORDS(0, UNKNOWN, ROOT)), STACK_NO_RULE,
            WORDS(FRAME_16, UNKNOWN));
     assert_int_equal(result.regs.values[ARCH_REG_SP], SP + 16);
 }
 
 static void a_frameless_function_keeps_its_caller(void **state)
 {
-    expect(make_input(LEAF, SP + 8, WORDS(KEEPS_FP, 0, ROOT)), UNWIND_REACHED_ROOT,
+    expect(make_input(LEAF, SP + 8, WORDS(KEEPS_FP, 0, ROOT)), STACK_REACHED_ROOT,
            WORDS(LEAF, KEEPS_FP, ROOT));
-    expect(make_input(LEAF, SP + 8, WORDS(42, 0, ROOT)), UNWIND_REACHED_ROOT, WORDS(LEAF, ROOT));
+    expect(make_input(LEAF, SP + 8, WORDS(42, 0, ROOT)), STACK_REACHED_ROOT, WORDS(LEAF, ROOT));
 }
 
 static void a_signal_frame_gives_an_exact_address(void **state)
 {
     uint64_t stack[26] = {0, SIGNAL, [22] = SP + 24 * 8, [23] = FRAME_16, [25] = ROOT};
     expect(make_input(FRAME_16, 0, (struct bytes){.data = (uint8_t *)stack, .size = sizeof stack}),
-           UNWIND_REACHED_ROOT, WORDS(FRAME_16, SIGNAL, FRAME_16, ROOT));
-    assert_true(result.frames[2].interrupted);
+           STACK_REACHED_ROOT, WORDS(FRAME_16, SIGNAL, FRAME_16, ROOT));
+    assert_true(result.stack.frames[2].kind == FRAME_INTERRUPTED);
 }
 
 static void the_kernels_chain_continues_only_where_it_joins(void **state)
@@ -92,11 +92,11 @@ static void the_kernels_chain_continues_only_where_it_joins(void **state)
     input.fp_chain = chain;
     input.fp_chain_size = ARRAY_SIZE(chain);
     /* FRAME_16 keeps no frame pointer, so the chain may have skipped its caller. */
-    expect(input, UNWIND_STACK_ENDED, WORDS(KEEPS_FP, KEEPS_FP + 1, KEEPS_FP + 2, FRAME_16));
+    expect(input, STACK_COPY_ENDED, WORDS(KEEPS_FP, KEEPS_FP + 1, KEEPS_FP + 2, FRAME_16));
     chain[3] = ROOT;
-    expect(input, UNWIND_REACHED_ROOT, WORDS(KEEPS_FP, KEEPS_FP + 1, KEEPS_FP + 2, ROOT));
+    expect(input, STACK_REACHED_ROOT, WORDS(KEEPS_FP, KEEPS_FP + 1, KEEPS_FP + 2, ROOT));
     chain[1] = KEEPS_FP + 9;
-    expect(input, UNWIND_STACK_ENDED, WORDS(KEEPS_FP, KEEPS_FP + 1));
+    expect(input, STACK_COPY_ENDED, WORDS(KEEPS_FP, KEEPS_FP + 1));
 }
 
 static void add_fde(struct out *frames, uint64_t start, const char *program, uint32_t size)
@@ -121,7 +121,7 @@ static void the_slow_path_follows_other_registers(void **state)
 
     struct unwind_input input = make_input(SAVES_RBX, 0, WORDS(SP + 32, BY_CFI, 0, 0, ROOT));
     input.context = table;
-    expect(input, UNWIND_REACHED_ROOT, WORDS(SAVES_RBX, BY_CFI, ROOT));
+    expect(input, STACK_REACHED_ROOT, WORDS(SAVES_RBX, BY_CFI, ROOT));
     cfi_table_destroy(table);
 }
 
@@ -166,9 +166,9 @@ static void both_threads_leave_clone_with_whole_stacks(void **state)
 {
     struct unwind_input input = make_input(2, 0, WORDS(ROOT));
     input.lookup = find_clone_rule;
-    expect(input, UNWIND_REACHED_ROOT, WORDS(2));
+    expect(input, STACK_REACHED_ROOT, WORDS(2));
     input.regs.values[ARCH_REG_RESULT] = 1234;
-    expect(input, UNWIND_REACHED_ROOT, WORDS(2, ROOT));
+    expect(input, STACK_REACHED_ROOT, WORDS(2, ROOT));
 }
 
 int main(void)

@@ -235,7 +235,7 @@ static void emit_adapter(struct buffer *cfi, const uint8_t *code, size_t size)
 {
     enum adapter_step step = FROM_INTERPRETER;
     struct buffer rules = {0};
-    struct instruction instruction;
+    struct frame_instruction instruction;
     size_t location = 0, at = 0;
     while (instruction_decode(code + at, size - at, &instruction)) {
         uint8_t bytes[16] = {0};

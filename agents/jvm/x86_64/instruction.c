@@ -65,7 +65,7 @@ static int64_t take_signed(struct decoder *decoder, unsigned size)
     return (int64_t)(value << unused_bits) >> unused_bits;
 }
 
-static void take_modrm(struct decoder *decoder, struct instruction *instruction)
+static void take_modrm(struct decoder *decoder, struct frame_instruction *instruction)
 {
     uint8_t modrm = take_byte(decoder);
     int mode = modrm >> 6, low = modrm & 7, high = decoder->rex & REX_B ? 8 : 0;
@@ -87,7 +87,8 @@ static void take_modrm(struct decoder *decoder, struct instruction *instruction)
 }
 
 /* `map` numbers the escapes as VEX does: 1 is 0F, 2 is 0F 38, 3 is 0F 3A. */
-static char take_vector_opcode(struct decoder *decoder, int map, struct instruction *instruction)
+static char take_vector_opcode(struct decoder *decoder, int map,
+                               struct frame_instruction *instruction)
 {
     uint8_t opcode = take_byte(decoder);
     instruction->opcode = OPCODE_VECTOR;
@@ -99,7 +100,7 @@ static char take_vector_opcode(struct decoder *decoder, int map, struct instruct
 }
 
 /* Gives the letter for what follows. */
-static char take_opcode(struct decoder *decoder, struct instruction *instruction)
+static char take_opcode(struct decoder *decoder, struct frame_instruction *instruction)
 {
     uint8_t byte;
     while (one_byte_operands[byte = take_byte(decoder)] == 'p') {
@@ -151,10 +152,10 @@ static unsigned immediate_size(const struct decoder *decoder, char operands)
     }
 }
 
-bool instruction_decode(const uint8_t *code, size_t size, struct instruction *instruction)
+bool instruction_decode(const uint8_t *code, size_t size, struct frame_instruction *instruction)
 {
     struct decoder decoder = {code, size < MAX_INSTRUCTION_SIZE ? size : MAX_INSTRUCTION_SIZE};
-    *instruction = (struct instruction){.reg = REG_NONE, .rm = REG_NONE, .base = REG_NONE};
+    *instruction = (struct frame_instruction){.reg = REG_NONE, .rm = REG_NONE, .base = REG_NONE};
     char operands = take_opcode(&decoder, instruction);
     if (operands == 'x' || operands == 'p')
         return false;

@@ -11,7 +11,7 @@
 enum { REG_RAX = 0, REG_RSP = 4, REG_RBP = 5, REG_R13 = 13, REG_NONE = -1 };
 enum { OPCODE_TWO_BYTE = 0x0F00, OPCODE_VECTOR = 0xFFFF };
 
-struct instruction {
+struct frame_instruction {
     uint8_t size;
     uint16_t opcode; /* one byte, OPCODE_TWO_BYTE plus the second, or OPCODE_VECTOR for the rest */
     bool wide;       /* works on 64 bits */
@@ -23,4 +23,4 @@ struct instruction {
 };
 
 /* False if the bytes are no instruction that a JVM would emit, or end inside one. */
-bool instruction_decode(const uint8_t *code, size_t size, struct instruction *instruction);
+bool instruction_decode(const uint8_t *code, size_t size, struct frame_instruction *instruction);

@@ -92,7 +92,7 @@ static void pop(struct frame_shape *shape, int reg)
     assign(shape, reg, 0);
 }
 
-static void apply_arithmetic(struct frame_shape *shape, const struct instruction *instruction)
+static void apply_arithmetic(struct frame_shape *shape, const struct frame_instruction *instruction)
 {
     int operation = instruction->reg & 7;
     int32_t before = instruction->wide ? depth_in(shape, instruction->rm) : 0;
@@ -110,7 +110,7 @@ static bool is_register_arithmetic(uint16_t opcode)
     return opcode < 0x38 && (opcode & 5) == 1;
 }
 
-static void apply(struct frame_shape *shape, const struct instruction *instruction)
+static void apply(struct frame_shape *shape, const struct frame_instruction *instruction)
 {
     int opcode = instruction->opcode, reg = instruction->reg, rm = instruction->rm;
     int64_t displacement = instruction->displacement;
@@ -159,14 +159,14 @@ static void apply(struct frame_shape *shape, const struct instruction *instructi
     }
 }
 
-static bool has_target(const struct instruction *instruction)
+static bool has_target(const struct frame_instruction *instruction)
 {
     int opcode = instruction->opcode;
     return opcode == OP_JMP || opcode == OP_JMP_SHORT || (opcode & ~0xF) == OP_BRANCH_SHORT ||
            (opcode & ~0xF) == OP_BRANCH;
 }
 
-static bool falls_through(const struct instruction *instruction)
+static bool falls_through(const struct frame_instruction *instruction)
 {
     switch (instruction->opcode) {
     case OP_RET:
@@ -207,7 +207,7 @@ static uint8_t mark_for(struct stack_flow *flow, struct frame_shape shape)
 static void follow_straight(struct stack_flow *flow, size_t at, struct frame_shape shape)
 {
     uint8_t mark = mark_for(flow, shape);
-    struct instruction instruction;
+    struct frame_instruction instruction;
     while (mark && at < flow->size && !flow->marks[at] &&
            instruction_decode(flow->code + at, flow->size - at, &instruction)) {
         memset(flow->marks + at, mark, instruction.size);

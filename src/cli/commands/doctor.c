@@ -16,7 +16,7 @@ int command_doctor(int argc, char **argv)
 {
     bool json = false;
     const struct option_spec specs[] = {
-        {.letter = 'j', .name = "json", .value_name = NULL, .help = "Print JSON", .flag = &json},
+        {.letter = 'j', .name = "json", .help = "Print JSON", .flag = &json},
         {0},
     };
     int status;

@@ -70,16 +70,8 @@ int command_jitdump(int argc, char **argv)
 {
     struct request request = {0};
     const struct option_spec specs[] = {
-        {.letter = 0,
-         .name = "json",
-         .value_name = NULL,
-         .help = "For info: print JSON",
-         .flag = &request.json},
-        {.letter = 0,
-         .name = "lines",
-         .value_name = NULL,
-         .help = "For list: also print each line entry",
-         .flag = &request.lines},
+        {.name = "json", .help = "For info: print JSON", .flag = &request.json},
+        {.name = "lines", .help = "For list: also print each line entry", .flag = &request.lines},
         {0},
     };
     struct operands operands;

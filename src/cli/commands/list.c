@@ -73,17 +73,12 @@ int command_list(int argc, char **argv)
 {
     bool json = false, descriptions = true, only_names = false;
     const struct option_spec specs[] = {
-        {.letter = 'j', .name = "json", .value_name = NULL, .help = "Print JSON", .flag = &json},
+        {.letter = 'j', .name = "json", .help = "Print JSON", .flag = &json},
         {.letter = 'd',
          .name = "desc",
-         .value_name = NULL,
          .help = "Describe the events; --no-desc does not",
          .flag = &descriptions},
-        {.letter = 0,
-         .name = "raw-dump",
-         .value_name = NULL,
-         .help = "Print only the names, on one line",
-         .flag = &only_names},
+        {.name = "raw-dump", .help = "Print only the names, on one line", .flag = &only_names},
         {0},
     };
     struct operands filters;

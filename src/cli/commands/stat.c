@@ -12,7 +12,7 @@ struct session {
     struct stat_options *options;
     struct out out;
     struct out title;
-    struct table totals;
+    struct count_table totals;
     struct recording_writer recording;
     bool has_explained;
 };
@@ -82,7 +82,7 @@ static void explain_events(struct session *session)
 
 static bool show_interval(struct session *session, const struct counts *counts, struct error *error)
 {
-    CLEANUP(table_deinit) struct table table = {.options = session->options->table};
+    CLEANUP(table_deinit) struct count_table table = {.options = session->options->table};
     table_add(&table, counts, LATEST_INTERVAL);
     if (!session->options->quiet)
         stat_view_interval(&session->options->view, &table);

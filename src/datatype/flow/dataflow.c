@@ -24,7 +24,7 @@ static void mark_pending(struct solver *solver, uint32_t block)
 
 static void visit(struct solver *solver, uint32_t id)
 {
-    struct machine *machine = &solver->flow->machine;
+    struct flow_machine *machine = &solver->flow->machine;
     struct machine_state *states = solver->flow->states;
     const struct flow_block *block = &solver->graph->blocks.items[id];
     solver->progress[id] = SETTLED;
@@ -130,7 +130,7 @@ void dataflow_deinit(struct dataflow *flow)
 
 static void move_to(struct dataflow *flow, uint32_t instruction)
 {
-    struct machine *machine = &flow->machine;
+    struct flow_machine *machine = &flow->machine;
     const struct flow_graph *graph = &machine->scope->graph;
     uint32_t id = graph->block_of[instruction];
     if (!flow->positioned)

@@ -8,7 +8,7 @@ enum { DATAFLOW_MAX_BLOCKS = 100000 };
 
 struct dataflow {
     struct scope *scope;
-    struct machine machine;
+    struct flow_machine machine;
     struct machine_state *states; /* at the start of each block; NULL if it gave up */
     bool positioned; /* `states` were sought, and the machine stands at an instruction. */
 };

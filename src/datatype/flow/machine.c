@@ -14,7 +14,7 @@ void machine_state_init(struct machine_state *state)
 }
 
 /* The origin for a value that `reg` has before, or gets from, the current instruction. */
-static uint32_t new_origin(const struct machine *machine, unsigned reg, bool before)
+static uint32_t new_origin(const struct flow_machine *machine, unsigned reg, bool before)
 {
     return ((machine->at + 1) * ARCH_GENERAL_REGS + reg) * 2 + before;
 }
@@ -57,15 +57,15 @@ static void store(struct machine_state *state, struct value address, unsigned si
         state->slots[state->slot_count++] = (struct slot){.offset = address.offset, .value = value};
 }
 
-static struct value value_of_pointer(const struct machine *machine, const struct type *pointer)
+static struct value value_of_pointer(const struct flow_machine *machine, const struct type *pointer)
 {
     return value_from_place(
-        (struct place){.type = type_reader_target(machine->types, pointer),
-                       .extent = pointer->points_into_array ? EXTENT_ARRAY : EXTENT_UNKNOWN});
+        (struct type_place){.type = type_reader_target(machine->types, pointer),
+                            .extent = pointer->points_into_array ? EXTENT_ARRAY : EXTENT_UNKNOWN});
 }
 
 /* What a load of the GOT, or of the thread pointer, gives. False for any other address. */
-static bool load_linked(const struct machine *machine, const struct value *address,
+static bool load_linked(const struct flow_machine *machine, const struct value *address,
                         struct value *result)
 {
     int64_t block_size = (int64_t)machine->linkage->thread_block_size;
@@ -85,7 +85,7 @@ static bool load_linked(const struct machine *machine, const struct value *addre
     return true;
 }
 
-static struct value load(const struct machine *machine)
+static struct value load(const struct flow_machine *machine)
 {
     struct value result = value_unknown(ACCESS_NO_VARIABLE);
     if (machine_instruction(machine)->memory.size != ARCH_POINTER_SIZE)
@@ -113,7 +113,7 @@ static struct value load(const struct machine *machine)
     return result;
 }
 
-static struct value read_operand(const struct machine *machine, uint8_t operand)
+static struct value read_operand(const struct flow_machine *machine, uint8_t operand)
 {
     if (operand_is_register(operand))
         return machine->state.regs[operand];
@@ -122,7 +122,7 @@ static struct value read_operand(const struct machine *machine, uint8_t operand)
     return operand == OPERAND_MEMORY ? load(machine) : value_unknown(ACCESS_NO_VARIABLE);
 }
 
-static void set_register(struct machine *machine, unsigned reg, struct value value)
+static void set_register(struct flow_machine *machine, unsigned reg, struct value value)
 {
     if (value.stride && !value.origin)
         value.origin = new_origin(machine, reg, false);
@@ -131,13 +131,13 @@ static void set_register(struct machine *machine, unsigned reg, struct value val
     machine->state.regs[reg] = value;
 }
 
-static void forget_registers(struct machine *machine, unsigned regs)
+static void forget_registers(struct flow_machine *machine, unsigned regs)
 {
     for (; regs; regs &= regs - 1)
         set_register(machine, (unsigned)__builtin_ctz(regs), value_unknown(ACCESS_NO_VARIABLE));
 }
 
-static struct value join(const struct machine *machine, struct value old, struct value other)
+static struct value join(const struct flow_machine *machine, struct value old, struct value other)
 {
     if (old.kind == other.kind && (old.kind == VALUE_NUMBER || old.offset == other.offset))
         return value_join(old, other);
@@ -171,7 +171,8 @@ static struct value compute_with_constant(const struct instruction *instruction,
 }
 
 /* The new value of the destination. */
-static struct value compute(const struct machine *machine, const struct instruction *instruction)
+static struct value compute(const struct flow_machine *machine,
+                            const struct instruction *instruction)
 {
     uint8_t source = instruction->source, destination = instruction->destination;
     switch (instruction->operation) {
@@ -204,7 +205,7 @@ static struct value compute(const struct machine *machine, const struct instruct
     }
 }
 
-static void run_general(struct machine *machine, const struct instruction *instruction)
+static void run_general(struct flow_machine *machine, const struct instruction *instruction)
 {
     uint8_t destination = instruction->destination;
     bool to_register =
@@ -224,7 +225,7 @@ static void run_general(struct machine *machine, const struct instruction *instr
         set_register(machine, destination, result);
 }
 
-static struct value call_result(const struct machine *machine, const struct instruction *call)
+static struct value call_result(const struct flow_machine *machine, const struct instruction *call)
 {
     const struct value *argument = &machine->state.regs[ARCH_REG_FIRST_ARGUMENT];
     const struct link_slot *slot = value_is_exact(argument, VALUE_ADDRESS)
@@ -243,7 +244,7 @@ static struct value call_result(const struct machine *machine, const struct inst
     return value_of_pointer(machine, result);
 }
 
-static void run_call(struct machine *machine, const struct instruction *call)
+static void run_call(struct flow_machine *machine, const struct instruction *call)
 {
     struct value result = call_result(machine, call);
     /*
@@ -261,12 +262,12 @@ static void run_call(struct machine *machine, const struct instruction *call)
         clear_slots(&machine->state, machine->state.lowest_exposed, INT64_MAX);
 }
 
-static void move_stack(struct machine *machine, struct value from, int64_t distance)
+static void move_stack(struct flow_machine *machine, struct value from, int64_t distance)
 {
     set_register(machine, ARCH_REG_SP, value_add(from, value_exact(VALUE_NUMBER, distance)));
 }
 
-static void run_pop(struct machine *machine, struct value top, uint8_t destination)
+static void run_pop(struct flow_machine *machine, struct value top, uint8_t destination)
 {
     const struct slot *slot =
         value_is_exact(&top, VALUE_FRAME) ? find_slot(&machine->state, top.offset) : NULL;
@@ -275,7 +276,7 @@ static void run_pop(struct machine *machine, struct value top, uint8_t destinati
         set_register(machine, destination, slot ? slot->value : value_unknown(ACCESS_NO_VARIABLE));
 }
 
-static void run(struct machine *machine, const struct instruction *instruction)
+static void run(struct flow_machine *machine, const struct instruction *instruction)
 {
     struct value *regs = machine->state.regs;
     switch (instruction->operation) {
@@ -311,7 +312,7 @@ static void learn_for_copies(struct machine_state *state, struct value found, st
     }
 }
 
-static void learn(struct machine *machine, const struct fact *fact)
+static void learn(struct flow_machine *machine, const struct fact *fact)
 {
     struct value *found = &machine->state.regs[fact->reg];
     struct value declared = fact_value(fact);
@@ -331,7 +332,7 @@ static void learn(struct machine *machine, const struct fact *fact)
 }
 
 /* Applies the facts that begin here, and those about the registers in `changed`. */
-static void learn_facts(struct machine *machine, unsigned changed)
+static void learn_facts(struct flow_machine *machine, unsigned changed)
 {
     const struct fact *fact;
     scope_for_each_fact (fact, machine->scope, machine->at)
@@ -341,7 +342,7 @@ static void learn_facts(struct machine *machine, unsigned changed)
 }
 
 /* Where the dataflow has lost the stack pointer, the unwind tables know it. */
-static void recover_frame(struct machine *machine)
+static void recover_frame(struct flow_machine *machine)
 {
     struct value *regs = machine->state.regs;
     struct image *image = machine->linkage->image;
@@ -361,7 +362,7 @@ void machine_state_copy(struct machine_state *to, const struct machine_state *fr
            offsetof(struct machine_state, slots) + from->slot_count * sizeof *from->slots);
 }
 
-void machine_enter(struct machine *machine, const struct flow_block *block,
+void machine_enter(struct flow_machine *machine, const struct flow_block *block,
                    const struct machine_state *state)
 {
     machine_state_copy(&machine->state, state);
@@ -377,7 +378,7 @@ void machine_enter(struct machine *machine, const struct flow_block *block,
     learn_facts(machine, ~0U);
 }
 
-void machine_step(struct machine *machine)
+void machine_step(struct flow_machine *machine)
 {
     const struct flow_graph *graph = &machine->scope->graph;
     const struct instruction *instruction = machine_instruction(machine);
@@ -389,7 +390,8 @@ void machine_step(struct machine *machine)
     learn_facts(machine, instruction->operation == OP_CALL ? ~0U : instruction->regs_written);
 }
 
-static bool join_into(const struct machine *machine, struct value *old, const struct value *other)
+static bool join_into(const struct flow_machine *machine, struct value *old,
+                      const struct value *other)
 {
     if (value_equal(old, other))
         return false;
@@ -400,7 +402,7 @@ static bool join_into(const struct machine *machine, struct value *old, const st
     return true;
 }
 
-bool machine_join_into(const struct machine *machine, struct machine_state *state)
+bool machine_join_into(const struct flow_machine *machine, struct machine_state *state)
 {
     const struct machine_state *other = &machine->state;
     bool changed = other->lowest_exposed < state->lowest_exposed;

@@ -19,7 +19,7 @@ struct machine_state {
     struct slot slots[MACHINE_MAX_SLOTS];
 };
 
-struct machine {
+struct flow_machine {
     const struct scope *scope;
     struct type_reader *types;
     const struct linkage *linkage;
@@ -27,7 +27,7 @@ struct machine {
     struct machine_state state;
 };
 
-static inline const struct instruction *machine_instruction(const struct machine *machine)
+static inline const struct instruction *machine_instruction(const struct flow_machine *machine)
 {
     return &machine->scope->graph.instructions.items[machine->at];
 }
@@ -37,11 +37,11 @@ void machine_state_init(struct machine_state *state);
 void machine_state_copy(struct machine_state *to, const struct machine_state *from);
 
 /* Moves to the start of a block, and learns what the variables say there. */
-void machine_enter(struct machine *machine, const struct flow_block *block,
+void machine_enter(struct flow_machine *machine, const struct flow_block *block,
                    const struct machine_state *state);
 
 /* Runs one instruction. Within the block, it then learns what the variables say at the next. */
-void machine_step(struct machine *machine);
+void machine_step(struct flow_machine *machine);
 
 /* Joins the machine's state into `state`, and tells whether that changed. */
-bool machine_join_into(const struct machine *machine, struct machine_state *state);
+bool machine_join_into(const struct flow_machine *machine, struct machine_state *state);

@@ -9,28 +9,28 @@ struct value fact_value(const struct fact *fact)
                          : fact->in_array  ? EXTENT_ARRAY
                          : fact->delta > 0 ? EXTENT_ONWARD
                                            : EXTENT_UNKNOWN;
-    return value_from_place((struct place){.type = fact->type,
-                                           .offset = offset_subtract(0, fact->delta),
-                                           .stride = 0,
-                                           .extent = extent});
+    return value_from_place((struct type_place){.type = fact->type,
+                                                .offset = offset_subtract(0, fact->delta),
+                                                .stride = 0,
+                                                .extent = extent});
 }
 
-static struct place place_in_variable(const struct type *type, uint64_t offset)
+static struct type_place place_in_variable(const struct type *type, uint64_t offset)
 {
-    return (struct place){.type = type_without_arrays(type),
-                          .offset = (int64_t)offset,
-                          .stride = 0,
-                          .extent = type->kind == TYPE_ARRAY ? EXTENT_ARRAY : EXTENT_SINGLE};
+    return (struct type_place){.type = type_without_arrays(type),
+                               .offset = (int64_t)offset,
+                               .stride = 0,
+                               .extent = type->kind == TYPE_ARRAY ? EXTENT_ARRAY : EXTENT_SINGLE};
 }
 
-struct place resolve_global(struct type_reader *types, uint64_t address, bool thread_local)
+struct type_place resolve_global(struct type_reader *types, uint64_t address, bool thread_local)
 {
     uint64_t start;
     const struct type *type = type_reader_find_global(types, address, thread_local, &start);
-    return type ? place_in_variable(type, address - start) : (struct place){0};
+    return type ? place_in_variable(type, address - start) : (struct type_place){0};
 }
 
-struct value resolve_constant(const struct machine *machine, int64_t constant)
+struct value resolve_constant(const struct flow_machine *machine, int64_t constant)
 {
     bool is_address = machine->linkage->fixed_addresses &&
                       (constant >= LOWEST_ADDRESS || constant <= -LOWEST_ADDRESS) &&
@@ -39,27 +39,27 @@ struct value resolve_constant(const struct machine *machine, int64_t constant)
 }
 
 /* The place of a frame address in the object that a fact describes; a NULL type if outside. */
-static struct place place_in_frame(const struct machine *machine, const struct fact *fact,
-                                   const struct value *address)
+static struct type_place place_in_frame(const struct flow_machine *machine, const struct fact *fact,
+                                        const struct value *address)
 {
     int64_t start = fact->delta;
     if (fact->reg != FACT_FRAME) {
         if (!operand_is_register(fact->reg) ||
             !value_is_exact(&machine->state.regs[fact->reg], VALUE_FRAME))
-            return (struct place){0};
+            return (struct type_place){0};
         start = offset_add(start, machine->state.regs[fact->reg].offset);
     }
     uint64_t offset = (uint64_t)offset_subtract(address->offset, start);
     if (offset - fact->start >= fact->size)
-        return (struct place){0};
-    struct place place = place_in_variable(fact->type, offset);
+        return (struct type_place){0};
+    struct type_place place = place_in_variable(fact->type, offset);
     place.stride = value_place(address).stride;
     return place;
 }
 
-struct value resolve_object(const struct machine *machine, struct value value)
+struct value resolve_object(const struct flow_machine *machine, struct value value)
 {
-    struct place place = {0};
+    struct type_place place = {0};
     if (value.kind == VALUE_ADDRESS || value.kind == VALUE_THREAD) {
         place = resolve_global(machine->types, (uint64_t)value.offset, value.kind == VALUE_THREAD);
         place.stride = value_place(&value).stride;
@@ -81,7 +81,7 @@ struct value resolve_object(const struct machine *machine, struct value value)
 }
 
 /* The `table - 1` of `table[i - 1]` lies in the last element of whatever precedes the table. */
-static bool may_belong_to_next(const struct machine *machine, const struct value *address,
+static bool may_belong_to_next(const struct flow_machine *machine, const struct value *address,
                                const struct value *index)
 {
     uint64_t start, at = (uint64_t)address->offset;
@@ -90,7 +90,7 @@ static bool may_belong_to_next(const struct machine *machine, const struct value
            at - start + value_place(index).stride >= type->size;
 }
 
-struct value resolve_sum(const struct machine *machine, struct value a, struct value b)
+struct value resolve_sum(const struct flow_machine *machine, struct value a, struct value b)
 {
     if (b.kind == VALUE_ADDRESS && a.kind == VALUE_NUMBER)
         return resolve_sum(machine, b, a);
@@ -102,7 +102,7 @@ struct value resolve_sum(const struct machine *machine, struct value a, struct v
     return value_add(a, b);
 }
 
-static struct value register_value(const struct machine *machine, uint8_t operand)
+static struct value register_value(const struct flow_machine *machine, uint8_t operand)
 {
     if (operand_is_register(operand))
         return machine->state.regs[operand];
@@ -110,7 +110,7 @@ static struct value register_value(const struct machine *machine, uint8_t operan
                                    : value_unknown(ACCESS_NO_VARIABLE);
 }
 
-static struct value address_from(const struct machine *machine, struct value base,
+static struct value address_from(const struct flow_machine *machine, struct value base,
                                  struct value index)
 {
     const struct memory_operand *memory = &machine_instruction(machine)->memory;
@@ -129,7 +129,7 @@ static struct value address_from(const struct machine *machine, struct value bas
     return address;
 }
 
-struct value resolve_address(const struct machine *machine)
+struct value resolve_address(const struct flow_machine *machine)
 {
     const struct memory_operand *memory = &machine_instruction(machine)->memory;
     return address_from(machine, register_value(machine, memory->base),
@@ -145,8 +145,8 @@ struct contest {
 
 static bool match_encloses(const struct field_match *outer, const struct field_match *inner)
 {
-    struct place place = {.type = outer->access.type,
-                          .offset = (int64_t)(outer->position - inner->position)};
+    struct type_place place = {.type = outer->access.type,
+                               .offset = (int64_t)(outer->position - inner->position)};
     place.extent = EXTENT_SINGLE;
     return place_holds(place, inner->access.type);
 }
@@ -168,7 +168,7 @@ static int compare_matches(const struct field_match *a, const struct field_match
     return order ?: COMPARE(a->fit, b->fit);
 }
 
-static void enter_contest(struct contest *contest, struct place place)
+static void enter_contest(struct contest *contest, struct type_place place)
 {
     struct field_match match = field_find(place, &contest->shape);
     if (!contest->best.fit) {
@@ -182,12 +182,12 @@ static void enter_contest(struct contest *contest, struct place place)
     contest->disputed |= order == 0;
 }
 
-static void enter_fact(struct contest *contest, const struct machine *machine,
+static void enter_fact(struct contest *contest, const struct flow_machine *machine,
                        const struct fact *fact, const struct value *address)
 {
     const struct memory_operand *memory = &machine_instruction(machine)->memory;
     if (address->kind == VALUE_FRAME && !(fact->is_pointer && !type_has_members(fact->type))) {
-        struct place place = place_in_frame(machine, fact, address);
+        struct type_place place = place_in_frame(machine, fact, address);
         if (place.type)
             enter_contest(contest, place);
         return;
@@ -220,8 +220,8 @@ static void enter_fact(struct contest *contest, const struct machine *machine,
  * Clang often gives the result of `container_of` no location. An access beside the member is then
  * explained by a pointer in scope whose type holds that member in just one place.
  */
-static void enter_containers(struct contest *contest, const struct machine *machine,
-                             struct place member)
+static void enter_containers(struct contest *contest, const struct flow_machine *machine,
+                             struct type_place member)
 {
     const struct fact *fact;
     scope_for_each_fact (fact, machine->scope, machine->at) {
@@ -229,17 +229,17 @@ static void enter_containers(struct contest *contest, const struct machine *mach
         if (fact->reg != FACT_NOWHERE || !type_find_only_member(fact->type, member.type, &offset) ||
             !offset)
             continue;
-        struct place place = {.type = fact->type,
-                              .offset = offset_add(member.offset, (int64_t)offset),
-                              .stride = member.stride,
-                              .extent = EXTENT_SINGLE};
+        struct type_place place = {.type = fact->type,
+                                   .offset = offset_add(member.offset, (int64_t)offset),
+                                   .stride = member.stride,
+                                   .extent = EXTENT_SINGLE};
         if (field_find(place, &contest->shape).fit == FIT_EXACT)
             enter_contest(contest, place);
     }
 }
 
 /* Why an address that is in no object has no type. */
-static enum access_outcome explain(const struct machine *machine, const struct value *address)
+static enum access_outcome explain(const struct flow_machine *machine, const struct value *address)
 {
     switch (address->kind) {
     case VALUE_FRAME:
@@ -258,7 +258,7 @@ static enum access_outcome explain(const struct machine *machine, const struct v
     }
 }
 
-struct field_match resolve_field(const struct machine *machine, uint64_t bits)
+struct field_match resolve_field(const struct flow_machine *machine, uint64_t bits)
 {
     const struct memory_operand *memory = &machine_instruction(machine)->memory;
     struct value address = resolve_address(machine);

@@ -7,19 +7,19 @@
 struct value fact_value(const struct fact *fact);
 
 /* A constant, which in a program with fixed addresses may be that of a global. */
-struct value resolve_constant(const struct machine *machine, int64_t constant);
+struct value resolve_constant(const struct flow_machine *machine, int64_t constant);
 
 /* A pointer to the global, thread-local or stack variable at `value`; else `value` itself. */
-struct value resolve_object(const struct machine *machine, struct value value);
+struct value resolve_object(const struct flow_machine *machine, struct value value);
 
 /* As value_add, and indexing ties an address to the global that it names. */
-struct value resolve_sum(const struct machine *machine, struct value a, struct value b);
+struct value resolve_sum(const struct flow_machine *machine, struct value a, struct value b);
 
 /* The address of the instruction's memory operand. */
-struct value resolve_address(const struct machine *machine);
+struct value resolve_address(const struct flow_machine *machine);
 
 /* Weighs what the dataflow and each variable say of that operand. `bits` is as in access_shape. */
-struct field_match resolve_field(const struct machine *machine, uint64_t bits);
+struct field_match resolve_field(const struct flow_machine *machine, uint64_t bits);
 
 /* The place of a global or thread-local variable; its type is NULL if there is none. */
-struct place resolve_global(struct type_reader *types, uint64_t address, bool thread_local);
+struct type_place resolve_global(struct type_reader *types, uint64_t address, bool thread_local);

@@ -32,7 +32,7 @@ static void set_stride(struct value *value, int64_t stride)
         value->origin = 0;
 }
 
-struct value value_from_place(struct place place)
+struct value value_from_place(struct type_place place)
 {
     if (place.type->kind == TYPE_OPAQUE)
         return value_unknown(ACCESS_OPAQUE);
@@ -42,12 +42,12 @@ struct value value_from_place(struct place place)
     return value;
 }
 
-struct place value_place(const struct value *value)
+struct type_place value_place(const struct value *value)
 {
-    return (struct place){.type = value->type,
-                          .offset = value->offset,
-                          .stride = magnitude(value->stride),
-                          .extent = value->extent};
+    return (struct type_place){.type = value->type,
+                               .offset = value->offset,
+                               .stride = magnitude(value->stride),
+                               .extent = value->extent};
 }
 
 bool value_equal(const struct value *a, const struct value *b)
@@ -181,7 +181,7 @@ static struct value join_offsets(struct value old, struct value other)
 
 bool value_encloses(const struct value *outer, const struct value *inner)
 {
-    struct place place = value_place(outer);
+    struct type_place place = value_place(outer);
     place.offset = offset_subtract(place.offset, inner->offset);
     return place_holds(place, inner->type);
 }
@@ -230,7 +230,7 @@ struct value value_refine(struct value found, struct value declared)
 {
     if (found.kind != VALUE_POINTER)
         return declared;
-    struct place place = value_place(&found);
+    struct type_place place = value_place(&found);
     if (type_equal(found.type, declared.type)) {
         uint64_t apart = magnitude(offset_subtract(found.offset, declared.offset));
         place.stride = gcd(place.stride, apart);

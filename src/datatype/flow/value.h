@@ -60,9 +60,9 @@ static inline int64_t offset_subtract(int64_t a, int64_t b)
 }
 
 /* Unknown if the place's type is void. */
-struct value value_from_place(struct place place);
+struct value value_from_place(struct type_place place);
 /* For a VALUE_POINTER. */
-struct place value_place(const struct value *value);
+struct type_place value_place(const struct value *value);
 
 bool value_equal(const struct value *a, const struct value *b);
 

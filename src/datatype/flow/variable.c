@@ -67,7 +67,7 @@ static const struct type *pointer_at(const struct entry *entry, uint64_t offset)
 {
     if (entry->type->kind == TYPE_INTEGER || entry->type->kind == TYPE_FLOAT)
         return NULL;
-    struct place place = {
+    struct type_place place = {
         .type = entry->type, .offset = (int64_t)offset, .stride = 0, .extent = EXTENT_SINGLE};
     return field_find(place, &(struct access_shape){.size = ARCH_POINTER_SIZE}).pointer;
 }

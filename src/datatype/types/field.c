@@ -13,7 +13,7 @@ struct walk {
     unsigned steps_left;
 };
 
-bool place_is_in_array(struct place place)
+bool place_is_in_array(struct type_place place)
 {
     uint64_t size = place.type->size;
     return place.extent == EXTENT_ARRAY ||
@@ -21,7 +21,7 @@ bool place_is_in_array(struct place place)
 }
 
 /* Moves a place into the one object that stands for all of its array. */
-static bool reduce(struct place *place)
+static bool reduce(struct type_place *place)
 {
     const struct type *type = place->type;
     int64_t size = (int64_t)type->size;
@@ -43,7 +43,7 @@ static bool reduce(struct place *place)
     return place->offset >= 0 && place->offset < (type->flexible ? (int64_t)TYPE_MAX_SIZE : size);
 }
 
-bool place_is_inside(struct place place)
+bool place_is_inside(struct type_place place)
 {
     return reduce(&place);
 }
@@ -85,7 +85,7 @@ static bool holds(struct walk *walk, const struct type *type, uint64_t offset, u
     return false;
 }
 
-bool place_holds(struct place place, const struct type *inner)
+bool place_holds(struct type_place place, const struct type *inner)
 {
     struct walk walk = {.steps_left = MAX_STEPS};
     return reduce(&place) && holds(&walk, place.type, (uint64_t)place.offset, place.stride, inner);
@@ -272,7 +272,7 @@ static enum field_fit walk_type(struct walk *walk, const struct type *type, uint
 }
 
 /* An access that overruns what a pointer points to shows that the pointer was cast. */
-static bool overruns(struct place place, bool in_array, const struct access_shape *shape)
+static bool overruns(struct type_place place, bool in_array, const struct access_shape *shape)
 {
     const struct type *type = place.type;
     if (type->flexible || (uint64_t)place.offset + shape->size <= type->size)
@@ -282,7 +282,7 @@ static bool overruns(struct place place, bool in_array, const struct access_shap
     return shape->size < VECTOR_MIN_SIZE || (type_is_byte(type) && !in_array);
 }
 
-static struct field_match find(struct place place, const struct access_shape *shape)
+static struct field_match find(struct type_place place, const struct access_shape *shape)
 {
     struct field_match match = {0};
     bool in_array = place_is_in_array(place) || place.type->kind == TYPE_ARRAY;
@@ -304,7 +304,7 @@ static struct field_match find(struct place place, const struct access_shape *sh
     return match;
 }
 
-struct field_match field_find(struct place place, const struct access_shape *shape)
+struct field_match field_find(struct type_place place, const struct access_shape *shape)
 {
     struct field_match match = find(place, shape);
     if (match.access.outcome != ACCESS_VARIABLE_OFFSET || !type_has_members(place.type))

@@ -15,7 +15,7 @@ enum extent {
  * `offset` bytes, plus an unknown multiple of `stride`, from the start of an object. The offset is
  * not reduced by the stride, since it tells which array is being indexed.
  */
-struct place {
+struct type_place {
     const struct type *type;
     int64_t offset;
     uint64_t stride;
@@ -44,16 +44,16 @@ struct field_match {
     bool pointers_differ;       /* It is in a union of several, so `pointer` is NULL. */
 };
 
-struct field_match field_find(struct place place, const struct access_shape *shape);
+struct field_match field_find(struct type_place place, const struct access_shape *shape);
 
 /* Whether the place is known to be among several objects of its type. */
-bool place_is_in_array(struct place place);
+bool place_is_in_array(struct type_place place);
 
 /* Whether the place is inside the object, or inside a neighbour that is known to exist. */
-bool place_is_inside(struct place place);
+bool place_is_inside(struct type_place place);
 
 /* Whether a member of type `inner`, at any depth, starts at the place. */
-bool place_holds(struct place place, const struct type *inner);
+bool place_holds(struct type_place place, const struct type *inner);
 
 /* Whether a struct has exactly one member of type `inner`, at any depth, and at which offset. */
 bool type_find_only_member(const struct type *outer, const struct type *inner, uint64_t *offset);

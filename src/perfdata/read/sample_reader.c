@@ -1,5 +1,6 @@
 /* The second pass: the samples of a chunk, with what the scan learnt about them. */
 #include "base/prefetch.h"
+#include "perfdata/chain.h"
 #include "perfdata/read/reader_state.h"
 
 struct perf_sample_reader {
@@ -42,30 +43,26 @@ static void append_words(struct u64s *words, const void *stored, size_t count, b
         vec_push(words, perf_load_u64((const uint8_t *)stored + 8 * i, swap));
 }
 
-/* Without its user frames the chain ends with the user mark, and so counts as cut. */
+/* Without its user frames the chain counts as cut. */
 static void join_deferred(const struct perf_reader *reader, uint32_t tid, struct u64s *chain)
 {
-    uint64_t cookie = chain->items[--chain->count];
-    *vec_last(chain) = PERF_CONTEXT_USER;
+    uint64_t cookie = chain_take_cookie(chain);
     const uint8_t *record = map_get_pointer(&reader->deferred_chains, deferred_key(cookie, tid));
     if (!record)
         record = map_get_pointer(&reader->deferred_chains, deferred_key(cookie, PERF_NO_TASK));
     if (!record)
         return;
     bool swap = reader->info.events.swap;
-    const uint8_t *frames = record + 24;
-    size_t count = perf_load_u64(record + 16, swap);
-    if (count && perf_load_u64(frames, swap) == PERF_CONTEXT_USER)
-        chain->count--;
-    append_words(chain, frames, count, swap);
+    struct chain frames = {.words = (const unaligned_u64 *)(record + 24),
+                           .size = perf_load_u64(record + 16, swap)};
+    chain_append_deferred(chain, frames, swap);
 }
 
 static void complete_arrays(struct perf_sample_reader *samples, struct perf_sample *sample)
 {
     const struct perf_events *events = &samples->reader->info.events;
     size_t size = sample->chain_size;
-    bool deferred = size >= 2 && perf_load_u64((const uint8_t *)&sample->chain[size - 2],
-                                               events->swap) == PERF_MARK_USER_DEFERRED;
+    bool deferred = chain_is_deferred(chain_of_sample(sample), events->swap);
     if (LIKELY(!deferred && !events->swap))
         return;
     samples->chain.count = 0;

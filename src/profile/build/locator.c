@@ -1,6 +1,7 @@
 #include "profile/build/locator.h"
 
 #include "base/prefetch.h"
+#include "perfdata/chain.h"
 
 enum { GROUP_SIZE = 32, FEWEST_BITS = 10, MOST_BITS = 15 };
 
@@ -125,7 +126,7 @@ size_t locator_find_callers(struct locator *locator, const unaligned_u64 *chain,
     for (size_t i = 0; i < count; i++) {
         struct code_address code = {
             .address = chain[i], .time = time, .domain = domain, .is_return = true};
-        if (UNLIKELY(code.address - 1 >= PERF_CONTEXT_MAX - 1))
+        if (UNLIKELY(!chain_word_is_address(code.address)))
             return i;
         const struct cached_location *slot = slot_in(cache, code);
         /* Either of the two, without a branch to mispredict. */

@@ -1,5 +1,6 @@
 #include "profile/build/stack_reader.h"
 
+#include "perfdata/chain.h"
 #include "process/unwinder.h"
 
 enum { DEFAULT_KERNEL_CHAIN_LIMIT = 127 };
@@ -30,12 +31,12 @@ void stack_reader_destroy(struct stack_reader *reader)
     free(reader);
 }
 
-static uint32_t domain_of_mark(const struct stack_reader *reader, uint64_t mark)
+static uint32_t domain_of_frame(const struct stack_reader *reader, enum chain_mode mode)
 {
-    if (mark == PERF_CONTEXT_KERNEL)
+    if (mode == CHAIN_MODE_KERNEL)
         return KERNEL_DOMAIN;
-    return mark == PERF_CONTEXT_USER ? domain_of_mode(PERF_RECORD_MISC_USER, reader->space)
-                                     : NO_DOMAIN;
+    return mode == CHAIN_MODE_USER ? domain_of_mode(PERF_RECORD_MISC_USER, reader->space)
+                                   : NO_DOMAIN;
 }
 
 struct chain_summary {
@@ -44,29 +45,23 @@ struct chain_summary {
 };
 
 /* Appends the chain after the sampled location, which its first address normally repeats. */
-static struct chain_summary add_chain(struct stack_reader *reader, const struct perf_sample *sample,
-                                      bool kernel_only)
+static struct chain_summary add_chain(struct stack_reader *reader, struct chain chain,
+                                      uint16_t cpumode)
 {
-    vec_reserve(reader->keys, sample->chain_size);
+    vec_reserve(reader->keys, chain.size);
     uint32_t *next = reader->keys->items + reader->keys->count;
     struct chain_summary summary = {0};
-    uint32_t sampled_domain = domain_of_mode(sample->cpumode, reader->space);
-    uint32_t domain = sampled_domain;
-    for (uint32_t i = 0; i < sample->chain_size; i++) {
-        uint64_t address = sample->chain[i];
-        if (UNLIKELY(address >= PERF_CONTEXT_MAX)) {
-            if (address == PERF_CONTEXT_USER && kernel_only)
-                break;
-            summary.has_user_part |= address == PERF_CONTEXT_USER;
-            domain = domain_of_mark(reader, address);
-            continue;
-        }
+    uint32_t sampled_domain = domain_of_mode(cpumode, reader->space);
+    for (struct chain_cursor frame = chain_cursor_make(chain, cpumode);
+         chain_cursor_next(&frame);) {
+        bool is_marked = frame.rest.words > chain.words + 1;
+        summary.has_user_part |= frame.mode == CHAIN_MODE_USER && is_marked;
+        uint32_t domain = domain_of_frame(reader, frame.mode);
         if (LIKELY(summary.addresses++ || domain != sampled_domain))
-            *next++ = locator_find(reader->locator, address, reader->time, domain, false);
-        size_t callers =
-            locator_find_callers(reader->locator, sample->chain + i + 1, sample->chain_size - i - 1,
-                                 reader->time, domain, next);
-        i += (uint32_t)callers;
+            *next++ = locator_find(reader->locator, frame.address, reader->time, domain, false);
+        size_t callers = locator_find_callers(reader->locator, frame.rest.words, frame.rest.size,
+                                              reader->time, domain, next);
+        chain_cursor_skip(&frame, callers);
         next += callers;
         summary.addresses += callers;
     }
@@ -77,13 +72,13 @@ static struct chain_summary add_chain(struct stack_reader *reader, const struct 
 static enum stack_status add_walk(struct stack_reader *reader, const struct unwind_result *walk,
                                   size_t first)
 {
-    vec_reserve(reader->keys, walk->depth);
-    uint32_t domain = domain_of_mark(reader, PERF_CONTEXT_USER);
-    for (const struct unwind_frame *frame = walk->frames + first;
-         frame < walk->frames + walk->depth; frame++)
+    vec_reserve(reader->keys, walk->stack.depth);
+    uint32_t domain = domain_of_frame(reader, CHAIN_MODE_USER);
+    for (const struct stack_frame *frame = walk->stack.frames + first;
+         frame < walk->stack.frames + walk->stack.depth; frame++)
         reader->keys->items[reader->keys->count++] = locator_find(
-            reader->locator, frame->address, reader->time, domain, !frame->interrupted);
-    return walk->stop == UNWIND_REACHED_ROOT ? STACK_WHOLE : STACK_CUT;
+            reader->locator, frame->address, reader->time, domain, frame->kind == FRAME_RETURN);
+    return walk->stack.end == STACK_REACHED_ROOT ? STACK_WHOLE : STACK_CUT;
 }
 
 static struct unwinder *get_unwinder(struct stack_reader *reader)
@@ -96,7 +91,7 @@ static struct unwinder *get_unwinder(struct stack_reader *reader)
 static enum stack_status add_raw_stack(struct stack_reader *reader,
                                        const struct perf_sample *sample, uint64_t regs_mask)
 {
-    add_chain(reader, sample, true);
+    add_chain(reader, chain_kernel_part(chain_of_sample(sample)), sample->cpumode);
     if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE)
         return STACK_WHOLE; /* a kernel thread */
     const struct unwind_result *walk =
@@ -104,28 +99,20 @@ static enum stack_status add_raw_stack(struct stack_reader *reader,
     return walk ? add_walk(reader, walk, sample->cpumode == PERF_RECORD_MISC_USER) : STACK_CUT;
 }
 
-static bool has_user_frames(const struct perf_sample *sample)
-{
-    for (uint32_t i = 0; i + 1 < sample->chain_size; i++)
-        if (sample->chain[i] == PERF_CONTEXT_USER)
-            return true;
-    return false;
-}
-
 static enum stack_status add_callers(struct stack_reader *reader, const struct perf_sample *sample)
 {
     const struct recording *recording = reader->recording;
     const struct perf_event_attr *attr = &recording->info->events.items[sample->event].attr;
     /* simpleperf unwinds while it records, and leaves the attr as it was. */
-    bool already_unwound =
-        attr_has_raw_stacks(attr) && !sample->stack.size && has_user_frames(sample);
+    bool already_unwound = attr_has_raw_stacks(attr) && !sample->stack.size &&
+                           chain_user_part(chain_of_sample(sample)).size;
     if (attr_has_raw_stacks(attr) && reader->can_unwind && !already_unwound)
         return add_raw_stack(reader, sample, attr->sample_regs_user);
     if (!attr_has_stacks(attr))
         return STACK_WHOLE;
 
-    struct chain_summary chain = add_chain(reader, sample, false);
-    if (sample->chain_size && sample->chain[sample->chain_size - 1] == PERF_CONTEXT_USER) {
+    struct chain_summary chain = add_chain(reader, chain_of_sample(sample), sample->cpumode);
+    if (chain_is_cut(chain_of_sample(sample))) {
         const struct pending_stack *rest = recording_pending_stack(recording, sample);
         if (!rest)
             return STACK_CUT;

@@ -39,8 +39,8 @@ static bool is_root_name(const char *name)
  * The kernel does not say whether its walk of the frame pointers reached the root. It did not if
  * no root is on the chain, and the chain is as long as allowed or ends in a known function.
  */
-static bool chain_is_cut(const struct profile *profile, const struct profile_stack *stack,
-                         const bool *is_root, bool at_limit)
+static bool fp_chain_is_cut(const struct profile *profile, const struct profile_stack *stack,
+                            const bool *is_root, bool at_limit)
 {
     for (uint32_t i = stack->depth; i-- > 0;)
         if (is_root[stack->locations[i]])
@@ -86,7 +86,7 @@ static void make_stacks(void *context, size_t index, unsigned worker)
             .locations = locations, .sampled = locations[0], .depth = depth};
         stack.cut = status == STACK_CUT ||
                     (status != STACK_WHOLE &&
-                     chain_is_cut(profile, &stack, stacking->is_root, status == STACK_AT_LIMIT));
+                     fp_chain_is_cut(profile, &stack, stacking->is_root, status == STACK_AT_LIMIT));
         profile->stacks.items[id] = stack;
     }
 }

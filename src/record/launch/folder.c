@@ -2,8 +2,8 @@
 
 #include "base/directory.h"
 #include "base/file.h"
-#include "record/launch/agent_path.h"
 #include "record/launch/cleanup.h"
+#include "runtime/agent_path.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,5 +1,4 @@
 sources += files(
-  'agent_path.c',
   'cleanup.c',
   'folder.c',
   'launch.c',

@@ -1,6 +1,7 @@
 #include "record/output/sampled_code.h"
 
 #include "image/embed.h"
+#include "perfdata/chain.h"
 #include "record/stacks/chain.h"
 
 enum { RECENT_COUNT = 4096, NOTED_COUNT = 8192, LOWEST_CODE_ADDRESS = 4096 };
@@ -109,17 +110,13 @@ void sampled_code_note_chain(struct sampled_code *code, struct address_space *sp
     else if (sample->cpumode == PERF_RECORD_MISC_USER && space)
         note(code, space, sample->ip, sample->time);
 
-    uint64_t context = 0;
-    for (size_t i = 0; i < chain_size; i++) {
-        if (chain[i] >= PERF_CONTEXT_MAX) {
-            context = chain[i];
-            continue;
-        }
-        bool interrupted = i == 0 || chain[i - 1] == context;
-        if (context == PERF_CONTEXT_KERNEL)
-            note(code, NULL, chain[i] - !interrupted, sample->time);
-        else if (context == PERF_CONTEXT_USER && space)
-            note(code, space, chain[i] - !interrupted, sample->time);
+    struct chain_cursor frame =
+        chain_cursor_make((struct chain){.words = chain, .size = chain_size}, sample->cpumode);
+    while (chain_cursor_next(&frame)) {
+        if (frame.mode == CHAIN_MODE_KERNEL)
+            note(code, NULL, frame.address - !frame.interrupted, sample->time);
+        else if (frame.mode == CHAIN_MODE_USER && space)
+            note(code, space, frame.address - !frame.interrupted, sample->time);
     }
 }
 

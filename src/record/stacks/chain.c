@@ -1,15 +1,7 @@
 #include "record/stacks/chain.h"
 
 #include "arch/x86_64/system_call.h"
-
-/* The number of words before the user's part of the kernel's chain. */
-static size_t kernel_part_size(const struct perf_sample *sample)
-{
-    size_t size = 0;
-    while (size < sample->chain_size && sample->chain[size] != PERF_CONTEXT_USER)
-        size++;
-    return size;
-}
+#include "perfdata/chain.h"
 
 /*
  * Late in exit the memory is gone, and late in exec it is the new program's, while the registers
@@ -42,36 +34,32 @@ static bool user_stack_is_gone(const struct address_space *space, const struct p
 static void append_frame_pointers(const struct address_space *space,
                                   const struct perf_sample *sample, struct u64s *chain)
 {
-    size_t first = kernel_part_size(sample);
-    for (size_t i = first; i < sample->chain_size; i++) {
-        bool is_caller = i > first + 1;
-        if (is_caller &&
-            !address_space_locate(space, sample->chain[i] - 1, sample->time, NULL).image)
+    struct chain callers = chain_user_part(chain_of_sample(sample));
+    for (size_t i = 0; i < callers.size; i++) {
+        if (i && !address_space_locate(space, callers.words[i] - 1, sample->time, NULL).image)
             break;
-        vec_push(chain, sample->chain[i]);
+        chain_append_user_frame(chain, callers.words[i], i == 0);
     }
 }
 
 static void append_walk(const struct unwind_result *walk, struct u64s *chain)
 {
-    for (size_t i = 0; i < walk->depth; i++) {
-        if (walk->frames[i].interrupted)
-            vec_push(chain, PERF_CONTEXT_USER);
-        vec_push(chain, walk->frames[i].address);
-    }
+    for (size_t i = 0; i < walk->stack.depth; i++)
+        chain_append_user_frame(chain, walk->stack.frames[i].address,
+                                walk->stack.frames[i].kind == FRAME_INTERRUPTED);
 }
 
 struct place chain_last_place(const struct unwind_result *walk, const struct address_space *space,
                               uint64_t time)
 {
-    const struct unwind_frame *last = &walk->frames[walk->depth - 1];
-    return address_space_locate(space, last->address - !last->interrupted, time, NULL);
+    const struct stack_frame *last = &walk->stack.frames[walk->stack.depth - 1];
+    return address_space_locate(space, frame_code_address(last), time, NULL);
 }
 
 struct chain_outcome chain_build(struct unwinder *unwinder, const struct address_space *space,
                                  const struct perf_sample *sample, struct u64s *chain)
 {
-    size_t kernel_size = kernel_part_size(sample);
+    size_t kernel_size = chain_kernel_part(chain_of_sample(sample)).size;
     vec_extend(chain, sample->chain, kernel_size);
     if (user_stack_is_gone(space, sample))
         return (struct chain_outcome){.state = CHAIN_WHOLE};
@@ -82,14 +70,14 @@ struct chain_outcome chain_build(struct unwinder *unwinder, const struct address
         append_frame_pointers(space, sample, chain);
     } else {
         append_walk(walk, chain);
-        outcome.ran_out_of_stack = walk->stop == UNWIND_STACK_ENDED;
-        if (walk->stop == UNWIND_REACHED_ROOT)
+        outcome.ran_out_of_stack = walk->stack.end == STACK_COPY_ENDED;
+        if (walk->stack.end == STACK_REACHED_ROOT)
             outcome.state = CHAIN_WHOLE;
-        else if (walk->stop == UNWIND_NO_RULE &&
+        else if (walk->stack.end == STACK_NO_RULE &&
                  place_is_generated(chain_last_place(walk, space, sample->time)))
             outcome.state = CHAIN_STALLED;
     }
     if (outcome.state != CHAIN_WHOLE)
-        vec_push(chain, PERF_CONTEXT_USER);
+        chain_append_cut_mark(chain);
     return outcome;
 }

@@ -16,7 +16,7 @@ struct chain_outcome {
     const struct unwind_result *walk; /* NULL if there was none; lives until the unwinder's next */
 };
 
-/* Appends the kernel's frames and the user's, with the marks of perfdata/embedded.h. */
+/* Appends the kernel's frames and the user's, with the marks of perfdata/chain.h. */
 struct chain_outcome chain_build(struct unwinder *unwinder, const struct address_space *space,
                                  const struct perf_sample *sample, struct u64s *chain);
 

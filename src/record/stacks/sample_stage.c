@@ -1,6 +1,7 @@
 #include "record/stacks/sample_stage.h"
 
 #include "base/pool.h"
+#include "perfdata/chain.h"
 #include "process/pending_stack.h"
 #include "record/output/sample_edit.h"
 #include "record/source/attrs.h"
@@ -118,8 +119,9 @@ static void write_with_chain(struct sample_stage *stage, const struct job *job, 
     size_t room = sample_chain_room(attr, job->sample);
     bool cut = job->outcome.state == CHAIN_CUT || size > room;
     if (size > room) {
+        struct u64s shortened = {.items = chain, .count = room - 1, .capacity = size};
+        chain_append_cut_mark(&shortened);
         size = room;
-        chain[size - 1] = PERF_CONTEXT_USER;
     }
     stage->scratch.size = 0;
     sample_append_with_chain(&stage->scratch, attr, job->sample, chain, size);
@@ -184,7 +186,7 @@ static bool leave_to_reader(struct sample_stage *stage, const struct job *job)
         .tid = sample->tid,
         .time = sample->time,
         .input = {.regs = walk->regs,
-                  .resumed = !walk->frames[walk->depth - 1].interrupted,
+                  .resumed = walk->stack.frames[walk->stack.depth - 1].kind == FRAME_RETURN,
                   .stack = {.data = sample->stack.data + used, .size = sample->stack.size - used}}};
 
     if (attr_is_unwound(attr_of(stage, sample))) {

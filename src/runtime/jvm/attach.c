@@ -1,7 +1,7 @@
 #include "runtime/jvm/attach.h"
 
 #include "base/file.h"
-#include "record/launch/agent_path.h"
+#include "runtime/agent_path.h"
 #include "runtime/jvm/listener.h"
 
 #include <errno.h>

@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-static void add_source(struct page *page, const struct annotation_line *line, struct out *text)
+static void add_source(struct text_page *page, const struct annotation_line *line, struct out *text)
 {
     const char *code = line->text ? line->text : "";
     while (isspace((unsigned char)*code))
@@ -17,7 +17,7 @@ static void add_source(struct page *page, const struct annotation_line *line, st
     page_add(page, STYLE_SOURCE, 0, out_string(text));
 }
 
-static void add_instructions(struct page *page, const struct annotation *annotation)
+static void add_instructions(struct text_page *page, const struct annotation *annotation)
 {
     CLEANUP(out_deinit) struct out text = {0};
     uint32_t line = NO_ID;
@@ -37,7 +37,7 @@ static void add_instructions(struct page *page, const struct annotation *annotat
     }
 }
 
-static void fill_page(struct page *page, const struct annotation *annotation, size_t version,
+static void fill_page(struct text_page *page, const struct annotation *annotation, size_t version,
                       size_t versions)
 {
     CLEANUP(out_deinit) struct out title = {0};
@@ -72,7 +72,7 @@ static void find_versions(const struct profile *profile, const struct annotator 
             vec_push(symbols, id);
 }
 
-bool annotated_open(struct page *page, const struct profile *profile, uint32_t event,
+bool annotated_open(struct text_page *page, const struct profile *profile, uint32_t event,
                     uint32_t function, size_t version, struct error *error)
 {
     if (!profile->functions.items[function].named)

@@ -4,21 +4,21 @@
 
 #include "base/text.h"
 
-void page_open(struct page *page, const char *title)
+void page_open(struct text_page *page, const char *title)
 {
     page_close(page);
     page->title = arena_strdup(&page->arena, title);
     page->hints = "Esc back";
 }
 
-void page_close(struct page *page)
+void page_close(struct text_page *page)
 {
     vec_deinit(&page->lines);
     arena_deinit(&page->arena);
-    *page = (struct page){0};
+    *page = (struct text_page){0};
 }
 
-static void add_line(struct page *page, struct page_line line, size_t size)
+static void add_line(struct text_page *page, struct page_line line, size_t size)
 {
     char *copy = arena_copy(&page->arena, line.text, size);
     for (char *tab = copy; (tab = strchr(tab, '\t'));)
@@ -27,7 +27,7 @@ static void add_line(struct page *page, struct page_line line, size_t size)
     vec_push(&page->lines, line);
 }
 
-void page_add(struct page *page, enum style style, double percent, const char *text)
+void page_add(struct text_page *page, enum style style, double percent, const char *text)
 {
     add_line(page, (struct page_line){.text = text, .style = style, .percent = percent},
              strlen(text));
@@ -50,7 +50,7 @@ static size_t first_line_size(const char *text, int columns)
     return size;
 }
 
-void page_add_wrapped(struct page *page, enum style style, const char *text, int columns)
+void page_add_wrapped(struct text_page *page, enum style style, const char *text, int columns)
 {
     do {
         size_t size = first_line_size(text, columns - 1);
@@ -65,7 +65,7 @@ static size_t page_height(const struct terminal *terminal)
 }
 
 /* The order of Tab: the costliest first, and among equals the upper one. */
-static bool comes_before(const struct page *page, size_t a, size_t b)
+static bool comes_before(const struct text_page *page, size_t a, size_t b)
 {
     double left = page->lines.items[a].percent;
     double right = page->lines.items[b].percent;
@@ -73,7 +73,7 @@ static bool comes_before(const struct page *page, size_t a, size_t b)
 }
 
 /* Selects the costly line that is next to `from`; after the last one, the first. */
-static void select_costly(struct page *page, size_t from, bool backwards, size_t height)
+static void select_costly(struct text_page *page, size_t from, bool backwards, size_t height)
 {
     size_t next = SIZE_MAX;
     size_t first = SIZE_MAX;
@@ -92,12 +92,12 @@ static void select_costly(struct page *page, size_t from, bool backwards, size_t
     page->scroll.top = page->scroll.selected - MIN(page->scroll.selected, height / 2);
 }
 
-void page_select_hottest(struct page *page, const struct terminal *terminal)
+void page_select_hottest(struct text_page *page, const struct terminal *terminal)
 {
     select_costly(page, SIZE_MAX, false, page_height(terminal));
 }
 
-void page_take_key(struct page *page, int key, const struct terminal *terminal)
+void page_take_key(struct text_page *page, int key, const struct terminal *terminal)
 {
     size_t height = page_height(terminal);
     if (key == '\t' || key == INPUT_BACK_TAB)
@@ -110,7 +110,7 @@ void page_take_key(struct page *page, int key, const struct terminal *terminal)
         scroll_move(&page->scroll, key, page->lines.count, height);
 }
 
-void page_draw(struct page *page, struct terminal *terminal)
+void page_draw(struct text_page *page, struct terminal *terminal)
 {
     size_t height = page_height(terminal);
     size_t count = page->lines.count;

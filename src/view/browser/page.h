@@ -12,7 +12,7 @@ struct page_line {
 };
 
 /* A zeroed one is not open. It keeps copies, so it may outlive what it shows. */
-struct page {
+struct text_page {
     const char *title;
     const char *hints;
     bool has_costs; /* Then it has a selection; otherwise it only scrolls. */
@@ -21,13 +21,13 @@ struct page {
     struct arena arena;
 };
 
-void page_open(struct page *page, const char *title);
-void page_close(struct page *page);
+void page_open(struct text_page *page, const char *title);
+void page_close(struct text_page *page);
 
-void page_add(struct page *page, enum style style, double percent, const char *text);
+void page_add(struct text_page *page, enum style style, double percent, const char *text);
 /* Breaks the text at its newlines, and between words where it is wider than `columns`. */
-void page_add_wrapped(struct page *page, enum style style, const char *text, int columns);
+void page_add_wrapped(struct text_page *page, enum style style, const char *text, int columns);
 
-void page_select_hottest(struct page *page, const struct terminal *terminal);
-void page_take_key(struct page *page, int key, const struct terminal *terminal);
-void page_draw(struct page *page, struct terminal *terminal);
+void page_select_hottest(struct text_page *page, const struct terminal *terminal);
+void page_take_key(struct text_page *page, int key, const struct terminal *terminal);
+void page_draw(struct text_page *page, struct terminal *terminal);

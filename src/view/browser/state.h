@@ -13,7 +13,7 @@ struct browser {
     bool follows_selection; /* Otherwise the first line is selected, whatever comes to be there. */
     bool is_typing;         /* a search */
     struct error notice;    /* It replaces the hints until the next key. */
-    struct page page;
+    struct text_page page;
     size_t version; /* of the annotated function */
 };
 

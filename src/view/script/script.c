@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "base/prefetch.h"
+#include "perfdata/chain.h"
 #include "view/script/line.h"
 #include "view/script/places.h"
 #include "view/script/records.h"
@@ -168,7 +169,7 @@ static bool unwinding_stopped(const struct event_format *format, struct worker *
     struct perf_sample record;
     return format->has_raw_stack ||
            (perf_sample_reader_fetch(worker->samples, sample->record, sample->event, &record) &&
-            record.chain_size && record.chain[record.chain_size - 1] == PERF_CONTEXT_USER);
+            chain_is_cut(chain_of_sample(&record)));
 }
 
 static void write_stack(const struct printing *printing, struct worker *worker,

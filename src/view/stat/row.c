@@ -26,7 +26,7 @@ static const struct place_style {
 /* What every format shows of a row. */
 struct cells {
     const struct stat_view *view;
-    const struct table_row *row;
+    const struct count_table_row *row;
     const struct event *event;
     enum aggregation aggregation;
     char time[32]; /* empty in totals */
@@ -40,7 +40,7 @@ struct cells {
 
 static void format_place(struct cells *cells)
 {
-    const struct table_row *row = cells->row;
+    const struct count_table_row *row = cells->row;
     const struct cpu_place *place = &row->place;
     char *text = cells->place;
     size_t size = sizeof cells->place;
@@ -200,7 +200,7 @@ static void write_member(struct out *out, const char *key, const char *text)
 static void write_json(struct out *out, const struct cells *cells)
 {
     const struct place_style *style = &PLACES[cells->aggregation];
-    const struct table_row *row = cells->row;
+    const struct count_table_row *row = cells->row;
     out_char(out, '{');
     if (*cells->time)
         out_printf(out, "\"interval\" : %s, ", cells->time);
@@ -222,8 +222,8 @@ static void write_json(struct out *out, const struct cells *cells)
                row->metric.style ? row->metric.unit : "");
 }
 
-void stat_row_write(const struct stat_view *view, const struct table *table,
-                    const struct table_row *row, bool is_interval)
+void stat_row_write(const struct stat_view *view, const struct count_table *table,
+                    const struct count_table_row *row, bool is_interval)
 {
     const struct event *event = &table->events->items[row->event];
     AUTO_FREE char *name = table->options.unmerged && event->per_package

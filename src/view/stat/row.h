@@ -3,8 +3,8 @@
 
 #include "view/stat/stat.h"
 
-void stat_row_write(const struct stat_view *view, const struct table *table,
-                    const struct table_row *row, bool is_interval);
+void stat_row_write(const struct stat_view *view, const struct count_table *table,
+                    const struct count_table_row *row, bool is_interval);
 
 /* The line that names the columns of intervals in text. */
 void stat_row_write_heading(struct out *out, enum aggregation aggregation);

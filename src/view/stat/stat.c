@@ -7,7 +7,8 @@
 
 enum { INTERVALS_PER_HEADING = 25 };
 
-static void write_rows(const struct stat_view *view, const struct table *table, bool is_interval)
+static void write_rows(const struct stat_view *view, const struct count_table *table,
+                       bool is_interval)
 {
     vec_for_each (row, &table->rows)
         if (!table->options.hide_idle || row->count.mean > 0 ||
@@ -15,7 +16,7 @@ static void write_rows(const struct stat_view *view, const struct table *table, 
             stat_row_write(view, table, row, is_interval);
 }
 
-void stat_view_interval(struct stat_view *view, const struct table *table)
+void stat_view_interval(struct stat_view *view, const struct count_table *table)
 {
     if (view->format == STAT_TEXT && view->intervals % INTERVALS_PER_HEADING == 0)
         stat_row_write_heading(view->out, table->options.aggregation);
@@ -28,7 +29,7 @@ static double seconds(double ns)
     return ns / (double)NS_PER_SECOND;
 }
 
-static void write_run_table(struct out *out, const struct table *table, int decimals)
+static void write_run_table(struct out *out, const struct count_table *table, int decimals)
 {
     enum { LONGEST_BAR = 5 };
     double mean = seconds(table->elapsed_ns.mean);
@@ -43,7 +44,7 @@ static void write_run_table(struct out *out, const struct table *table, int deci
     out_str(out, "\n          # Final result:\n");
 }
 
-static void write_times(const struct stat_view *view, const struct table *table)
+static void write_times(const struct stat_view *view, const struct count_table *table)
 {
     struct out *out = view->out;
     double mean = seconds(table->elapsed_ns.mean);
@@ -63,7 +64,7 @@ static void write_times(const struct stat_view *view, const struct table *table)
                decimals, error, series_spread(&table->elapsed_ns));
 }
 
-static void write_hint(struct out *out, const struct table *table)
+static void write_hint(struct out *out, const struct count_table *table)
 {
     vec_for_each (row, &table->rows) {
         if (row->count.count || row->enabled.mean <= 0 ||
@@ -76,7 +77,7 @@ static void write_hint(struct out *out, const struct table *table)
     }
 }
 
-void stat_view_totals(struct stat_view *view, const struct table *table)
+void stat_view_totals(struct stat_view *view, const struct count_table *table)
 {
     struct out *out = view->out;
     if (view->format != STAT_TEXT) {

@@ -19,5 +19,5 @@ struct stat_view {
     uint64_t intervals; /* written so far */
 };
 
-void stat_view_interval(struct stat_view *view, const struct table *table);
-void stat_view_totals(struct stat_view *view, const struct table *table);
+void stat_view_interval(struct stat_view *view, const struct count_table *table);
+void stat_view_totals(struct stat_view *view, const struct count_table *table);

@@ -1,4 +1,4 @@
-#include "record/launch/agent_path.h"
+#include "runtime/agent_path.h"
 
 #include "base/file.h"
 

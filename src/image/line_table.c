@@ -1,5 +1,6 @@
+#include "image/line_table.h"
+
 #include "base/search.h"
-#include "jit/function.h"
 
 void jit_line_table_deinit(struct jit_line_table *table)
 {
