@@ -2,7 +2,7 @@
 #pragma once
 
 #include "image/line_table.h"
-#include "jit/names.h"
+#include "runtime/jit_name.h"
 
 #define JIT_NO_FUNCTION UINT32_MAX
 
@@ -27,7 +27,3 @@ static inline bool jit_is_all_zero(struct bytes bytes)
 struct unwind_rule jit_function_find_rule(const struct jit_function *function,
                                           const struct cfi_table *table, uint32_t offset,
                                           bool interrupted);
-
-/* The rule at `offset` of `code`, if a trampoline of CPython covers that byte. */
-bool jit_find_trampoline_rule(struct bytes code, size_t offset, bool interrupted,
-                              struct unwind_rule *rule);

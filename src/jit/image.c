@@ -1,6 +1,7 @@
 #include "jit/image.h"
 
 #include "jit/index.h"
+#include "runtime/registry.h"
 #include "unwind/cfi/cfi.h"
 
 #include <pthread.h>
@@ -53,7 +54,7 @@ static struct loaded *load_function(struct jit_image *jit, uint32_t number)
     if (jit->source)
         jit->ops->read_function(jit->source, number, &jit->arena, function);
     if (function->raw_name)
-        function->name = jit_name_parse(function->raw_name, &jit->arena);
+        function->name = runtime_parse_name(function->raw_name, &jit->arena);
     /* Julia describes some functions before their code is in place. */
     if (jit_is_all_zero(function->code))
         function->code = (struct bytes){0};

@@ -4,7 +4,6 @@ sources += files(
   'image.c',
   'index.c',
   'input.c',
-  'names.c',
   'perf_map.c',
   'rules.c',
 )

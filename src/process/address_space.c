@@ -1,6 +1,6 @@
 #include "process/address_space.h"
 
-#include "process/runtime.h"
+#include "runtime/registry.h"
 
 #include <ctype.h>
 
@@ -78,7 +78,7 @@ void address_space_map(struct address_space *space, const struct perf_sideband *
     } else {
         entry.owner = image_store_for_mapping(images, sideband);
         entry.value = mmap->file_offset;
-        const char *runtime = runtime_from_path(mmap->path);
+        const struct runtime *runtime = runtime_from_path(mmap->path);
         if (runtime)
             space->runtime = runtime;
     }

@@ -30,8 +30,8 @@ struct address_space {
     VEC(struct jit_marker) markers;
     /* Stands for all its executable memory that is no real file; NULL if it mapped none. */
     struct image *anonymous;
-    uint32_t holders;    /* its children, and others who keep it from being forgotten */
-    const char *runtime; /* "node", "java", ...: see process/runtime.h. NULL if none is seen. */
+    uint32_t holders;              /* its children, and others who keep it from being forgotten */
+    const struct runtime *runtime; /* NULL if it has mapped no file of one */
 };
 
 struct timeline;

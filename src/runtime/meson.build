@@ -1,4 +1,14 @@
+subdir('cpython')
+subdir('dotnet')
+subdir('erlang')
 subdir('jvm')
+subdir('php')
+subdir('ruby')
+subdir('v8')
 sources += files(
   'agent_path.c',
+  'jit_name.c',
+  'julia.c',
+  'postgres.c',
+  'registry.c',
 )

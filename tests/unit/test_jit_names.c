@@ -1,5 +1,5 @@
 /* Readable names from each runtime's own. */
-#include "jit/names.h"
+#include "runtime/registry.h"
 #include "unit.h"
 
 static const struct {
@@ -39,7 +39,7 @@ static void known_forms_become_readable(void **state)
 {
     CLEANUP(arena_deinit) struct arena arena = {0};
     for (size_t i = 0; i < ARRAY_SIZE(NAMES); i++) {
-        struct jit_name name = jit_name_parse(NAMES[i].raw, &arena);
+        struct jit_name name = runtime_parse_name(NAMES[i].raw, &arena);
         assert_string_equal(name.function, NAMES[i].function);
         assert_string_equal(or_empty(name.tier), or_empty(NAMES[i].tier));
         assert_string_equal(or_empty(name.file), or_empty(NAMES[i].file));
@@ -52,9 +52,9 @@ static void other_names_stay_unchanged(void **state)
         "evalexpr_0_1", "julia_set", "int ns::f(int)", "Function:plain", "Loop(3)", "a b;c", "$x"};
     CLEANUP(arena_deinit) struct arena arena = {0};
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        struct jit_name name = jit_name_parse(names[i], &arena);
+        struct jit_name name = runtime_parse_name(names[i], &arena);
         assert_string_equal(name.function, names[i]);
-        assert_int_equal(name.producer, JIT_PRODUCER_UNKNOWN);
+        assert_null(name.runtime);
     }
 }
 

@@ -2,8 +2,6 @@
 
 #include "arch/x86_64/patterns.h"
 
-enum { PUSH_RBP = 0x55, POP_RBP = 0x5d, RET = 0xc3, RET_N = 0xc2 };
-
 /* How far from its entry a function is searched for a prologue, and back for an epilogue. */
 enum { PROLOGUE_REACH = 4096, EPILOGUE_REACH = 12 };
 
@@ -31,14 +29,9 @@ bool arch_is_clone_return(struct bytes code, size_t offset)
     return false;
 }
 
-static bool is_mov_rsp_to_rbp(struct bytes code, size_t at)
-{
-    return AT(code, at, "\x48\x89\xe5") || AT(code, at, "\x48\x8b\xec");
-}
-
 static bool is_prologue(struct bytes code, size_t at)
 {
-    return AT(code, at, "\x55") && is_mov_rsp_to_rbp(code, at + 1);
+    return AT(code, at, "\x55") && code_moves_rsp_to_rbp(code, at + 1);
 }
 
 bool arch_sets_frame_pointer(struct bytes code)
@@ -70,9 +63,7 @@ static bool follows_epilogue(struct bytes code, size_t offset)
     return false;
 }
 
-/* If a push, a `sub $N,%rsp` or an instruction that leaves the stack alone starts at `*at`, steps
- * over it. */
-static bool step_prologue(struct bytes code, size_t *at, struct arch_open_frame *frame)
+bool arch_step_prologue(struct bytes code, size_t *at, struct arch_open_frame *frame)
 {
     const uint8_t *next = code.data + *at;
     size_t left = code.size - *at;
@@ -105,7 +96,7 @@ static bool precedes_frame(struct bytes code, size_t offset, struct arch_open_fr
     if (offset > PROLOGUE_REACH || AT(code, 0, "\0\0"))
         return false;
     size_t at = 0;
-    while (at < offset && step_prologue(code, &at, frame))
+    while (at < offset && arch_step_prologue(code, &at, frame))
         continue;
     if (at == offset)
         return true;
@@ -116,7 +107,7 @@ static bool precedes_frame(struct bytes code, size_t offset, struct arch_open_fr
      * address, which would mislead.
      */
     for (; at < offset; at++)
-        if (is_mov_rsp_to_rbp(code, at) || is_sub_rsp(code, at))
+        if (code_moves_rsp_to_rbp(code, at) || is_sub_rsp(code, at))
             return false;
     return true;
 }
@@ -130,7 +121,7 @@ bool arch_find_open_frame(struct bytes code, size_t offset, bool whole_function,
     uint8_t opcode = code.data[offset];
     if (opcode == RET || opcode == RET_N || is_prologue(code, offset))
         return true;
-    if (is_mov_rsp_to_rbp(code, offset) && (offset == 0 || code.data[offset - 1] == PUSH_RBP)) {
+    if (code_moves_rsp_to_rbp(code, offset) && (offset == 0 || code.data[offset - 1] == PUSH_RBP)) {
         *frame = (struct arch_open_frame){.depth = 8, .fp_pushed = true};
         return true;
     }
@@ -138,72 +129,4 @@ bool arch_find_open_frame(struct bytes code, size_t offset, bool whole_function,
     if ((is_jump && offset && code.data[offset - 1] == POP_RBP) || follows_epilogue(code, offset))
         return true;
     return whole_function && precedes_frame(code, offset, frame);
-}
-
-/* Whether only pops lie between `at` and a return or a tail call. They are added to `frame`. */
-static bool pops_and_leaves(struct bytes code, size_t at, struct arch_open_frame *frame)
-{
-    for (; at < code.size; at++) {
-        at += code.data[at] == 0x41 && at + 1 < code.size && (code.data[at + 1] & 0xf8) == 0x58;
-        if ((code.data[at] & 0xf8) != 0x58)
-            break;
-        frame->fp_pushed = code.data[at] == POP_RBP && (at == 0 || code.data[at - 1] != 0x41);
-        frame->depth += 8;
-    }
-    bool is_tail_call =
-        AT(code, at, "\xe9") || AT(code, at, "\xff\x25") || AT(code, at, "\x48\xff");
-    return AT(code, at, "\xc3") || (frame->depth && is_tail_call);
-}
-
-static bool sets_rbp(struct bytes code, size_t at)
-{
-    return is_mov_rsp_to_rbp(code, at) || AT(code, at, "\x48\x8d\x6c\x24") ||
-           AT(code, at, "\x48\x8d\xac\x24");
-}
-
-/* Only the epilogue, `add $N,%rsp` and pops, tells the size of the frame that was taken over. */
-static bool find_inherited_frame(struct bytes code, size_t offset, struct arch_open_frame *frame)
-{
-    size_t at = 0;
-    while (at < offset && !sets_rbp(code, at))
-        at++;
-    if (at == offset)
-        return false; /* rbp is still that frame's. */
-    for (; at + 4 < code.size; at++) {
-        const uint8_t *next = code.data + at;
-        bool is_short = AT(code, at, "\x48\x83\xc4");
-        if (!is_short && !(AT(code, at, "\x48\x81\xc4") && AT(code, at + 5, "\0\0")))
-            continue;
-        *frame =
-            (struct arch_open_frame){.depth = next[3] | (is_short ? 0 : (uint32_t)next[4] << 8)};
-        if (pops_and_leaves(code, at + (is_short ? 4 : 7), frame) && frame->fp_pushed)
-            return true;
-    }
-    return false;
-}
-
-bool arch_find_dotnet_frame(struct bytes code, size_t offset, bool interrupted,
-                            struct arch_open_frame *frame)
-{
-    *frame = (struct arch_open_frame){0};
-    if (offset >= code.size || AT(code, 0, "\0\0"))
-        return false;
-    if (interrupted && pops_and_leaves(code, offset, frame))
-        return true;
-    if (AT(code, 0, "\x48\x8b\x45\x00\x50")) /* mov (%rbp),%rax; push %rax */
-        return find_inherited_frame(code, offset, frame);
-
-    *frame = (struct arch_open_frame){0};
-    size_t at = 0;
-    while (at < offset && step_prologue(code, &at, frame))
-        continue;
-    return at == offset || !frame->fp_pushed;
-}
-
-bool arch_has_left_erlang_frame(struct bytes code, size_t offset)
-{
-    /* leave, then a jump; or leave; dec %r14d; jl out_of_reductions; ret */
-    return AT(code, offset - 1, "\xc9\xe9") || AT(code, offset - 1, "\xc9\xeb") ||
-           AT(code, offset - 1, "\xc9\xff") || AT(code, offset - 1, "\xc9\x41\xff") ||
-           AT(code, offset - 4, "\xc9\x41\xff\xce");
 }

@@ -36,12 +36,7 @@ bool arch_find_open_frame(struct bytes code, size_t offset, bool whole_function,
                           struct arch_open_frame *frame);
 
 /*
- * The frame at `offset` of a .NET method that the frame pointer does not lead out of: a small one
- * that sets none, or one entered in mid-loop, which takes over the frame of its slower version.
- * False for any other. `offset` is that of an instruction, or lies in a call.
+ * If a push, a `sub $N,%rsp` or an instruction that leaves the stack alone starts at `*at`, which
+ * lies inside `code`, steps over it and adds it to `frame`.
  */
-bool arch_find_dotnet_frame(struct bytes code, size_t offset, bool interrupted,
-                            struct arch_open_frame *frame);
-
-/* Whether an Erlang function has left its frame at `offset`, for a tail call or to return. */
-bool arch_has_left_erlang_frame(struct bytes code, size_t offset);
+bool arch_step_prologue(struct bytes code, size_t *at, struct arch_open_frame *frame);

@@ -1,5 +1,7 @@
 #include "jit/dump/lines.h"
 
+#include "runtime/registry.h"
+
 void jit_line_evidence_deinit(struct jit_line_evidence *evidence)
 {
     interner_deinit(&evidence->scripts);
@@ -70,7 +72,7 @@ static bool is_script(const struct jit_line_evidence *evidence, uint32_t script,
 
 void jit_line_evidence_add_script(struct jit_line_evidence *evidence, const char *raw_name)
 {
-    struct bytes path = jit_name_script(raw_name);
+    struct bytes path = runtime_find_script(raw_name);
     uint32_t known = interner_count(&evidence->scripts);
     if (!path.size || (known && is_script(evidence, evidence->last_script, path)))
         return;
@@ -106,7 +108,7 @@ bool jit_line_table_from_debug_info(struct jit_line_table *table, const struct j
 {
     if (jit_lines_decode(info, &evidence->scratch) == JIT_LINES_DAMAGED)
         return false;
-    struct bytes own_script = jit_name_script(raw_name);
+    struct bytes own_script = runtime_find_script(raw_name);
     const uint8_t *previous = NULL;
     const char *file = NULL;
     vec_for_each (entry, &evidence->scratch) {

@@ -1,5 +1,6 @@
 #include "base/pool.h"
 #include "profile/build/builder.h"
+#include "runtime/registry.h"
 
 enum { STACKS_PER_TASK = 4096 };
 
@@ -27,12 +28,11 @@ static bool is_root_name(const char *name)
         "runtime.goexit",
         "runtime.goexit.abi0",
         "runtime.mstart.abi0",
-        "erts_beamasm:normal_exit/0",
     };
     for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
         if (name[0] == roots[i][0] && str_equal(name, roots[i]))
             return true;
-    return str_starts_with(name, "__libc_start_main");
+    return str_starts_with(name, "__libc_start_main") || runtime_is_root_function(name);
 }
 
 /*

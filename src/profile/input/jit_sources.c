@@ -6,8 +6,8 @@
 #include "jit/embed.h"
 #include "jit/perf_map.h"
 #include "perfdata/embedded.h"
-#include "process/runtime.h"
 #include "profile/input/jit_files.h"
+#include "runtime/registry.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

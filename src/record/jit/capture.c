@@ -6,7 +6,7 @@
 #include "record/jit/files.h"
 #include "record/jit/notes.h"
 #include "record/launch/switches.h"
-#include "runtime/jvm/attach.h"
+#include "runtime/registry.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -39,12 +39,17 @@ struct watched {
     size_t functions_dropped; /* of those that were embedded */
 };
 
+struct attachment {
+    const struct runtime_attach *ops;
+    void *state;
+};
+
 struct jit_capture {
     struct timeline *timeline;
     struct image_store *images;
     struct warnings *warnings;
     struct runtime_switches *switches;
-    VEC(struct jvm_attachment *) attachments;
+    VEC(struct attachment) attachments;
     struct jit_clock clock;
     struct map parents;            /* from a pid to its parent's */
     VEC(struct watched *) watched; /* A parent precedes its children. */
@@ -75,7 +80,7 @@ void jit_capture_destroy(struct jit_capture *capture)
     if (!capture)
         return;
     vec_for_each (attachment, &capture->attachments)
-        jvm_detach(*attachment);
+        attachment->ops->stop(attachment->state);
     vec_for_each (watched, &capture->watched)
         watched_destroy(*watched);
     vec_deinit(&capture->attachments);
@@ -167,13 +172,18 @@ static void open_map(struct jit_capture *capture, struct watched *watched)
 void jit_capture_attach(struct jit_capture *capture, uint32_t pid)
 {
     struct address_space *space = timeline_find_space(capture->timeline, pid, UINT64_MAX, NULL);
-    struct jvm_attachment *attachment = space ? jvm_attach(pid, capture->warnings) : NULL;
-    if (!attachment)
+    if (!space)
         return;
-    vec_push(&capture->attachments, attachment);
-    vec_push(&space->markers,
-             (struct jit_marker){.path = xstrdup(jvm_attachment_dump_path(attachment))});
-    open_new_dumps(capture, watch(capture, space));
+    /* Each is asked, since a process that is just starting may not have mapped its runtime yet. */
+    runtime_for_each (runtime) {
+        const struct runtime_attach *ops = runtime->attach;
+        void *state = ops ? ops->start(pid, capture->warnings) : NULL;
+        if (!state)
+            continue;
+        vec_push(&capture->attachments, (struct attachment){ops, state});
+        vec_push(&space->markers, (struct jit_marker){.path = xstrdup(ops->dump_path(state))});
+        open_new_dumps(capture, watch(capture, space));
+    }
 }
 
 void jit_capture_observe(struct jit_capture *capture, const struct perf_sideband *sideband)

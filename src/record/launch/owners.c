@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "os/proc_status.h"
-#include "process/runtime.h"
 #include "record/launch/launch.h"
+#include "runtime/registry.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -61,11 +61,11 @@ static bool is_our_doing(const struct runtime_effect *effect, uint32_t pid)
 static void observe_mapping(struct runtime_owners *owners, struct process *process,
                             const char *path)
 {
-    const char *runtime = runtime_from_path(path);
+    const struct runtime *runtime = runtime_from_path(path);
     for (size_t i = 0; i < owners->effects.count; i++) {
         const struct runtime_effect *effect = owners->effects.items[i];
         if (process->checked & 1U << i ||
-            !str_equal(effect->runtime, runtime ? runtime : path_base_name(path)))
+            !str_equal(effect->runtime, runtime ? runtime->name : path_base_name(path)))
             continue;
         process->checked |= 1U << i;
         if (is_our_doing(effect, process->pid)) {

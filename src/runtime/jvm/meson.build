@@ -3,4 +3,5 @@ sources += files(
   'flags.c',
   'listener.c',
   'process.c',
+  'runtime.c',
 )

@@ -1,0 +1,4 @@
+sources += files(
+  'runtime.c',
+  'trampoline_x86_64.c',
+)

@@ -1,0 +1,30 @@
+/* CPython, which can give each Python function a trampoline so that it shows in native stacks. */
+#include "runtime/runtime.h"
+#include "runtime/cpython/trampoline.h"
+
+/* "py::qualified.name:path" */
+static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
+{
+    if (!str_starts_with(raw, "py::"))
+        return false;
+    const char *start = raw + strlen("py::");
+    const char *colon = strchr(start, ':');
+    if (!colon)
+        return false;
+    name->function = name_copy(arena, start, colon);
+    name->file = colon[1] ? colon + 1 : NULL;
+    return true;
+}
+
+const struct runtime cpython_runtime = {
+    .name = "python",
+    .title = "Python",
+    .file_stems = {"python", "libpython"},
+    .command = "python3",
+    .advice =
+        "CPython names its functions under 'hotline record', or with PYTHON_PERF_JIT_SUPPORT=1 "
+        "(3.12: PYTHONPERFSUPPORT=1), but not while its own JIT is on",
+    .parse_name = parse_name,
+    .correct_rule = cpython_correct_trampoline_rule,
+    .find_live_rule = cpython_find_live_trampoline_rule,
+};

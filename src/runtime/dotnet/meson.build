@@ -1,0 +1,4 @@
+sources += files(
+  'frames_x86_64.c',
+  'runtime.c',
+)

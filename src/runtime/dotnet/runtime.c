@@ -1,0 +1,60 @@
+/* .NET, as run by CoreCLR. */
+#include "runtime/runtime.h"
+#include "base/out.h"
+#include "runtime/dotnet/frames.h"
+
+/* Appends a .NET name without its type arguments: "List`1[System.Int32]" becomes "List". */
+static void append_without_generics(struct out *text, const char *start, const char *end)
+{
+    unsigned depth = 0;
+    for (const char *at = start; at < end; at++) {
+        if (*at == '[')
+            depth++;
+        else if (*at == ']' && depth)
+            depth--;
+        else if (*at == '`')
+            at += strspn(at + 1, DIGITS);
+        else if (!depth)
+            out_char(text, *at);
+    }
+}
+
+/* "instance int32 [Assembly] Name.Space.Class::method(int32)[OptimizedTier1]" */
+static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
+{
+    const char *colons = strstr(raw, "::");
+    const char *arguments = colons ? strchr(colons, '(') : NULL;
+    if (!arguments)
+        return false;
+    const char *type = NULL;
+    for (const char *at = raw; at + 1 < colons; at++)
+        if (at[0] == ']' && at[1] == ' ')
+            type = at + 2;
+    if (!type || !memmem(raw, (size_t)(type - raw), " [", 2))
+        return false;
+
+    CLEANUP(out_deinit) struct out text = {0};
+    append_without_generics(&text, type, colons);
+    out_char(&text, '.');
+    append_without_generics(&text, colons + (colons[2] == '.' ? 3 : 2), arguments);
+    /* A stub carries the name of the method that it leads to. */
+    if (str_starts_with(raw, "stub<") || str_starts_with(raw, "GenerateResolveStub"))
+        name->tier = "stub";
+    const char *close = strrchr(arguments, ')');
+    if (close && close[1] == '[' && str_ends_with(close, "]"))
+        name->tier = name_copy(arena, close + 2, close + strlen(close) - 1);
+    name->function = arena_strdup(arena, out_string(&text));
+    return true;
+}
+
+const struct runtime dotnet_runtime = {
+    .name = "dotnet",
+    .title = ".NET",
+    .file_stems = {"libcoreclr"},
+    .command = "dotnet",
+    .advice = "start .NET under 'hotline record', or with DOTNET_PerfMapEnabled=2 and "
+              "DOTNET_PerfMapStubGranularity=4",
+    .parse_name = parse_name,
+    .frame_pointers = FRAME_POINTERS_KEPT,
+    .correct_rule = dotnet_correct_rule,
+};

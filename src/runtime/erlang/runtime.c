@@ -1,0 +1,34 @@
+/* Erlang and Elixir, as run by BEAM. */
+#include "runtime/runtime.h"
+#include "runtime/erlang/frames.h"
+
+/* "module:function/2", with a "$" in front in a map. Its header is an entry of its own. */
+static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
+{
+    const char *start = raw + (*raw == '$');
+    if (str_starts_with(raw, "$global::")) {
+        name->function = start;
+        return true;
+    }
+    const char *header = "-CodeInfoPrologue";
+    const char *end = start + strlen(start) - (str_ends_with(start, header) ? strlen(header) : 0);
+    const char *slash = end;
+    uint32_t arity;
+    if (!name_cut_number(start, &slash, '/', &arity) ||
+        !memchr(start, ':', (size_t)(slash - start)))
+        return false;
+    name->function = name_copy(arena, start, end);
+    return true;
+}
+
+const struct runtime erlang_runtime = {
+    .name = "erlang",
+    .title = "Erlang",
+    .file_stems = {"beam.smp"},
+    .command = "erl",
+    .advice = "start Erlang under 'hotline record', or with +JPperf true",
+    .parse_name = parse_name,
+    .root_function = "erts_beamasm:normal_exit/0",
+    .frame_pointers = FRAME_POINTERS_KEPT,
+    .correct_rule = erlang_correct_rule,
+};

@@ -1,0 +1,57 @@
+/* Java and the other languages that run on HotSpot. */
+#include "runtime/runtime.h"
+#include "runtime/jvm/attach.h"
+
+/* "Ljava/lang/String;hashCode()I" from perf's agent; "int java.lang.String.hashCode()" in a map. */
+static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
+{
+    const char *arguments = strchr(raw, '(');
+    if (!arguments || !strchr(arguments, ')'))
+        return false;
+    size_t length = (size_t)(arguments - raw);
+    if (*raw == 'L' && memchr(raw, ';', length) && !memchr(raw, ' ', length)) {
+        char *function = name_copy(arena, raw + 1, arguments);
+        for (char *at = function; (at = strpbrk(at, "/;"));)
+            *at = '.';
+        name->function = function;
+        return true;
+    }
+    const char *space = memchr(raw, ' ', length);
+    if (!space || !str_ends_with(raw, ")") || strchr(raw, ':') || arguments[-1] == ' ')
+        return false;
+    size_t rest = (size_t)(arguments - space - 1);
+    if (memchr(space + 1, ' ', rest) || !memchr(space + 1, '.', rest))
+        return false;
+    name->function = name_copy(arena, space + 1, arguments);
+    return true;
+}
+
+static void *start_attachment(uint32_t pid, struct warnings *warnings)
+{
+    return jvm_attach(pid, warnings);
+}
+
+static const char *attachment_dump_path(const void *attachment)
+{
+    return jvm_attachment_dump_path(attachment);
+}
+
+static void stop_attachment(void *attachment)
+{
+    jvm_detach(attachment);
+}
+
+static const struct runtime_attach ATTACH = {
+    .start = start_attachment, .dump_path = attachment_dump_path, .stop = stop_attachment};
+
+const struct runtime jvm_runtime = {
+    .name = "java",
+    .title = "Java",
+    .file_stems = {"libjvm"},
+    .command = "java",
+    .advice = "start the JVM under 'hotline record', attach with 'hotline record -p', or give it "
+              "Hotline's "
+              "agent with -agentpath",
+    .parse_name = parse_name,
+    .attach = &ATTACH,
+};

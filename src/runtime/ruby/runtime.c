@@ -1,0 +1,32 @@
+/* Ruby, with its compilers YJIT and ZJIT. */
+#include "runtime/runtime.h"
+
+/* "[JIT] name@path:2", for each block. */
+static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
+{
+    static const char *const prefixes[] = {"[JIT] ", "zjit::", "ZJIT: ", NULL};
+    const char *start = name_after_prefix(raw, prefixes);
+    if (!start)
+        return false;
+    name->tier = *raw == '[' ? "yjit" : "zjit";
+    const char *end = start + strlen(start);
+    const char *at = strchr(start, '@');
+    /* The unary operators are called "-@" and "+@". */
+    if (at && at[1] == '@')
+        at++;
+    if (at && name_cut_number(at, &end, ':', &name->block_line)) {
+        name->function = name_copy(arena, start, at);
+        name->file = name_copy(arena, at + 1, end);
+    }
+    return true;
+}
+
+const struct runtime ruby_runtime = {
+    .name = "ruby",
+    .title = "Ruby",
+    .file_stems = {"ruby", "libruby"},
+    .command = "ruby",
+    .advice = "start Ruby with --yjit-perf (3.3 or later), or with --zjit-perf",
+    .parse_name = parse_name,
+    .frame_pointers = FRAME_POINTERS_OMITTED,
+};

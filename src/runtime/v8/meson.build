@@ -1,0 +1,4 @@
+sources += files(
+  'names.c',
+  'runtime.c',
+)

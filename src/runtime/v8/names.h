@@ -1,0 +1,7 @@
+/* The names that V8 writes into jitdumps and perf maps. See `struct runtime`. */
+#pragma once
+
+#include "runtime/jit_name.h"
+
+bool v8_parse_name(const char *raw, struct arena *arena, struct jit_name *name);
+struct bytes v8_find_script(const char *raw);
