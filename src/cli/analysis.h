@@ -21,35 +21,38 @@ struct analysis_letters {
 void analysis_args_deinit(struct analysis_args *args);
 
 /* clang-format off */
-#define ANALYSIS_INPUT_OPTION(args) \
-    {'i', "input", "FILE", "The recording, or - for standard input (default: perf.data)", \
-     .strings = &(args)->inputs}
+#define ANALYSIS_INPUT_OPTION(args)                                                                \
+    VALUE_OPTION('i', "input", "FILE",                                                             \
+                 "The recording, or - for standard input (default: perf.data)",                    \
+                 .strings = &(args)->inputs)
 
-#define ANALYSIS_OPTIONS(args, letters) \
-    {0, "jobs", "N", "Threads to use (default: one for each CPU)", \
-     .number = &(args)->jobs, .min = 1, .max = 256}, \
-    {(letters).comms, "comms", "LIST", "Only threads with these names", \
-     .string = &(args)->profile.comms}, \
-    {0, "pid", "LIST", "Only these processes", .string = &(args)->profile.pids}, \
-    {0, "tid", "LIST", "Only these threads", .string = &(args)->profile.tids}, \
-    {(letters).cpu, "cpu", "LIST", "Only these CPUs, such as 0,2-3", \
-     .string = &(args)->profile.cpu_list}, \
-    {(letters).dsos, "dsos", "LIST", "Only samples in these images", \
-     .string = &(args)->profile.dsos}, \
-    {(letters).symbols, "symbols", "LIST", "Only samples in these functions", \
-     .string = &(args)->profile.symbols}, \
-    {0, "time", "START,END", \
-     "Only this span, in the seconds that script prints; or parts, such as 10%/2,50%-60%", \
-     .string = &(args)->profile.time}, \
-    {0, "symfs", "DIR", "Look for binaries and debug files under DIR", \
-     .string = &(args)->profile.symfs}, \
-    {0, "kallsyms", "FILE", "Kernel symbols, in the form of /proc/kallsyms", \
-     .string = &(args)->profile.kallsyms}, \
-    {'k', "vmlinux", "FILE", "The kernel's ELF file", .string = &(args)->profile.vmlinux}, \
-    {'v', "verbose", NULL, "Also list the sampled images, and why any lack names", \
-     .flag = &(args)->verbose}, \
-    {(letters).force, "force", NULL, "Accepted for perf's sake: files of any owner are read", \
-     .flag = &(args)->force}
+#define ANALYSIS_OPTIONS(args, letters)                                                            \
+    VALUE_OPTION(0, "jobs", "N", "Threads to use (default: one for each CPU)",                     \
+                 .number = &(args)->jobs, .min = 1, .max = 256),                                   \
+    VALUE_OPTION((letters).comms, "comms", "LIST", "Only threads with these names",                \
+                 .string = &(args)->profile.comms),                                                \
+    VALUE_OPTION(0, "pid", "LIST", "Only these processes", .string = &(args)->profile.pids),       \
+    VALUE_OPTION(0, "tid", "LIST", "Only these threads", .string = &(args)->profile.tids),         \
+    VALUE_OPTION((letters).cpu, "cpu", "LIST", "Only these CPUs, such as 0,2-3",                   \
+                 .string = &(args)->profile.cpu_list),                                             \
+    VALUE_OPTION((letters).dsos, "dsos", "LIST", "Only samples in these images",                   \
+                 .string = &(args)->profile.dsos),                                                 \
+    VALUE_OPTION((letters).symbols, "symbols", "LIST", "Only samples in these functions",          \
+                 .string = &(args)->profile.symbols),                                              \
+    VALUE_OPTION(                                                                                  \
+        0, "time", "START,END",                                                                    \
+        "Only this span, in the seconds that script prints; or parts, such as 10%/2,50%-60%",      \
+        .string = &(args)->profile.time),                                                          \
+    VALUE_OPTION(0, "symfs", "DIR", "Look for binaries and debug files under DIR",                 \
+                 .string = &(args)->profile.symfs),                                                \
+    VALUE_OPTION(0, "kallsyms", "FILE", "Kernel symbols, in the form of /proc/kallsyms",           \
+                 .string = &(args)->profile.kallsyms),                                             \
+    VALUE_OPTION('k', "vmlinux", "FILE", "The kernel's ELF file",                                  \
+                 .string = &(args)->profile.vmlinux),                                              \
+    FLAG_OPTION('v', "verbose", "Also list the sampled images, and why any lack names",            \
+                .flag = &(args)->verbose),                                                         \
+    FLAG_OPTION((letters).force, "force", "Accepted for perf's sake: files of any owner are read", \
+                .flag = &(args)->force)
 /* clang-format on */
 
 /* Fills in the defaults and checks the filters. On false the error has been printed. */

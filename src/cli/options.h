@@ -32,6 +32,19 @@ struct option_spec {
     bool takes_next;
 };
 
+/*
+ * The rows of an option table, in the order in which the help prints them. The remaining arguments
+ * set further fields by name, starting with the target:
+ *
+ *     VALUE_OPTION('o', "output", "FILE", "Where to write", .string = &path)
+ */
+/* clang-format off */
+#define FLAG_OPTION(short_form, long_form, text, ...) \
+    {.letter = (short_form), .name = (long_form), .help = (text), __VA_ARGS__}
+#define VALUE_OPTION(short_form, long_form, value, text, ...) \
+    FLAG_OPTION(short_form, long_form, text, .value_name = (value), __VA_ARGS__)
+/* clang-format on */
+
 struct command_help {
     const char *name;
     const char *usage; /* what follows "hotline NAME" */

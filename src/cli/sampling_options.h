@@ -14,29 +14,36 @@ void sampling_block_signals(const struct record_options *options, sigset_t *sign
 /* Entries of an option table. `options` points to a struct record_options. */
 /* clang-format off */
 #define SAMPLING_OPTIONS(options)                                                                  \
-    {'e', "event", "EVENTS", "Events to sample (default: cycles, or cpu-clock without counters)",  \
-     .handler = sampling_take_events, .target = (options)},                                        \
-    {0, "filter", "FILTER", "A condition on the fields of the tracepoints just named",             \
-     .handler = sampling_take_filter, .target = (options)},                                        \
-    {'F', "freq", "HZ", "Samples a second, or 'max' (default: 999)",                               \
-     .handler = sampling_take_frequency, .target = (options)},                                     \
-    {'c', "count", "N", "Sample every Nth occurrence of the event",                                \
-     .number = &(options)->period, .min = 1, .max = INT64_MAX},                                    \
-    {'g', NULL, NULL, "The same as --call-graph auto",                                             \
-     .handler = sampling_take_call_graph, .target = (options)},                                    \
-    {0, "call-graph", "MODE", "auto[,BYTES]: unwind while recording (the default); fp[,FRAMES]: "  \
-     "follow frame pointers; dwarf[,BYTES]: keep raw stacks; none",                                \
-     .handler = sampling_take_call_graph, .target = (options)},                                    \
-    {'p', "pid", "PID,...", "Sample running processes", .string = &(options)->target.pids},        \
-    {'t', "tid", "TID,...", "Sample running threads", .string = &(options)->target.tids},          \
-    {'a', "all-cpus", NULL, "Sample the whole machine", .flag = &(options)->target.all_cpus},      \
-    {'C', "cpu", "CPUS", "Sample these CPUs, such as 0-3,8", .string = &(options)->target.cpus},   \
-    {'G', "cgroup", "NAME,...", "Sample only these control groups",                                \
-     .handler = sampling_take_cgroups, .target = (options)},                                       \
-    {0, "all-user", NULL, "Sample user space only", .flag = &(options)->all_user},                 \
-    {0, "all-kernel", NULL, "Sample the kernel only", .flag = &(options)->all_kernel},             \
-    {'m', "mmap-pages", "SIZE", "The ring of each CPU, in pages or with B, K, M or G (default: "   \
-     "to suit the rate)", .handler = sampling_take_ring_size, .target = (options)},                \
-    {0, "no-jit", NULL, "Do not ask runtimes to name their generated code",                        \
-     .flag = &(options)->no_jit}
+    VALUE_OPTION('e', "event", "EVENTS",                                                           \
+                 "Events to sample (default: cycles, or cpu-clock without counters)",              \
+                 .handler = sampling_take_events, .target = (options)),                            \
+    VALUE_OPTION(0, "filter", "FILTER", "A condition on the fields of the tracepoints just named", \
+                 .handler = sampling_take_filter, .target = (options)),                            \
+    VALUE_OPTION('F', "freq", "HZ", "Samples a second, or 'max' (default: 999)",                   \
+                 .handler = sampling_take_frequency, .target = (options)),                         \
+    VALUE_OPTION('c', "count", "N", "Sample every Nth occurrence of the event",                    \
+                 .number = &(options)->period, .min = 1, .max = INT64_MAX),                        \
+    FLAG_OPTION('g', NULL, "The same as --call-graph auto", .handler = sampling_take_call_graph,   \
+                .target = (options)),                                                              \
+    VALUE_OPTION(0, "call-graph", "MODE",                                                          \
+                 "auto[,BYTES]: unwind while recording (the default); fp[,FRAMES]: follow frame "  \
+                 "pointers; dwarf[,BYTES]: keep raw stacks; none",                                 \
+                 .handler = sampling_take_call_graph, .target = (options)),                        \
+    VALUE_OPTION('p', "pid", "PID,...", "Sample running processes",                                \
+                 .string = &(options)->target.pids),                                               \
+    VALUE_OPTION('t', "tid", "TID,...", "Sample running threads",                                  \
+                 .string = &(options)->target.tids),                                               \
+    FLAG_OPTION('a', "all-cpus", "Sample the whole machine", .flag = &(options)->target.all_cpus), \
+    VALUE_OPTION('C', "cpu", "CPUS", "Sample these CPUs, such as 0-3,8",                           \
+                 .string = &(options)->target.cpus),                                               \
+    VALUE_OPTION('G', "cgroup", "NAME,...", "Sample only these control groups",                    \
+                 .handler = sampling_take_cgroups, .target = (options)),                           \
+    FLAG_OPTION(0, "all-user", "Sample user space only", .flag = &(options)->all_user),            \
+    FLAG_OPTION(0, "all-kernel", "Sample the kernel only", .flag = &(options)->all_kernel),        \
+    VALUE_OPTION(                                                                                  \
+        'm', "mmap-pages", "SIZE",                                                                 \
+        "The ring of each CPU, in pages or with B, K, M or G (default: to suit the rate)",         \
+        .handler = sampling_take_ring_size, .target = (options)),                                  \
+    FLAG_OPTION(0, "no-jit", "Do not ask runtimes to name their generated code",                   \
+                .flag = &(options)->no_jit)
 /* clang-format on */

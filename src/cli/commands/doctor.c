@@ -16,7 +16,7 @@ int command_doctor(int argc, char **argv)
 {
     bool json = false;
     const struct option_spec specs[] = {
-        {.letter = 'j', .name = "json", .help = "Print JSON", .flag = &json},
+        FLAG_OPTION('j', "json", "Print JSON", .flag = &json),
         {0},
     };
     int status;

@@ -70,8 +70,8 @@ int command_jitdump(int argc, char **argv)
 {
     struct request request = {0};
     const struct option_spec specs[] = {
-        {.name = "json", .help = "For info: print JSON", .flag = &request.json},
-        {.name = "lines", .help = "For list: also print each line entry", .flag = &request.lines},
+        FLAG_OPTION(0, "json", "For info: print JSON", .flag = &request.json),
+        FLAG_OPTION(0, "lines", "For list: also print each line entry", .flag = &request.lines),
         {0},
     };
     struct operands operands;

@@ -73,12 +73,9 @@ int command_list(int argc, char **argv)
 {
     bool json = false, descriptions = true, only_names = false;
     const struct option_spec specs[] = {
-        {.letter = 'j', .name = "json", .help = "Print JSON", .flag = &json},
-        {.letter = 'd',
-         .name = "desc",
-         .help = "Describe the events; --no-desc does not",
-         .flag = &descriptions},
-        {.name = "raw-dump", .help = "Print only the names, on one line", .flag = &only_names},
+        FLAG_OPTION('j', "json", "Print JSON", .flag = &json),
+        FLAG_OPTION('d', "desc", "Describe the events; --no-desc does not", .flag = &descriptions),
+        FLAG_OPTION(0, "raw-dump", "Print only the names, on one line", .flag = &only_names),
         {0},
     };
     struct operands filters;
