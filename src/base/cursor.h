@@ -88,3 +88,11 @@ const char *cursor_string(struct cursor *cursor);
 /* True if no read failed. Else the error says that `what` in `file` is cut short, and where. */
 bool cursor_check(const struct cursor *cursor, const char *file, uint64_t file_offset,
                   const char *what, struct error *error);
+
+/* An unsigned LEB128 number, which fails the cursor if it does not fit 32 bits. */
+static inline uint32_t cursor_uleb_u32(struct cursor *cursor)
+{
+    uint64_t value = cursor_uleb(cursor);
+    cursor->failed |= value > UINT32_MAX;
+    return (uint32_t)value;
+}

@@ -1,6 +1,9 @@
 #include "image/line_table.h"
 
+#include "base/interner.h"
 #include "base/search.h"
+
+enum { MAX_STRING = 64 * 1024 }; /* A longer name or path is cut when it is encoded. */
 
 void jit_line_table_deinit(struct jit_line_table *table)
 {
@@ -70,4 +73,68 @@ struct source_stack jit_line_table_find(const struct jit_line_table *table, uint
     }
     return (struct source_stack){.frames = arena_copy(arena, frames, count * sizeof *frames),
                                  .count = count};
+}
+
+/* A string is written as 1 plus its number, or as 0 for none. */
+static void put_string(struct out *out, struct interner *strings, const char *text)
+{
+    out_uleb(out, text ? interner_add(strings, text, strnlen(text, MAX_STRING)) + 1 : 0);
+}
+
+void jit_line_table_encode(const struct jit_line_table *table, struct out *out)
+{
+    CLEANUP(interner_deinit) struct interner strings = {0};
+    CLEANUP(out_deinit) struct out sites = {0};
+    for (uint32_t i = 0; i < table->sites.count; i++) {
+        const struct jit_site *site = &table->sites.items[i];
+        put_string(&sites, &strings, site->frame.function);
+        put_string(&sites, &strings, site->frame.file);
+        out_uleb(&sites, site->frame.line);
+        out_uleb(&sites, site->caller == JIT_NO_SITE ? 0 : i - site->caller);
+    }
+    out_uleb(out, interner_count(&strings));
+    for (uint32_t i = 0; i < interner_count(&strings); i++)
+        out_cstring(out, interner_string(&strings, i));
+    out_uleb(out, table->sites.count);
+    out_bytes(out, sites.data, sites.size);
+    out_uleb(out, table->rows.count);
+    uint32_t offset = 0;
+    vec_for_each (row, &table->rows) {
+        out_uleb(out, row->offset - offset);
+        out_uleb(out, (uint32_t)(row->site + 1));
+        offset = row->offset;
+    }
+}
+
+static const char *take_string(struct cursor *cursor, const struct strings *strings)
+{
+    uint64_t number = cursor_uleb(cursor);
+    cursor->failed |= number > strings->count;
+    return number && !cursor->failed ? strings->items[number - 1] : NULL;
+}
+
+bool jit_line_table_decode(struct cursor *cursor, struct jit_line_table *table)
+{
+    AUTO_VEC struct strings strings = {0};
+    for (uint32_t left = cursor_uleb_u32(cursor); left && !cursor->failed; left--)
+        vec_push(&strings, cursor_string(cursor));
+    for (uint32_t i = 0, count = cursor_uleb_u32(cursor); i < count && !cursor->failed; i++) {
+        struct jit_site *site = vec_add(&table->sites);
+        site->frame.function = take_string(cursor, &strings);
+        site->frame.file = take_string(cursor, &strings);
+        site->frame.line = cursor_uleb_u32(cursor);
+        uint32_t distance = cursor_uleb_u32(cursor);
+        site->caller = distance ? i - distance : JIT_NO_SITE;
+        cursor->failed |= distance > i || !distance != !site->frame.function;
+    }
+    uint32_t offset = 0;
+    for (uint32_t left = cursor_uleb_u32(cursor); left && !cursor->failed; left--) {
+        offset += cursor_uleb_u32(cursor);
+        uint32_t site = cursor_uleb_u32(cursor);
+        cursor->failed |= site > table->sites.count;
+        vec_push(&table->rows, (struct jit_row){.offset = offset, .site = site - 1});
+    }
+    if (cursor->failed)
+        jit_line_table_deinit(table);
+    return !cursor->failed;
 }

@@ -1,6 +1,8 @@
 /* The source lines of one function that a runtime generated, with the functions inlined into it. */
 #pragma once
 
+#include "base/cursor.h"
+#include "base/out.h"
 #include "base/vec.h"
 #include "image/image.h"
 
@@ -40,3 +42,10 @@ void jit_line_table_finish(struct jit_line_table *table, uint32_t bias, uint32_t
 /* The frames at `offset`. They live in `table` or in `arena`. */
 struct source_stack jit_line_table_find(const struct jit_line_table *table, uint32_t offset,
                                         struct arena *arena);
+
+/* Appends the strings, sites and rows of a finished table, as docs/embedded-jit.md lays them out.
+ */
+void jit_line_table_encode(const struct jit_line_table *table, struct out *out);
+
+/* The strings point into the cursor's bytes. If those are damaged, the table stays empty. */
+bool jit_line_table_decode(struct cursor *cursor, struct jit_line_table *table);

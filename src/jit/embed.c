@@ -1,7 +1,6 @@
 #include "jit/embed.h"
 
 #include "base/cursor.h"
-#include "base/interner.h"
 
 static void put_bytes(struct out *out, struct bytes bytes)
 {
@@ -12,37 +11,6 @@ static void put_bytes(struct out *out, struct bytes bytes)
 static struct bytes bytes_of(const struct out *out)
 {
     return (struct bytes){.data = (const uint8_t *)out->data, .size = out->size};
-}
-
-/* A string is written as 1 plus its number, or as 0 for none. */
-static void put_string(struct out *out, struct interner *strings, const char *text)
-{
-    out_uleb(out, text ? interner_add(strings, text, strnlen(text, JIT_MAX_NAME)) + 1 : 0);
-}
-
-static void put_lines(struct out *out, const struct jit_line_table *table)
-{
-    CLEANUP(interner_deinit) struct interner strings = {0};
-    CLEANUP(out_deinit) struct out sites = {0};
-    for (uint32_t i = 0; i < table->sites.count; i++) {
-        const struct jit_site *site = &table->sites.items[i];
-        put_string(&sites, &strings, site->frame.function);
-        put_string(&sites, &strings, site->frame.file);
-        out_uleb(&sites, site->frame.line);
-        out_uleb(&sites, site->caller == JIT_NO_SITE ? 0 : i - site->caller);
-    }
-    out_uleb(out, interner_count(&strings));
-    for (uint32_t i = 0; i < interner_count(&strings); i++)
-        out_cstring(out, interner_string(&strings, i));
-    out_uleb(out, table->sites.count);
-    out_bytes(out, sites.data, sites.size);
-    out_uleb(out, table->rows.count);
-    uint32_t offset = 0;
-    vec_for_each (row, &table->rows) {
-        out_uleb(out, row->offset - offset);
-        out_uleb(out, (uint32_t)(row->site + 1));
-        offset = row->offset;
-    }
 }
 
 /* A function that could not be read has an empty body. */
@@ -59,7 +27,7 @@ static void put_function(struct out *body, struct image *image, uint32_t number)
     out_uleb(body, function->frames_address);
     CLEANUP(jit_line_table_deinit) struct jit_line_table table = {0};
     jit_image_read_biased_lines(image, number, &table);
-    put_lines(body, &table);
+    jit_line_table_encode(&table, body);
 }
 
 void jit_embed(struct image *image, const struct u32s *functions,
@@ -97,13 +65,6 @@ struct source {
     struct arena arena;
 };
 
-static uint32_t take_u32(struct cursor *cursor)
-{
-    uint64_t value = cursor_uleb(cursor);
-    cursor->failed |= value > UINT32_MAX;
-    return (uint32_t)value;
-}
-
 static struct bytes take_bytes(struct cursor *cursor)
 {
     struct cursor slice = cursor_slice(cursor, cursor_uleb(cursor));
@@ -118,7 +79,7 @@ static struct cursor take_function(const struct source *source, uint32_t number,
     struct cursor cursor = cursor_make(body ? body->data : NULL, body ? body->size : 0, false);
     function->raw_name = cursor_string(&cursor);
     function->address = cursor_uleb(&cursor);
-    function->size = take_u32(&cursor);
+    function->size = cursor_uleb_u32(&cursor);
     function->code = take_bytes(&cursor);
     function->frames = take_bytes(&cursor);
     function->frames_address = cursor_uleb(&cursor);
@@ -134,38 +95,11 @@ static void read_function(void *source, uint32_t number, struct arena *arena,
     take_function(source, number, function);
 }
 
-static const char *take_string(struct cursor *cursor, const struct strings *strings)
-{
-    uint64_t number = cursor_uleb(cursor);
-    cursor->failed |= number > strings->count;
-    return number && !cursor->failed ? strings->items[number - 1] : NULL;
-}
-
 static void read_lines(void *source, uint32_t number, struct jit_line_table *table)
 {
     struct jit_function function;
     struct cursor cursor = take_function(source, number, &function);
-    AUTO_VEC struct strings strings = {0};
-    for (uint32_t left = take_u32(&cursor); left && !cursor.failed; left--)
-        vec_push(&strings, cursor_string(&cursor));
-    for (uint32_t i = 0, count = take_u32(&cursor); i < count && !cursor.failed; i++) {
-        struct jit_site *site = vec_add(&table->sites);
-        site->frame.function = take_string(&cursor, &strings);
-        site->frame.file = take_string(&cursor, &strings);
-        site->frame.line = take_u32(&cursor);
-        uint32_t distance = take_u32(&cursor);
-        site->caller = distance ? i - distance : JIT_NO_SITE;
-        cursor.failed |= distance > i || !distance != !site->frame.function;
-    }
-    uint32_t offset = 0;
-    for (uint32_t left = take_u32(&cursor); left && !cursor.failed; left--) {
-        offset += take_u32(&cursor);
-        uint32_t site = take_u32(&cursor);
-        cursor.failed |= site > table->sites.count;
-        vec_push(&table->rows, (struct jit_row){.offset = offset, .site = site - 1});
-    }
-    if (cursor.failed)
-        jit_line_table_deinit(table);
+    jit_line_table_decode(&cursor, table);
 }
 
 static uint32_t line_bias(const void *source)
@@ -200,7 +134,7 @@ static struct source *get_source(struct jit_embedded *embedded, uint64_t number,
 static void take_placement(struct cursor *cursor, struct image *image,
                            struct jit_embedded_placement *entry)
 {
-    entry->pid = take_u32(cursor);
+    entry->pid = cursor_uleb_u32(cursor);
     entry->space_time = cursor_uleb(cursor);
     uint64_t layer = cursor_uleb(cursor);
     cursor->failed |= layer >= JIT_LAYER_COUNT;
@@ -209,8 +143,8 @@ static void take_placement(struct cursor *cursor, struct image *image,
     entry->placement.image = image;
     entry->placement.time = cursor_uleb(cursor);
     entry->placement.address = cursor_uleb(cursor);
-    entry->placement.size = take_u32(cursor);
-    entry->placement.function = take_u32(cursor) - 1;
+    entry->placement.size = cursor_uleb_u32(cursor);
+    entry->placement.function = cursor_uleb_u32(cursor) - 1;
 }
 
 bool jit_embedded_add(struct jit_embedded *embedded, struct bytes payload,
@@ -219,13 +153,13 @@ bool jit_embedded_add(struct jit_embedded *embedded, struct bytes payload,
     struct cursor cursor = cursor_make(payload.data, payload.size, false);
     uint64_t source_number = cursor_uleb(&cursor);
     const char *path = cursor_string(&cursor);
-    uint32_t bias = take_u32(&cursor);
+    uint32_t bias = cursor_uleb_u32(&cursor);
     if (cursor.failed)
         return false;
     struct source *source = get_source(embedded, source_number, path);
     source->line_bias = bias;
-    for (uint32_t left = take_u32(&cursor); left && !cursor.failed; left--) {
-        uint32_t number = take_u32(&cursor);
+    for (uint32_t left = cursor_uleb_u32(&cursor); left && !cursor.failed; left--) {
+        uint32_t number = cursor_uleb_u32(&cursor);
         struct bytes body = take_bytes(&cursor);
         body.data = arena_copy(&source->arena, body.data, body.size);
         if (!cursor.failed)
@@ -233,7 +167,7 @@ bool jit_embedded_add(struct jit_embedded *embedded, struct bytes payload,
                             arena_copy(&source->arena, &body, sizeof body));
     }
     size_t known = placements->count;
-    for (uint32_t left = take_u32(&cursor); left && !cursor.failed; left--)
+    for (uint32_t left = cursor_uleb_u32(&cursor); left && !cursor.failed; left--)
         take_placement(&cursor, source->image, vec_add(placements));
     if (cursor.failed)
         placements->count = known;

@@ -2,6 +2,7 @@ sources += files(
   'cgroup.c',
   'cpu_list.c',
   'machine.c',
+  'memory.c',
   'proc_maps.c',
   'proc_status.c',
   'tracefs.c',

@@ -5,6 +5,7 @@ subdir('jvm')
 subdir('php')
 subdir('ruby')
 subdir('v8')
+subdir('reader')
 sources += files(
   'agent_path.c',
   'jit_name.c',

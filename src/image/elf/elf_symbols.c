@@ -187,16 +187,38 @@ const char *elf_symbol_name(const struct elf_file *elf, uint32_t table_index, ui
     return elf_string(elf_linked_strings(elf, table), symbol.name);
 }
 
+struct elf_symbol_cursor elf_symbols_from(const struct elf_file *elf, uint32_t type, size_t first)
+{
+    const struct elf_section *table = elf ? elf_find_section_of_type(elf, type) : NULL;
+    if (!table)
+        return (struct elf_symbol_cursor){0};
+    struct cursor entries = elf_cursor(elf, table->contents);
+    cursor_take_array(&entries, first, entry_size(elf));
+    return (struct elf_symbol_cursor){
+        .elf = elf, .entries = entries, .names = elf_linked_strings(elf, table)};
+}
+
+bool elf_next_symbol(struct elf_symbol_cursor *cursor, struct elf_named_symbol *symbol)
+{
+    for (struct elf_symbol entry;
+         cursor->elf && read_symbol(cursor->elf, &cursor->entries, &entry);) {
+        if (entry.section == SHN_UNDEF)
+            continue;
+        *symbol = (struct elf_named_symbol){.name = elf_string(cursor->names, entry.name),
+                                            .address = entry.value,
+                                            .size = entry.size};
+        return true;
+    }
+    return false;
+}
+
 bool elf_symbol_address(const struct elf_file *elf, const char *name, uint64_t *address)
 {
-    const struct elf_section *table = elf_find_section_of_type(elf, SHT_SYMTAB);
-    if (!table)
-        return false;
-    struct bytes names = elf_linked_strings(elf, table);
-    struct cursor entries = elf_cursor(elf, table->contents);
-    for (struct elf_symbol symbol; read_symbol(elf, &entries, &symbol);) {
-        if (symbol.section != SHN_UNDEF && str_equal(elf_string(names, symbol.name), name)) {
-            *address = symbol.value;
+    struct elf_named_symbol symbol;
+    struct elf_symbol_cursor symbols = elf_symbols_from(elf, SHT_SYMTAB, 0);
+    while (elf_next_symbol(&symbols, &symbol)) {
+        if (str_equal(symbol.name, name)) {
+            *address = symbol.address;
             return true;
         }
     }

@@ -30,5 +30,23 @@ void elf_offer_symbols(const struct elf_file *elf, uint32_t type, struct elf_sym
 /* The name of entry `index` of the table in section `table_index`; "" if there is none. */
 const char *elf_symbol_name(const struct elf_file *elf, uint32_t table_index, uint64_t index);
 
+struct elf_named_symbol {
+    const char *name;
+    uint64_t address; /* For a thread-local variable this is its offset in the file's TLS block. */
+    uint64_t size;
+};
+
+/* Visits the symbols that a table defines. */
+struct elf_symbol_cursor {
+    const struct elf_file *elf;
+    struct cursor entries;
+    struct bytes names;
+};
+
+/* Starts at entry `first` of the table of `type`. Without a file or that table, it is at its end.
+ */
+struct elf_symbol_cursor elf_symbols_from(const struct elf_file *elf, uint32_t type, size_t first);
+bool elf_next_symbol(struct elf_symbol_cursor *cursor, struct elf_named_symbol *symbol);
+
 /* The address of the symbol called `name` in .symtab. */
 bool elf_symbol_address(const struct elf_file *elf, const char *name, uint64_t *address);

@@ -4,6 +4,7 @@ sources += files(
   'code_rules.c',
   'elf_file.c',
   'elf_image.c',
+  'elf_lookup.c',
   'elf_symbols.c',
   'go_table.c',
   'inflate.c',

@@ -1,0 +1,103 @@
+#include "os/memory.h"
+
+#include <errno.h>
+#include <sys/uio.h>
+
+/* No CPU that Linux supports has smaller pages. */
+enum { RANGES_PER_CALL = 256, SMALLEST_PAGE = 4096, STRING_PIECE = 256 };
+
+/* The kernel stops at the first byte that it cannot read, and gives the count up to there. */
+static size_t read_from_process(struct process_memory *memory, const struct memory_range *ranges,
+                                size_t count)
+{
+    struct iovec ours[RANGES_PER_CALL], theirs[RANGES_PER_CALL];
+    for (size_t i = 0; i < count; i++) {
+        ours[i] = (struct iovec){.iov_base = ranges[i].buffer, .iov_len = ranges[i].size};
+        theirs[i] = (struct iovec){.iov_base = (void *)(uintptr_t)ranges[i].address,
+                                   .iov_len = ranges[i].size};
+    }
+    ssize_t size = process_vm_readv((pid_t)memory->tid, ours, count, theirs, count, 0);
+    if (size < 0 && errno != EFAULT && errno != EINVAL && errno != ENOMEM)
+        memory->failure = errno == ESRCH ? ESRCH : EPERM;
+    return size < 0 ? 0 : (size_t)size;
+}
+
+static size_t read_from_fake(const struct process_memory *memory, const struct memory_range *ranges,
+                             size_t count)
+{
+    size_t total = 0;
+    for (const struct memory_range *range = ranges; range < ranges + count; range++) {
+        for (size_t done = 0, piece; done < range->size; done += piece, total += piece) {
+            uint64_t address = range->address + done;
+            piece = MIN(range->size - done, SMALLEST_PAGE - address % SMALLEST_PAGE);
+            if (!memory->read_fake(memory->context, address, (char *)range->buffer + done, piece))
+                return total;
+        }
+    }
+    return total;
+}
+
+static size_t read_until_fault(struct process_memory *memory, const struct memory_range *ranges,
+                               size_t count)
+{
+    if (memory->failure)
+        return 0;
+    return memory->read_fake ? read_from_fake(memory, ranges, count)
+                             : read_from_process(memory, ranges, count);
+}
+
+bool memory_read_ranges(struct process_memory *memory, struct memory_range *ranges, size_t count)
+{
+    bool all = true;
+    for (size_t next = 0; next < count;) {
+        size_t end = MIN(next + RANGES_PER_CALL, count);
+        size_t size = read_until_fault(memory, ranges + next, end - next);
+        for (; next < end && ranges[next].size <= size; next++) {
+            ranges[next].was_read = true;
+            size -= ranges[next].size;
+        }
+        if (next < end)
+            all = ranges[next++].was_read = false;
+    }
+    return all;
+}
+
+size_t memory_read_some(struct process_memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    struct memory_range range = {.address = address, .buffer = buffer, .size = size};
+    return read_until_fault(memory, &range, 1);
+}
+
+bool memory_read(struct process_memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    return memory_read_some(memory, address, buffer, size) == size;
+}
+
+uint64_t memory_read_u64(struct process_memory *memory, uint64_t address)
+{
+    uint64_t value = 0;
+    return memory_read(memory, address, &value, sizeof value) ? value : 0;
+}
+
+uint32_t memory_read_u32(struct process_memory *memory, uint64_t address)
+{
+    uint32_t value = 0;
+    return memory_read(memory, address, &value, sizeof value) ? value : 0;
+}
+
+bool memory_read_string(struct process_memory *memory, uint64_t address, size_t limit,
+                        struct out *text)
+{
+    for (size_t length = 0; length <= limit;) {
+        char piece[STRING_PIECE];
+        size_t size = memory_read_some(memory, address + length, piece, sizeof piece);
+        size_t used = strnlen(piece, size);
+        length += used;
+        if (!size || length > limit)
+            return false;
+        out_bytes(text, piece, used);
+        if (used < size)
+            return true;
+    }
+    return false;
+}

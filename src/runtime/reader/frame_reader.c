@@ -1,0 +1,74 @@
+#include "runtime/reader/frame_reader.h"
+
+void runtime_build_destroy(const struct frame_reader *reader, struct runtime_build *build)
+{
+    if (!build)
+        return;
+    free(build->refusal);
+    vec_deinit(&build->loop);
+    reader->destroy_build(build);
+}
+
+struct runtime_process *runtime_process_create(const struct runtime_process *identity)
+{
+    struct runtime_process *process = xmalloc(sizeof *process);
+    *process = (struct runtime_process){.reader = identity->reader,
+                                        .build = identity->build,
+                                        .bias = identity->bias,
+                                        .pid = identity->pid,
+                                        .functions = identity->functions,
+                                        .warnings = identity->warnings};
+    pthread_mutex_init(&process->lock, NULL);
+    if (process->reader->create_shared && !process->build->refusal)
+        process->shared = process->reader->create_shared(process);
+    return process;
+}
+
+void runtime_process_destroy(struct runtime_process *process)
+{
+    if (!process)
+        return;
+    vec_for_each (cache, &process->idle_caches)
+        process->reader->destroy_cache(*cache);
+    vec_deinit(&process->idle_caches);
+    if (process->shared)
+        process->reader->destroy_shared(process->shared);
+    pthread_mutex_destroy(&process->lock);
+    free(process);
+}
+
+void *runtime_process_borrow_cache(struct runtime_process *process)
+{
+    pthread_mutex_lock(&process->lock);
+    void *cache = process->idle_caches.count
+                      ? process->idle_caches.items[--process->idle_caches.count]
+                      : NULL;
+    pthread_mutex_unlock(&process->lock);
+    return cache ? cache : process->reader->create_cache(process);
+}
+
+void runtime_process_return_cache(struct runtime_process *process, void *cache)
+{
+    pthread_mutex_lock(&process->lock);
+    vec_push(&process->idle_caches, cache);
+    pthread_mutex_unlock(&process->lock);
+}
+
+bool runtime_process_is_loop(const struct runtime_process *process, const struct stack_frame *frame)
+{
+    uint64_t address = frame_code_address(frame) - process->bias;
+    vec_for_each (range, &process->build->loop)
+        if (address >= range->start && address < range->end)
+            return true;
+    return false;
+}
+
+bool sampled_thread_read_stack(const struct sampled_thread *thread, uint64_t address, void *buffer,
+                               size_t size)
+{
+    uint64_t offset = address - thread->regs.values[ARCH_REG_SP];
+    if (offset >= thread->stack.size || size > thread->stack.size - offset)
+        return false;
+    memcpy(buffer, thread->stack.data + offset, size);
+    return true;
+}

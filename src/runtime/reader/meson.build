@@ -1,0 +1,6 @@
+sources += files(
+  'frame_reader.c',
+  'function_table.c',
+  'interpreter.c',
+  'symbols.c',
+)
