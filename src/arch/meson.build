@@ -1,1 +1,2 @@
+sources += files('arch.c')
 subdir('x86_64')

@@ -23,11 +23,12 @@ void image_find_sources(struct image *image, const uint64_t *offsets, size_t cou
         image->ops->find_sources(image, offsets, count, MAX(jobs, 1u), stacks);
 }
 
-struct unwind_rule image_find_rule(struct image *image, uint64_t offset, bool interrupted)
+struct unwind_rule image_find_rule(struct image *image, const struct arch *arch, uint64_t offset,
+                                   bool interrupted)
 {
     if (!image->ops->find_rule)
         return (struct unwind_rule){.kind = UNWIND_NONE};
-    return image->ops->find_rule(image, offset, interrupted);
+    return image->ops->find_rule(image, arch, offset, interrupted);
 }
 
 struct bytes image_code(struct image *image, uint64_t offset)

@@ -54,7 +54,8 @@ struct image_ops {
                          struct image_symbol *symbols);
     void (*find_sources)(struct image *image, const uint64_t *offsets, size_t count, unsigned jobs,
                          struct source_stack *stacks);
-    struct unwind_rule (*find_rule)(struct image *image, uint64_t offset, bool interrupted);
+    struct unwind_rule (*find_rule)(struct image *image, const struct arch *arch, uint64_t offset,
+                                    bool interrupted);
     struct bytes (*code)(struct image *image, uint64_t offset);
     uint64_t (*address)(struct image *image, uint64_t offset);
     const char *(*explain_missing_names)(struct image *image);
@@ -79,7 +80,8 @@ void image_find_sources(struct image *image, const uint64_t *offsets, size_t cou
                         struct source_stack *stacks);
 
 /* For a return address, pass its offset less 1. */
-struct unwind_rule image_find_rule(struct image *image, uint64_t offset, bool interrupted);
+struct unwind_rule image_find_rule(struct image *image, const struct arch *arch, uint64_t offset,
+                                   bool interrupted);
 
 /* The code from `offset` to the end of its segment or JIT function; empty if unavailable. */
 struct bytes image_code(struct image *image, uint64_t offset);

@@ -1,5 +1,6 @@
 #include "inject/eh_frame.h"
 
+#include "arch/x86_64/registers.h"
 #include "jit/image.h"
 #include "unwind/cfi/dwarf_codes.h"
 #include "unwind/cfi/entry.h"
@@ -21,8 +22,8 @@ static bool make_piece(const struct sampled_function *function, uint32_t distanc
                        struct piece *piece)
 {
     *piece = (struct piece){distance, (int64_t)distance + 1};
-    piece->rule =
-        image_find_rule(function->image, jit_offset(function->number, distance), interrupted);
+    piece->rule = image_find_rule(function->image, &ARCH_X86_64,
+                                  jit_offset(function->number, distance), interrupted);
     const struct unwind_rule *rule = &piece->rule;
     if (!rule->table)
         return rule->kind != UNWIND_NONE && rule->kind != UNWIND_SIGNAL;
@@ -64,16 +65,16 @@ static void write_rule(struct out *out, struct unwind_rule rule)
         rule = (struct unwind_rule){
             .kind = UNWIND_FP, .fp_saved = true, .links_fp = 2 * WORD, .cfa_offset = -2 * WORD};
     out_char(out, CFA_DEF_CFA);
-    out_uleb(out, rule.kind == UNWIND_FP ? ARCH_REG_FP : ARCH_REG_SP);
+    out_uleb(out, rule.kind == UNWIND_FP ? X86_64_RBP : X86_64_RSP);
     out_uleb(out, (uint32_t)rule.cfa_offset);
     if (rule.kind == UNWIND_ROOT) {
         out_char(out, CFA_UNDEFINED);
-        out_uleb(out, ARCH_REG_IP);
+        out_uleb(out, X86_64_RIP);
         return;
     }
-    write_saved_at(out, ARCH_REG_IP, -WORD);
+    write_saved_at(out, X86_64_RIP, -WORD);
     if (rule.fp_saved)
-        write_saved_at(out, ARCH_REG_FP, rule.fp_offset);
+        write_saved_at(out, X86_64_RBP, rule.fp_offset);
 }
 
 static void copy_program(struct out *out, const struct cursor *program)
@@ -101,7 +102,7 @@ static void write_cie(struct out *out, const struct piece *piece)
     out_cstring(out, entry && entry->is_signal_frame ? "zRS" : "zR");
     out_uleb(out, entry ? entry->code_factor : 1);
     out_sleb(out, entry ? entry->data_factor : -WORD);
-    out_char(out, (char)(entry ? entry->return_column : ARCH_REG_IP));
+    out_char(out, (char)(entry ? entry->return_column : X86_64_RIP));
     out_uleb(out, 1);
     out_char(out, PE_PCREL | PE_SDATA4);
     if (entry)

@@ -146,7 +146,8 @@ static bool write_recording(const struct recording *recording, const struct samp
 
     CLEANUP(added_mappings_deinit) struct added_mappings added;
     mappings_plan(&added, sampled, recording->batch);
-    struct copier copier = {recording, sampled, &added, writer, unwinder_create(NULL, NULL)};
+    struct copier copier = {recording, sampled, &added, writer,
+                            unwinder_create(recording_arch(recording), NULL, NULL)};
     perf_reader_each_record(recording->reader, copy_record, &copier);
     unwinder_destroy(copier.unwinder);
     out_deinit(&copier.record);
@@ -190,7 +191,7 @@ static bool inject_recording(struct recording *recording, const struct inject_op
 
     CLEANUP(sampled_deinit) struct sampled sampled;
     sampled_collect(&sampled, recording);
-    if (!recording_can_unwind(recording))
+    if (!recording_arch(recording))
         vec_for_each (function, &sampled.functions)
             map_deinit(&function->places); /* The rules for them would be x86-64's. */
     mappings_place_unwind_data(&sampled, recording->batch);

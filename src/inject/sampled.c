@@ -113,7 +113,7 @@ static void add_stack(struct collector *collector, const struct address_space *s
 
     const struct perf_event_attr *attr = &recording->info->events.items[sample->event].attr;
     const struct unwind_result *walk;
-    if (attr_has_raw_stacks(attr) && recording_can_unwind(recording)) {
+    if (attr_has_raw_stacks(attr) && recording_arch(recording)) {
         collector->sampled->has_raw_stacks = true;
         walk = unwinder_walk(collector->unwinder, space, sample, attr->sample_regs_user);
     } else {
@@ -155,7 +155,7 @@ void sampled_collect(struct sampled *sampled, struct recording *recording)
     AUTO_FREE struct collector *collector = xcalloc(1, sizeof *collector);
     collector->sampled = sampled;
     collector->recording = recording;
-    collector->unwinder = unwinder_create(NULL, NULL);
+    collector->unwinder = unwinder_create(recording_arch(recording), NULL, NULL);
 
     struct perf_sample_reader *samples = perf_sample_reader_create(recording->reader);
     for (size_t chunk = 0; chunk < recording->batch->chunk_count; chunk++) {

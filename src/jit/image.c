@@ -151,20 +151,21 @@ static void find_sources(struct image *image, const uint64_t *offsets, size_t co
                                         (uint32_t)offsets[i], &jit->arena);
 }
 
-static const struct loaded *load_cfi(struct image *image, uint32_t number)
+static const struct loaded *load_cfi(struct image *image, const struct arch *arch, uint32_t number)
 {
     LOCKED struct jit_image *jit = lock_image(image);
     struct loaded *loaded = load_function(jit, number);
     const struct jit_function *function = &loaded->function;
     if (!loaded->cfi && function->frames.size)
         loaded->cfi = cfi_table_create(&(struct cfi_source){
-            .frames = function->frames, .frames_address = function->frames_address});
+            .arch = arch, .frames = function->frames, .frames_address = function->frames_address});
     return loaded;
 }
 
-static struct unwind_rule find_rule(struct image *image, uint64_t offset, bool interrupted)
+static struct unwind_rule find_rule(struct image *image, const struct arch *arch, uint64_t offset,
+                                    bool interrupted)
 {
-    const struct loaded *loaded = load_cfi(image, jit_offset_function(offset));
+    const struct loaded *loaded = load_cfi(image, arch, jit_offset_function(offset));
     return jit_function_find_rule(&loaded->function, loaded->cfi, (uint32_t)offset, interrupted);
 }
 

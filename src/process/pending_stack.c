@@ -3,38 +3,47 @@
 #include "base/cursor.h"
 
 /*
- * u32 tid, u32 flags, u64 time, u32 mask of registers by DWARF number, u32 stack size, a u64 for
- * each register in the mask, and the stack's bytes from sp up.
+ * u32 tid, u32 flags, u64 time, u32 mask of registers by DWARF number, u32 stack size, with
+ * FLAG_HIGH_MASK a u32 mask of the registers from 32 on, a u64 for each register in the masks, and
+ * the stack's bytes from sp up.
  */
-enum { FLAG_RESUMED = 1 };
+enum { FLAG_RESUMED = 1, FLAG_HIGH_MASK = 2 };
 
 void pending_stack_encode(const struct pending_stack *pending, struct out *payload)
 {
     const struct unwind_input *input = &pending->input;
+    uint32_t high_mask = (uint32_t)(input->regs.known >> 32);
     out_u32(payload, pending->tid);
-    out_u32(payload, input->resumed ? FLAG_RESUMED : 0);
+    out_u32(payload, (input->resumed ? FLAG_RESUMED : 0) | (high_mask ? FLAG_HIGH_MASK : 0));
     out_u64(payload, pending->time);
-    out_u32(payload, input->regs.known);
+    out_u32(payload, (uint32_t)input->regs.known);
     out_u32(payload, (uint32_t)input->stack.size);
-    for (unsigned reg = 0; reg < ARCH_REG_COUNT; reg++)
-        if (input->regs.known >> reg & 1)
+    if (high_mask)
+        out_u32(payload, high_mask);
+    for (unsigned reg = 0; reg < ARCH_MAX_REGS; reg++)
+        if (arch_regs_has(&input->regs, reg))
             out_u64(payload, input->regs.values[reg]);
     out_bytes(payload, input->stack.data, input->stack.size);
 }
 
-bool pending_stack_decode(struct bytes payload, struct pending_stack *pending)
+bool pending_stack_decode(struct bytes payload, const struct arch *arch,
+                          struct pending_stack *pending)
 {
     struct cursor cursor = cursor_make(payload.data, payload.size, false);
-    *pending = (struct pending_stack){.tid = cursor_u32(&cursor)};
+    *pending = (struct pending_stack){.tid = cursor_u32(&cursor), .input.regs.arch = arch};
     struct unwind_input *input = &pending->input;
-    input->resumed = cursor_u32(&cursor) & FLAG_RESUMED;
+    struct arch_regs *regs = &input->regs;
+    uint32_t flags = cursor_u32(&cursor);
+    input->resumed = flags & FLAG_RESUMED;
     pending->time = cursor_u64(&cursor);
-    uint32_t known = input->regs.known = cursor_u32(&cursor);
+    regs->known = cursor_u32(&cursor);
     input->stack.size = cursor_u32(&cursor);
-    for (unsigned reg = 0; reg < ARCH_REG_COUNT; reg++)
-        if (known >> reg & 1)
-            input->regs.values[reg] = cursor_u64(&cursor);
+    if (flags & FLAG_HIGH_MASK)
+        regs->known |= (uint64_t)cursor_u32(&cursor) << 32;
+    for (unsigned reg = 0; reg < ARCH_MAX_REGS; reg++)
+        if (arch_regs_has(regs, reg))
+            regs->values[reg] = cursor_u64(&cursor);
     input->stack.data = cursor_take(&cursor, input->stack.size);
-    return !cursor.failed && known >> ARCH_REG_COUNT == 0 && (known >> ARCH_REG_IP & 1) &&
-           (known >> ARCH_REG_SP & 1);
+    return !cursor.failed && regs->known >> arch->regs.count == 0 &&
+           arch_regs_has(regs, arch->regs.ip) && arch_regs_has(regs, arch->regs.sp);
 }

@@ -17,4 +17,5 @@ struct pending_stack {
 void pending_stack_encode(const struct pending_stack *pending, struct out *payload);
 
 /* False if damaged. The stack points into `payload`. */
-bool pending_stack_decode(struct bytes payload, struct pending_stack *pending);
+bool pending_stack_decode(struct bytes payload, const struct arch *arch,
+                          struct pending_stack *pending);

@@ -17,6 +17,7 @@ struct recent {
 };
 
 struct unwinder {
+    const struct arch *arch;
     unwinder_fallback *fallback;
     void *context;
     const struct address_space *space;
@@ -30,9 +31,11 @@ struct unwinder {
     struct unwind_result result;
 };
 
-struct unwinder *unwinder_create(unwinder_fallback *fallback, void *context)
+struct unwinder *unwinder_create(const struct arch *arch, unwinder_fallback *fallback,
+                                 void *context)
 {
     struct unwinder *unwinder = xcalloc_table(1, sizeof *unwinder);
+    unwinder->arch = arch;
     unwinder->fallback = fallback;
     unwinder->context = context;
     unwinder->epoch = 1;
@@ -64,7 +67,8 @@ static struct unwind_rule file_rule(struct unwinder *unwinder, struct place plac
     uint64_t key[] = {place.offset, (uint64_t)place.image->id << 1 | interrupted};
     uint32_t id = interner_add(&unwinder->image_keys, key, sizeof key);
     if (id == unwinder->image_rules.count)
-        vec_push(&unwinder->image_rules, image_find_rule(place.image, place.offset, interrupted));
+        vec_push(&unwinder->image_rules,
+                 image_find_rule(place.image, unwinder->arch, place.offset, interrupted));
     return unwinder->image_rules.items[id];
 }
 
@@ -73,7 +77,7 @@ static struct unwind_rule generated_rule(struct unwinder *unwinder, struct place
 {
     struct unwind_rule rule = {.kind = UNWIND_CHAIN};
     if (place.image->kind == IMAGE_JIT) {
-        rule = image_find_rule(place.image, place.offset, interrupted);
+        rule = image_find_rule(place.image, unwinder->arch, place.offset, interrupted);
         if (rule.kind != UNWIND_NONE)
             return rule;
     }
@@ -146,7 +150,7 @@ const struct unwind_result *unwinder_walk(struct unwinder *unwinder,
 {
     struct unwind_input input = {.stack = sample->stack};
     if (sample->regs_abi != PERF_SAMPLE_REGS_ABI_64 ||
-        !arch_regs_from_sample(&input.regs, regs_mask, sample->regs))
+        !arch_regs_from_sample(&input.regs, unwinder->arch, regs_mask, sample->regs))
         return NULL;
     struct chain user_part = chain_user_part(chain_of_sample(sample));
     input.fp_chain = user_part.words;

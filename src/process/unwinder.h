@@ -12,7 +12,8 @@ typedef bool unwinder_fallback(void *context, const struct address_space *space,
 struct unwinder;
 
 /* `fallback` may be NULL. Where it has no answer, the frame pointer is tried. */
-struct unwinder *unwinder_create(unwinder_fallback *fallback, void *context);
+struct unwinder *unwinder_create(const struct arch *arch, unwinder_fallback *fallback,
+                                 void *context);
 void unwinder_destroy(struct unwinder *unwinder);
 
 /* Call when a mapping or JIT function has been added since the last walk. It is cheap. */

@@ -1,19 +1,21 @@
-/* How to get from one frame to its caller's, reduced to a few bytes. */
+/*
+ * How to get from one frame to its caller's, reduced to a few bytes. The CFA (canonical frame
+ * address) is the value that sp has in the caller.
+ */
 #pragma once
 
-#include "base/util.h"
+#include "arch/arch.h"
 
 enum unwind_kind {
     UNWIND_NONE,   /* Nothing is known: the stack is cut here. */
     UNWIND_ROOT,   /* There is no caller: the stack is whole. */
-    UNWIND_SP,     /* CFA = sp + cfa_offset, with the return address at CFA - 8 */
-    UNWIND_FP,     /* CFA = fp + cfa_offset, likewise */
+    UNWIND_SP,     /* CFA = sp + cfa_offset */
+    UNWIND_FP,     /* CFA = fp + cfa_offset */
     UNWIND_CHAIN,  /* No unwind data, but a frame pointer is expected; each step is checked. */
-    UNWIND_LEAF,   /* Likewise, but the code shows no frame yet: as UNWIND_SP if that finds code. */
+    UNWIND_LEAF,   /* As UNWIND_SP if that leads to code, and otherwise as UNWIND_CHAIN. */
     UNWIND_SIGNAL, /* The kernel's signal frame: the caller was interrupted. */
-    UNWIND_CLONE,  /* Just after the clone system call: the root in the new thread, else UNWIND_SP.
-                    */
-    UNWIND_SWITCH, /* It moved to another stack, and fp still points into the old one. */
+    UNWIND_CLONE,  /* Just after the clone system call: a root in the new thread, else UNWIND_SP. */
+    UNWIND_SWITCH, /* The function moved to another stack, and fp still points into the old one. */
     UNWIND_CFI,    /* Anything else: the whole row at `address` in `table`. */
 };
 
@@ -21,22 +23,44 @@ struct cfi_table;
 
 struct unwind_rule {
     uint8_t kind;
-    bool fp_saved; /* The caller's fp is at CFA + fp_offset; otherwise fp is unchanged. */
-    bool links_fp; /* With UNWIND_SP or UNWIND_SWITCH: fp points at a frame record of its own. */
+    bool fp_saved; /* The caller's fp is at CFA + fp_offset. Otherwise fp is unchanged. */
+    /* The return address is at CFA + return_offset. Otherwise it is where the call left it, which
+     * is on the stack or in the link register, depending on the CPU. */
+    bool return_saved;
+    bool links_fp; /* With UNWIND_SP or UNWIND_SWITCH: fp points at the function's frame record. */
     int32_t cfa_offset;
     int32_t fp_offset;
+    int32_t return_offset;
     /* Where the rule came from, if from CFI; the slow path evaluates that row in full. */
     const struct cfi_table *table;
     uint64_t address;
 };
 
+static inline struct unwind_rule unwind_rule_from_frame(enum unwind_kind kind,
+                                                        const struct arch_frame *frame)
+{
+    return (struct unwind_rule){.kind = kind,
+                                .fp_saved = frame->fp_saved,
+                                .return_saved = frame->return_saved,
+                                .cfa_offset = frame->cfa_offset,
+                                .fp_offset = frame->fp_offset,
+                                .return_offset = frame->return_offset};
+}
+
 /*
  * The rule for `offset` in a function that has no unwind data and keeps a frame pointer. In an
  * interrupted frame it looks at the code, which may be empty, for a prologue or an epilogue.
  */
-struct unwind_rule unwind_rule_for_frame_pointer(struct bytes code, size_t offset,
-                                                 bool interrupted);
+struct unwind_rule unwind_rule_for_function(const struct arch *arch, struct bytes code,
+                                            size_t offset, bool interrupted);
 
 /* As above, where `code` holds the instruction but the function's start is unknown. */
-struct unwind_rule unwind_rule_for_unknown_function(struct bytes code, size_t offset,
-                                                    bool interrupted);
+struct unwind_rule unwind_rule_for_unknown_function(const struct arch *arch, struct bytes code,
+                                                    size_t offset, bool interrupted);
+
+/* unwind_rule_for_function, for callers that are not told the CPU. */
+static inline struct unwind_rule unwind_rule_for_frame_pointer(struct bytes code, size_t offset,
+                                                               bool interrupted)
+{
+    return unwind_rule_for_function(arch_by_name("x86_64"), code, offset, interrupted);
+}

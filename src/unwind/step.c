@@ -1,7 +1,5 @@
 #include "unwind/step.h"
 
-#include "arch/x86_64/frames.h"
-
 struct frame {
     const struct arch_regs *regs;
     const struct stack_copy *stack;
@@ -21,14 +19,17 @@ static enum step_status evaluate(const struct cfi_column *column, const struct f
 static enum step_status recover(const struct cfi_column *column, unsigned reg,
                                 const struct frame *frame, uint64_t *value)
 {
+    const struct arch_registers *numbers = &frame->regs->arch->regs;
     uint64_t address = frame->cfa + (uint64_t)column->offset;
     switch (column->how) {
     case CFI_SAME:
-        if (reg == ARCH_REG_SP) {
+        if (reg == numbers->sp) {
             *value = frame->cfa;
             return STEP_OK;
         }
-        return ARCH_CALLEE_SAVED >> reg & 1 ? regs_read(frame->regs, reg, value) : STEP_INVALID;
+        if (reg != numbers->link && !(numbers->callee_saved & ARCH_REG_BIT(reg)))
+            return STEP_INVALID;
+        return regs_read(frame->regs, reg, value);
     case CFI_IS_OFFSET:
         *value = address;
         return STEP_OK;
@@ -47,7 +48,7 @@ static enum step_status recover(const struct cfi_column *column, unsigned reg,
         return STEP_INVALID;
     }
     /* Compilers do not describe the pops of an epilogue: a slot below sp has been restored. */
-    if (reg != ARCH_REG_IP && address < frame->regs->values[ARCH_REG_SP])
+    if (reg != numbers->ip && address < arch_regs_sp(frame->regs))
         return regs_read(frame->regs, reg, value);
     return stack_read(frame->stack, address, value);
 }
@@ -59,23 +60,29 @@ enum step_status step_by_row(const struct cfi_row *row, const struct stack_copy 
     enum step_status status = evaluate(&row->cfa, &frame, NULL, &frame.cfa);
     if (status != STEP_OK)
         return status;
-    struct arch_regs caller = {0};
-    for (unsigned reg = 0; reg < ARCH_REG_COUNT; reg++) {
+    const struct arch_registers *numbers = &regs->arch->regs;
+    struct arch_regs caller = {.arch = regs->arch};
+    for (unsigned reg = 0; reg < numbers->count; reg++) {
         status = recover(&row->columns[reg], reg, &frame, &caller.values[reg]);
         if (status == STEP_OK)
-            caller.known |= 1U << reg;
-        else if (reg == ARCH_REG_IP || reg == ARCH_REG_SP)
+            caller.known |= ARCH_REG_BIT(reg);
+        else if (reg == numbers->return_column || reg == numbers->sp)
             return status;
     }
+    arch_regs_set(&caller, numbers->ip, caller.values[numbers->return_column]);
+    /* The caller's own call overwrote its link register. */
+    if (!row->is_signal_frame)
+        caller.known &= ~ARCH_REG_BIT(numbers->link);
     *regs = caller;
     return STEP_OK;
 }
 
 enum step_status step_over_signal(const struct stack_copy *stack, struct arch_regs *regs)
 {
-    struct arch_regs interrupted = {.known = (1U << ARCH_REG_COUNT) - 1};
-    for (unsigned reg = 0; reg < ARCH_REG_COUNT; reg++) {
-        uint64_t slot = regs->values[ARCH_REG_SP] + arch_signal_slot(reg);
+    const struct arch *arch = regs->arch;
+    struct arch_regs interrupted = {.arch = arch, .known = ARCH_REG_BIT(arch->regs.count) - 1};
+    for (unsigned reg = 0; reg < arch->regs.count; reg++) {
+        uint64_t slot = arch_regs_sp(regs) + arch->frames.signal_slot(reg);
         enum step_status status = stack_read(stack, slot, &interrupted.values[reg]);
         if (status != STEP_OK)
             return status;

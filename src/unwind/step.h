@@ -28,7 +28,7 @@ static inline enum step_status stack_read(const struct stack_copy *stack, uint64
 static inline enum step_status regs_read(const struct arch_regs *regs, uint64_t reg,
                                          uint64_t *value)
 {
-    if (reg >= ARCH_REG_COUNT)
+    if (reg >= regs->arch->regs.count)
         return STEP_INVALID;
     *value = regs->values[reg];
     return regs->known >> reg & 1 ? STEP_OK : STEP_NEEDS_REGISTER;

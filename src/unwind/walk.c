@@ -2,89 +2,142 @@
 
 #include "unwind/step.h"
 
-enum { SP_AND_IP = 1U << ARCH_REG_SP | 1U << ARCH_REG_IP, FP_BIT = 1U << ARCH_REG_FP };
-
-static const struct unwind_rule FRAME_POINTER_RULE = {
-    .kind = UNWIND_FP, .fp_saved = true, .cfa_offset = 16, .fp_offset = -16};
+/* The small rules follow only these registers, which is what makes them fast. */
+struct frame_regs {
+    uint64_t ip, sp, fp;
+    bool has_fp;
+};
 
 struct walk {
     const struct unwind_input *input;
     struct unwind_result *result;
+    const struct arch *arch;
     struct stack_copy stack;
+    struct frame_regs at;    /* of the last frame */
+    bool has_other_regs;     /* The result's registers are those of the last frame, too. */
     struct unwind_rule rule; /* of the last frame */
     bool all_registers;      /* the slow path, which evaluates whole rows */
 };
 
-/* The small rules follow only sp, fp and ip. */
-static inline enum step_status step_by_offset(const struct unwind_rule *rule, unsigned base,
-                                              const struct stack_copy *stack,
-                                              struct arch_regs *regs)
+static void load_regs(struct walk *walk)
 {
-    if (!(regs->known >> base & 1))
-        return STEP_NEEDS_REGISTER;
-    uint64_t sp = regs->values[ARCH_REG_SP];
-    uint64_t cfa = regs->values[base] + (uint64_t)rule->cfa_offset;
+    const struct arch_regs *regs = &walk->result->regs;
+    walk->at = (struct frame_regs){.ip = arch_regs_ip(regs),
+                                   .sp = arch_regs_sp(regs),
+                                   .fp = arch_regs_fp(regs),
+                                   .has_fp = arch_regs_has(regs, walk->arch->regs.fp)};
+    walk->has_other_regs = true;
+}
+
+/* Brings the result's registers up to date after steps by small rules. */
+static struct arch_regs *store_regs(struct walk *walk)
+{
+    struct arch_regs *regs = &walk->result->regs;
+    if (walk->has_other_regs)
+        return regs;
+    regs->known = 0;
+    arch_regs_set(regs, walk->arch->regs.ip, walk->at.ip);
+    arch_regs_set(regs, walk->arch->regs.sp, walk->at.sp);
+    if (walk->at.has_fp)
+        arch_regs_set(regs, walk->arch->regs.fp, walk->at.fp);
+    return regs;
+}
+
+static inline enum step_status read_return_address(const struct walk *walk,
+                                                   const struct unwind_rule *rule, uint64_t cfa,
+                                                   uint64_t *address)
+{
+    int32_t offset = rule->return_offset;
+    if (UNLIKELY(!rule->return_saved)) {
+        const struct arch_frame *at_entry = &walk->arch->frames.at_entry;
+        if (!at_entry->return_saved)
+            return walk->has_other_regs && cfa >= walk->at.sp
+                       ? regs_read(&walk->result->regs, walk->arch->regs.link, address)
+                       : STEP_INVALID;
+        offset = at_entry->return_offset;
+    }
+    return cfa > walk->at.sp ? stack_read(&walk->stack, cfa + (uint64_t)offset, address)
+                             : STEP_INVALID;
+}
+
+/* `base` is the value of the register that the rule's CFA counts from. */
+static inline enum step_status step_by_offset(struct walk *walk, const struct unwind_rule *rule,
+                                              uint64_t base)
+{
+    struct frame_regs *at = &walk->at;
+    uint64_t cfa = base + (uint64_t)rule->cfa_offset;
     uint64_t ip;
-    enum step_status status = cfa > sp ? stack_read(stack, cfa - 8, &ip) : STEP_INVALID;
+    enum step_status status = read_return_address(walk, rule, cfa, &ip);
     if (status != STEP_OK)
         return status;
 
-    regs->known &= SP_AND_IP | FP_BIT;
     /* Compilers do not describe the pops of an epilogue: a slot below sp has been restored. */
     uint64_t fp_slot = cfa + (uint64_t)rule->fp_offset;
-    if (rule->fp_saved && fp_slot >= sp) {
-        bool read = stack_read(stack, fp_slot, &regs->values[ARCH_REG_FP]) == STEP_OK;
-        regs->known = SP_AND_IP | (read ? FP_BIT : 0);
+    if (rule->fp_saved && fp_slot >= at->sp) {
+        at->fp = 0;
+        at->has_fp = stack_read(&walk->stack, fp_slot, &at->fp) == STEP_OK;
     }
-    regs->values[ARCH_REG_SP] = cfa;
-    regs->values[ARCH_REG_IP] = ip;
+    at->sp = cfa;
+    at->ip = ip;
+    walk->has_other_regs = false;
     return STEP_OK;
 }
 
-static enum step_status step_by_frame_pointer(const struct stack_copy *stack,
-                                              struct arch_regs *regs)
+static enum step_status step_by_frame_pointer(struct walk *walk)
 {
-    uint64_t fp = regs->values[ARCH_REG_FP];
-    if (fp % 8 || fp < regs->values[ARCH_REG_SP])
+    if (!walk->at.has_fp)
+        return STEP_NEEDS_REGISTER;
+    if (walk->at.fp % sizeof(uint64_t) || walk->at.fp < walk->at.sp)
         return STEP_INVALID;
-    return step_by_offset(&FRAME_POINTER_RULE, ARCH_REG_FP, stack, regs);
+    struct unwind_rule rule = unwind_rule_from_frame(UNWIND_FP, &walk->arch->frames.record);
+    return step_by_offset(walk, &rule, walk->at.fp);
 }
 
 static bool returns_to_code(const struct walk *walk, const struct unwind_rule *rule)
 {
-    uint64_t slot = walk->result->regs.values[ARCH_REG_SP] + (uint64_t)rule->cfa_offset - 8;
+    uint64_t cfa = walk->at.sp + (uint64_t)rule->cfa_offset;
     uint64_t address;
     struct unwind_rule unused;
-    return stack_read(&walk->stack, slot, &address) == STEP_OK &&
+    return read_return_address(walk, rule, cfa, &address) == STEP_OK &&
            walk->input->lookup(walk->input->context, address - 1, false, &unused);
 }
 
-/* Moves the result's registers to the caller of the last frame. */
+static enum step_status step_all_registers(struct walk *walk, bool *caller_interrupted)
+{
+    const struct unwind_rule *rule = &walk->rule;
+    struct arch_regs *regs = store_regs(walk);
+    struct cfi_row row;
+    enum step_status status = STEP_INVALID;
+    if (rule->kind == UNWIND_SIGNAL) {
+        *caller_interrupted = true;
+        status = step_over_signal(&walk->stack, regs);
+    } else if (cfi_table_find_row(rule->table, rule->address, &row)) {
+        *caller_interrupted = row.is_signal_frame;
+        status = step_by_row(&row, &walk->stack, regs);
+    }
+    load_regs(walk);
+    return status;
+}
+
+/* Moves the registers to the caller of the last frame. */
 static inline enum step_status step(struct walk *walk, bool *caller_interrupted)
 {
     const struct unwind_rule *rule = &walk->rule;
-    struct arch_regs *regs = &walk->result->regs;
-    *caller_interrupted = rule->kind == UNWIND_SIGNAL;
-    if (rule->kind == UNWIND_SIGNAL)
-        return step_over_signal(&walk->stack, regs);
-    if (rule->kind == UNWIND_CFI || (walk->all_registers && rule->table)) {
-        struct cfi_row row;
-        if (!cfi_table_find_row(rule->table, rule->address, &row))
-            return STEP_INVALID;
-        *caller_interrupted = row.is_signal_frame;
-        return step_by_row(&row, &walk->stack, regs);
-    }
+    *caller_interrupted = false;
+    if (UNLIKELY(rule->kind == UNWIND_SIGNAL || rule->kind == UNWIND_CFI ||
+                 (walk->all_registers && rule->table)))
+        return step_all_registers(walk, caller_interrupted);
     if (rule->kind == UNWIND_SP || (rule->kind == UNWIND_LEAF && returns_to_code(walk, rule)))
-        return step_by_offset(rule, ARCH_REG_SP, &walk->stack, regs);
+        return step_by_offset(walk, rule, walk->at.sp);
     if (rule->kind == UNWIND_FP)
-        return step_by_offset(rule, ARCH_REG_FP, &walk->stack, regs);
-    return step_by_frame_pointer(&walk->stack, regs);
+        return walk->at.has_fp ? step_by_offset(walk, rule, walk->at.fp) : STEP_NEEDS_REGISTER;
+    return step_by_frame_pointer(walk);
 }
 
 static enum unwind_kind kind_after_clone(const struct arch_regs *regs)
 {
     uint64_t thread_id;
-    if (regs_read(regs, ARCH_REG_RESULT, &thread_id) != STEP_OK)
+    if (regs_read(regs, regs->arch->regs.result, &thread_id) != STEP_OK)
         return UNWIND_NONE;
     return thread_id ? UNWIND_SP : UNWIND_ROOT;
 }
@@ -107,25 +160,28 @@ static inline bool enter_frame(struct walk *walk, uint64_t address, bool interru
         walk->rule.kind = UNWIND_NONE;
     }
     if (UNLIKELY(walk->rule.kind == UNWIND_CLONE))
-        walk->rule.kind = kind_after_clone(&result->regs);
+        walk->rule.kind = kind_after_clone(store_regs(walk));
     /* No call precedes the signal trampoline, so its address names it exactly. */
     interrupted |= walk->rule.kind == UNWIND_SIGNAL;
-    const struct arch_regs *regs = &result->regs;
-    bool has_fp = has_regs && (regs->known & FP_BIT);
     result->stack.frames[result->stack.depth++] =
         (struct stack_frame){.address = address,
-                             .sp = has_regs ? regs->values[ARCH_REG_SP] : 0,
-                             .fp = has_fp ? regs->values[ARCH_REG_FP] : 0,
+                             .sp = has_regs ? walk->at.sp : 0,
+                             .fp = has_regs ? walk->at.fp : 0,
                              .kind = interrupted ? FRAME_INTERRUPTED : FRAME_RETURN};
     result->stack.end = walk->rule.kind == UNWIND_ROOT ? STACK_REACHED_ROOT : STACK_NO_RULE;
     return walk->rule.kind != UNWIND_ROOT && walk->rule.kind != UNWIND_NONE;
 }
 
-static bool keeps_frame_pointer(const struct unwind_rule *rule)
+static bool keeps_frame_pointer(const struct walk *walk)
 {
-    return rule->kind == UNWIND_CHAIN || rule->links_fp ||
-           (rule->kind == UNWIND_FP && rule->cfa_offset == FRAME_POINTER_RULE.cfa_offset &&
-            rule->fp_saved && rule->fp_offset == FRAME_POINTER_RULE.fp_offset);
+    const struct unwind_rule *rule = &walk->rule;
+    const struct arch_frame *record = &walk->arch->frames.record;
+    bool points_at_saved_fp =
+        rule->kind == UNWIND_FP && rule->fp_saved &&
+        (int64_t)rule->cfa_offset + rule->fp_offset == record->cfa_offset + record->fp_offset;
+    bool return_follows = !rule->return_saved || (int64_t)rule->return_offset - rule->fp_offset ==
+                                                     record->return_offset - record->fp_offset;
+    return rule->kind == UNWIND_CHAIN || rule->links_fp || (points_at_saved_fp && return_follows);
 }
 
 /*
@@ -136,23 +192,26 @@ static bool keeps_frame_pointer(const struct unwind_rule *rule)
 static void join_kernel_chain(struct walk *walk)
 {
     const struct unwind_input *input = walk->input;
-    const struct arch_regs *last = &walk->result->regs;
-    if (!(input->regs.known & last->known & FP_BIT))
+    const struct arch_frame *record = &walk->arch->frames.record;
+    if (!walk->at.has_fp || !arch_regs_has(&input->regs, walk->arch->regs.fp))
         return;
     size_t next = 1;
-    for (uint64_t fp = input->regs.values[ARCH_REG_FP]; fp != last->values[ARCH_REG_FP]; next++) {
+    for (uint64_t fp = arch_regs_fp(&input->regs); fp != walk->at.fp; next++) {
+        uint64_t cfa = fp + (uint64_t)record->cfa_offset;
         uint64_t address;
-        if (next >= input->fp_chain_size || stack_read(&walk->stack, fp + 8, &address) != STEP_OK ||
-            address != input->fp_chain[next] || stack_read(&walk->stack, fp, &fp) != STEP_OK)
+        if (next >= input->fp_chain_size ||
+            stack_read(&walk->stack, cfa + (uint64_t)record->return_offset, &address) != STEP_OK ||
+            address != input->fp_chain[next] ||
+            stack_read(&walk->stack, cfa + (uint64_t)record->fp_offset, &fp) != STEP_OK)
             return;
     }
     /* Without a record of its own, the switch hides its caller, whose record fp points at. */
     if (walk->rule.kind == UNWIND_SWITCH && !walk->rule.links_fp && next < input->fp_chain_size &&
         walk->result->stack.depth < STACK_MAX_DEPTH) {
         walk->result->stack.frames[walk->result->stack.depth++] = (struct stack_frame){0};
-        walk->rule = FRAME_POINTER_RULE;
+        walk->rule = (struct unwind_rule){.kind = UNWIND_CHAIN};
     }
-    for (; next < input->fp_chain_size && keeps_frame_pointer(&walk->rule); next++) {
+    for (; next < input->fp_chain_size && keeps_frame_pointer(walk); next++) {
         bool goes_on = enter_frame(walk, input->fp_chain[next], false, false);
         /* There are no registers from which to resume beyond the copy. */
         if (walk->result->stack.end == STACK_NO_RULE)
@@ -166,21 +225,21 @@ static void join_kernel_chain(struct walk *walk)
 static bool try_walk(struct walk *walk)
 {
     struct unwind_result *result = walk->result;
-    const uint64_t *values = result->regs.values;
     result->regs = walk->input->regs;
+    load_regs(walk);
     result->stack.depth = 0;
     bool interrupted = !walk->input->resumed;
-    while (enter_frame(walk, values[ARCH_REG_IP], interrupted, true)) {
+    while (enter_frame(walk, walk->at.ip, interrupted, true)) {
         if (UNLIKELY(walk->rule.kind == UNWIND_SWITCH)) {
             result->stack.end = STACK_BAD_FRAME;
             join_kernel_chain(walk);
             return true;
         }
-        uint64_t sp = values[ARCH_REG_SP];
+        uint64_t sp = walk->at.sp;
         enum step_status status = step(walk, &interrupted);
         /* Only a signal may change stacks, and only an interrupted frame may be empty. */
-        bool advanced = interrupted || values[ARCH_REG_SP] > sp ||
-                        (values[ARCH_REG_SP] == sp &&
+        bool advanced = interrupted || walk->at.sp > sp ||
+                        (walk->at.sp == sp &&
                          result->stack.frames[result->stack.depth - 1].kind == FRAME_INTERRUPTED);
         if (status == STEP_OK && advanced)
             continue;
@@ -196,9 +255,11 @@ void unwind_walk(const struct unwind_input *input, struct unwind_result *result)
 {
     struct walk walk = {.input = input,
                         .result = result,
-                        .stack = {.bytes = input->stack, .base = input->regs.values[ARCH_REG_SP]}};
+                        .arch = input->regs.arch,
+                        .stack = {.bytes = input->stack, .base = arch_regs_sp(&input->regs)}};
     if (!try_walk(&walk)) {
         walk.all_registers = true;
         try_walk(&walk);
     }
+    store_regs(&walk);
 }

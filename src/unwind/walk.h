@@ -1,7 +1,6 @@
 /* Walks one copied stack. No I/O: registers, bytes and a rule look-up go in, addresses come out. */
 #pragma once
 
-#include "arch/x86_64/registers.h"
 #include "unwind/rule.h"
 #include "unwind/stack.h"
 

@@ -15,7 +15,7 @@ static void query(struct image_store *store, const char *path, uint64_t time)
     struct image *image = image_store_for_mapping(store, &mapping);
     struct image_symbol symbols[ARRAY_SIZE(offsets)];
     image_find_symbols(image, offsets, ARRAY_SIZE(offsets), symbols);
-    image_find_rule(image, 0x800, true);
+    image_find_rule(image, arch_by_name("x86_64"), 0x800, true);
     image_explain_missing_names(image);
 }
 

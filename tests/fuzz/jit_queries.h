@@ -13,8 +13,8 @@ static inline void query_address(const struct jit_index *index, uint64_t address
     struct source_stack stack;
     image_find_symbols(hit.image, &hit.offset, 1, &symbol);
     image_find_sources(hit.image, &hit.offset, 1, 1, &stack);
-    image_find_rule(hit.image, hit.offset, true);
-    image_find_rule(hit.image, hit.offset, false);
+    image_find_rule(hit.image, arch_by_name("x86_64"), hit.offset, true);
+    image_find_rule(hit.image, arch_by_name("x86_64"), hit.offset, false);
     struct bytes code = image_code(hit.image, hit.offset);
     volatile uint64_t sink = hash_bytes(code.data, code.size);
     for (uint32_t i = 0; i < stack.count; i++) {

@@ -1,6 +1,7 @@
 /* Our CFI interpreter against libdw's, on the libraries that this test itself has loaded. */
 #include "unit.h"
 
+#include "arch/x86_64/registers.h"
 #include "base/file.h"
 #include "unwind/cfi/row.h"
 
@@ -31,7 +32,7 @@ static void compare_row(const struct cfi_row *row, Dwarf_Frame *frame)
         assert_int_equal(row->cfa.reg, operations->number);
         assert_int_equal(row->cfa.offset, operations->number2);
     }
-    for (int reg = 0; reg < ARCH_REG_COUNT; reg++) {
+    for (int reg = 0; reg < X86_64_REG_COUNT; reg++) {
         Dwarf_Op room[3];
         assert_int_equal(dwarf_frame_register(frame, reg, room, &operations, &count), 0);
         bool at_offset = count && operations[0].atom == DW_OP_call_frame_cfa &&
@@ -49,6 +50,7 @@ static size_t compare_file(struct bytes file, bool with_header)
     GElf_Shdr header = find_section(elf, ".eh_frame_hdr");
     GElf_Shdr text = find_section(elf, ".text");
     struct cfi_table *table = cfi_table_create(&(struct cfi_source){
+        .arch = &ARCH_X86_64,
         .frames = {.data = file.data + frames.sh_offset, .size = frames.sh_size},
         .frames_address = frames.sh_addr,
         .header = {.data = file.data + header.sh_offset, .size = with_header ? header.sh_size : 0},

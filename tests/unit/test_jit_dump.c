@@ -40,7 +40,7 @@ static struct source_frame source_at(const struct built_dump *dump, uint64_t add
 static struct unwind_rule rule_at(const struct built_dump *dump, uint64_t address)
 {
     struct jit_hit hit = hit_at(dump, address);
-    return image_find_rule(hit.image, hit.offset, false);
+    return image_find_rule(hit.image, arch_by_name("x86_64"), hit.offset, false);
 }
 
 /* Lines `line` and `line + 1`, at the offsets `first` and `second`. */

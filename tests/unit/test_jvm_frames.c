@@ -1,6 +1,7 @@
 /* The JVM agent's unwind data for pieces of code, as Hotline's own unwinder reads it. */
 #include "unit.h"
 
+#include "arch/x86_64/registers.h"
 #include "jit/dump/records.h"
 #include "unwind/cfi/cfi.h"
 
@@ -44,7 +45,8 @@ static void assert_rules(struct buffer *cfi, size_t code_size, const struct expe
     struct jit_unwind_data data =
         jit_unwind_data_split(&record.unwinding_info, false, ADDRESS, code_size);
     struct cfi_table *table =
-        cfi_table_create(&(struct cfi_source){.frames = data.frames,
+        cfi_table_create(&(struct cfi_source){.arch = &ARCH_X86_64,
+                                              .frames = data.frames,
                                               .frames_address = data.frames_address,
                                               .header = data.header,
                                               .header_address = data.header_address});

@@ -1,6 +1,7 @@
 /* Tiny invented stacks. Each page of code, from 0x1000 up, has one rule. */
 #include "unit.h"
 
+#include "arch/x86_64/registers.h"
 #include "base/out.h"
 #include "unwind/cfi/cfi.h"
 #include "unwind/walk.h"
@@ -35,7 +36,8 @@ static bool find_rule(void *table, uint64_t address, bool interrupted, struct un
 static struct unwind_input make_input(uint64_t ip, uint64_t fp, struct bytes stack)
 {
     return (struct unwind_input){
-        .regs = {.values = {[ARCH_REG_IP] = ip, [ARCH_REG_SP] = SP, [ARCH_REG_FP] = fp},
+        .regs = {.arch = &ARCH_X86_64,
+                 .values = {[X86_64_RIP] = ip, [X86_64_RSP] = SP, [X86_64_RBP] = fp},
                  .known = 0x1ffff},
         .stack = stack,
         .lookup = find_rule};
@@ -67,7 +69,7 @@ static void a_failed_walk_says_why(void **state)
            WORDS(KEEPS_FP, KEEPS_FP));
     expect(make_input(FRAME_16, 0, WORDS(0, UNKNOWN, ROOT)), STACK_NO_RULE,
            WORDS(FRAME_16, UNKNOWN));
-    assert_int_equal(result.regs.values[ARCH_REG_SP], SP + 16);
+    assert_int_equal(result.regs.values[X86_64_RSP], SP + 16);
 }
 
 static void a_frameless_function_keeps_its_caller(void **state)
@@ -116,8 +118,10 @@ static void the_slow_path_follows_other_registers(void **state)
     out_bytes(&frames, cie, sizeof cie - 1);
     add_fde(&frames, BY_CFI - 16, "\x0c\x03\x08", 3);        /* CFA = rbx + 8 */
     add_fde(&frames, SAVES_RBX - 16, "\x0e\x10\x83\x02", 4); /* after push %rbx */
-    struct cfi_table *table = cfi_table_create(&(struct cfi_source){
-        .frames = {.data = (uint8_t *)frames.data, .size = frames.size}, .is_debug_frame = true});
+    struct cfi_table *table = cfi_table_create(
+        &(struct cfi_source){.arch = &ARCH_X86_64,
+                             .frames = {.data = (uint8_t *)frames.data, .size = frames.size},
+                             .is_debug_frame = true});
 
     struct unwind_input input = make_input(SAVES_RBX, 0, WORDS(SP + 32, BY_CFI, 0, 0, ROOT));
     input.context = table;
@@ -143,10 +147,11 @@ static void prologues_and_epilogues_are_recognised(void **state)
     for (size_t i = 0; i < ARRAY_SIZE(cfa_from_sp); i++) {
         struct bytes bytes = {.data = code, .size = sizeof code};
         size_t offset = (size_t)cfa_from_sp[i][0];
-        struct unwind_rule rule = unwind_rule_for_frame_pointer(bytes, offset, true);
+        struct unwind_rule rule = unwind_rule_for_function(&ARCH_X86_64, bytes, offset, true);
         assert_int_equal(rule.kind, cfa_from_sp[i][1] ? UNWIND_LEAF : UNWIND_CHAIN);
         assert_int_equal(rule.cfa_offset, cfa_from_sp[i][1]);
-        assert_int_equal(unwind_rule_for_frame_pointer(bytes, offset, false).kind, UNWIND_CHAIN);
+        assert_int_equal(unwind_rule_for_function(&ARCH_X86_64, bytes, offset, false).kind,
+                         UNWIND_CHAIN);
     }
 }
 
@@ -157,8 +162,8 @@ static bool find_clone_rule(void *context, uint64_t address, bool interrupted,
     static const uint8_t code[] = {0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c, 0x13, 0x74, 0x01, 0xc3};
     if (address >= sizeof code)
         return find_rule(context, address, interrupted, rule);
-    *rule = unwind_rule_for_unknown_function((struct bytes){.data = code, .size = sizeof code},
-                                             address, interrupted);
+    *rule = unwind_rule_for_unknown_function(
+        &ARCH_X86_64, (struct bytes){.data = code, .size = sizeof code}, address, interrupted);
     return true;
 }
 
@@ -167,7 +172,7 @@ static void both_threads_leave_clone_with_whole_stacks(void **state)
     struct unwind_input input = make_input(2, 0, WORDS(ROOT));
     input.lookup = find_clone_rule;
     expect(input, STACK_REACHED_ROOT, WORDS(2));
-    input.regs.values[ARCH_REG_RESULT] = 1234;
+    input.regs.values[X86_64_RAX] = 1234;
     expect(input, STACK_REACHED_ROOT, WORDS(2, ROOT));
 }
 

@@ -185,7 +185,7 @@ static void take_operands(struct instruction *instruction, const struct decoded 
     }
     /* The kernel's result is no operand of the instruction. */
     if (mnemonic == ZYDIS_MNEMONIC_SYSCALL || mnemonic == ZYDIS_MNEMONIC_INT)
-        instruction->regs_written |= 1U << ARCH_REG_RESULT;
+        instruction->regs_written |= 1U << X86_64_RAX;
 }
 
 struct instruction instruction_decode(struct bytes code, uint64_t address)

@@ -1,7 +1,7 @@
 sources += files(
+  'arch.c',
   'frames.c',
   'generated.c',
   'instruction.c',
-  'registers.c',
   'stubs.c',
 )

@@ -1,24 +1,28 @@
-/* x86-64 registers as unwinding sees them. */
+/* The registers of x86-64, by their DWARF numbers. */
 #pragma once
 
-#include "base/util.h"
+#include "arch/arch.h"
 
-/* DWARF numbers: rax rdx rcx rbx rsi rdi rbp rsp r8..r15, and the return address. */
 enum {
-    ARCH_REG_RESULT = 0,
-    ARCH_REG_FP = 6,
-    ARCH_REG_SP = 7,
-    ARCH_REG_IP = 16,
-    ARCH_REG_COUNT = 17
+    X86_64_RAX,
+    X86_64_RDX,
+    X86_64_RCX,
+    X86_64_RBX,
+    X86_64_RSI,
+    X86_64_RDI,
+    X86_64_RBP,
+    X86_64_RSP,
+    X86_64_R8,
+    X86_64_R9,
+    X86_64_R10,
+    X86_64_R11,
+    X86_64_R12,
+    X86_64_R13,
+    X86_64_R14,
+    X86_64_R15,
+    X86_64_RIP,
+    X86_64_REG_COUNT,
+    ARCH_REG_COUNT = X86_64_REG_COUNT
 };
 
-/* For attr.sample_regs_user: the general registers and ip, without flags and segments. */
-#define ARCH_SAMPLE_REGS UINT64_C(0xff01ff)
-
-struct arch_regs {
-    uint64_t values[ARCH_REG_COUNT];
-    uint32_t known; /* a bit for each register */
-};
-
-/* From a sample's registers, one for each bit of `mask`. False without ip and sp. */
-bool arch_regs_from_sample(struct arch_regs *regs, uint64_t mask, const unaligned_u64 *values);
+extern const struct arch ARCH_X86_64;

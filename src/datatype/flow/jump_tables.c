@@ -126,7 +126,7 @@ static bool is_tail_call(const struct flow_graph *graph, uint32_t jump)
             operation == OP_CALL)
             break;
         if (operation == OP_POP || operation == OP_LEAVE ||
-            (operation == OP_ADD && instruction->destination == ARCH_REG_SP))
+            (operation == OP_ADD && instruction->destination == X86_64_RSP))
             return true;
     }
     return graph->instructions.items[jump].memory.base == OPERAND_IP;

@@ -126,7 +126,7 @@ static void set_register(struct flow_machine *machine, unsigned reg, struct valu
 {
     if (value.stride && !value.origin)
         value.origin = new_origin(machine, reg, false);
-    if (reg != ARCH_REG_SP && reg != ARCH_REG_FP)
+    if (reg != X86_64_RSP && reg != X86_64_RBP)
         note_exposed(&machine->state, &value);
     machine->state.regs[reg] = value;
 }
@@ -161,8 +161,8 @@ static struct value compute_with_constant(const struct instruction *instruction,
     case OP_SHIFT_RIGHT:
         return value_shift_right(old, instruction->immediate & 63);
     case OP_AND:
-        return instruction->destination == ARCH_REG_SP ? value_exact(VALUE_FRAME, REALIGNED_STACK)
-                                                       : value_mask(old, instruction->immediate);
+        return instruction->destination == X86_64_RSP ? value_exact(VALUE_FRAME, REALIGNED_STACK)
+                                                      : value_mask(old, instruction->immediate);
     case OP_OR:
         return set_bits(old, instruction->immediate);
     default:
@@ -255,16 +255,16 @@ static void run_call(struct flow_machine *machine, const struct instruction *cal
     if (instruction_has_target(call))
         lost = machine->scope->callees[machine->at].has_small_result ? 0 : ARCH_RESULT_REGS;
     if (!machine->scope->has_c_calls)
-        lost = ((1U << ARCH_GENERAL_REGS) - 1) & ~(1U << ARCH_REG_SP | 1U << ARCH_REG_FP);
+        lost = ((1U << ARCH_GENERAL_REGS) - 1) & ~(1U << X86_64_RSP | 1U << X86_64_RBP);
     forget_registers(machine, lost);
-    set_register(machine, ARCH_REG_RESULT, result);
+    set_register(machine, X86_64_RAX, result);
     if (machine->state.lowest_exposed != INT64_MAX)
         clear_slots(&machine->state, machine->state.lowest_exposed, INT64_MAX);
 }
 
 static void move_stack(struct flow_machine *machine, struct value from, int64_t distance)
 {
-    set_register(machine, ARCH_REG_SP, value_add(from, value_exact(VALUE_NUMBER, distance)));
+    set_register(machine, X86_64_RSP, value_add(from, value_exact(VALUE_NUMBER, distance)));
 }
 
 static void run_pop(struct flow_machine *machine, struct value top, uint8_t destination)
@@ -285,15 +285,15 @@ static void run(struct flow_machine *machine, const struct instruction *instruct
         break;
     case OP_PUSH: {
         struct value pushed = read_operand(machine, instruction->source);
-        move_stack(machine, regs[ARCH_REG_SP], -ARCH_POINTER_SIZE);
-        store(&machine->state, regs[ARCH_REG_SP], ARCH_POINTER_SIZE, pushed);
+        move_stack(machine, regs[X86_64_RSP], -ARCH_POINTER_SIZE);
+        store(&machine->state, regs[X86_64_RSP], ARCH_POINTER_SIZE, pushed);
         break;
     }
     case OP_POP:
-        run_pop(machine, regs[ARCH_REG_SP], instruction->destination);
+        run_pop(machine, regs[X86_64_RSP], instruction->destination);
         break;
     case OP_LEAVE:
-        run_pop(machine, regs[ARCH_REG_FP], ARCH_REG_FP);
+        run_pop(machine, regs[X86_64_RBP], X86_64_RBP);
         break;
     default:
         if (instruction->regs_written || instruction->memory.writes)
@@ -336,7 +336,7 @@ static void learn_facts(struct flow_machine *machine, unsigned changed)
 {
     const struct fact *fact;
     scope_for_each_fact (fact, machine->scope, machine->at)
-        if (fact->is_pointer && operand_is_register(fact->reg) && fact->reg != ARCH_REG_SP &&
+        if (fact->is_pointer && operand_is_register(fact->reg) && fact->reg != X86_64_RSP &&
             (fact->first == machine->at || changed >> fact->reg & 1))
             learn(machine, fact);
 }
@@ -347,12 +347,12 @@ static void recover_frame(struct flow_machine *machine)
     struct value *regs = machine->state.regs;
     struct image *image = machine->linkage->image;
     uint64_t offset;
-    if (value_is_exact(&regs[ARCH_REG_SP], VALUE_FRAME) ||
+    if (value_is_exact(&regs[X86_64_RSP], VALUE_FRAME) ||
         !image_offset(image, machine_instruction(machine)->address, &offset))
         return;
-    struct unwind_rule rule = image_find_rule(image, offset, true);
+    struct unwind_rule rule = image_find_rule(image, &ARCH_X86_64, offset, true);
     if (rule.kind == UNWIND_SP || rule.kind == UNWIND_FP)
-        regs[rule.kind == UNWIND_SP ? ARCH_REG_SP : ARCH_REG_FP] =
+        regs[rule.kind == UNWIND_SP ? X86_64_RSP : X86_64_RBP] =
             value_exact(VALUE_FRAME, -(int64_t)rule.cfa_offset);
 }
 

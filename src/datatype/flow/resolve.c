@@ -193,7 +193,7 @@ static void enter_fact(struct contest *contest, const struct flow_machine *machi
         return;
     }
     /* Compilers place a scalar variable in any memory that happens to hold its value. */
-    if (!operand_is_register(fact->reg) || fact->reg == ARCH_REG_SP ||
+    if (!operand_is_register(fact->reg) || fact->reg == X86_64_RSP ||
         (fact->reg != memory->base && fact->reg != memory->index) ||
         (!fact->is_pointer && (!type_has_members(fact->type) || fact->size != fact->type->size)))
         return;

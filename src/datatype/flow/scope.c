@@ -174,7 +174,7 @@ static void interrupt_stale_facts(struct scope *scope, const struct row_starts *
     const struct instruction *code = scope->graph.instructions.items;
     for (size_t id = 0; rows && id < scope->facts.count; id++) {
         struct fact rest = scope->facts.items[id];
-        if (!operand_is_register(rest.reg) || rest.reg == ARCH_REG_SP)
+        if (!operand_is_register(rest.reg) || rest.reg == X86_64_RSP)
             continue;
         for (uint32_t i = rest.first + 1; i < rest.end; i++) {
             if (!replaces_register(&code[i - 1], rest.reg) || row_starts_has(rows, code[i].address))

@@ -55,4 +55,5 @@ void binary_find_symbols(struct binary *binary, enum elf_symbol_class wanted,
 void binary_find_sources(struct binary *binary, const uint64_t *addresses, size_t count,
                          unsigned jobs, struct source_stack *stacks);
 
-struct unwind_rule binary_find_rule(struct binary *binary, uint64_t address, bool interrupted);
+struct unwind_rule binary_find_rule(struct binary *binary, const struct arch *arch,
+                                    uint64_t address, bool interrupted);

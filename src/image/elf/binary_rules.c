@@ -1,7 +1,6 @@
 /* Unwind rules for an ELF file: from its tables where it has them, else from its code. */
 #include "image/elf/binary.h"
 
-#include "arch/x86_64/frames.h"
 #include "arch/x86_64/stubs.h"
 #include "image/elf/code_rules.h"
 #include "image/elf/plt.h"
@@ -23,7 +22,7 @@ static void locate_by_header(const struct elf_file *elf, struct cfi_source *sour
 
 static struct cfi_table *load_eh_frame(const struct elf_file *elf)
 {
-    struct cfi_source source = {0};
+    struct cfi_source source = {.arch = elf_arch(elf)};
     const struct elf_section *frames = elf_find_section(elf, ".eh_frame");
     const struct elf_section *header = elf_find_section(elf, ".eh_frame_hdr");
     const struct elf_segment *segment = elf_find_segment(elf, PT_GNU_EH_FRAME);
@@ -57,8 +56,9 @@ static bool find_in_debug_frame(struct binary *binary, uint64_t address, struct 
     if (once_begin(&frames->once)) {
         const struct elf_file *elf = binary_file_with(binary, ".debug_frame");
         if (elf && section_data_load(&frames->data, elf, ".debug_frame"))
-            frames->table = cfi_table_create(
-                &(struct cfi_source){.frames = frames->data.bytes, .is_debug_frame = true});
+            frames->table = cfi_table_create(&(struct cfi_source){.arch = elf_arch(binary->elf),
+                                                                  .frames = frames->data.bytes,
+                                                                  .is_debug_frame = true});
         once_end(&frames->once);
     }
     return frames->table && cfi_table_find_rule(frames->table, address, rule);
@@ -99,7 +99,7 @@ static bool find_in_code(struct binary *binary, uint64_t address, bool interrupt
     binary_find_symbols(binary, ELF_FUNCTIONS, &address, 1, &function);
     /* Where musl never returns, that is exit(main()) or the like for a thread. */
     if (!function.raw_name && !interrupted &&
-        arch_passes_result_on(elf_bytes_at(binary->elf, address + 1))) {
+        elf_arch(binary->elf)->frames.passes_result_on(elf_bytes_at(binary->elf, address + 1))) {
         *rule = (struct unwind_rule){.kind = UNWIND_ROOT};
         return true;
     }
@@ -108,11 +108,12 @@ static bool find_in_code(struct binary *binary, uint64_t address, bool interrupt
            code_rule_from_entry(binary->elf, function.start, address + !interrupted, rule);
 }
 
-struct unwind_rule binary_find_rule(struct binary *binary, uint64_t address, bool interrupted)
+struct unwind_rule binary_find_rule(struct binary *binary, const struct arch *arch,
+                                    uint64_t address, bool interrupted)
 {
     const struct elf_file *elf = binary->elf;
     struct unwind_rule rule = {.kind = UNWIND_NONE};
-    if (elf->machine != EM_X86_64 || !elf->is_64)
+    if (elf_arch(elf) != arch)
         return rule;
     const struct go_table *go = binary_go_table(binary);
     if ((go && go_table_find_rule(go, address, interrupted, &rule)) ||
@@ -124,5 +125,5 @@ struct unwind_rule binary_find_rule(struct binary *binary, uint64_t address, boo
     struct bytes code = segment ? elf_bytes_at(elf, segment->address) : (struct bytes){0};
     if (!code.size)
         return (struct unwind_rule){.kind = UNWIND_NONE};
-    return unwind_rule_for_unknown_function(code, address - segment->address, interrupted);
+    return unwind_rule_for_unknown_function(arch, code, address - segment->address, interrupted);
 }

@@ -49,9 +49,9 @@ static bool has_first_fp(const struct path *path)
 
 static struct value read_register(const struct path *path, uint8_t operand)
 {
-    if (operand == ARCH_REG_SP)
+    if (operand == X86_64_RSP)
         return path->sp;
-    return operand == ARCH_REG_FP ? path->fp : (struct value){UNKNOWN, 0};
+    return operand == X86_64_RBP ? path->fp : (struct value){UNKNOWN, 0};
 }
 
 /* What an instruction leaves in its destination. */
@@ -75,14 +75,14 @@ static struct value result_of(const struct path *path, const struct instruction 
 
 static void pop(struct path *path, uint8_t destination)
 {
-    if (destination == ARCH_REG_FP && same(path->sp, path->fp_saved_at)) {
+    if (destination == X86_64_RBP && same(path->sp, path->fp_saved_at)) {
         path->fp = (struct value){FIRST_FP, 0};
         path->fp_saved_at.base = path->fp_loaded_from.base = UNKNOWN;
-    } else if (destination == ARCH_REG_FP) {
+    } else if (destination == X86_64_RBP) {
         path->fp.base = UNKNOWN;
         path->fp_loaded_from = path->sp;
     }
-    path->sp = destination == ARCH_REG_SP ? (struct value){UNKNOWN, 0} : plus(path->sp, WORD);
+    path->sp = destination == X86_64_RSP ? (struct value){UNKNOWN, 0} : plus(path->sp, WORD);
 }
 
 static void note_call(struct path *path)
@@ -97,22 +97,22 @@ static void execute(struct path *path, const struct instruction *instruction)
     path->address += instruction->length;
     if (operation == OP_PUSH) {
         path->sp = plus(path->sp, -WORD);
-        if (instruction->source == ARCH_REG_FP && has_first_fp(path) && !path->fp_saved_at.base)
+        if (instruction->source == X86_64_RBP && has_first_fp(path) && !path->fp_saved_at.base)
             path->fp_saved_at = path->sp;
     } else if (operation == OP_POP) {
         pop(path, destination);
     } else if (operation == OP_LEAVE) {
         path->sp = path->fp;
-        pop(path, ARCH_REG_FP);
+        pop(path, X86_64_RBP);
     } else if (operation == OP_CALL) {
         note_call(path);
     } else {
         struct value result = result_of(path, instruction), unknown = {UNKNOWN, 0};
-        if (instruction->regs_written >> ARCH_REG_SP & 1)
-            path->sp = destination == ARCH_REG_SP ? result : unknown;
-        if (instruction->regs_written >> ARCH_REG_FP & 1) {
-            path->fp = destination == ARCH_REG_FP ? result : unknown;
-            path->cleared_fp = operation == OP_XOR && instruction->source == ARCH_REG_FP;
+        if (instruction->regs_written >> X86_64_RSP & 1)
+            path->sp = destination == X86_64_RSP ? result : unknown;
+        if (instruction->regs_written >> X86_64_RBP & 1) {
+            path->fp = destination == X86_64_RBP ? result : unknown;
+            path->cleared_fp = operation == OP_XOR && instruction->source == X86_64_RBP;
         }
     }
 }

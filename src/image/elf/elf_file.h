@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/build_id.h"
 #include "base/cursor.h"
 #include "base/vec.h"
@@ -73,6 +74,12 @@ struct bytes elf_linked_strings(const struct elf_file *elf, const struct elf_sec
 
 /* Finds the build id in a run of notes, as in a file or in /sys/kernel/notes. */
 struct build_id elf_notes_build_id(struct cursor notes);
+
+/* The CPU that the file's code is for, or NULL if we do not know it. */
+static inline const struct arch *elf_arch(const struct elf_file *elf)
+{
+    return elf->is_64 ? arch_by_elf_machine(elf->machine) : NULL;
+}
 
 static inline struct cursor elf_cursor(const struct elf_file *elf, struct bytes bytes)
 {

@@ -114,13 +114,14 @@ static void find_sources(struct image *image, const uint64_t *offsets, size_t co
         binary_find_sources(binary, run.addresses.items, run.count, jobs, stacks + run.first);
 }
 
-static struct unwind_rule find_rule(struct image *image, uint64_t offset, bool interrupted)
+static struct unwind_rule find_rule(struct image *image, const struct arch *arch, uint64_t offset,
+                                    bool interrupted)
 {
     struct binary *binary = get_binary(image);
     uint64_t bias, end;
     if (!binary || !find_bias(native_image(image), offset, &bias, &end))
         return (struct unwind_rule){.kind = UNWIND_NONE};
-    return binary_find_rule(binary, offset - bias, interrupted);
+    return binary_find_rule(binary, arch, offset - bias, interrupted);
 }
 
 static struct bytes code(struct image *image, uint64_t offset)

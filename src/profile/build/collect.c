@@ -281,9 +281,9 @@ static uint32_t *add_events(struct profile *profile, const struct recording *rec
         ids[i] = (uint32_t)id;
         profile->events.items[id].has_stacks |= attr_has_stacks(&event->attr);
         if (profile->options.stacks && attr_has_raw_stacks(&event->attr) &&
-            !recording_can_unwind(recording))
+            !recording_arch(recording))
             warnings_add(profile->warnings,
-                         "%s: its raw stacks are from %s, and only those of x86_64 can be unwound",
+                         "%s: its raw stacks are from %s, a kind of CPU that we cannot unwind",
                          recording->info->path, recording->info->arch);
     }
     return ids;

@@ -20,7 +20,7 @@ struct stack_reader {
 struct stack_reader *stack_reader_create(const struct recording *recording, struct locator *locator)
 {
     struct stack_reader *reader = xmalloc(sizeof *reader);
-    *reader = (struct stack_reader){recording, locator, recording_can_unwind(recording)};
+    *reader = (struct stack_reader){recording, locator, recording_arch(recording) != NULL};
     return reader;
 }
 
@@ -84,7 +84,7 @@ static enum stack_status add_walk(struct stack_reader *reader, const struct unwi
 static struct unwinder *get_unwinder(struct stack_reader *reader)
 {
     if (!reader->unwinder)
-        reader->unwinder = unwinder_create(NULL, NULL);
+        reader->unwinder = unwinder_create(recording_arch(reader->recording), NULL, NULL);
     return reader->unwinder;
 }
 

@@ -53,7 +53,10 @@ void recording_destroy(struct recording *recording)
 static bool add_pending_stack(struct recording *recording, struct bytes payload)
 {
     struct pending_stack pending;
-    if (!pending_stack_decode(payload, &pending))
+    const struct arch *arch = recording_arch(recording);
+    if (!arch)
+        return true; /* The stack stays cut. */
+    if (!pending_stack_decode(payload, arch, &pending))
         return false;
     struct pending_stacks *stacks = &recording->pending[0];
     struct bytes *bytes = &pending.input.stack;
@@ -124,7 +127,7 @@ const struct pending_stack *recording_pending_stack(const struct recording *reco
     return NULL;
 }
 
-bool recording_can_unwind(const struct recording *recording)
+const struct arch *recording_arch(const struct recording *recording)
 {
-    return !recording->info->arch || str_equal(recording->info->arch, "x86_64");
+    return recording->info->arch ? arch_by_name(recording->info->arch) : arch_host();
 }

@@ -39,8 +39,8 @@ bool recording_advance(struct recording *recording, int wait_ms, struct error *e
 const struct pending_stack *recording_pending_stack(const struct recording *recording,
                                                     const struct perf_sample *sample);
 
-/* Whether its raw stacks are of a CPU that we can unwind. */
-bool recording_can_unwind(const struct recording *recording);
+/* The CPU that it was made on. NULL for one that we do not know, and so cannot unwind. */
+const struct arch *recording_arch(const struct recording *recording);
 
 /* In all batches so far. */
 static inline uint64_t recording_sample_count(const struct recording *recording)

@@ -1,6 +1,6 @@
 #include "record/source/attrs.h"
 
-#include "arch/x86_64/registers.h"
+#include "arch/arch.h"
 
 #include <time.h>
 
@@ -61,7 +61,7 @@ static void set_call_graph(struct perf_event_attr *attr, struct call_graph call_
                      : raw            ? DWARF_STACK_BYTES
                                       : AUTO_STACK_BYTES;
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr->sample_regs_user = ARCH_SAMPLE_REGS;
+    attr->sample_regs_user = arch_host()->regs.sample_mask;
     attr->sample_stack_user = ALIGN_UP(MIN(bytes, (uint32_t)MAX_STACK_BYTES), 8);
     /* With `auto`, the kernel's frame-pointer chain may continue where the copy ends. */
     attr->exclude_callchain_user = raw;
@@ -127,6 +127,9 @@ static bool prepare_event(struct record_options *options, size_t index, uint64_t
         return false;
     if (event->stack_size && call_graph.mode != CALL_GRAPH_FP)
         call_graph.limit = event->stack_size;
+    if (call_graph.mode != CALL_GRAPH_NONE && call_graph.mode != CALL_GRAPH_FP && !arch_host())
+        return error_set(error, "cannot unwind stacks on this kind of CPU; use --call-graph fp to "
+                                "follow frame pointers, or --call-graph none");
 
     set_common(attr, options);
     set_privilege(event, options);

@@ -1,6 +1,5 @@
 #include "record/stacks/chain.h"
 
-#include "arch/x86_64/system_call.h"
 #include "perfdata/chain.h"
 
 /*
@@ -11,23 +10,23 @@ static bool user_stack_is_gone(const struct address_space *space, const struct p
 {
     if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE)
         return true;
+    const struct arch *arch = arch_host();
     struct arch_regs regs;
     if (sample->cpumode != PERF_RECORD_MISC_KERNEL ||
-        !arch_regs_from_sample(&regs, ARCH_SAMPLE_REGS, sample->regs))
+        !arch_regs_from_sample(&regs, arch, arch->regs.sample_mask, sample->regs))
         return false;
-    bool in_system_call = arch_regs_in_system_call(&regs);
+    bool in_system_call = arch->system_calls.is_running(&regs);
     if (!in_system_call && sample->stack.size)
         return false;
-    uint64_t ip = regs.values[ARCH_REG_IP];
-    struct place place = address_space_locate(space, ip - in_system_call * ARCH_SYSTEM_CALL_SIZE,
-                                              sample->time, NULL);
+    uint64_t ip = arch_regs_ip(&regs) - (in_system_call ? arch->system_calls.instruction_size : 0);
+    struct place place = address_space_locate(space, ip, sample->time, NULL);
     if (!place.image || !in_system_call)
         return !place.image;
     if (!sample->stack.size)
         return true;
     /* Without address randomisation, the new program may lie where the old one did. */
     struct bytes code = image_code(place.image, place.offset);
-    return !place_is_generated(place) && code.size && !arch_is_system_call(code);
+    return !place_is_generated(place) && code.size && !arch->system_calls.is_instruction(code);
 }
 
 /* There are no unwind rules for 32-bit code: trust the frame pointers while they lead to code. */
@@ -64,7 +63,8 @@ struct chain_outcome chain_build(struct unwinder *unwinder, const struct address
     if (user_stack_is_gone(space, sample))
         return (struct chain_outcome){.state = CHAIN_WHOLE};
 
-    const struct unwind_result *walk = unwinder_walk(unwinder, space, sample, ARCH_SAMPLE_REGS);
+    const struct unwind_result *walk =
+        unwinder_walk(unwinder, space, sample, arch_host()->regs.sample_mask);
     struct chain_outcome outcome = {.state = CHAIN_CUT, .is_32_bit = !walk, .walk = walk};
     if (!walk) {
         append_frame_pointers(space, sample, chain);

@@ -95,7 +95,7 @@ static struct job unwind_sample(struct sample_stage *stage, struct worker *worke
     if (!(attr_of(stage, sample)->sample_type & PERF_SAMPLE_STACK_USER))
         return job;
     if (!worker->unwinder)
-        worker->unwinder = unwinder_create(jit_capture_guess_rule, stage->parts.jit);
+        worker->unwinder = unwinder_create(arch_host(), jit_capture_guess_rule, stage->parts.jit);
     job.worker = worker;
     job.chain_start = worker->chains.count;
     job.outcome = chain_build(worker->unwinder, job.space, sample, &worker->chains);
@@ -178,8 +178,9 @@ static bool leave_to_reader(struct sample_stage *stage, const struct job *job)
     const struct perf_sample *sample = job->sample;
     const struct unwind_result *walk = job->outcome.walk;
     struct arch_regs sampled;
-    arch_regs_from_sample(&sampled, ARCH_SAMPLE_REGS, sample->regs);
-    uint64_t used = walk->regs.values[ARCH_REG_SP] - sampled.values[ARCH_REG_SP];
+    arch_regs_from_sample(&sampled, walk->regs.arch, walk->regs.arch->regs.sample_mask,
+                          sample->regs);
+    uint64_t used = arch_regs_sp(&walk->regs) - arch_regs_sp(&sampled);
     if (used >= sample->stack.size)
         return false;
     struct pending_stack pending = {

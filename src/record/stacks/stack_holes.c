@@ -1,6 +1,6 @@
 #include "record/stacks/stack_holes.h"
 
-#include "arch/x86_64/registers.h"
+#include "arch/arch.h"
 
 #include <sys/uio.h>
 
@@ -8,12 +8,13 @@ enum { PAGE = 4096, MAX_PAGES = (UINT16_MAX + 1) / PAGE };
 
 void stack_holes_close(struct stack_holes *holes, const struct perf_sample *sample, size_t wanted)
 {
+    const struct arch *arch = arch_host();
     /* With no bytes at all, the thread was touching that very page. */
     struct arch_regs regs;
     if (!sample->stack.size || sample->stack.size >= wanted ||
-        !arch_regs_from_sample(&regs, ARCH_SAMPLE_REGS, sample->regs))
+        !arch_regs_from_sample(&regs, arch, arch->regs.sample_mask, sample->regs))
         return;
-    uint64_t hole = regs.values[ARCH_REG_SP] + sample->stack.size;
+    uint64_t hole = arch_regs_sp(&regs) + sample->stack.size;
     uint64_t hash = hash_mix(hole, sample->pid);
     uint64_t *tried = &holes->tried[hash % ARRAY_SIZE(holes->tried)];
     if (*tried == hash)

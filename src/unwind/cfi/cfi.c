@@ -117,21 +117,25 @@ static bool fits_rule(int64_t offset)
     return offset >= INT32_MIN && offset <= INT32_MAX;
 }
 
-static enum unwind_kind simplest_kind(const struct cfi_row *row)
+static bool is_saved(const struct cfi_column *column)
 {
-    const struct cfi_column *ip = &row->columns[ARCH_REG_IP];
-    const struct cfi_column *fp = &row->columns[ARCH_REG_FP];
+    return column->how == CFI_AT_OFFSET && fits_rule(column->offset);
+}
+
+static enum unwind_kind simplest_kind(const struct arch_registers *regs, const struct cfi_row *row)
+{
+    const struct cfi_column *ip = &row->columns[regs->return_column];
+    const struct cfi_column *fp = &row->columns[regs->fp];
     if (ip->how == CFI_UNDEFINED)
         return UNWIND_ROOT;
     if (row->cfa.how != CFI_IN_REGISTER)
         return row->is_signal_frame ? UNWIND_SIGNAL : UNWIND_CFI;
     bool is_plain = !row->is_signal_frame && fits_rule(row->cfa.offset) &&
-                    ip->how == CFI_AT_OFFSET && ip->offset == -8 &&
-                    row->columns[ARCH_REG_SP].how == CFI_SAME &&
-                    (fp->how == CFI_SAME || (fp->how == CFI_AT_OFFSET && fits_rule(fp->offset)));
-    if (is_plain && row->cfa.reg == ARCH_REG_SP)
+                    (is_saved(ip) || (ip->how == CFI_SAME && regs->link != ARCH_NO_REG)) &&
+                    row->columns[regs->sp].how == CFI_SAME && (fp->how == CFI_SAME || is_saved(fp));
+    if (is_plain && row->cfa.reg == regs->sp)
         return UNWIND_SP;
-    return is_plain && row->cfa.reg == ARCH_REG_FP ? UNWIND_FP : UNWIND_CFI;
+    return is_plain && row->cfa.reg == regs->fp ? UNWIND_FP : UNWIND_CFI;
 }
 
 bool cfi_table_find_rule(const struct cfi_table *table, uint64_t address, struct unwind_rule *rule)
@@ -139,11 +143,15 @@ bool cfi_table_find_rule(const struct cfi_table *table, uint64_t address, struct
     struct cfi_row row;
     if (!cfi_table_find_row(table, address, &row))
         return false;
-    *rule = (struct unwind_rule){.kind = simplest_kind(&row), .table = table, .address = address};
+    const struct arch_registers *regs = &table->source.arch->regs;
+    *rule =
+        (struct unwind_rule){.kind = simplest_kind(regs, &row), .table = table, .address = address};
     if (rule->kind == UNWIND_SP || rule->kind == UNWIND_FP) {
         rule->cfa_offset = (int32_t)row.cfa.offset;
-        rule->fp_saved = row.columns[ARCH_REG_FP].how == CFI_AT_OFFSET;
-        rule->fp_offset = (int32_t)row.columns[ARCH_REG_FP].offset;
+        rule->fp_saved = is_saved(&row.columns[regs->fp]);
+        rule->fp_offset = (int32_t)row.columns[regs->fp].offset;
+        rule->return_saved = is_saved(&row.columns[regs->return_column]);
+        rule->return_offset = (int32_t)row.columns[regs->return_column].offset;
     }
     return true;
 }

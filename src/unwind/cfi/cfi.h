@@ -5,6 +5,7 @@
 
 /* The bytes must outlive the table. Addresses are those that pc-relative fields assume. */
 struct cfi_source {
+    const struct arch *arch; /* may be NULL if only ranges will be asked for */
     struct bytes frames;
     uint64_t frames_address;
     bool is_debug_frame;

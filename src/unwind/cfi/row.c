@@ -17,7 +17,7 @@ struct interpreter {
 
 static struct cfi_column *column(struct interpreter *state, uint64_t reg)
 {
-    return reg < ARCH_REG_COUNT ? &state->row->columns[reg] : &state->untracked;
+    return reg < ARCH_MAX_REGS ? &state->row->columns[reg] : &state->untracked;
 }
 
 static int64_t scaled(const struct interpreter *state, uint64_t factored)
@@ -28,7 +28,7 @@ static int64_t scaled(const struct interpreter *state, uint64_t factored)
 static uint32_t read_register(struct cursor *program)
 {
     uint64_t reg = cursor_uleb(program);
-    return (uint32_t)MIN(reg, (uint64_t)ARCH_REG_COUNT);
+    return (uint32_t)MIN(reg, (uint64_t)ARCH_MAX_REGS);
 }
 
 static struct cfi_column read_expression(struct cursor *program, enum cfi_how how)
@@ -58,7 +58,7 @@ static struct cfi_column read_column(struct interpreter *state, struct cursor *p
     case CFA_VAL_OFFSET_SF:
         return at_offset(CFI_IS_OFFSET, scaled(state, (uint64_t)cursor_sleb(program)));
     case CFA_RESTORE_EXTENDED:
-        return reg < ARCH_REG_COUNT ? state->initial.columns[reg] : state->untracked;
+        return reg < ARCH_MAX_REGS ? state->initial.columns[reg] : state->untracked;
     case CFA_UNDEFINED:
         return (struct cfi_column){.how = CFI_UNDEFINED};
     case CFA_SAME_VALUE:
@@ -161,8 +161,9 @@ static bool run_until(struct interpreter *state, struct cursor program, uint64_t
 
 bool cfi_table_find_row(const struct cfi_table *table, uint64_t address, struct cfi_row *row)
 {
+    unsigned return_column = cfi_table_source(table)->arch->regs.return_column;
     struct cfi_entry entry;
-    if (!cfi_table_find_entry(table, address, &entry) || entry.return_column != ARCH_REG_IP)
+    if (!cfi_table_find_entry(table, address, &entry) || entry.return_column != return_column)
         return false;
     *row = (struct cfi_row){.cfa.how = CFI_UNDEFINED, .is_signal_frame = entry.is_signal_frame};
 
@@ -178,5 +179,5 @@ bool cfi_table_find_row(const struct cfi_table *table, uint64_t address, struct 
         return false;
     state.initial = *row;
     return run_until(&state, entry.program, address) &&
-           (row->cfa.how != CFI_UNDEFINED || row->columns[ARCH_REG_IP].how == CFI_UNDEFINED);
+           (row->cfa.how != CFI_UNDEFINED || row->columns[return_column].how == CFI_UNDEFINED);
 }

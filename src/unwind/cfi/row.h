@@ -1,7 +1,6 @@
 /* The CFI interpreter: one row of the table that an entry's program describes. */
 #pragma once
 
-#include "arch/x86_64/registers.h"
 #include "unwind/cfi/entry.h"
 
 enum cfi_how {
@@ -23,7 +22,7 @@ struct cfi_column {
 
 struct cfi_row {
     struct cfi_column cfa; /* CFI_IN_REGISTER or CFI_IS_EXPRESSION */
-    struct cfi_column columns[ARCH_REG_COUNT];
+    struct cfi_column columns[ARCH_MAX_REGS];
     bool is_signal_frame;
 };
 

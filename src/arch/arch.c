@@ -1,0 +1,46 @@
+#include "arch/arch.h"
+
+#include <sys/auxv.h>
+
+extern const struct arch ARCH_X86_64;
+
+static const struct arch *const ARCHES[] = {&ARCH_X86_64};
+
+const struct arch *arch_by_name(const char *name)
+{
+    for (size_t i = 0; name && i < ARRAY_SIZE(ARCHES); i++)
+        if (strcmp(ARCHES[i]->name, name) == 0)
+            return ARCHES[i];
+    return NULL;
+}
+
+const struct arch *arch_by_elf_machine(uint16_t machine)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(ARCHES); i++)
+        if (ARCHES[i]->elf_machine == machine)
+            return ARCHES[i];
+    return NULL;
+}
+
+const struct arch *arch_host(void)
+{
+    /* Unlike the name that uname gives, this one does not change under `setarch`. */
+    return arch_by_name((const char *)getauxval(AT_PLATFORM));
+}
+
+bool arch_regs_from_sample(struct arch_regs *regs, const struct arch *arch, uint64_t mask,
+                           const unaligned_u64 *values)
+{
+    *regs = (struct arch_regs){.arch = arch};
+    const int8_t *numbers = arch->regs.dwarf_numbers;
+    uint64_t known = 0;
+    for (mask &= ARCH_REG_BIT(arch->regs.perf_count) - 1; mask; mask &= mask - 1, values++) {
+        int8_t reg = numbers[__builtin_ctzll(mask)];
+        if (reg >= 0) {
+            regs->values[reg] = *values;
+            known |= ARCH_REG_BIT(reg);
+        }
+    }
+    regs->known = known;
+    return arch_regs_has(regs, arch->regs.ip) && arch_regs_has(regs, arch->regs.sp);
+}
