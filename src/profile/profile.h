@@ -170,6 +170,14 @@ void profile_stream_close(struct profile_stream *stream);
 struct profile *profile_stream_next(struct profile_stream *stream, int wait_ms, bool *last,
                                     struct error *error);
 
+/* The same samples without names, so that several batches can be summed into one profile. */
+struct profile_piece *profile_stream_next_piece(struct profile_stream *stream, int wait_ms,
+                                                bool *last, struct error *error);
+
+/* One profile of some of the stream's pieces. It has no `samples`, and may outlive the pieces. */
+struct profile *profile_stream_sum(struct profile_stream *stream,
+                                   struct profile_piece *const *pieces, size_t count);
+
 /* "cycles" also names "cycles:u". */
 bool profile_event_has_name(const struct profile_event *event, const char *name);
 

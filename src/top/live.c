@@ -30,7 +30,7 @@ struct live_recording {
     struct error read_error;
 };
 
-/* The command inherits our descriptors, so for the moment of the fork we wear its own. */
+/* The command inherits our standard descriptors, so they are redirected while it is forked. */
 static struct recorder *create_hidden(struct live_recording *live, struct record_options *options,
                                       int *status, struct error *error)
 {
@@ -64,7 +64,8 @@ struct live_recording *live_recording_create(struct record_options *options,
                                              bool hide_command, int *status, struct error *error)
 {
     struct live_recording *live = xmalloc(sizeof *live);
-    *live = (struct live_recording){profile_options, .data = {-1, -1}, .output = -1};
+    *live =
+        (struct live_recording){.profile_options = profile_options, .data = {-1, -1}, .output = -1};
     *status = EXIT_FAILURE;
     if (pipe2(live->data, O_CLOEXEC) == 0) {
         fcntl(live->data[0], F_SETPIPE_SZ, PIPE_BYTES);
@@ -147,7 +148,7 @@ static void read_waiting(int fd, struct out *out)
     out->size += (size_t)MAX(got, 0);
 }
 
-struct profile *live_recording_read(struct live_recording *live)
+struct profile_piece *live_recording_read(struct live_recording *live)
 {
     if (live->unreadable) {
         CLEANUP(out_deinit) struct out dropped = {0}; /* so that the recorder can finish */
@@ -163,13 +164,19 @@ struct profile *live_recording_read(struct live_recording *live)
     int wait_ms = live_recording_is_crowded(live) ? CROWDED_READ_MS : READ_MS;
     if (live_recording_has_worked(live))
         wait_ms = PERF_READ_ALL;
-    struct profile *piece =
-        live->stream ? profile_stream_next(live->stream, wait_ms, &live->at_end, &live->read_error)
-                     : NULL;
+    struct profile_piece *piece =
+        live->stream
+            ? profile_stream_next_piece(live->stream, wait_ms, &live->at_end, &live->read_error)
+            : NULL;
     live->unreadable = !piece;
     if (live->unreadable)
         live_recording_stop(live, SIGTERM, false);
     return piece;
+}
+
+struct profile *live_recording_sum(struct live_recording *live, const struct profile_window *window)
+{
+    return profile_stream_sum(live->stream, window->pieces.items, window->pieces.count);
 }
 
 void live_recording_take_output(struct live_recording *live, struct out *output, size_t limit)

@@ -3,6 +3,7 @@
 
 #include "profile/profile.h"
 #include "record/options.h"
+#include "top/window.h"
 
 struct live_recording;
 
@@ -29,7 +30,11 @@ bool live_recording_is_over(const struct live_recording *live);
 bool live_recording_has_worked(const struct live_recording *live);
 
 /* What has come since the last call. NULL if the recording has not begun, or cannot be read. */
-struct profile *live_recording_read(struct live_recording *live);
+struct profile_piece *live_recording_read(struct live_recording *live);
+
+/* One profile of the window's pieces, of which there must be at least one. */
+struct profile *live_recording_sum(struct live_recording *live,
+                                   const struct profile_window *window);
 
 /* Appends what the command has written, and drops old lines to keep about `limit` bytes. */
 void live_recording_take_output(struct live_recording *live, struct out *output, size_t limit);

@@ -1,3 +1,4 @@
 sources += files(
   'live.c',
+  'window.c',
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, background, hotline, need, need_root
+from support import HOTLINE, background, hotline, need, need_root, rows
 from support.recording import build_workload, wait_until
 from support.terminal import terminal
 
@@ -58,6 +58,31 @@ def test_sums_its_pieces_and_passes_on_the_status(workload):
     rows = re.findall(r"^ +[\d.]+% +[\d.]+% +(\d+) .* (\S+)$", last, re.M)
     assert "said" in text and len(rows) == 2, text
     assert rows[0][1] == "touch_pages" and 500 <= int(rows[0][0]) < 520, last
+
+
+def test_tells_jit_functions_of_one_name_apart_as_report_does():
+    """The two run at different times, so one alone seems to need no file beside its name."""
+    need("node")
+    for name in "ab":
+        Path(f"{name}.js").write_text(
+            "module.exports = function twin() {\n"
+            "  let s = 0; for (let i = 0; i < 1e6; i++) s ^= i * i; return s }\n"
+        )
+    Path("app.js").write_text(
+        "function run(f) { const start = process.cpuUsage();\n"
+        "  while (process.cpuUsage(start).user < 2e5) f() }\n"
+        "run(require('./a.js'));\n"
+        "process.stdin.resume().on('end', () => run(require('./b.js')))\n"
+    )
+    flags = (*CALLERS_ONLY, "-s", "sym", "-E", 1000)
+    with printing_top(*flags, "node", "app.js", stdin=subprocess.PIPE) as top:
+        read_until(top, "twin")
+        top.stdin.close()
+        last = top.stdout.read().split("# The last")[-1]
+    hotline("record", "node", "app.js")
+    reported = {row["sym"] for row in rows("perf.data", "-s", "sym") if "twin" in row["sym"]}
+    assert reported == {"twin (a.js:1)", "twin (b.js:1)"}
+    assert set(re.findall(r"twin.*", last)) == reported, last
 
 
 def test_stops_after_some_snapshots(workload):

@@ -1,7 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/filters.h"
 #include "cli/sampling_options.h"
-#include "profile/build/window.h"
 #include "top/live.h"
 #include "view/browser/browser.h"
 
@@ -36,7 +35,7 @@ struct top {
     sigset_t stop_signals;
     struct live_recording *recording;
     struct profile_window window;
-    uint64_t read_at, refreshed_at, refreshes;
+    uint64_t refreshed_at, refreshes;
     struct profile *shown;
     struct browser *browser; /* or NULL */
     struct browser_live live;
@@ -167,13 +166,9 @@ static uint64_t seconds_to_ns(double seconds)
 
 static void read_piece(struct top *top)
 {
-    struct profile *piece = live_recording_read(top->recording);
-    if (!piece)
-        return;
-    uint64_t now = monotonic_ns();
-    profile_window_add(&top->window,
-                       (struct window_piece){.profile = piece, .start = top->read_at, .end = now});
-    top->read_at = now;
+    struct profile_piece *piece = live_recording_read(top->recording);
+    if (piece)
+        profile_window_add(&top->window, piece, monotonic_ns());
 }
 
 static void print_snapshot(struct top *top)
@@ -199,8 +194,8 @@ static void refresh(struct top *top)
     if (!top->window.pieces.count || top->live.paused)
         return;
     struct profile *earlier = top->shown;
-    top->shown = profile_window_sum(&top->window);
-    top->live.seconds = (double)(top->read_at - top->window.pieces.items->start) / NS_PER_SECOND;
+    top->shown = live_recording_sum(top->recording, &top->window);
+    top->live.seconds = (double)(*vec_last(&top->window.ends) - top->window.start) / NS_PER_SECOND;
     top->refreshes++;
     if (top->browser)
         browser_show(top->browser, top->shown, NO_ID);
@@ -246,7 +241,7 @@ static bool is_refresh_due(const struct top *top)
 
 static void watch(struct top *top)
 {
-    top->read_at = top->refreshed_at = monotonic_ns();
+    top->window.start = top->refreshed_at = monotonic_ns();
     while (!live_recording_is_over(top->recording)) {
         wait_a_tick(top);
         live_recording_take_output(top->recording, &top->live.output, OUTPUT_BYTES);

@@ -1,17 +1,20 @@
 /*
- * The passes that make a profile, and what they hand each other:
+ * Builds a profile. Every profile, of files or of a live stream, goes through these passes:
  *
- *   collect   in parallel: samples to interned locations, stacks and entries
- *   order     renumbers locations and threads, so that nothing depends on the threads' timing
- *   name      each distinct location to its symbol, inline frames and line
- *   stack     in parallel: the interned stacks to the profile's, marked if they are cut
- *   conclude  filters by name, sums, and says what could not be known
+ *   collect    turns samples into distinct locations, stacks and entries, in parallel
+ *   order      renumbers locations and threads, so that no id depends on the workers' timing
+ *   name       finds the symbol, the inlined frames and the line of each distinct location
+ *   stacks     makes the profile's stacks, and marks those that are cut
+ *   summarize  applies the filters on names, sums the totals, and warns of what has no name
+ *
+ * Each pass has a file of its own, and load.c runs them in this order.
  */
 #pragma once
 
 #include "profile/build/entry_set.h"
 #include "profile/build/filter.h"
 #include "profile/build/location_table.h"
+#include "profile/build/source_cache.h"
 #include "profile/input/recording.h"
 
 #include <pthread.h>
@@ -22,36 +25,40 @@ struct thread_key {
     uint64_t recording;
 };
 
-/* A stack's key is this word and then its locations. */
+/* A stack is interned as an array of 32-bit words: this status, and then its locations' ids. */
 enum stack_status {
     STACK_WHOLE,
     STACK_CUT,
     STACK_UNVERIFIED, /* The kernel followed frame pointers, and does not say why it stopped. */
-    STACK_AT_LIMIT,   /* Likewise, and it is as long as the kernel allows. */
+    STACK_AT_LIMIT,   /* The same, and the chain is as long as the kernel allows. */
 };
 
 struct builder {
     struct profile *profile;
     struct filter filter;
     VEC(struct recording *) recordings;
-    bool is_whole_input;
+    bool is_whole_input;               /* False for a part of a live stream. */
+    struct source_cache *source_cache; /* or NULL */
 
-    VEC(struct image *) images; /* by location_key.image */
+    VEC(struct image *) images; /* indexed by location_key.image */
 
     /* The workers fill these two, so their ids depend on timing. */
     struct location_table *locations;
     struct interner threads;
     pthread_mutex_t threads_lock;
 
-    /* These two are filled in the input's order. Without stacks there are none here, and an
-     * entry's stack is its location's id. */
+    /* These two are filled in the order of the input. If the options ask for no stacks, `stacks`
+     * stays empty, and an entry's `stack` is the id of its sampled location. */
     struct interner stacks;
-    struct entry_set entries; /* which become the profile's */
+    struct entry_set entries;
 
-    uint32_t *location_ids; /* from those in `locations` to the profile's */
+    uint32_t *location_ids; /* maps an id of `locations` to the profile's id */
 };
 
-/* Adds the samples of the recording's current batch. */
+/* Adds the recording's events and images, and gives the profile's id for each of its events. */
+uint32_t *builder_add_recording(struct builder *builder, struct recording *recording);
+
+/* Adds the recording, and the samples of its current batch. */
 void builder_collect(struct builder *builder, struct recording *recording);
 void builder_order(struct builder *builder);
 void builder_name(struct builder *builder);

@@ -7,7 +7,7 @@ enum {
     PREFETCH_DISTANCE = 6,
     CHUNKS_PER_ROUND = 8,
     RESERVED_ENTRIES = 1 << 18,
-    SPARE_DRAFTS = 32, /* let the others go on while one worker is off its CPU */
+    EXTRA_DRAFTS = 32, /* These let the other workers go on while one is descheduled. */
 };
 
 struct totals {
@@ -234,10 +234,10 @@ static void read_chunks(struct collection *collection, unsigned jobs, unsigned s
     struct pool_order order = {
         .make = draft_chunk, .take = merge_draft, .context = collection, .slots = slots};
     for (size_t count; (count = recording->batch->chunk_count - collection->first_chunk);) {
-        bool spares_one = jobs > 1 && image_store_is_reading_ahead(recording->images);
-        if (spares_one)
+        bool leaves_a_core = jobs > 1 && image_store_is_reading_ahead(recording->images);
+        if (leaves_a_core)
             count = MIN(count, (size_t)CHUNKS_PER_ROUND * (jobs - 1));
-        pool_run_ordered(jobs - spares_one, count, &order);
+        pool_run_ordered(jobs - leaves_a_core, count, &order);
         collection->first_chunk += count;
     }
 }
@@ -289,27 +289,32 @@ static uint32_t *add_events(struct profile *profile, const struct recording *rec
     return ids;
 }
 
+uint32_t *builder_add_recording(struct builder *builder, struct recording *recording)
+{
+    vec_push(&builder->recordings, recording);
+    for (uint32_t id = 0; id < image_store_count(recording->images); id++)
+        vec_push(&builder->images, image_store_get(recording->images, id));
+    vec_push(&builder->profile->recordings, recording->reader);
+    return add_events(builder->profile, recording);
+}
+
 void builder_collect(struct builder *builder, struct recording *recording)
 {
     struct profile *profile = builder->profile;
     unsigned jobs = profile->options.jobs;
-    unsigned slots = 2 * jobs + SPARE_DRAFTS;
+    unsigned slots = 2 * jobs + EXTRA_DRAFTS;
     size_t chunk_count = recording->batch->chunk_count;
     struct collection collection = {
         .builder = builder,
         .recording = recording,
         .recording_index = (uint32_t)builder->recordings.count,
         .first_image = (uint32_t)builder->images.count,
-        .event_ids = add_events(profile, recording),
         .workers = xcalloc(jobs, sizeof(struct worker *)),
         .drafts = xcalloc(slots, sizeof(struct draft)),
     };
-    vec_push(&builder->recordings, recording);
-    for (uint32_t id = 0; id < image_store_count(recording->images); id++)
-        vec_push(&builder->images, image_store_get(recording->images, id));
-    vec_push(&profile->recordings, recording->reader);
+    collection.event_ids = builder_add_recording(builder, recording);
 
-    /* Growing would copy them. What stays unused is never touched. */
+    /* Reserving spares the copies of a growing array, and pages never used cost no memory. */
     vec_reserve(&builder->entries.entries,
                 MIN(recording_sample_count(recording), (uint64_t)RESERVED_ENTRIES));
     progress_init(&collection.progress, profile->options.progress ? "Reading samples" : NULL,

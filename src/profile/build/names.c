@@ -18,6 +18,7 @@ struct image_task {
 
 struct naming {
     struct profile *profile;
+    struct source_cache *source_cache; /* or NULL */
     VEC(struct image_task) tasks;
     struct progress progress;
     struct interner function_keys; /* in step with profile->functions */
@@ -55,8 +56,12 @@ static void ask_image(void *context, size_t index, unsigned worker)
     }
     if (task->image && (options->lines || (options->inlines && !task->image->lacks_inlines))) {
         task->sources = xcalloc(task->count, sizeof *task->sources);
-        image_find_sources(task->image, offsets, task->count,
-                           task->count < PARALLEL_LOCATIONS ? 1 : options->jobs, task->sources);
+        unsigned jobs = task->count < PARALLEL_LOCATIONS ? 1 : options->jobs;
+        if (naming->source_cache)
+            source_cache_find(naming->source_cache, task->image, offsets, task->count, jobs,
+                              task->sources);
+        else
+            image_find_sources(task->image, offsets, task->count, jobs, task->sources);
     }
     progress_step(&naming->progress);
 }
@@ -186,7 +191,7 @@ static void qualify_namesakes(struct profile *profile)
 void builder_name(struct builder *builder)
 {
     struct profile *profile = builder->profile;
-    struct naming naming = {.profile = profile};
+    struct naming naming = {.profile = profile, .source_cache = builder->source_cache};
     for (size_t i = 0; i < profile->locations.count; i++) {
         struct image *image = profile->locations.items[i].image;
         if (i == 0 || image != vec_last(&naming.tasks)->image)
