@@ -1,7 +1,4 @@
 sources += files(
-  'cleanup.c',
-  'folder.c',
-  'launch.c',
   'owners.c',
   'switches.c',
 )

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "os/proc_status.h"
-#include "record/launch/launch.h"
+#include "runtime/launch/launch.h"
 #include "runtime/registry.h"
 
 #include <stdio.h>

@@ -7,7 +7,7 @@
 
 #include "base/map.h"
 #include "perfdata/records.h"
-#include "record/launch/cleanup.h"
+#include "runtime/launch/cleanup.h"
 
 enum runtime_files {
     WRITES_MAP = 1 << 0,       /* /tmp/perf-PID.map */

@@ -1,10 +1,10 @@
 #include "record/launch/switches.h"
 
 #include "base/file.h"
-#include "record/launch/folder.h"
-#include "record/launch/launch.h"
 #include "record/launch/owners.h"
 #include "runtime/agent_path.h"
+#include "runtime/launch/folder.h"
+#include "runtime/launch/launch.h"
 
 #include <errno.h>
 #include <glob.h>

@@ -1,4 +1,4 @@
-#include "record/launch/launch.h"
+#include "runtime/launch/launch.h"
 
 #include "base/file.h"
 

@@ -1,4 +1,4 @@
-#include "record/launch/cleanup.h"
+#include "runtime/launch/cleanup.h"
 
 #include "base/directory.h"
 #include "base/file.h"

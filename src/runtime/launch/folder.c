@@ -1,9 +1,9 @@
-#include "record/launch/folder.h"
+#include "runtime/launch/folder.h"
 
 #include "base/directory.h"
 #include "base/file.h"
-#include "record/launch/cleanup.h"
 #include "runtime/agent_path.h"
+#include "runtime/launch/cleanup.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,0 +1,5 @@
+sources += files(
+  'cleanup.c',
+  'folder.c',
+  'launch.c',
+)
