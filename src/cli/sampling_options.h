@@ -44,6 +44,9 @@ void sampling_block_signals(const struct record_options *options, sigset_t *sign
         'm', "mmap-pages", "SIZE",                                                                 \
         "The ring of each CPU, in pages or with B, K, M or G (default: to suit the rate)",         \
         .handler = sampling_take_ring_size, .target = (options)),                                  \
-    FLAG_OPTION(0, "no-jit", "Do not ask runtimes to name their generated code",                   \
-                .flag = &(options)->no_jit)
+    FLAG_OPTION(0, "no-jit", "Native frames only: neither read runtimes nor switch anything on",   \
+                .flag = &(options)->no_jit),                                                       \
+    FLAG_OPTION(0, "jit-switches",                                                                 \
+                "Have the command's runtimes write jitdumps and perf maps; do not read frames",    \
+                .flag = &(options)->jit_switches)
 /* clang-format on */

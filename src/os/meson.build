@@ -5,6 +5,7 @@ sources += files(
   'memory.c',
   'proc_maps.c',
   'proc_status.c',
+  'process.c',
   'tracefs.c',
   'workload.c',
 )

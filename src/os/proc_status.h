@@ -1,4 +1,4 @@
-/* What /proc says of a process. */
+/* The fields of /proc/PID/status. */
 #pragma once
 
 #include "base/util.h"
@@ -14,9 +14,3 @@ uint32_t proc_status_number(const char *status, const char *name, int column, ui
 
 /* A set of signals or capabilities; 0 if the field is missing. */
 uint64_t proc_status_mask(const char *status, const char *name);
-
-/* How far the monotonic clock of its time namespace is ahead, modulo 2^64. */
-uint64_t proc_monotonic_offset(uint32_t pid);
-
-/* When a running process was forked, by the wall clock and never too late; 0 if unknown. */
-uint64_t proc_birth_time(uint32_t pid);

@@ -54,7 +54,8 @@ struct record_options {
     struct perf_writer_options output;
     bool no_build_id_table;
     bool no_jit;
-    bool live;                 /* The output is read as it is written. */
+    bool jit_switches; /* Launched runtimes write dumps and maps, and their frames are not read. */
+    bool live;         /* The output is read as it is written. */
     struct warnings *warnings; /* Required. They are also embedded, for readers to repeat. */
 };
 

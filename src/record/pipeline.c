@@ -42,7 +42,7 @@ struct pipeline *pipeline_create(const struct record_options *options)
     pipeline->images =
         image_store_create(&(struct image_store_options){.warnings = options->warnings});
     pipeline->timeline = timeline_create(pipeline->images);
-    pipeline->switches = runtime_switches_create(options->warnings);
+    pipeline->switches = runtime_switches_create(options->jit_switches, options->warnings);
     pipeline->jit = jit_capture_create(pipeline->timeline, pipeline->images, pipeline->switches,
                                        options->has_clock ? options->clock : CLOCK_MONOTONIC,
                                        options->warnings);

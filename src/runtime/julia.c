@@ -1,5 +1,8 @@
 /* Julia, whose code LLVM generates and describes. */
+#include "runtime/launch/launch.h"
 #include "runtime/runtime.h"
+
+#include <unistd.h>
 
 /* "julia_name_123", where the number differs between runs. */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
@@ -16,6 +19,26 @@ static bool parse_name(const char *raw, struct arena *arena, struct jit_name *na
     return true;
 }
 
+/* The leading zero tells our value from one that a script sets on the way. */
+static const struct switch_effect SWITCH = {
+    .acts_in = "julia",
+    .files = WRITES_LLVM_DUMP,
+    .environment_mark = "ENABLE_JITPROFILING=01 ",
+    .user_requests = {"ENABLE_JITPROFILING="},
+};
+
+static void switch_on(struct launch *launch)
+{
+    if (!launch_add_switch(launch, &SWITCH))
+        return;
+    launch_set(launch, "ENABLE_JITPROFILING", "01");
+    /* JITDUMPDIR also moves the dumps that the user asks of other programs: a last resort. */
+    const char *home = launch_get(launch, "HOME");
+    if (home && access(home, W_OK) != 0 && !launch_get(launch, "JITDUMPDIR") &&
+        launch_names_program(launch, "julia"))
+        launch_set(launch, "JITDUMPDIR", "/tmp");
+}
+
 const struct runtime julia_runtime = {
     .name = "julia",
     .title = "Julia",
@@ -24,4 +47,6 @@ const struct runtime julia_runtime = {
     .advice = "start Julia under 'hotline record', or with ENABLE_JITPROFILING=1",
     .parse_name = parse_name,
     .frame_pointers = FRAME_POINTERS_KEPT,
+    .switch_on = switch_on,
+    .option_variables = {"ENABLE_JITPROFILING="},
 };

@@ -32,8 +32,11 @@ struct generated_frame {
 
 /* How to make a process that already runs write a jitdump. */
 struct runtime_attach {
-    /* NULL if the process does not run this runtime, or, with a warning, if attaching fails. */
-    void *(*start)(uint32_t pid, struct warnings *warnings);
+    /*
+     * NULL if the process does not run this runtime or needs no dump, or, with a warning, if
+     * attaching fails. `jit_switches` says that the user asked for dumps in place of the reader.
+     */
+    void *(*start)(uint32_t pid, bool jit_switches, struct warnings *warnings);
     /* As the process sees it. */
     const char *(*dump_path)(const void *attachment);
     void (*stop)(void *attachment);
@@ -66,9 +69,14 @@ struct runtime {
     bool (*find_live_rule)(uint32_t pid, uint64_t address, bool interrupted,
                            struct unwind_rule *rule);
 
-    /* Edits the environment of a command so that the runtime writes a jitdump or a perf map. */
+    /*
+     * Edits the environment of a command so that the runtime writes a jitdump or a perf map. If the
+     * runtime has a reader, this is called only under --jit-switches.
+     */
     void (*switch_on)(struct launch *launch);
-    /* The starts of the environment entries in which a user may have asked for that already. */
+    /* Is called in its place otherwise, for a reader that needs something of a launched program. */
+    void (*prepare_for_reader)(struct launch *launch);
+    /* The prefixes of the environment entries in which a user may have set its switch already. */
     const char *option_variables[3];
     const struct runtime_attach *attach;
 };

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "image/find/identity.h"
 #include "image/find/search.h"
+#include "os/process.h"
 
-#include <inttypes.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -39,19 +39,18 @@ static bool same_root(const struct statx *a, const struct statx *b)
 }
 
 /* The process's root if it is alive and has another than ours, else AT_FDCWD. Not to be closed. */
-static int remember_root(struct pinner *pinner, uint32_t pid)
+static int remember_root(struct pinner *pinner, const struct live_process *process)
 {
-    AUTO_FREE char *link = xasprintf("/proc/%" PRIu32 "/root", pid);
     struct remembered_root root;
     struct statx ours;
     unsigned wanted = STATX_INO | STATX_MNT_ID;
-    if (statx(AT_FDCWD, link, 0, wanted, &root.status) != 0 ||
+    if (statx(process->root, "", AT_EMPTY_PATH, wanted, &root.status) != 0 ||
         statx(AT_FDCWD, "/", 0, wanted, &ours) != 0 || same_root(&root.status, &ours))
         return AT_FDCWD;
     for (size_t i = 0; i < root_count(pinner); i++)
         if (same_root(&root.status, &pinner->roots[i].status))
             return pinner->roots[i].fd;
-    root.fd = file_resolve(AT_FDCWD, link, O_DIRECTORY);
+    root.fd = fcntl(process->root, F_DUPFD_CLOEXEC, 0);
     if (root.fd < 0)
         return AT_FDCWD;
     struct remembered_root *slot = &pinner->roots[pinner->roots_seen % MAX_REMEMBERED_ROOTS];
@@ -68,14 +67,17 @@ static bool is_mapped_file(int fd, const struct perf_mmap *mapping)
     return file_has_build_id(fd, &mapping->build_id);
 }
 
-static int open_if_mapped(int root, const char *path, const struct perf_mmap *mapping)
+static int keep_if_mapped(int fd, const struct perf_mmap *mapping)
 {
-    struct error error;
-    int fd = file_open_regular(root, path, &error);
     if (fd < 0 || is_mapped_file(fd, mapping))
         return fd;
     close(fd);
     return -1;
+}
+
+static int open_if_mapped(int root, const char *path, const struct perf_mmap *mapping)
+{
+    return keep_if_mapped(file_open_regular(root, path, &(struct error){0}), mapping);
 }
 
 /* Sets `*root` to that under which the file's debug information belongs. */
@@ -83,17 +85,16 @@ static int open_mapped(struct pinner *pinner, const struct perf_sideband *sideba
                        const char *path, int *root)
 {
     const struct perf_mmap *mapping = &sideband->mmap;
-    *root = remember_root(pinner, sideband->pid);
+    CLEANUP(live_process_deinit) struct live_process process;
+    live_process_init(&process, sideband->pid);
+    *root = remember_root(pinner, &process);
     int fd = open_if_mapped(*root, path, mapping);
+    if (fd < 0)
+        fd = keep_if_mapped(live_process_open_mapping(&process, mapping->start, mapping->size),
+                            mapping);
+    if (fd < 0)
+        fd = keep_if_mapped(live_process_open_program(&process), mapping);
     if (fd >= 0)
-        return fd;
-    /* These reach a deleted file; the first needs privileges. */
-    AUTO_FREE char *range =
-        xasprintf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, sideband->pid, mapping->start,
-                  mapping->start + mapping->size);
-    AUTO_FREE char *program = xasprintf("/proc/%" PRIu32 "/exe", sideband->pid);
-    if ((fd = open_if_mapped(AT_FDCWD, range, mapping)) >= 0 ||
-        (fd = open_if_mapped(AT_FDCWD, program, mapping)) >= 0)
         return fd;
     if (*root != AT_FDCWD)
         fd = open_if_mapped(*root = AT_FDCWD, path, mapping);
@@ -153,8 +154,10 @@ struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_
     if (known && !pinned_file_overwritten(known) &&
         (sideband->mmap.build_id.size || is_packaged(path))) {
         /* Its children may be too brief to be asked. */
-        if (str_starts_with(path_base_name(path), "ld-"))
-            remember_root(pinner, sideband->pid);
+        CLEANUP(live_process_deinit) struct live_process process = LIVE_PROCESS_NONE;
+        if (str_starts_with(path_base_name(path), "ld-") &&
+            live_process_init(&process, sideband->pid))
+            remember_root(pinner, &process);
         return NULL;
     }
     int root;

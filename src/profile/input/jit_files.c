@@ -3,8 +3,7 @@
 #include "base/file.h"
 #include "jit/dump/scanner.h"
 #include "jit/perf_map.h"
-#include "os/machine.h"
-#include "os/proc_status.h"
+#include "os/process.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -54,14 +53,17 @@ static struct lifetime find_lifetime(const struct perf_info *recording,
     return life;
 }
 
-/* The root of the process if it still runs, which in a container is not ours; else -1. */
-static int open_live_root(const struct perf_info *recording, const struct address_space *space)
+/* Whether the recorded process still runs, so that its root can be used. Needs deinit either way.
+ */
+static bool find_live_process(const struct perf_info *recording, const struct address_space *space,
+                              struct live_process *process)
 {
-    uint64_t born = space->ended ? 0 : proc_birth_time(space->pid);
-    if (!born || born > time_written(recording))
-        return -1;
-    AUTO_FREE char *link = xasprintf("/proc/%u/root", space->pid);
-    return file_resolve(AT_FDCWD, link, O_DIRECTORY);
+    if (space->ended) {
+        *process = LIVE_PROCESS_NONE;
+        return false;
+    }
+    uint64_t born = live_process_init(process, space->pid) ? live_process_birth_time(process) : 0;
+    return born && born <= time_written(recording) && process->root >= 0;
 }
 
 static int open_as(int root, const char *path, char **found, struct error *error)
@@ -97,8 +99,9 @@ int jit_file_open_dump(const struct jit_file_search *search, const struct addres
 {
     int fd = open_in_symfs(search, marker->path, found);
     if (fd < 0) {
-        AUTO_CLOSE int root = open_live_root(search->recording, space);
-        fd = open_as(root < 0 ? AT_FDCWD : root, marker->path, found, error);
+        CLEANUP(live_process_deinit) struct live_process process;
+        bool is_live = find_live_process(search->recording, space, &process);
+        fd = open_as(is_live ? process.root : AT_FDCWD, marker->path, found, error);
     }
     return fd >= 0 ? fd : open_beside_recording(search, marker->path, found);
 }
@@ -133,13 +136,11 @@ static int open_usual_map(const struct jit_file_search *search, const struct add
                           const char *path, char **found)
 {
     struct error ignored;
-    AUTO_CLOSE int root = open_live_root(search->recording, space);
+    CLEANUP(live_process_deinit) struct live_process process;
     int fd = -1;
-    if (root >= 0) {
-        AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", space->pid);
-        AUTO_FREE char *inner_path =
-            xasprintf(PERF_MAP_PATH, proc_status_number(status, "NStgid", STATUS_LAST, space->pid));
-        fd = open_as(root, inner_path, found, &ignored);
+    if (find_live_process(search->recording, space, &process)) {
+        AUTO_FREE char *inner_path = xasprintf(PERF_MAP_PATH, process.inner_pid);
+        fd = open_as(process.root, inner_path, found, &ignored);
     }
     return fd >= 0 ? fd : open_as(AT_FDCWD, path, found, &ignored);
 }

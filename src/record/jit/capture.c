@@ -30,7 +30,7 @@ struct watched {
     struct address_space *space;
     struct watched *parent;
     unsigned children;
-    struct process_view view;
+    struct jit_file_owner owner;
     size_t markers_seen;
     VEC(struct followed_dump) dumps;
     struct perf_map *map;
@@ -69,7 +69,7 @@ struct jit_capture *jit_capture_create(struct timeline *timeline, struct image_s
 
 static void watched_destroy(struct watched *watched)
 {
-    process_view_deinit(&watched->view);
+    jit_file_owner_deinit(&watched->owner);
     vec_deinit(&watched->dumps);
     jit_notes_deinit(&watched->notes);
     free(watched);
@@ -106,7 +106,7 @@ static struct watched *watch(struct jit_capture *capture, struct address_space *
     if (watched->parent)
         watched->parent->children++;
     space->holders++;
-    process_view_init(&watched->view, space->pid, &capture->parents);
+    jit_file_owner_init(&watched->owner, space->pid, &capture->parents);
     vec_push(&capture->watched, watched);
     map_set_pointer(&capture->watched_by_space, space->id, watched);
     return watched;
@@ -116,7 +116,7 @@ static void open_dump(struct jit_capture *capture, struct watched *watched,
                       const struct jit_marker *marker)
 {
     struct error error;
-    int fd = process_view_open_dump(&watched->view, marker, &error);
+    int fd = jit_file_owner_open_dump(&watched->owner, marker, &error);
     if (fd < 0) {
         warnings_add(capture->warnings,
                      "a jitdump of process %u is missing, so its code has no names: %s",
@@ -131,8 +131,8 @@ static void open_dump(struct jit_capture *capture, struct watched *watched,
             return;
         }
     }
-    runtime_switches_saw_dump(capture->switches, watched->space->pid, watched->view.root,
-                              marker->path);
+    runtime_switches_saw_dump(capture->switches, watched->space->pid,
+                              jit_file_owner_root(&watched->owner), marker->path);
     struct jit_dump *dump = jit_dump_create(marker->path, jit_input_follow(fd), capture->warnings);
     image_store_adopt(capture->images, jit_dump_image(dump));
     vec_push(&watched->dumps, (struct followed_dump){dump, status.st_dev, status.st_ino});
@@ -160,9 +160,9 @@ static void open_map(struct jit_capture *capture, struct watched *watched)
     if (watched->map || was_replaced(capture, space))
         return;
     uint64_t started = clock_ns(CLOCK_REALTIME) - (sample_clock_now(capture) - space->start_time);
-    AUTO_FREE char *path = xasprintf(PERF_MAP_PATH, watched->view.inner_pid);
-    int fd = process_view_open_map(&watched->view, path,
-                                   space->start_time ? started : watched->view.born);
+    AUTO_FREE char *path = NULL;
+    int fd = jit_file_owner_open_map(
+        &watched->owner, space->start_time ? started : watched->owner.birth_time, &path);
     if (fd < 0)
         return;
     watched->map = perf_map_create(path, jit_input_follow(fd), capture->warnings);
@@ -177,7 +177,9 @@ void jit_capture_attach(struct jit_capture *capture, uint32_t pid)
     /* Each is asked, since a process that is just starting may not have mapped its runtime yet. */
     runtime_for_each (runtime) {
         const struct runtime_attach *ops = runtime->attach;
-        void *state = ops ? ops->start(pid, capture->warnings) : NULL;
+        void *state = ops ? ops->start(pid, runtime_switches_are_requested(capture->switches),
+                                       capture->warnings)
+                          : NULL;
         if (!state)
             continue;
         vec_push(&capture->attachments, (struct attachment){ops, state});
@@ -203,14 +205,8 @@ void jit_capture_observe(struct jit_capture *capture, const struct perf_sideband
         return;
     struct watched *watched = watch(capture, space);
     /* A process may change its root between its first generated code and its dump. */
-    if (watched->markers_seen < space->markers.count) {
-        struct process_view view;
-        process_view_init(&view, space->pid, &capture->parents);
-        struct process_view unused = view.is_own ? watched->view : view;
-        if (view.is_own)
-            watched->view = view;
-        process_view_deinit(&unused);
-    }
+    if (watched->markers_seen < space->markers.count)
+        jit_file_owner_update(&watched->owner);
     open_new_dumps(capture, watched);
 }
 
@@ -222,7 +218,7 @@ static void read_dumps(struct jit_capture *capture, struct watched *watched, boo
         while (jit_dump_next(followed->dump, final, &placement)) {
             bool from_counter = jit_dump_header(followed->dump)->flags & JIT_FLAG_TSC;
             if (!from_counter && placement.time)
-                placement.time -= watched->view.clock_offset;
+                placement.time -= watched->owner.clock_offset;
             placement.time = jit_clock_convert(&capture->clock, placement.time, from_counter);
             if (placement.time > now)
                 now = sample_clock_now(capture);

@@ -1,4 +1,4 @@
 sources += files(
-  'owners.c',
+  'caused_files.c',
   'switches.c',
 )

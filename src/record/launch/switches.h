@@ -9,10 +9,16 @@
 
 struct runtime_switches;
 
-/* Touches nothing until runtime_switches_environment is called. */
-struct runtime_switches *runtime_switches_create(struct warnings *warnings);
+/*
+ * Touches nothing until runtime_switches_environment is called. Without `jit_switches`, a runtime
+ * whose frames can be read from outside gets no switch.
+ */
+struct runtime_switches *runtime_switches_create(bool jit_switches, struct warnings *warnings);
 /* Removes the files that we caused. Call it when all dumps and maps have been read. */
 void runtime_switches_destroy(struct runtime_switches *switches);
+
+/* The `jit_switches` that it was created with. */
+bool runtime_switches_are_requested(const struct runtime_switches *switches);
 
 /*
  * `environment` with the switches added. It ends with NULL and belongs to `switches`. Call it once,
@@ -32,6 +38,5 @@ void runtime_switches_observe(struct runtime_switches *switches,
 void runtime_switches_saw_dump(struct runtime_switches *switches, uint32_t pid, int root,
                                const char *path);
 
-/* Removes now the files of the processes that `timeline` has forgotten, so that they do not pile
- * up. */
+/* Removes the files of ended processes that `timeline` has freed, so that they do not pile up. */
 void runtime_switches_tidy(struct runtime_switches *switches, const struct timeline *timeline);

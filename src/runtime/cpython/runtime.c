@@ -1,6 +1,7 @@
 /* CPython, which can give each Python function a trampoline so that it shows in native stacks. */
 #include "runtime/runtime.h"
 #include "runtime/cpython/trampoline.h"
+#include "runtime/launch/launch.h"
 
 /* "py::qualified.name:path" */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
@@ -16,6 +17,23 @@ static bool parse_name(const char *raw, struct arena *arena, struct jit_name *na
     return true;
 }
 
+/* The leading zero tells our value from one that a script sets on the way. */
+static const struct switch_effect SWITCH = {
+    .acts_in = "python",
+    .files = WRITES_MAP,
+    .environment_mark = "PYTHONPERFSUPPORT=01 ",
+    .user_requests = {"PYTHONPERFSUPPORT=", "PYTHON_PERF_JIT_SUPPORT=", "-X perf", "-Xperf",
+                      "PYTHON_JIT=1"},
+    .in_every_line = " py::",
+};
+
+/* Its map, unlike its dump, is written at once and survives fork, _exit and signals. */
+static void switch_on(struct launch *launch)
+{
+    if (launch_add_switch(launch, &SWITCH))
+        launch_set(launch, "PYTHONPERFSUPPORT", "01");
+}
+
 const struct runtime cpython_runtime = {
     .name = "python",
     .title = "Python",
@@ -27,4 +45,6 @@ const struct runtime cpython_runtime = {
     .parse_name = parse_name,
     .correct_rule = cpython_correct_trampoline_rule,
     .find_live_rule = cpython_find_live_trampoline_rule,
+    .switch_on = switch_on,
+    .option_variables = {"PYTHON"},
 };

@@ -2,6 +2,7 @@
 #include "runtime/runtime.h"
 #include "base/out.h"
 #include "runtime/dotnet/frames.h"
+#include "runtime/launch/launch.h"
 
 /* Appends a .NET name without its type arguments: "List`1[System.Int32]" becomes "List". */
 static void append_without_generics(struct out *text, const char *start, const char *end)
@@ -47,6 +48,24 @@ static bool parse_name(const char *raw, struct arena *arena, struct jit_name *na
     return true;
 }
 
+/* The leading zero tells our value from one that a script sets on the way. */
+static const struct switch_effect SWITCH = {
+    .acts_in = "dotnet",
+    .files = WRITES_DUMP,
+    .environment_mark = "DOTNET_PerfMapEnabled=02 ",
+    .user_requests = {"_PerfMapEnabled="},
+};
+
+static void switch_on(struct launch *launch)
+{
+    if (!launch_add_switch(launch, &SWITCH))
+        return;
+    launch_set(launch, "DOTNET_PerfMapEnabled", "02");
+    /* Otherwise .NET 10 stops writing in the middle of a stub's record. */
+    if (!launch_mentions(launch, PHRASES("_PerfMapStubGranularity=")))
+        launch_set(launch, "DOTNET_PerfMapStubGranularity", "4");
+}
+
 const struct runtime dotnet_runtime = {
     .name = "dotnet",
     .title = ".NET",
@@ -57,4 +76,6 @@ const struct runtime dotnet_runtime = {
     .parse_name = parse_name,
     .frame_pointers = FRAME_POINTERS_KEPT,
     .correct_rule = dotnet_correct_rule,
+    .switch_on = switch_on,
+    .option_variables = {"DOTNET_Perf", "COMPlus_Perf"},
 };

@@ -1,6 +1,7 @@
 /* Erlang and Elixir, as run by BEAM. */
 #include "runtime/runtime.h"
 #include "runtime/erlang/frames.h"
+#include "runtime/launch/launch.h"
 
 /* "module:function/2", with a "$" in front in a map. Its header is an entry of its own. */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
@@ -21,6 +22,21 @@ static bool parse_name(const char *raw, struct arena *arena, struct jit_name *na
     return true;
 }
 
+static const struct switch_effect SWITCH = {
+    .acts_in = "erlang",
+    .files = WRITES_DUMP | WRITES_MAP,
+    .environment_mark = "+JPperf true",
+    .user_requests = {"+JPperf"},
+    .as_argument = "-JPperf",
+};
+
+/* With "dump" it would write no map, but also keep no frame pointers. */
+static void switch_on(struct launch *launch)
+{
+    if (launch_add_switch(launch, &SWITCH))
+        launch_prepend(launch, "ERL_FLAGS", "+JPperf true", ' ');
+}
+
 const struct runtime erlang_runtime = {
     .name = "erlang",
     .title = "Erlang",
@@ -31,4 +47,6 @@ const struct runtime erlang_runtime = {
     .root_function = "erts_beamasm:normal_exit/0",
     .frame_pointers = FRAME_POINTERS_KEPT,
     .correct_rule = erlang_correct_rule,
+    .switch_on = switch_on,
+    .option_variables = {"ERL_"},
 };

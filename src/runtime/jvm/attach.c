@@ -15,7 +15,7 @@
 static const char AGENT_FILE[] = "libhotline-jvm.so";
 
 struct jvm_attachment {
-    struct jvm_process jvm;
+    struct live_process jvm;
     char folder_name[32]; /* in the JVM's /tmp; empty until it is made */
     int folder;           /* Our lock on it is the agent's lease. */
     char *dump_path;
@@ -23,7 +23,7 @@ struct jvm_attachment {
 
 static bool make_folder(struct jvm_attachment *attachment, struct error *error)
 {
-    const struct jvm_process *jvm = &attachment->jvm;
+    const struct live_process *jvm = &attachment->jvm;
     uint64_t random = monotonic_ns();
     if (getrandom(&random, sizeof random, GRND_NONBLOCK) < 0)
         random ^= (uint64_t)getpid() << 40;
@@ -42,7 +42,7 @@ static bool make_folder(struct jvm_attachment *attachment, struct error *error)
 }
 
 /* In a container the same path may lead to another file, or to none. */
-static bool sees_same_file(const struct jvm_process *jvm, const char *path)
+static bool sees_same_file(const struct live_process *jvm, const char *path)
 {
     AUTO_CLOSE int handle = file_resolve(jvm->root, path, 0);
     struct stat ours, theirs;
@@ -108,7 +108,7 @@ void jvm_detach(struct jvm_attachment *attachment)
         unlinkat(attachment->jvm.tmp, attachment->folder_name, AT_REMOVEDIR);
     }
     close_indirect(&attachment->folder);
-    jvm_process_deinit(&attachment->jvm);
+    live_process_deinit(&attachment->jvm);
     free(attachment->dump_path);
     free(attachment);
 }

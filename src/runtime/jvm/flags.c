@@ -17,7 +17,7 @@ static void append_file(int fd, struct out *text)
     out_char(text, '\0');
 }
 
-static void append_own_file(const struct jvm_process *jvm, const char *path, struct out *text)
+static void append_own_file(const struct live_process *jvm, const char *path, struct out *text)
 {
     AUTO_CLOSE int cwd = openat(jvm->proc, "cwd", O_PATH | O_CLOEXEC);
     AUTO_CLOSE int fd =
@@ -29,13 +29,11 @@ static void append_own_file(const struct jvm_process *jvm, const char *path, str
  * The JVM's own word, in its performance counters: a string of 0s and 1s follows the name, and the
  * first is for attaching. 0 if there are no counters, as under -XX:-UsePerfData.
  */
-static char read_capability(const struct jvm_process *jvm)
+static char read_capability(const struct live_process *jvm)
 {
     static const char name[] = "sun.rt.jvmCapabilities";
-    AUTO_FREE char *maps_path = xasprintf("/proc/self/fd/%d/maps", jvm->proc);
     CLEANUP(out_deinit) struct out maps = {0};
-    file_read(maps_path, &maps, &(struct error){0});
-    const char *mapped = strstr(out_string(&maps), "/hsperfdata_");
+    const char *mapped = strstr(live_process_read(jvm, "maps", &maps), "/hsperfdata_");
     if (!mapped)
         return 0;
     AUTO_FREE char *path = xasprintf("/tmp%.*s", (int)strcspn(mapped, "\n"), mapped);
@@ -58,7 +56,7 @@ static const char *named_option_file(const char *word)
 }
 
 /* Searches the command line, the environment, and the option files that they name. */
-static bool options_mention(const struct jvm_process *jvm, const char *flag)
+static bool options_mention(const struct live_process *jvm, const char *flag)
 {
     CLEANUP(out_deinit) struct out text = {0};
     AUTO_CLOSE int command = openat(jvm->proc, "cmdline", O_RDONLY | O_CLOEXEC);
@@ -79,7 +77,7 @@ static bool options_mention(const struct jvm_process *jvm, const char *flag)
     return false;
 }
 
-bool jvm_flags_forbid_attach(const struct jvm_process *jvm)
+bool jvm_flags_forbid_attach(const struct live_process *jvm)
 {
     char capability = read_capability(jvm);
     if (capability == '0' || capability == '1')

@@ -3,4 +3,4 @@
 
 #include "runtime/jvm/process.h"
 
-bool jvm_flags_forbid_attach(const struct jvm_process *jvm);
+bool jvm_flags_forbid_attach(const struct live_process *jvm);

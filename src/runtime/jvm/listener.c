@@ -20,7 +20,7 @@ enum {
 };
 
 /* An O_PATH descriptor for the JVM's socket, or -1. A link could lead out of its container. */
-static int find_socket(const struct jvm_process *jvm)
+static int find_socket(const struct live_process *jvm)
 {
     char name[32];
     snprintf(name, sizeof name, ".java_pid%u", jvm->inner_pid);
@@ -34,7 +34,7 @@ static int find_socket(const struct jvm_process *jvm)
 }
 
 /* A connected socket, or -1. The JVM accepts only its own user and group. */
-static int connect_to(const struct jvm_process *jvm)
+static int connect_to(const struct live_process *jvm)
 {
     AUTO_CLOSE int handle = find_socket(jvm);
     int fd = handle < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -74,16 +74,16 @@ static bool exchange(int fd, const char *const words[4], char reply[MAX_REPLY])
     return got >= 0;
 }
 
-static bool keep_waiting(const struct jvm_process *jvm, uint64_t since, unsigned seconds)
+static bool keep_waiting(const struct live_process *jvm, uint64_t since, unsigned seconds)
 {
-    if (monotonic_ns() - since >= seconds * NS_PER_SECOND || !jvm_process_signal(jvm, 0))
+    if (monotonic_ns() - since >= seconds * NS_PER_SECOND || !live_process_signal(jvm, 0))
         return false;
     usleep(POLL_US);
     return true;
 }
 
 /* The JVM takes SIGQUIT for a request to listen only if its user has made this file. */
-static bool signal_and_connect(const struct jvm_process *jvm, int *fd, struct error *error)
+static bool signal_and_connect(const struct live_process *jvm, int *fd, struct error *error)
 {
     AS_USER_OF(jvm);
     char name[32];
@@ -96,7 +96,7 @@ static bool signal_and_connect(const struct jvm_process *jvm, int *fd, struct er
 
     if (status.st_uid != jvm->uid) {
         error_set(error, "%s in its /tmp is not its user's; record as that user or as root", name);
-    } else if (!jvm_process_signal(jvm, SIGQUIT)) {
+    } else if (!live_process_signal(jvm, SIGQUIT)) {
         error_set_errno(error, errno, "cannot signal it");
     } else {
         error_set(error, "it did not open its attach socket within %d seconds", LISTEN_SECONDS);
@@ -109,12 +109,12 @@ static bool signal_and_connect(const struct jvm_process *jvm, int *fd, struct er
 }
 
 /* A connection must carry a request: some JVMs complain on their standard output otherwise. */
-static bool reach_listener(const struct jvm_process *jvm, int *fd, struct error *error)
+static bool reach_listener(const struct live_process *jvm, int *fd, struct error *error)
 {
     uint64_t start = monotonic_ns();
     bool may_change;
     do {
-        if (jvm_process_is_stopped(jvm))
+        if (live_process_is_stopped(jvm))
             return error_set(error, "it is stopped");
         if ((*fd = connect_to(jvm)) >= 0)
             return true;
@@ -142,7 +142,7 @@ static bool judge_reply(char *reply, struct error *error)
     return false;
 }
 
-static bool request_load(const struct jvm_process *jvm, const char *path, const char *options,
+static bool request_load(const struct live_process *jvm, const char *path, const char *options,
                          char reply[MAX_REPLY], struct error *error)
 {
     AUTO_CLOSE int fd = -1;
@@ -152,7 +152,7 @@ static bool request_load(const struct jvm_process *jvm, const char *path, const 
            error_set_errno(error, errno == EAGAIN ? ETIMEDOUT : errno, "it did not answer");
 }
 
-bool jvm_listener_load_agent(const struct jvm_process *jvm, const char *path, const char *options,
+bool jvm_listener_load_agent(const struct live_process *jvm, const char *path, const char *options,
                              struct error *error)
 {
     /* A JVM listens before it has finished starting, and until then newer ones refuse agents. */

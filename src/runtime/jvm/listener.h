@@ -8,5 +8,5 @@
  * listen yet but is ready to, it gets a signal first. On failure
  * `error->code` is ELIBACC if it could not load that file.
  */
-bool jvm_listener_load_agent(const struct jvm_process *jvm, const char *path, const char *options,
+bool jvm_listener_load_agent(const struct live_process *jvm, const char *path, const char *options,
                              struct error *error);

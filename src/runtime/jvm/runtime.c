@@ -1,6 +1,8 @@
 /* Java and the other languages that run on HotSpot. */
 #include "runtime/runtime.h"
+#include "runtime/agent_path.h"
 #include "runtime/jvm/attach.h"
+#include "runtime/launch/launch.h"
 
 /* "Ljava/lang/String;hashCode()I" from perf's agent; "int java.lang.String.hashCode()" in a map. */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
@@ -26,7 +28,7 @@ static bool parse_name(const char *raw, struct arena *arena, struct jit_name *na
     return true;
 }
 
-static void *start_attachment(uint32_t pid, struct warnings *warnings)
+static void *start_attachment(uint32_t pid, bool jit_switches, struct warnings *warnings)
 {
     return jvm_attach(pid, warnings);
 }
@@ -44,6 +46,34 @@ static void stop_attachment(void *attachment)
 static const struct runtime_attach ATTACH = {
     .start = start_attachment, .dump_path = attachment_dump_path, .stop = stop_attachment};
 
+#define JVM_AGENT "libhotline-jvm.so"
+
+/* The agent writes to our folder, or to /tmp in a container that cannot see that. */
+static const struct switch_effect SWITCH = {
+    .acts_in = JVM_AGENT,
+    .files = WRITES_DUMP,
+    .environment_mark = ",lease=",
+    .user_requests = {JVM_AGENT},
+};
+
+static void switch_on(struct launch *launch)
+{
+    AUTO_FREE char *agent = launch_find_agent(launch, "jvm", JVM_AGENT);
+    if (!agent && launch_names_program(launch, "java") &&
+        !launch_mentions(launch, SWITCH.user_requests)) {
+        struct error error;
+        AUTO_FREE char *path = agent_path_find("jvm", JVM_AGENT, &error);
+        if (!path)
+            warnings_add(launch->warnings, "Java code will have no names: %s", error.message);
+    }
+    if (!agent || !launch_get_folder(launch) || !launch_add_switch(launch, &SWITCH))
+        return;
+    const char *dumps = launch->folder.dumps;
+    AUTO_FREE char *option =
+        xasprintf("-agentpath:%s=dir=%s,extended,lease=%s", agent, dumps, dumps);
+    launch_prepend(launch, "JAVA_TOOL_OPTIONS", option, ' ');
+}
+
 const struct runtime jvm_runtime = {
     .name = "java",
     .title = "Java",
@@ -54,4 +84,6 @@ const struct runtime jvm_runtime = {
               "agent with -agentpath",
     .parse_name = parse_name,
     .attach = &ATTACH,
+    .switch_on = switch_on,
+    .option_variables = {"JAVA_TOOL_OPTIONS=", "JDK_JAVA_OPTIONS="},
 };

@@ -92,26 +92,26 @@ void cleanup_deinit(struct cleanup *cleanup)
         remove_empty_folder(cleanup, folder->folder, folder->name);
         free(folder->name);
     }
-    vec_for_each (held, &cleanup->held)
-        close(held->fd);
+    vec_for_each (folder, &cleanup->open_folders)
+        close(folder->fd);
     vec_deinit(&cleanup->files);
     vec_deinit(&cleanup->folders);
-    vec_deinit(&cleanup->held);
+    vec_deinit(&cleanup->open_folders);
 }
 
-int cleanup_hold(struct cleanup *cleanup, int root, const char *path)
+int cleanup_open_folder(struct cleanup *cleanup, int root, const char *path)
 {
     AUTO_CLOSE int fd = file_resolve(root, *path ? path : "/", O_DIRECTORY);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return -1;
-    vec_for_each (held, &cleanup->held)
-        if (held->device == status.st_dev && held->inode == status.st_ino)
-            return held->fd;
-    vec_push(&cleanup->held,
+    vec_for_each (folder, &cleanup->open_folders)
+        if (folder->device == status.st_dev && folder->inode == status.st_ino)
+            return folder->fd;
+    vec_push(&cleanup->open_folders,
              (struct cleanup_folder){.fd = fd, .device = status.st_dev, .inode = status.st_ino});
     fd = -1;
-    return vec_last(&cleanup->held)->fd;
+    return vec_last(&cleanup->open_folders)->fd;
 }
 
 void cleanup_add_file(struct cleanup *cleanup, struct cleanup_file file)
@@ -127,7 +127,7 @@ void cleanup_add_folders(struct cleanup *cleanup, int root, const char *path, in
     AUTO_FREE char *parent = xstrdup(path);
     for (char *slash; count-- > 0 && (slash = strrchr(parent, '/'));) {
         *slash = '\0';
-        int folder = cleanup_hold(cleanup, root, parent);
+        int folder = cleanup_open_folder(cleanup, root, parent);
         if (folder >= 0)
             vec_push(&cleanup->folders,
                      (struct cleanup_file){.folder = folder, .name = xstrdup(slash + 1)});

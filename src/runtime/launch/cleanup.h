@@ -13,7 +13,7 @@
 #define CLEANUP_ANY_OWNER ((uid_t)-1)
 
 struct cleanup_file {
-    int folder; /* from cleanup_hold */
+    int folder; /* from cleanup_open_folder */
     char *name; /* may hold wildcards */
     uid_t owners[2];
     const char *in_every_line; /* if not NULL, a file with any other line is not ours */
@@ -28,7 +28,7 @@ struct cleanup_folder {
 
 struct cleanup {
     struct timespec since;
-    VEC(struct cleanup_folder) held;
+    VEC(struct cleanup_folder) open_folders;
     VEC(struct cleanup_file) files;
     VEC(struct cleanup_file) folders; /* inner ones first */
 };
@@ -38,7 +38,7 @@ void cleanup_init(struct cleanup *cleanup);
 void cleanup_deinit(struct cleanup *cleanup);
 
 /* A descriptor, which stays the cleanup's, for the folder at `path` under `root`; or -1. */
-int cleanup_hold(struct cleanup *cleanup, int root, const char *path);
+int cleanup_open_folder(struct cleanup *cleanup, int root, const char *path);
 
 /* Takes over the name. The file need not exist. */
 void cleanup_add_file(struct cleanup *cleanup, struct cleanup_file file);

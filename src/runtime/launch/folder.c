@@ -18,7 +18,7 @@
 enum { FOLDER_MODE = 0711, DUMPS_MODE = 01777 };
 
 /* Agents map their dumps, and are themselves mapped, as code. Paths go into lists of options. */
-static bool is_suitable(const char *place)
+static bool can_hold_agents(const char *place)
 {
     struct statvfs status;
     return place && *place == '/' && !strpbrk(place, " \t\n\"'\\,:=") &&
@@ -26,12 +26,12 @@ static bool is_suitable(const char *place)
            !(status.f_flag & ST_NOEXEC);
 }
 
-static const char *choose_place(void)
+static const char *choose_parent(void)
 {
     const char *places[] = {"/tmp", getenv("TMPDIR"), "/var/tmp", "/dev/shm",
                             getenv("XDG_RUNTIME_DIR")};
     for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-        if (is_suitable(places[i]))
+        if (can_hold_agents(places[i]))
             return places[i];
     return NULL;
 }
@@ -56,7 +56,7 @@ static int make_locked(const char *parent, const char *prefix, mode_t mode, char
 }
 
 /* Opens and locks a folder that make_locked made for this user, if its lock is free; or -1. */
-static int take_over(int parent, const char *name, const char *pattern, mode_t mode)
+static int lock_if_abandoned(int parent, const char *name, const char *pattern, mode_t mode)
 {
     int fd = fnmatch(pattern, name, 0) == 0 ? open_folder(parent, name) : -1;
     struct stat status;
@@ -80,12 +80,12 @@ static void clear(int folder, int dumps, const char *dumps_name)
 static void remove_if_abandoned(const char *place, const char *name)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", place, name);
-    AUTO_CLOSE int folder = take_over(AT_FDCWD, path, "*/hotline-??????", FOLDER_MODE);
+    AUTO_CLOSE int folder = lock_if_abandoned(AT_FDCWD, path, "*/hotline-??????", FOLDER_MODE);
     CLEANUP(names_deinit) struct names inside = {0};
     if (folder >= 0)
         directory_list(folder, ".", &inside);
     vec_for_each (dumps_name, &inside) {
-        AUTO_CLOSE int dumps = take_over(folder, *dumps_name, "dumps-??????", DUMPS_MODE);
+        AUTO_CLOSE int dumps = lock_if_abandoned(folder, *dumps_name, "dumps-??????", DUMPS_MODE);
         if (dumps >= 0) {
             clear(folder, dumps, *dumps_name);
             rmdir(path);
@@ -93,9 +93,9 @@ static void remove_if_abandoned(const char *place, const char *name)
     }
 }
 
-bool runtime_folder_make(struct runtime_folder *folder, struct error *error)
+bool launch_folder_make(struct launch_folder *folder, struct error *error)
 {
-    const char *place = choose_place();
+    const char *place = choose_parent();
     if (!place)
         return error_set(error, "neither /tmp nor TMPDIR is writable and allows execution");
     CLEANUP(names_deinit) struct names others = {0};
@@ -103,7 +103,7 @@ bool runtime_folder_make(struct runtime_folder *folder, struct error *error)
     vec_for_each (name, &others)
         remove_if_abandoned(place, *name);
 
-    *folder = (struct runtime_folder){.dumps_fd = -1};
+    *folder = (struct launch_folder){.dumps_fd = -1};
     struct stat tmp;
     if (stat("/tmp", &tmp) == 0)
         folder->device = tmp.st_dev;
@@ -113,12 +113,12 @@ bool runtime_folder_make(struct runtime_folder *folder, struct error *error)
     if (folder->dumps_fd >= 0)
         return true;
     error_format(error, errno, "cannot make a folder in %s", place);
-    runtime_folder_remove(folder, false);
-    runtime_folder_deinit(folder);
+    launch_folder_remove(folder, false);
+    launch_folder_deinit(folder);
     return false;
 }
 
-bool runtime_folder_remove(struct runtime_folder *folder, bool survivors)
+bool launch_folder_remove(struct launch_folder *folder, bool still_in_use)
 {
     if (!folder->path || folder->fd < 0)
         return true;
@@ -126,7 +126,7 @@ bool runtime_folder_remove(struct runtime_folder *folder, bool survivors)
         flock(folder->dumps_fd, LOCK_UN);
         clear(folder->fd, folder->dumps_fd, path_base_name(folder->dumps));
     }
-    if (survivors && folder->holds_agents)
+    if (still_in_use && folder->holds_agents)
         return false;
     CLEANUP(names_deinit) struct names names = {0};
     directory_list(folder->fd, ".", &names);
@@ -135,7 +135,7 @@ bool runtime_folder_remove(struct runtime_folder *folder, bool survivors)
     return rmdir(folder->path) == 0;
 }
 
-void runtime_folder_deinit(struct runtime_folder *folder)
+void launch_folder_deinit(struct launch_folder *folder)
 {
     if (!folder->path)
         return;
@@ -144,10 +144,10 @@ void runtime_folder_deinit(struct runtime_folder *folder)
     free(folder->path);
     free(folder->settings);
     free(folder->dumps);
-    *folder = (struct runtime_folder){0};
+    *folder = (struct launch_folder){0};
 }
 
-bool runtime_folder_write_settings(struct runtime_folder *folder, const char *text)
+bool launch_folder_write_settings(struct launch_folder *folder, const char *text)
 {
     folder->settings = xasprintf("%s/" SETTINGS_FOLDER, folder->path);
     if (mkdirat(folder->fd, SETTINGS_FOLDER, 0700) != 0 || chmod(folder->settings, 0755) != 0)
@@ -156,7 +156,7 @@ bool runtime_folder_write_settings(struct runtime_folder *folder, const char *te
     return fd >= 0 && file_write_all(fd, text, strlen(text)) && fchmod(fd, 0444) == 0;
 }
 
-char *runtime_folder_copy_agent(struct runtime_folder *folder, const char *path)
+char *launch_folder_copy_agent(struct launch_folder *folder, const char *path)
 {
     struct error ignored;
     if (!agent_path_copy(path, folder->fd, path_base_name(path), &ignored))

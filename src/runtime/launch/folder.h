@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-struct runtime_folder {
+struct launch_folder {
     char *path;     /* NULL until it is made. Others can pass through it, but not list it. */
     char *settings; /* inside it, for all to read: PHP lists the folder that it is given */
     char *dumps;    /* inside it, under a name that only the command is told */
@@ -16,17 +16,17 @@ struct runtime_folder {
 };
 
 /* Also clears away the folders that this user's killed recorders have left in the same place. */
-bool runtime_folder_make(struct runtime_folder *folder, struct error *error);
+bool launch_folder_make(struct launch_folder *folder, struct error *error);
 
 /*
- * With `survivors`, copies of agents stay, since a runtime that misses its agent does not start.
+ * With `still_in_use`, copies of agents stay, since a runtime that misses its agent does not start.
  * True if nothing is left.
  */
-bool runtime_folder_remove(struct runtime_folder *folder, bool survivors);
-void runtime_folder_deinit(struct runtime_folder *folder);
+bool launch_folder_remove(struct launch_folder *folder, bool still_in_use);
+void launch_folder_deinit(struct launch_folder *folder);
 
 /* Makes `settings`, holding one ini file with this text. */
-bool runtime_folder_write_settings(struct runtime_folder *folder, const char *text);
+bool launch_folder_write_settings(struct launch_folder *folder, const char *text);
 
 /* Copies an agent's file into it, and gives the new path, which the caller frees; or NULL. */
-char *runtime_folder_copy_agent(struct runtime_folder *folder, const char *path);
+char *launch_folder_copy_agent(struct launch_folder *folder, const char *path);

@@ -1,24 +1,13 @@
 #include "runtime/launch/launch.h"
 
 #include "base/file.h"
+#include "runtime/agent_path.h"
 
 #include <unistd.h>
 
 enum { MAX_SCRIPT_BYTES = 64 << 10, MAX_SCRIPTS = 8 };
 
 static const char WORD_ENDS[] = " \t\n\"'`;&|()=";
-
-static const char *const RUNTIME_VARIABLES[] = {
-    "NODE_OPTIONS=",
-    "PYTHON",
-    "DOTNET_Perf",
-    "COMPlus_Perf",
-    "ERL_",
-    "RUBY",
-    "ENABLE_JITPROFILING=",
-    "JAVA_TOOL_OPTIONS=",
-    "JDK_JAVA_OPTIONS=",
-};
 
 static bool is_shell_script(const char *path, const char *first_line)
 {
@@ -27,7 +16,7 @@ static bool is_shell_script(const char *path, const char *first_line)
             (str_ends_with(first_line, "sh") || strstr(first_line, "sh -")));
 }
 
-/* A shell script counts whole, less its comments. Of any other, only how it starts its runtime. */
+/* Adds all of a shell script but its comments, and of any other script only the "#!" line. */
 static void add_script(struct out *text, const char *path)
 {
     struct error ignored;
@@ -47,26 +36,30 @@ static void add_script(struct out *text, const char *path)
     }
 }
 
-void launch_init(struct launch *launch, char *const *environment, char *const *command)
+void launch_start(struct launch *launch, char *const *environment, char *const *command)
 {
-    *launch = (struct launch){0};
     for (size_t i = 0; command[i]; i++) {
         out_printf(&launch->text, "%s ", command[i]);
         if (i < MAX_SCRIPTS)
             add_script(&launch->text, command[i]);
     }
-    for (; *environment; environment++) {
+    for (; *environment; environment++)
         vec_push(&launch->environment, xstrdup(*environment));
-        for (size_t i = 0; i < ARRAY_SIZE(RUNTIME_VARIABLES); i++)
-            if (str_starts_with(*environment, RUNTIME_VARIABLES[i]))
-                out_printf(&launch->text, "%s ", *environment);
-    }
 }
 
 void launch_deinit(struct launch *launch)
 {
     names_deinit(&launch->environment);
     out_deinit(&launch->text);
+    vec_deinit(&launch->effects);
+    launch_folder_deinit(&launch->folder);
+}
+
+void launch_note_variables(struct launch *launch, const char *prefix)
+{
+    vec_for_each (entry, &launch->environment)
+        if (str_starts_with(*entry, prefix))
+            out_printf(&launch->text, "%s ", *entry);
 }
 
 bool text_mentions(const char *text, const char *const *phrases)
@@ -89,6 +82,54 @@ bool launch_names_program(struct launch *launch, const char *program)
         if (str_equal(path_base_name(word), program))
             return true;
     return false;
+}
+
+bool launch_add_switch(struct launch *launch, const struct switch_effect *effect)
+{
+    if (launch_mentions(launch, effect->user_requests))
+        return false;
+    vec_push(&launch->effects, effect);
+    return true;
+}
+
+struct launch_folder *launch_get_folder(struct launch *launch)
+{
+    struct error error;
+    if (!launch->tried_folder && !launch_folder_make(&launch->folder, &error))
+        warnings_add(
+            launch->warnings,
+            "runtimes that need a temporary folder to name their code will not name it: %s",
+            error.message);
+    launch->tried_folder = true;
+    return launch->folder.path ? &launch->folder : NULL;
+}
+
+static bool changes_root(struct launch *launch)
+{
+    static const char *const PROGRAMS[] = {"chroot",   "pivot_root", "bwrap",         "nsenter",
+                                           "firejail", "proot",      "systemd-nspawn"};
+    for (size_t i = 0; i < ARRAY_SIZE(PROGRAMS); i++)
+        if (launch_names_program(launch, PROGRAMS[i]))
+            return true;
+    return launch_names_program(launch, "unshare") &&
+           launch_mentions(launch, PHRASES(" --root", " -R"));
+}
+
+char *launch_find_agent(struct launch *launch, const char *agent, const char *file)
+{
+    struct error ignored;
+    AUTO_FREE char *path = changes_root(launch) ? NULL : agent_path_find(agent, file, &ignored);
+    if (!path)
+        return NULL;
+    bool may_cover_tmp = launch_names_program(launch, "mount");
+    bool breaks_options = strpbrk(path, " \t\n\"'\\=,") != NULL;
+    if (may_cover_tmp && (breaks_options || str_starts_with(path, "/tmp/")))
+        return NULL;
+    bool may_change_user = geteuid() == 0 && !agent_path_is_public(path);
+    if (may_cover_tmp || !(breaks_options || may_change_user))
+        return xstrdup(path);
+    struct launch_folder *folder = launch_get_folder(launch);
+    return folder ? launch_folder_copy_agent(folder, path) : NULL;
 }
 
 static char **find_entry(const struct launch *launch, const char *name)

@@ -1,5 +1,9 @@
 /* PHP, with opcache's compiler. */
 #include "runtime/runtime.h"
+#include "base/file.h"
+#include "runtime/launch/launch.h"
+
+#include <glob.h>
 
 /* "JIT$name", "TRACE-1$name$line", and "JIT$$name" for a stub. */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
@@ -24,6 +28,57 @@ static bool parse_name(const char *raw, struct arena *arena, struct jit_name *na
     return true;
 }
 
+static const struct switch_effect SWITCH = {
+    .acts_in = "php",
+    .files = WRITES_DUMP | WRITES_MAP,
+    .environment_mark = "/settings",
+    .user_requests = {"opcache.jit_debug"},
+};
+
+static bool ini_files_ask(const char *pattern)
+{
+    glob_t files;
+    bool asks = false;
+    if (glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &files) != 0)
+        return false;
+    for (size_t i = 0; i < files.gl_pathc && !asks; i++) {
+        struct error ignored;
+        CLEANUP(file_unmap) struct bytes text = {0};
+        static const char SETTING[] = "\nopcache.jit_debug";
+        asks = file_map(AT_FDCWD, files.gl_pathv[i], &text, &ignored) && text.size &&
+               (memmem(text.data, text.size, SETTING, strlen(SETTING)) ||
+                memmem(text.data, MIN(text.size, strlen(SETTING + 1)), SETTING + 1,
+                       strlen(SETTING + 1)));
+    }
+    globfree(&files);
+    return asks;
+}
+
+static bool php_settings_ask(struct launch *launch)
+{
+    AUTO_FREE char *folders = xasprintf(
+        "%s:%s:/etc/php/*/*:/etc/php/*/mods-available:/etc/php.d:/usr/local/etc/php{,/conf.d}",
+        launch_get(launch, "PHP_INI_SCAN_DIR") ?: "", launch_get(launch, "PHPRC") ?: "");
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        AUTO_FREE char *pattern = xasprintf("%s/{php,*opcache*,*jit*}.ini", folder);
+        if (*folder && ini_files_ask(pattern))
+            return true;
+    }
+    return false;
+}
+
+/* The setting does nothing while the user's JIT is off. An empty entry stands for PHP's own. */
+static void switch_on(struct launch *launch)
+{
+    if (php_settings_ask(launch) || !launch_get_folder(launch) ||
+        !launch_add_switch(launch, &SWITCH) ||
+        !launch_folder_write_settings(&launch->folder, "opcache.jit_debug=0x20\n"))
+        return;
+    bool scans_default = !launch_get(launch, "PHP_INI_SCAN_DIR");
+    AUTO_FREE char *entry = xasprintf("%s%s", launch->folder.settings, scans_default ? ":" : "");
+    launch_prepend(launch, "PHP_INI_SCAN_DIR", entry, ':');
+}
+
 const struct runtime php_runtime = {
     .name = "php",
     .title = "PHP",
@@ -32,4 +87,5 @@ const struct runtime php_runtime = {
     .advice = "start PHP under 'hotline record', or with -d opcache.jit_debug=0x20",
     .parse_name = parse_name,
     .frame_pointers = FRAME_POINTERS_OMITTED,
+    .switch_on = switch_on,
 };

@@ -1,5 +1,6 @@
 /* Ruby, with its compilers YJIT and ZJIT. */
 #include "runtime/runtime.h"
+#include "runtime/launch/launch.h"
 
 /* "[JIT] name@path:2", for each block. */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
@@ -21,6 +22,23 @@ static bool parse_name(const char *raw, struct arena *arena, struct jit_name *na
     return true;
 }
 
+static const struct switch_effect SWITCH = {
+    .acts_in = "ruby",
+    .files = WRITES_MAP,
+    .environment_mark = "HOTLINE_RUBY=",
+    .user_requests = {"jit-perf"},
+};
+
+/* The script does nothing unless the user has YJIT on. */
+static void switch_on(struct launch *launch)
+{
+    AUTO_FREE char *script = launch_find_agent(launch, "ruby", "hotline-ruby.rb");
+    if (!script || !launch_add_switch(launch, &SWITCH))
+        return;
+    AUTO_FREE char *option = xasprintf("-r%s", script);
+    launch_prepend(launch, "RUBYOPT", option, ' ');
+}
+
 const struct runtime ruby_runtime = {
     .name = "ruby",
     .title = "Ruby",
@@ -29,4 +47,6 @@ const struct runtime ruby_runtime = {
     .advice = "start Ruby with --yjit-perf (3.3 or later), or with --zjit-perf",
     .parse_name = parse_name,
     .frame_pointers = FRAME_POINTERS_OMITTED,
+    .switch_on = switch_on,
+    .option_variables = {"RUBY"},
 };

@@ -1,6 +1,9 @@
 /* Node.js, whose JavaScript engine is V8. */
 #include "runtime/runtime.h"
+#include "runtime/launch/launch.h"
 #include "runtime/v8/names.h"
+
+#include <unistd.h>
 
 /* These of V8's built-ins make a frame only around a call, anywhere in their code. */
 static bool runs_in_callers_frame(const char *name)
@@ -19,6 +22,51 @@ static void correct_rule(const struct generated_frame *frame, struct unwind_rule
         *rule = (struct unwind_rule){.kind = UNWIND_LEAF, .cfa_offset = 8};
 }
 
+#define NODE_AGENT "libhotline-node.so"
+#define NODE_FLAGS "--perf-prof --interpreted-frames-native-stack"
+
+static const struct switch_effect NODE_BY_FLAGS = {
+    .acts_in = "node",
+    .files = WRITES_DUMP,
+    .log_prefix = "isolate-*-",
+    .log_suffix = "-v8.log",
+    .environment_mark = NODE_FLAGS,
+    .user_requests = {"--perf-prof", "--prof ", "--logfile", "--log "},
+};
+
+/* The agent writes to our folder, or to /tmp in a container that cannot see that. */
+static const struct switch_effect NODE_BY_AGENT = {
+    .acts_in = NODE_AGENT,
+    .files = WRITES_DUMP,
+    .environment_mark = "HOTLINE_NODE_DUMPS=",
+};
+
+static bool switch_node_by_agent(struct launch *launch)
+{
+    if (launch_mentions(launch, PHRASES("--permission ", "--experimental-permission ",
+                                        "--no-addons", "--experimental-policy")))
+        return false;
+    AUTO_FREE char *addon = launch_find_agent(launch, "node", NODE_AGENT);
+    AUTO_FREE char *script = addon ? launch_find_agent(launch, "node", "hotline-node.cjs") : NULL;
+    if (!script || !launch_get_folder(launch) || !launch_add_switch(launch, &NODE_BY_AGENT))
+        return false;
+
+    AUTO_FREE char *option = xasprintf("--require %s", script);
+    AUTO_FREE char *dumps =
+        xasprintf("%llu:%s", (unsigned long long)launch->folder.device, launch->folder.dumps);
+    launch_prepend(launch, "NODE_OPTIONS", option, ' ');
+    launch_set(launch, "HOTLINE_NODE_DUMPS", dumps);
+    return true;
+}
+
+static void switch_on(struct launch *launch)
+{
+    /* V8 writes its log to standard output if it cannot write to the working directory. */
+    if (!switch_node_by_agent(launch) && access(".", W_OK) == 0 &&
+        !launch_mentions(launch, PHRASES("--jitless")) && launch_add_switch(launch, &NODE_BY_FLAGS))
+        launch_prepend(launch, "NODE_OPTIONS", NODE_FLAGS, ' ');
+}
+
 const struct runtime v8_runtime = {
     .name = "node",
     .title = "Node.js",
@@ -30,4 +78,6 @@ const struct runtime v8_runtime = {
     .find_script = v8_find_script,
     .frame_pointers = FRAME_POINTERS_KEPT,
     .correct_rule = correct_rule,
+    .switch_on = switch_on,
+    .option_variables = {"NODE_OPTIONS="},
 };
