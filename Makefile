@@ -1,7 +1,8 @@
-# A thin front to Meson. CONTRIBUTING.md describes the targets.
+# A thin wrapper around Meson. CONTRIBUTING.md describes the targets.
 PREFIX ?= /usr/local
 
-.PHONY: all setup demo test test-runtimes test-sweep lint fuzz fuzz-quick bench install static deb clean
+.PHONY: all setup demo test test-runtimes test-released test-sweep lint fuzz fuzz-quick bench
+.PHONY: install static deb clean
 .NOTPARALLEL:
 
 all:
@@ -32,6 +33,11 @@ test-runtimes:
 	@tools/packages.sh install build test
 	@tests/runtimes/install.sh
 	@tools/test.sh runtimes
+
+test-released:
+	@tools/packages.sh install build test
+	@tests/runtimes/install.sh python314
+	@tools/test.sh released
 
 test-sweep:
 	@tools/packages.sh install build test

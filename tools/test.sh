@@ -23,11 +23,11 @@ for suite in "$@"; do
     case $suite in
     default)
         tools/build.sh default all unit-tests
-        run_suite "$suite" build -m 'not runtimes and not sweep'
+        run_suite "$suite" build -m 'not runtimes and not released and not sweep'
         ;;
     asan)
         tools/build.sh asan all unit-tests
-        run_suite "$suite" build-asan -m 'not runtimes and not sweep and not once'
+        run_suite "$suite" build-asan -m 'not runtimes and not released and not sweep and not once'
         ;;
     tsan)
         tools/build.sh tsan all unit-tests
@@ -40,6 +40,10 @@ for suite in "$@"; do
     runtimes)
         tools/build.sh default
         run_suite "$suite" build -m 'runtimes and not sweep'
+        ;;
+    released)
+        tools/build.sh default
+        run_suite "$suite" build -m released
         ;;
     sweep)
         tools/build.sh default

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, need, run
+from support.released import NO_HISTORY, RELEASES
 
 pytestmark = pytest.mark.once
 
@@ -34,6 +35,13 @@ def test_a_library_installed_after_the_first_build_is_found():
             break
     run("tools/build.sh", "default", env=machine)
     assert Path("build/found").exists()
+
+
+def test_a_release_is_not_built_without_the_history():
+    Path("tools").mkdir()
+    shutil.copy(ROOT / "tools" / "build_release.sh", "tools")
+    result = run("tools/build_release.sh", RELEASES[0], status=NO_HISTORY)
+    assert f"history lacks release {RELEASES[0]}" in result.stderr
 
 
 def test_no_results_are_a_failure():
