@@ -42,6 +42,8 @@ bool record_options_check(const struct record_options *options, struct error *er
         return error_set(error, "-F and -c exclude each other");
     if (options->all_user && options->all_kernel)
         return error_set(error, "--all-user and --all-kernel exclude each other");
+    if (options->no_jit && options->jit_switches)
+        return error_set(error, "--no-jit and --jit-switches exclude each other");
     if (options->delay_ms < 0 && !options->control)
         return error_set(error, "-D -1 needs --control to enable the events");
     vec_for_each (event, &options->events) {

@@ -18,7 +18,16 @@ def test_node():
     need("node")
     Path("churn.js").write_text(SCRIPT)
     # A compiler thread could be so late that the unoptimised code is the hottest.
-    hotline("record", "-F", "4000", "node", "--no-turbo-inlining", "--single-threaded", "churn.js")
+    hotline(
+        "record",
+        "--jit-switches",
+        "-F",
+        "4000",
+        "node",
+        "--no-turbo-inlining",
+        "--single-threaded",
+        "churn.js",
+    )
     function = annotate("perf.data", "churn")["functions"][0]
     assert any(i["text"].startswith(("imul", "lea", "shl")) for i in function["instructions"])
     assert sum(i["samples"] for i in function["instructions"]) == function["samples"]

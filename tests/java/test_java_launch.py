@@ -15,7 +15,9 @@ INLINED = ("Hot.hot", "Hot.first", "Hot.second", "Hot.third")
 
 
 def test_stacks_lines_and_inlined_methods(each_java):
-    result = hotline("record", "-g", *HUGE_RING, *each_java, *HOT_FLAGS, "Hot", 500)
+    result = hotline(
+        "record", "--jit-switches", "-g", *HUGE_RING, *each_java, *HOT_FLAGS, "Hot", 500
+    )
     assert result.stdout == "done\n"
     stacks = folded()
     assert whole_share(stacks) >= 0.95
@@ -29,15 +31,15 @@ def test_stacks_lines_and_inlined_methods(each_java):
 
 def test_a_program_without_its_agent_says_so(java):
     alone = Path(shutil.copy(HOTLINE, ".")).absolute()
-    messages = run(alone, "record", java[0], "-version").stderr
+    messages = run(alone, "record", "--jit-switches", java[0], "-version").stderr
     assert "Java code will have no names: libhotline-jvm.so" in messages
-    assert "Java" not in run(alone, "record", "true").stderr
+    assert "Java" not in run(alone, "record", "--jit-switches", "true").stderr
 
 
 @pytest.mark.once
 def test_a_jvm_that_a_build_tool_starts_for_an_ordinary_user(java, unprivileged):
     command = ("sh", "-c", '"$@"; true', "sh", *java, *HOT_FLAGS, "Hot", 300)
-    unprivileged.hotline("record", "-g", "-F", "500", *command)
+    unprivileged.hotline("record", "--jit-switches", "-g", "-F", "500", *command)
     assert whole_share(folded(unprivileged.home / "perf.data")) >= 0.95
 
 
@@ -45,7 +47,7 @@ def test_a_jvm_that_a_build_tool_starts_for_an_ordinary_user(java, unprivileged)
 def test_interpreted_callers_lead_on_to_the_native_start(each_java):
     excluded = "-XX:CompileCommand=exclude,Hot::middle"
     flags = ("-F", "8000", "--call-graph", "auto,8192", *HUGE_RING)
-    hotline("record", *flags, *each_java, *HOT_FLAGS, excluded, "Hot", 600)
+    hotline("record", "--jit-switches", *flags, *each_java, *HOT_FLAGS, excluded, "Hot", 600)
     chain = ("start_thread", "call_stub", "Hot.outer", "Interpreter", "Hot.hot")
 
     def is_warm(stack):
@@ -59,7 +61,7 @@ def test_interpreted_callers_lead_on_to_the_native_start(each_java):
 def test_no_sample_gets_the_name_of_an_unloaded_method(each_java):
     # A small code cache makes the sweeper of older JDKs free code promptly.
     flags = ("-Xbatch", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=4m")
-    hotline("record", "-F", "4000", *NO_STACKS, *each_java, *flags, "Turnover")
+    hotline("record", "--jit-switches", "-F", "4000", *NO_STACKS, *each_java, *flags, "Turnover")
     samples = {}
     for row in rows("perf.data", "-s", "comm,sym"):
         if found := re.match(r"Turnover\$(\w+)\.applyAsLong", row["sym"]):
@@ -83,7 +85,15 @@ def write_sources(count):
 
 @pytest.mark.once
 def test_javac_is_named_and_whole(each_java):
-    hotline("record", "-g", "-F", "500", each_java[0].with_name("javac"), *write_sources(20))
+    hotline(
+        "record",
+        "--jit-switches",
+        "-g",
+        "-F",
+        "500",
+        each_java[0].with_name("javac"),
+        *write_sources(20),
+    )
     stacks = folded("perf.data", "--no-inline")
     in_java = {stack: count for stack, count in stacks.items() if stack[0] == "javac"}
     assert share(in_java, lambda stack: "[cut]" not in stack, at_least=200) >= 0.95

@@ -24,7 +24,17 @@ def node(request):
 @pytest.fixture(scope="module")
 def split(node, tmp_path_factory):
     folder = tmp_path_factory.mktemp("split")
-    result = hotline("record", "-F", "2000", *HUGE_RING, node, HERE / "split.js", 900, cwd=folder)
+    result = hotline(
+        "record",
+        "--jit-switches",
+        "-F",
+        "2000",
+        *HUGE_RING,
+        node,
+        HERE / "split.js",
+        900,
+        cwd=folder,
+    )
     assert result.stdout == "done\n"
     assert [path.name for path in folder.iterdir()] == ["perf.data"]
     return folder / "perf.data"
@@ -43,7 +53,14 @@ def test_stacks_have_all_callers_and_reach_the_start(split):
 
 
 def test_a_function_inlined_from_another_file_has_its_own_line(node):
-    hotline("record", *HUGE_RING, node, "--no-concurrent-recompilation", HERE / "inlined.js")
+    hotline(
+        "record",
+        "--jit-switches",
+        *HUGE_RING,
+        node,
+        "--no-concurrent-recompilation",
+        HERE / "inlined.js",
+    )
     assert commonest_line("perf.data", "hot").endswith(hot_line(HERE / "mix.js"))
     assert share(folded(), lambda s: s[-2:] == ("hot", "mix"), among=lambda s: "hot" in s) > 0.6
 
@@ -56,7 +73,9 @@ def test_family_of_an_unprivileged_node_in_a_read_only_folder(node, unprivileged
     data = unprivileged.home / "perf.data"
     plain = unprivileged.run(node, script, cwd="/", status=7)
     flags = ("-q", *NO_STACKS, "-o", data)
-    recorded = unprivileged.hotline("record", *flags, node, script, cwd="/", status=7)
+    recorded = unprivileged.hotline(
+        "record", "--jit-switches", *flags, node, script, cwd="/", status=7
+    )
     assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
     assert {"in_main", "in_worker", "in_child"} <= {row["sym"] for row in rows(data)}
 
@@ -64,7 +83,15 @@ def test_family_of_an_unprivileged_node_in_a_read_only_folder(node, unprivileged
 @pytest.mark.once
 def test_names_survive_sigkill(node):
     code = "function doomed() { for (let i = 0; i < 2e8; i++); } doomed();"
-    hotline("record", *NO_STACKS, node, "-e", code + "process.kill(process.pid, 9)", status=137)
+    hotline(
+        "record",
+        "--jit-switches",
+        *NO_STACKS,
+        node,
+        "-e",
+        code + "process.kill(process.pid, 9)",
+        status=137,
+    )
     assert "doomed" in {row["sym"] for row in rows()}
     assert not [text for text in report()["warnings"] if text.startswith("the jitdump")]
 
@@ -79,7 +106,7 @@ def test_code_that_the_collector_moves_keeps_its_name(node):
         for (let round = 0; round < 20; round++) { moved(); all.length >>= 1; gc(); }
     """
     flags = ("--expose-gc", "--compact-on-every-full-gc")
-    hotline("record", "-F", "4000", *NO_STACKS, node, *flags, "-e", code)
+    hotline("record", "--jit-switches", "-F", "4000", *NO_STACKS, node, *flags, "-e", code)
     found = rows("perf.data", "-s", "dso,sym")
     moved = sum(row["samples"] for row in found if row["sym"] == "moved")
     nameless = [row for row in found if row["sym"] == "[unknown]" and "anon" in row["dso"]]
@@ -96,5 +123,17 @@ def test_unoptimized_code_is_the_caller_of_its_built_ins(node, flags):
     """
     has_maglev = run(node, "--no-maglev", "-e", "0", status=None).returncode == 0
     no_maglev = ["--no-maglev"] if has_maglev else []
-    hotline("record", "-F", "3000", *HUGE_RING, node, "--no-opt", *no_maglev, *flags, "-e", code)
+    hotline(
+        "record",
+        "--jit-switches",
+        "-F",
+        "3000",
+        *HUGE_RING,
+        node,
+        "--no-opt",
+        *no_maglev,
+        *flags,
+        "-e",
+        code,
+    )
     assert share(folded(), lambda stack: "leaf" in stack, among=lambda s: "middle" in s) >= 0.93

@@ -1,4 +1,4 @@
-"""What `record` does to a command's environment, and what it leaves behind."""
+"""What `record --jit-switches` does to a command's environment, and what it leaves behind."""
 
 import os
 import shutil
@@ -15,7 +15,7 @@ SPIN = "function spin() { for (let i = 0; i < 2e8; i++); } spin();"
 
 
 def environment(*options, **settings):
-    text = hotline("record", *options, "env", "-0", env=settings).stdout
+    text = hotline("record", "--jit-switches", *options, "env", "-0", env=settings).stdout
     return dict(entry.split("=", 1) for entry in text.split("\0") if entry)
 
 
@@ -29,6 +29,10 @@ def names(data="perf.data"):
 
 def test_no_jit_touches_nothing():
     assert hotline("record", "--no-jit", "env").stdout == run("env").stdout
+
+
+def test_no_jit_and_jit_switches_exclude_each_other():
+    assert "exclude" in hotline("record", "--no-jit", "--jit-switches", "true", status=2).stderr
 
 
 def test_the_users_settings_are_kept():
@@ -58,33 +62,40 @@ def test_under_npm_or_a_script():
     Path("package.json").write_text('{"scripts": {"start": "node spin.js"}}')
     quiet = {"npm_config_update_notifier": "false", "npm_config_cache": Path("cache").absolute()}
     command = ["npm", "start"] if shutil.which("npm") else ["sh", "-c", "node spin.js; true"]
-    hotline("record", *NO_STACKS, *command, env=quiet)
+    hotline("record", "--jit-switches", *NO_STACKS, *command, env=quiet)
     assert "spin" in names()
 
 
 @pytest.mark.once
 def test_a_program_built_with_asan_still_starts():
     Path("empty.c").write_text("int main(void) { return 3; }\n")
-    hotline("record", build_program("empty", "-fsanitize=address", "empty.c"), status=3)
+    hotline(
+        "record",
+        "--jit-switches",
+        build_program("empty", "-fsanitize=address", "empty.c"),
+        status=3,
+    )
 
 
 def test_a_dump_that_the_user_asked_for_stays():
     need("node")
-    pid = hotline("record", *NO_STACKS, "node", "--perf-prof", "-p", SPIN + "process.pid").stdout
+    pid = hotline(
+        "record", "--jit-switches", *NO_STACKS, "node", "--perf-prof", "-p", SPIN + "process.pid"
+    ).stdout
     assert Path(f"jit-{int(pid)}.dump").exists()
     assert "spin" in names()
 
 
 def test_jitless_node_still_runs():
     need("node")
-    assert hotline("record", "node", "--jitless", "-p", "6 * 7").stdout == "42\n"
+    assert hotline("record", "--jit-switches", "node", "--jitless", "-p", "6 * 7").stdout == "42\n"
 
 
 def test_without_the_addon_v8_writes_the_dump_and_it_is_removed():
     need("node")
     Path("bin").mkdir()
     Path("isolate-0x1-1-v8.log").write_text("the user's")
-    run(shutil.copy(HOTLINE, "bin"), "record", *NO_STACKS, "node", "-e", SPIN)
+    run(shutil.copy(HOTLINE, "bin"), "record", "--jit-switches", *NO_STACKS, "node", "-e", SPIN)
     assert sorted(os.listdir()) == ["bin", "isolate-0x1-1-v8.log", "perf.data"]
     assert "spin" in names()
 
@@ -103,7 +114,9 @@ def test_nothing_stays_after_a_signal(number):
     need("node")
     code = SPIN + "console.log(process.env.HOTLINE_NODE_DUMPS); setInterval(() => {}, 1000)"
     options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
-    with background(HOTLINE, "record", *NO_STACKS, "node", "-e", code, **options) as recorder:
+    with background(
+        HOTLINE, "record", "--jit-switches", *NO_STACKS, "node", "-e", code, **options
+    ) as recorder:
         folder = our_folder(recorder.stdout.readline())
         assert list(folder.glob("*/jit-*.dump"))
         os.killpg(recorder.pid, number)
@@ -116,7 +129,9 @@ def test_a_process_that_outlives_the_recording_can_still_start_node():
     need("node")
     os.mkfifo("go")
     script = "(read _ <go; node -p process.pid) &"
-    with background(HOTLINE, "record", "sh", "-c", script, stdout=subprocess.PIPE) as recorder:
+    with background(
+        HOTLINE, "record", "--jit-switches", "sh", "-c", script, stdout=subprocess.PIPE
+    ) as recorder:
         assert recorder.wait(60) == 0
         Path("go").write_text("\n")
         assert not Path(f"/tmp/jit-{int(recorder.stdout.read())}.dump").exists()
@@ -129,7 +144,9 @@ def test_a_command_that_changes_user_reaches_the_addon(unprivileged):
     os.chmod(private, 0o700)
     drop = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "env", "-C", "/"]
     code = SPIN + "process.env.HOTLINE_NODE_DUMPS"
-    result = run("private/hotline", "record", *NO_STACKS, *drop, "node", "-p", code)
+    result = run(
+        "private/hotline", "record", "--jit-switches", *NO_STACKS, *drop, "node", "-p", code
+    )
     assert "spin" in names()
     assert not our_folder(result.stdout).exists()
 
@@ -141,5 +158,5 @@ def test_node_in_a_container(covered):
     code = SPIN + "process.stdin.resume()"
     script = f"mount -t tmpfs none {covered} && cd {covered} && node -e '{code}'"
     container = ("unshare", "-pmf", "--mount-proc", "sh", "-c", script)
-    assert record_until_opened(DUMP, *NO_STACKS, *container) == ""
+    assert record_until_opened(DUMP, "--jit-switches", *NO_STACKS, *container) == ""
     assert "spin" in names()

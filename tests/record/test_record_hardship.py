@@ -62,7 +62,8 @@ def test_kill_keeps_the_samples_and_their_names():
 def test_the_next_recording_clears_the_folder_of_a_killed_one(workload):
     def recording():
         script = f'echo "$HOTLINE_NODE_DUMPS" >&2; exec {workload} serve 1'
-        return serving(HOTLINE, "record", "-q", "sh", "-c", script, stderr=subprocess.PIPE)
+        command = ("--jit-switches", "-q", "sh", "-c", script)
+        return serving(HOTLINE, "record", *command, stderr=subprocess.PIPE)
 
     def leave_dump(server):
         dump = Path(server.process.stderr.readline().strip().split(":", 1)[1]) / "jit-1.dump"
@@ -73,7 +74,7 @@ def test_the_next_recording_clears_the_folder_of_a_killed_one(workload):
         in_use, abandoned = leave_dump(running), leave_dump(killed)
         killed.process.kill()
         killed.process.wait()
-        record("true")
+        record("--jit-switches", "true")
         # Another test's recorder may be at it just now.
         wait_until(lambda: not abandoned.parent.exists())
         assert in_use.exists()
@@ -85,7 +86,7 @@ def test_an_ended_process_is_forgotten_with_its_dump_and_keeps_its_names(workloa
     need("node")
     hot = "function hot() { for (let i = 0; i < 1e8; i++); } hot(); process.env.HOTLINE_NODE_DUMPS"
     script = f"node -p '{hot}' >dumps; exec {workload} serve 10"
-    with serving(HOTLINE, "record", *FAST, "-q", "sh", "-c", script) as server:
+    with serving(HOTLINE, "record", "--jit-switches", *FAST, "-q", "sh", "-c", script) as server:
         dumps = Path(Path("dumps").read_text().strip().split(":", 1)[1])
         # The recorder tells the time by its samples.
         wait_until(lambda: server.work("clock") or not list(dumps.iterdir()))

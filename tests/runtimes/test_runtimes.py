@@ -1,4 +1,4 @@
-"""Real runtimes under `hotline record PROGRAM`. Each workload first prints its pid."""
+"""Real runtimes that write dumps and maps. Each workload first prints its pid."""
 
 import json
 import os
@@ -36,6 +36,11 @@ def record(*command, **settings):
     return lines
 
 
+def record_switched(*command, **settings):
+    """For the runtimes whose frames are read by default."""
+    return record("--jit-switches", *command, **settings)
+
+
 def hottest_generated():
     return next(row["sym"] for row in rows("perf.data", "-s", "dso,sym") if row["dso"] == "[jit]")
 
@@ -46,12 +51,12 @@ def python(request):
 
 
 def test_python(python):
-    record("sh", "-c", f'"{python}" "$0"; true', HERE / "work.py")
+    record_switched("sh", "-c", f'"{python}" "$0"; true', HERE / "work.py")
     assert share_with_callers(folded(), "_start", *CALLS) >= 0.9
 
 
 def test_a_forked_python_child_has_its_inherited_functions(python):
-    _, child = record(python, HERE / "work.py", "fork")
+    _, child = record_switched(python, HERE / "work.py", "fork")
     assert share_with_callers(folded("perf.data", "--pid", child), "<module>", *CALLS) >= 0.9
 
 
@@ -60,7 +65,9 @@ def test_a_forked_python_child_has_its_inherited_functions(python):
 )
 def test_a_map_that_the_user_asked_of_python_stays(flags, settings):
     Path("pid.py").write_text("import os; print(os.getpid())")
-    pid = hotline("record", installed("python314"), *flags, "pid.py", env=settings).stdout
+    pid = hotline(
+        "record", "--jit-switches", installed("python314"), *flags, "pid.py", env=settings
+    ).stdout
     (own,) = files_in_tmp(int(pid))
     own.unlink()
 
@@ -69,14 +76,16 @@ def test_a_map_that_a_makefile_asked_of_python_stays():
     need("make")
     python = installed("python314")
     Path("Makefile").write_text(f'all:\n\t@PYTHONPERFSUPPORT=1 "{python}" {HERE / "work.py"}\n')
-    (own,) = files_in_tmp(int(record_until_opened(MAP, "make", "--no-print-directory")))
+    (own,) = files_in_tmp(
+        int(record_until_opened(MAP, "--jit-switches", "make", "--no-print-directory"))
+    )
     own.unlink()
 
 
 def test_pythons_own_jit_stays_on():
     command = [installed("python314"), "-c", "import sys; print(sys._jit.is_enabled())"]
     plain = run(*command, env={"PYTHON_JIT": "1"})
-    recorded = hotline("record", "-q", *command, env={"PYTHON_JIT": "1"})
+    recorded = hotline("record", "--jit-switches", "-q", *command, env={"PYTHON_JIT": "1"})
     assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
 
 
@@ -118,7 +127,7 @@ def test_julia():
     [(["--yjit"], {}), ([], {"RUBY_YJIT_ENABLE": "1"}), ([], {"RUBYOPT": "--yjit"})],
 )
 def test_ruby_with_its_jit(flags, settings):
-    assert record(installed("ruby"), *flags, HERE / "work.rb", **settings)[1:] == ["true"]
+    assert record_switched(installed("ruby"), *flags, HERE / "work.rb", **settings)[1:] == ["true"]
     assert hottest_generated() == "hot_leaf"
 
 
@@ -126,7 +135,7 @@ def test_ruby_that_turns_its_jit_on_by_itself():
     Path("late.rb").write_text(
         f"p RubyVM::YJIT.enabled?, ARGV; RubyVM::YJIT.enable; load '{HERE / 'work.rb'}'"
     )
-    lines = record("sh", "-c", f'"{installed("ruby")}" late.rb "" -v')
+    lines = record_switched("sh", "-c", f'"{installed("ruby")}" late.rb "" -v')
     assert lines[:3] + lines[4:] == ["false", '["",', '"-v"]', "true"]
     assert hottest_generated() == "hot_leaf"
 
@@ -134,7 +143,7 @@ def test_ruby_that_turns_its_jit_on_by_itself():
 def test_rubys_jit_stays_off():
     ruby = installed("ruby")
     script = f'"{ruby}" --yjit -e 1; "{ruby}" -e "p RubyVM::YJIT.enabled?"'
-    assert record("sh", "-c", script) == ["false"]
+    assert record_switched("sh", "-c", script) == ["false"]
 
 
 def test_the_report_says_which_switch_is_missing():
@@ -144,13 +153,13 @@ def test_the_report_says_which_switch_is_missing():
 
 def test_php_with_its_jit():
     need("php")
-    assert record("php", *PHP_JIT, HERE / "work.php")[1] == "opcache"
+    assert record_switched("php", *PHP_JIT, HERE / "work.php")[1] == "opcache"
     assert hottest_generated() == "hot_leaf"
 
 
 def test_phps_jit_stays_off():
     need("php")
-    record("php", HERE / "work.php")
+    record_switched("php", HERE / "work.php")
     assert "[jit]" not in {row["dso"] for row in rows()}
 
 
@@ -171,7 +180,15 @@ def test_postgresql(unprivileged):
 
 def test_a_recording_of_the_whole_machine_leaves_nothing():
     need_root()
-    command = ("-a", "-F", "300", *HUGE_RING, installed("python314"), HERE / "work.py")
+    command = (
+        "--jit-switches",
+        "-a",
+        "-F",
+        "300",
+        *HUGE_RING,
+        installed("python314"),
+        HERE / "work.py",
+    )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with background(HOTLINE, "record", *command, **pipes) as recorder:
         pid = int(recorder.stdout.readline())
