@@ -123,7 +123,8 @@ static const struct known_image *open_image(struct annotator *annotator, struct 
         return known;
     known = arena_calloc(&annotator->arena, 1, sizeof *known);
     map_set_pointer(&annotator->images, (uintptr_t)image, known);
-    linkage_init(&known->linkage, image);
+    const struct perf_info *info = perf_reader_info(annotator->profile->recordings.items[0]);
+    linkage_init(&known->linkage, image, arch_of_recording(info->arch));
     if (annotator->options.types)
         known->types = image_types_create(image, annotator->profile->options.jobs);
     if (known->types)
@@ -139,7 +140,8 @@ static struct annotation_instruction *add_instruction(struct draft *draft, uint6
 {
     char text[INSTRUCTION_TEXT_SIZE] = "";
     if (code.size)
-        instruction_format(code, address, draft->annotator->options.syntax, text);
+        draft->image->linkage.arch->decoder.format(code, address, draft->annotator->options.syntax,
+                                                   text);
     vec_push(&draft->offsets, offset);
     vec_push(&draft->result->instructions,
              (struct annotation_instruction){.address = address,
@@ -151,9 +153,8 @@ static struct annotation_instruction *add_instruction(struct draft *draft, uint6
 
 static struct bytes code_at(const struct draft *draft, uint64_t offset)
 {
-    return draft->image && !draft->image->linkage.foreign_code
-               ? image_code(draft->symbol->image, offset)
-               : (struct bytes){0};
+    return draft->image && draft->image->linkage.arch ? image_code(draft->symbol->image, offset)
+                                                      : (struct bytes){0};
 }
 
 /* For a function whose code, or whose bounds, are not known. */
@@ -227,15 +228,15 @@ static void list_code(struct draft *draft, struct bytes code)
 
 static const char *explain_missing_code(const struct draft *draft)
 {
-    switch (draft->image->linkage.foreign_code ? IMAGE_ANONYMOUS : draft->symbol->image->kind) {
+    if (!draft->image->linkage.arch)
+        return "it is for a kind of CPU whose code cannot be decoded";
+    switch (draft->symbol->image->kind) {
     case IMAGE_JIT:
         return "the recording has no bytes for it; a perf map holds only names, a jitdump also "
                "code";
     case IMAGE_KERNEL:
     case IMAGE_MODULE:
         return "it needs the kernel's ELF file, given with --vmlinux";
-    case IMAGE_ANONYMOUS:
-        return "it is not " ARCH_NAME " code";
     default:
         return "the binary is gone or has changed; --symfs can point to a copy";
     }

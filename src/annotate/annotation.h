@@ -1,7 +1,7 @@
 /* One function's instructions and source lines, each with its cost. All names are untrusted. */
 #pragma once
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "profile/profile.h"
 
 struct annotation_cost {

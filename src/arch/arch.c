@@ -28,6 +28,14 @@ const struct arch *arch_host(void)
     return arch_by_name((const char *)getauxval(AT_PLATFORM));
 }
 
+uint64_t arch_read_counter(void)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(ARCHES); i++)
+        if (ARCHES[i]->read_counter)
+            return ARCHES[i]->read_counter();
+    return 0;
+}
+
 bool arch_regs_from_sample(struct arch_regs *regs, const struct arch *arch, uint64_t mask,
                            const unaligned_u64 *values)
 {

@@ -10,12 +10,17 @@
 enum {
     ARCH_MAX_REGS = 33,              /* arm64 has 31 general registers, sp and pc. */
     ARCH_NO_REG = ARCH_MAX_REGS + 1, /* It is in no set of registers. */
+    ARCH_MAX_GENERAL_REGS = 32,
 };
+
+/* These hold for every CPU that we know. */
+enum { ARCH_POINTER_SIZE = 8, ARCH_CACHE_LINE_SIZE = 64 };
 
 /* A set of registers has one bit for each. */
 #define ARCH_REG_BIT(reg) (UINT64_C(1) << (reg))
 
 struct arch;
+struct instruction;
 
 /* The registers of one frame. */
 struct arch_regs {
@@ -35,15 +40,19 @@ struct arch_frame {
 
 struct arch_registers {
     uint8_t count;
+    uint8_t general_count; /* The registers that hold integers and addresses come first. */
     uint8_t ip, sp, fp;
     uint8_t link;          /* Calls put the return address here; ARCH_NO_REG if they push it. */
     uint8_t return_column; /* the column of the return address in call frame information */
     uint8_t result;        /* of a function or a system call */
+    uint8_t first_argument;
+    uint64_t results; /* the set in which a function may return a value */
     uint64_t callee_saved;
 
     /* perf numbers registers in its own way. */
     uint64_t sample_mask;        /* what to ask for in attr.sample_regs_user */
     const int8_t *dwarf_numbers; /* by perf's number; -1 for a register that we do not follow */
+    const char *const *perf_names;
     uint8_t perf_count;
 };
 
@@ -79,18 +88,73 @@ struct arch_system_calls {
     bool (*is_instruction)(struct bytes code);
 };
 
+/* One entry of a procedure linkage table, as bfd, gold, lld or mold makes it. */
+struct plt_stub {
+    size_t start, size; /* within the section */
+    bool is_header;     /* It enters the dynamic linker, and stands for no function. */
+    uint64_t slot;      /* the address of the pointer that it jumps through, or 0 */
+    int64_t relocation; /* the index into .rela.plt that it pushes, or -1 */
+    uint32_t pushed;    /* how many bytes it has pushed, at the offset that was asked for */
+};
+
+/* What a dynamic relocation puts into a word. */
+enum link_kind {
+    LINK_FOREIGN,       /* something in another image, or not known before the program runs */
+    LINK_ADDRESS,       /* an address */
+    LINK_THREAD_OFFSET, /* where a thread-local variable is, from the thread pointer */
+    LINK_THREAD_MODULE, /* the first half of the argument of __tls_get_addr */
+};
+
+/* What linkers, start files and the dynamic linker add to a program. */
+struct arch_linking {
+    /* Decodes the stub that holds `offset` of a section at `address`. False for an unknown form. */
+    bool (*decode_plt_stub)(struct bytes section, uint64_t address, size_t offset,
+                            struct plt_stub *stub);
+    /* Whether `offset` in the code at a file's entry point is still in a C library's `_start`. */
+    bool (*is_in_start)(struct bytes entry_code, uint64_t offset);
+    enum link_kind (*relocation_kind)(uint32_t type);
+    /* Where the thread pointer points, from the start of a program's thread-local variables. */
+    int64_t (*thread_pointer_offset)(uint64_t block_size, uint64_t alignment);
+    /* Where the stack protector's canary is, from the thread pointer; 0 if it is a global. */
+    uint32_t canary_offset;
+};
+
+enum syntax { SYNTAX_ATT, SYNTAX_INTEL };
+enum { INSTRUCTION_TEXT_SIZE = 160 };
+
+/* The functions are NULL in a build without the library. `code` must not be empty. */
+struct arch_decoder {
+    const char *library;
+    /* Decodes the start of `code`. The result is at least one byte long. */
+    struct instruction (*decode)(struct bytes code, uint64_t address);
+    /* `text` has room for INSTRUCTION_TEXT_SIZE bytes. */
+    void (*format)(struct bytes code, uint64_t address, enum syntax syntax, char *text);
+};
+
 struct arch {
     const char *name; /* as uname and perf.data have it */
     uint16_t elf_machine;
     struct arch_registers regs;
     struct arch_frames frames;
     struct arch_system_calls system_calls;
+    struct arch_linking linking;
+    struct arch_decoder decoder;
+    uint64_t (*read_counter)(void); /* NULL unless we were built for this CPU */
 };
 
 /* These give NULL for a CPU that we do not know. */
 const struct arch *arch_by_name(const char *name);
 const struct arch *arch_by_elf_machine(uint16_t machine);
 const struct arch *arch_host(void);
+
+/* For the name in a recording's header. One that has none is taken to be from this machine. */
+static inline const struct arch *arch_of_recording(const char *name)
+{
+    return name ? arch_by_name(name) : arch_host();
+}
+
+/* The counter of this CPU that a jitdump may use for its times; 0 if we know none. */
+uint64_t arch_read_counter(void);
 
 /* From a sample's registers, of which there is one for each bit of `mask`. False without ip and
  * sp. */

@@ -1,2 +1,5 @@
-sources += files('arch.c')
+sources += files(
+  'arch.c',
+  'other_cpus.c',
+)
 subdir('x86_64')

@@ -24,7 +24,7 @@ struct image_types *image_types_create(struct image *image, unsigned jobs)
         return NULL;
     struct image_types *types = xcalloc(1, sizeof *types);
     types->info = info;
-    linkage_init(&types->linkage, image);
+    linkage_init(&types->linkage, image, NULL);
 #if HAVE_DWARF
     types->index = debug_index_create(info, &types->linkage, jobs);
 #endif
@@ -73,7 +73,7 @@ static bool enter_function(struct analyzer *analyzer, uint64_t address,
         return true;
     leave_function(analyzer);
     *why_not = ACCESS_NO_CODE;
-    if (linkage->foreign_code ||
+    if (!linkage->arch ||
         !scope_init(&analyzer->scope, &analyzer->types, linkage, address, why_not))
         return false;
     dataflow_init(&analyzer->flow, &analyzer->scope, &analyzer->types, linkage);

@@ -1,6 +1,5 @@
 #include "inject/eh_frame.h"
 
-#include "arch/x86_64/registers.h"
 #include "jit/image.h"
 #include "unwind/cfi/dwarf_codes.h"
 #include "unwind/cfi/entry.h"
@@ -10,8 +9,8 @@ enum { HEADER_SIZE = 12, HEADER_COUNT_AT = 8, HEADER_ROW_SIZE = 8, WORD = 8 };
 /* The range of one FDE, from the function's start, and where its rules come from. */
 struct piece {
     int64_t start, end;
-    struct cfi_entry entry;
-    struct unwind_rule rule; /* if it has no table, it counts and `entry` does not */
+    struct cfi_entry entry; /* the runtime's own, if the rule has a table */
+    struct unwind_rule rule;
 };
 
 struct pieces {
@@ -22,7 +21,7 @@ static bool make_piece(const struct sampled_function *function, uint32_t distanc
                        struct piece *piece)
 {
     *piece = (struct piece){distance, (int64_t)distance + 1};
-    piece->rule = image_find_rule(function->image, &ARCH_X86_64,
+    piece->rule = image_find_rule(function->image, function->arch,
                                   jit_offset(function->number, distance), interrupted);
     const struct unwind_rule *rule = &piece->rule;
     if (!rule->table)
@@ -59,22 +58,24 @@ static void write_saved_at(struct out *out, unsigned reg, int64_t offset)
     out_sleb(out, offset / -WORD);
 }
 
-static void write_rule(struct out *out, struct unwind_rule rule)
+static void write_rule(struct out *out, const struct arch *arch, struct unwind_rule rule)
 {
+    const struct arch_frame *at_entry = &arch->frames.at_entry;
     if (rule.kind == UNWIND_CHAIN)
-        rule = (struct unwind_rule){
-            .kind = UNWIND_FP, .fp_saved = true, .links_fp = 2 * WORD, .cfa_offset = -2 * WORD};
+        rule = unwind_rule_from_frame(UNWIND_FP, &arch->frames.record);
     out_char(out, CFA_DEF_CFA);
-    out_uleb(out, rule.kind == UNWIND_FP ? X86_64_RBP : X86_64_RSP);
+    out_uleb(out, rule.kind == UNWIND_FP ? arch->regs.fp : arch->regs.sp);
     out_uleb(out, (uint32_t)rule.cfa_offset);
     if (rule.kind == UNWIND_ROOT) {
         out_char(out, CFA_UNDEFINED);
-        out_uleb(out, X86_64_RIP);
+        out_uleb(out, arch->regs.return_column);
         return;
     }
-    write_saved_at(out, X86_64_RIP, -WORD);
+    if (rule.return_saved || at_entry->return_saved)
+        write_saved_at(out, arch->regs.return_column,
+                       rule.return_saved ? rule.return_offset : at_entry->return_offset);
     if (rule.fp_saved)
-        write_saved_at(out, X86_64_RBP, rule.fp_offset);
+        write_saved_at(out, arch->regs.fp, rule.fp_offset);
 }
 
 static void copy_program(struct out *out, const struct cursor *program)
@@ -93,7 +94,7 @@ static void finish_entry(struct out *out, size_t start)
     patch_u32(out, start, (uint32_t)(out->size - start - sizeof(uint32_t)));
 }
 
-static void write_cie(struct out *out, const struct piece *piece)
+static void write_cie(struct out *out, const struct arch *arch, const struct piece *piece)
 {
     const struct cfi_entry *entry = piece->rule.table ? &piece->entry : NULL;
     size_t start = out->size;
@@ -102,7 +103,7 @@ static void write_cie(struct out *out, const struct piece *piece)
     out_cstring(out, entry && entry->is_signal_frame ? "zRS" : "zR");
     out_uleb(out, entry ? entry->code_factor : 1);
     out_sleb(out, entry ? entry->data_factor : -WORD);
-    out_char(out, (char)(entry ? entry->return_column : X86_64_RIP));
+    out_char(out, (char)(entry ? entry->return_column : arch->regs.return_column));
     out_uleb(out, 1);
     out_char(out, PE_PCREL | PE_SDATA4);
     if (entry)
@@ -111,7 +112,8 @@ static void write_cie(struct out *out, const struct piece *piece)
 }
 
 /* `code` is where the piece starts, counted from the start of `out`. */
-static void write_fde(struct out *out, const struct piece *piece, size_t cie, int64_t code)
+static void write_fde(struct out *out, const struct arch *arch, const struct piece *piece,
+                      size_t cie, int64_t code)
 {
     size_t start = out->size;
     out_u32(out, 0);
@@ -122,14 +124,15 @@ static void write_fde(struct out *out, const struct piece *piece, size_t cie, in
     if (piece->rule.table)
         copy_program(out, &piece->entry.program);
     else
-        write_rule(out, piece->rule);
+        write_rule(out, arch, piece->rule);
     finish_entry(out, start);
 }
 
 void eh_frame_build(struct sampled_function *function)
 {
     AUTO_VEC struct pieces pieces = {0};
-    find_pieces(function, &pieces);
+    if (function->arch)
+        find_pieces(function, &pieces);
 
     struct out *out = &function->unwind_data;
     out->size = 0;
@@ -143,12 +146,12 @@ void eh_frame_build(struct sampled_function *function)
         const struct piece *piece = &pieces.items[i];
         if (i == 0 || piece->rule.table || piece[-1].rule.table) {
             cie = out->size;
-            write_cie(out, piece);
+            write_cie(out, function->arch, piece);
         }
         int64_t code = piece->start - (int64_t)function->unwind_distance;
         patch_u32(out, HEADER_SIZE + i * HEADER_ROW_SIZE, (uint32_t)code);
         patch_u32(out, HEADER_SIZE + i * HEADER_ROW_SIZE + 4, (uint32_t)out->size);
-        write_fde(out, piece, cie, code);
+        write_fde(out, function->arch, piece, cie, code);
     }
     out_u32(out, 0);
 }

@@ -1,5 +1,6 @@
 #include "inject/function_file.h"
 
+#include "arch/other_cpus.h"
 #include "base/file.h"
 #include "inject/debug_sections.h"
 #include "inject/eh_frame.h"
@@ -39,19 +40,6 @@ uint64_t function_file_unwind_offset(const struct sampled_function *function)
 {
     bool is_near = function->unwind_distance <= function->size + MAX_HOLE;
     return FUNCTION_FILE_TEXT + (is_near ? function->unwind_distance : ALIGN_UP(function->size, 8));
-}
-
-static uint16_t machine_of(const char *arch)
-{
-    static const struct {
-        const char *prefix;
-        uint16_t machine;
-    } MACHINES[] = {{"x86_64", EM_X86_64}, {"aarch64", EM_AARCH64}, {"arm64", EM_AARCH64},
-                    {"riscv", EM_RISCV},   {"ppc64", EM_PPC64},     {"s390", EM_S390}};
-    for (size_t i = 0; i < ARRAY_SIZE(MACHINES); i++)
-        if (str_starts_with(arch ?: "x86_64", MACHINES[i].prefix))
-            return MACHINES[i].machine;
-    return EM_NONE;
 }
 
 static uint32_t add_string(struct file_end *end, const char *text)
@@ -202,7 +190,7 @@ bool function_file_write(struct sampled_function *function, const char *arch, in
     Elf64_Shdr table;
     fill_section(&end, &table, end.sections, end.section_count * sizeof *end.sections);
 
-    struct file_start start = make_start(&end, table.sh_offset, machine_of(arch));
+    struct file_start start = make_start(&end, table.sh_offset, arch_elf_machine_of(arch));
     start.note = make_note(function, source->code, &end);
     function->build_id = build_id_make(start.note.id, sizeof start.note.id);
 

@@ -191,9 +191,6 @@ static bool inject_recording(struct recording *recording, const struct inject_op
 
     CLEANUP(sampled_deinit) struct sampled sampled;
     sampled_collect(&sampled, recording);
-    if (!recording_arch(recording))
-        vec_for_each (function, &sampled.functions)
-            map_deinit(&function->places); /* The rules for them would be x86-64's. */
     mappings_place_unwind_data(&sampled, recording->batch);
     *file_count = sampled.functions.count;
     return write_outputs(recording, &sampled, options, error);

@@ -43,11 +43,13 @@ static uint32_t add_function(struct collector *collector, const struct address_s
     uint64_t key[] = {place.image->id, number, address - distance};
     uint32_t index = interner_add(&collector->keys, key, sizeof key);
     if (index == sampled->functions.count)
-        vec_push(&sampled->functions, (struct sampled_function){.image = place.image,
-                                                                .number = number,
-                                                                .pid = space->pid,
-                                                                .address = key[2],
-                                                                .size = source->size});
+        vec_push(&sampled->functions,
+                 (struct sampled_function){.arch = recording_arch(collector->recording),
+                                           .image = place.image,
+                                           .number = number,
+                                           .pid = space->pid,
+                                           .address = key[2],
+                                           .size = source->size});
     map_insert(&sampled->functions.items[index].places, (uint64_t)distance << 1 | interrupted,
                NULL);
     return index;

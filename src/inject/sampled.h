@@ -7,6 +7,7 @@
 
 /* A function at one address: after a move it is another. */
 struct sampled_function {
+    const struct arch *arch; /* NULL if we have no unwind rules for its CPU */
     struct image *image;
     uint32_t number; /* in the image */
     uint32_t pid;    /* the first that ran it */

@@ -25,5 +25,5 @@ static inline bool jit_is_all_zero(struct bytes bytes)
 
 /* `table` is made from the function's frames, or NULL. See image_find_rule. */
 struct unwind_rule jit_function_find_rule(const struct jit_function *function,
-                                          const struct cfi_table *table, uint32_t offset,
-                                          bool interrupted);
+                                          const struct arch *arch, const struct cfi_table *table,
+                                          uint32_t offset, bool interrupted);

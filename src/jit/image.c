@@ -166,7 +166,8 @@ static struct unwind_rule find_rule(struct image *image, const struct arch *arch
                                     bool interrupted)
 {
     const struct loaded *loaded = load_cfi(image, arch, jit_offset_function(offset));
-    return jit_function_find_rule(&loaded->function, loaded->cfi, (uint32_t)offset, interrupted);
+    return jit_function_find_rule(&loaded->function, arch, loaded->cfi, (uint32_t)offset,
+                                  interrupted);
 }
 
 static struct bytes find_code(struct image *image, uint64_t offset)

@@ -1,5 +1,4 @@
 /* How to unwind through a JIT function: by its unwind data, or by what its runtime does. */
-#include "arch/x86_64/frames.h"
 #include "jit/function.h"
 #include "runtime/runtime.h"
 #include "unwind/cfi/cfi.h"
@@ -8,19 +7,20 @@ static bool keeps_frame_pointer(const struct runtime *runtime, const struct gene
 {
     /* Code that needed unwind data for some part may have no frame pointer in the rest. */
     if (frame->has_unwind_data)
-        return arch_sets_frame_pointer(frame->code);
+        return frame->arch->frames.sets_frame_pointer(frame->code);
     return !runtime || runtime->frame_pointers != FRAME_POINTERS_OMITTED;
 }
 
 struct unwind_rule jit_function_find_rule(const struct jit_function *function,
-                                          const struct cfi_table *table, uint32_t offset,
-                                          bool interrupted)
+                                          const struct arch *arch, const struct cfi_table *table,
+                                          uint32_t offset, bool interrupted)
 {
     struct unwind_rule rule = {.kind = UNWIND_NONE};
     if (!function->raw_name)
         return rule;
     const struct runtime *runtime = function->name.runtime;
     struct generated_frame frame = {
+        .arch = arch,
         .raw_name = function->raw_name,
         .size = function->size,
         .code = function->code,
@@ -34,7 +34,7 @@ struct unwind_rule jit_function_find_rule(const struct jit_function *function,
             str_equal(function->name.function, runtime->root_function))
             return (struct unwind_rule){.kind = UNWIND_ROOT};
         rule = keeps_frame_pointer(runtime, &frame)
-                   ? unwind_rule_for_frame_pointer(function->code, offset, interrupted)
+                   ? unwind_rule_for_frame_pointer(arch, function->code, offset, interrupted)
                    : (struct unwind_rule){.kind = UNWIND_NONE};
     }
     if (runtime && runtime->correct_rule)

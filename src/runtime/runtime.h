@@ -21,6 +21,7 @@ enum frame_pointers {
 
 /* A place in a generated function that the unwinder has to step out of. */
 struct generated_frame {
+    const struct arch *arch;
     const char *raw_name;
     uint32_t size;
     struct bytes code; /* `size` bytes, or none */

@@ -18,8 +18,8 @@ static struct unwind_rule rule_from_code(const struct arch_frames *frames, struc
     return unwind_rule_from_frame(UNWIND_LEAF, &frame);
 }
 
-struct unwind_rule unwind_rule_for_function(const struct arch *arch, struct bytes code,
-                                            size_t offset, bool interrupted)
+struct unwind_rule unwind_rule_for_frame_pointer(const struct arch *arch, struct bytes code,
+                                                 size_t offset, bool interrupted)
 {
     return rule_from_code(&arch->frames, code, offset, interrupted, true);
 }

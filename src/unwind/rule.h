@@ -51,16 +51,9 @@ static inline struct unwind_rule unwind_rule_from_frame(enum unwind_kind kind,
  * The rule for `offset` in a function that has no unwind data and keeps a frame pointer. In an
  * interrupted frame it looks at the code, which may be empty, for a prologue or an epilogue.
  */
-struct unwind_rule unwind_rule_for_function(const struct arch *arch, struct bytes code,
-                                            size_t offset, bool interrupted);
+struct unwind_rule unwind_rule_for_frame_pointer(const struct arch *arch, struct bytes code,
+                                                 size_t offset, bool interrupted);
 
 /* As above, where `code` holds the instruction but the function's start is unknown. */
 struct unwind_rule unwind_rule_for_unknown_function(const struct arch *arch, struct bytes code,
                                                     size_t offset, bool interrupted);
-
-/* unwind_rule_for_function, for callers that are not told the CPU. */
-static inline struct unwind_rule unwind_rule_for_frame_pointer(struct bytes code, size_t offset,
-                                                               bool interrupted)
-{
-    return unwind_rule_for_function(arch_by_name("x86_64"), code, offset, interrupted);
-}

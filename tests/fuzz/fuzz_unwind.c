@@ -18,8 +18,8 @@ static bool find_rule(void *context, uint64_t address, bool interrupted, struct 
     struct code *code = context;
     address %= 0x4000;
     if (!cfi_table_find_rule(code->table, address, rule))
-        *rule = unwind_rule_for_function(&ARCH_X86_64, code->bytes,
-                                         address % (code->bytes.size + 2), interrupted);
+        *rule = unwind_rule_for_frame_pointer(&ARCH_X86_64, code->bytes,
+                                              address % (code->bytes.size + 2), interrupted);
     return ++code->lookups < 64;
 }
 

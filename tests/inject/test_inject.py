@@ -189,6 +189,24 @@ def test_a_failure_keeps_the_files_of_an_earlier_run(ours):
 
 
 @pytest.mark.once
+def test_perf_unwinds_raw_stacks_through_code_that_has_only_frame_pointers(tmp_path):
+    need("node")
+    switches = ("--perf-prof", "--interpreted-frames-native-stack")
+    recorder = [HOTLINE, "record", "-F", "500", "--call-graph", "dwarf,32768", *HUGE_RING]
+    program = ROOT / "tests" / "node" / "inlined.js"
+    stacks = perf_stacks(record_and_inject(tmp_path, recorder, "node", *switches, program))
+
+    def is_in_script(stack):
+        return any("inlined.js" in frame for frame in stack)
+
+    def reaches_main(stack):
+        # Where the program does not export main, the C library's call of it stands in.
+        return "main" in stack or any(frame.startswith("__libc_start") for frame in stack)
+
+    assert share(stacks, reaches_main, among=is_in_script, at_least=100) >= 0.95
+
+
+@pytest.mark.once
 def test_functions_that_v8_inlined_are_in_the_debug_information(tmp_path):
     need("node", "addr2line")
     node = ("node", "--no-concurrent-recompilation", ROOT / "tests" / "node" / "inlined.js")

@@ -8,7 +8,7 @@
 static struct plt_stub decode(struct bytes section, size_t offset)
 {
     struct plt_stub stub;
-    assert_true(plt_stub_decode(section, 0x1000, offset, &stub));
+    assert_true(x86_64_decode_plt_stub(section, 0x1000, offset, &stub));
     return stub;
 }
 
@@ -48,9 +48,9 @@ static void test_start_ends_at_the_next_function(void **state)
                              "\xe8\1\0\0\0" /* 2: call 8 */
                              "\xf4"         /* 7: hlt */
                              "\x55\x48\x89\xe5" /* 8: push %rbp; mov %rsp,%rbp */);
-    assert_true(start_stub_holds(code, 6));
-    assert_false(start_stub_holds(code, 8));
-    assert_false(start_stub_holds(CODE("\x90\x90\xc3"), 1));
+    assert_true(x86_64_is_in_start(code, 6));
+    assert_false(x86_64_is_in_start(code, 8));
+    assert_false(x86_64_is_in_start(CODE("\x90\x90\xc3"), 1));
 }
 
 int main(void)

@@ -3,6 +3,7 @@
 
 #include "arch/x86_64/registers.h"
 #include "base/out.h"
+#include "process/pending_stack.h"
 #include "unwind/cfi/cfi.h"
 #include "unwind/walk.h"
 
@@ -129,6 +130,71 @@ static void the_slow_path_follows_other_registers(void **state)
     cfi_table_destroy(table);
 }
 
+/* A CPU with arm64's registers: fp is 29, the link register 30, sp 31 and ip 32. */
+static const struct arch LINKING_CPU = {
+    .regs = {.count = 33, .ip = 32, .sp = 31, .fp = 29, .link = 30, .return_column = 30},
+    .frames.record = {.cfa_offset = 16,
+                      .fp_saved = true,
+                      .fp_offset = -16,
+                      .return_saved = true,
+                      .return_offset = -8},
+};
+
+static void a_return_address_may_be_in_a_link_register(void **state)
+{
+    enum { IN_LEAF = BY_CFI, SAVES_LINK = BY_CFI + 0x100, BY_EXPRESSION = BY_CFI + 0x200 };
+    /* A .debug_frame CIE with CFA = sp, and the return address in register 30. */
+    static const char cie[] = "\x0c\0\0\0\xff\xff\xff\xff\x01\0\x01\x78\x1e\x0c\x1f\0";
+    CLEANUP(out_deinit) struct out frames = {0};
+    out_bytes(&frames, cie, sizeof cie - 1);
+    add_fde(&frames, IN_LEAF - 16, "\0", 1);
+    add_fde(&frames, SAVES_LINK - 16, "\x0e\x20\x9e\x03", 4);  /* saved at CFA - 24 of 32 bytes */
+    add_fde(&frames, BY_EXPRESSION - 16, "\x0f\x02\x8f\0", 4); /* CFA = sp, by an expression */
+    struct cfi_table *table = cfi_table_create(
+        &(struct cfi_source){.arch = &LINKING_CPU,
+                             .frames = {.data = (uint8_t *)frames.data, .size = frames.size},
+                             .is_debug_frame = true});
+
+    struct unwind_input input = {.regs.arch = &LINKING_CPU,
+                                 .stack = WORDS(0, ROOT, 0, 0),
+                                 .lookup = find_rule,
+                                 .context = table};
+    arch_regs_set(&input.regs, 31, SP);
+    const uint64_t leaves[] = {IN_LEAF, BY_EXPRESSION};
+    for (size_t i = 0; i < ARRAY_SIZE(leaves); i++) {
+        arch_regs_set(&input.regs, 32, leaves[i]);
+        arch_regs_set(&input.regs, 30, SAVES_LINK);
+        expect(input, STACK_REACHED_ROOT, WORDS(leaves[i], SAVES_LINK, ROOT));
+        /* A function that has made a call no longer has its own return address there. */
+        arch_regs_set(&input.regs, 30, IN_LEAF + 4);
+        expect(input, STACK_BAD_FRAME, WORDS(leaves[i], IN_LEAF + 4));
+    }
+    cfi_table_destroy(table);
+}
+
+static void pending_stacks_keep_their_released_form_and_take_more_registers(void **state)
+{
+    /* tid 5, resumed, time 9, rsp and rip, and 8 bytes of stack */
+    struct bytes released = WORDS(5 | 1UL << 32, 9, 0x10080 | 8UL << 32, SP, ROOT, 42);
+    struct pending_stack pending;
+    assert_true(pending_stack_decode(released, &ARCH_X86_64, &pending));
+    assert_int_equal(arch_regs_ip(&pending.input.regs), ROOT);
+    CLEANUP(out_deinit) struct out out = {0};
+    pending_stack_encode(&pending, &out);
+    assert_int_equal(out.size, released.size);
+    assert_memory_equal(out.data, released.data, released.size);
+
+    out.size = 0;
+    arch_regs_set(&pending.input.regs, 31, SP);
+    arch_regs_set(&pending.input.regs, 32, LEAF);
+    pending_stack_encode(&pending, &out);
+    struct bytes wide = {.data = (uint8_t *)out.data, .size = out.size};
+    assert_false(pending_stack_decode(wide, &ARCH_X86_64, &pending));
+    assert_true(pending_stack_decode(wide, &LINKING_CPU, &pending));
+    assert_int_equal(arch_regs_ip(&pending.input.regs), LEAF);
+    assert_int_equal(pending.input.stack.data[0], 42);
+}
+
 static void prologues_and_epilogues_are_recognised(void **state)
 {
     static const uint8_t code[] = {
@@ -147,10 +213,10 @@ static void prologues_and_epilogues_are_recognised(void **state)
     for (size_t i = 0; i < ARRAY_SIZE(cfa_from_sp); i++) {
         struct bytes bytes = {.data = code, .size = sizeof code};
         size_t offset = (size_t)cfa_from_sp[i][0];
-        struct unwind_rule rule = unwind_rule_for_function(&ARCH_X86_64, bytes, offset, true);
+        struct unwind_rule rule = unwind_rule_for_frame_pointer(&ARCH_X86_64, bytes, offset, true);
         assert_int_equal(rule.kind, cfa_from_sp[i][1] ? UNWIND_LEAF : UNWIND_CHAIN);
         assert_int_equal(rule.cfa_offset, cfa_from_sp[i][1]);
-        assert_int_equal(unwind_rule_for_function(&ARCH_X86_64, bytes, offset, false).kind,
+        assert_int_equal(unwind_rule_for_frame_pointer(&ARCH_X86_64, bytes, offset, false).kind,
                          UNWIND_CHAIN);
     }
 }
@@ -185,6 +251,8 @@ int main(void)
         cmocka_unit_test(a_signal_frame_gives_an_exact_address),
         cmocka_unit_test(the_kernels_chain_continues_only_where_it_joins),
         cmocka_unit_test(the_slow_path_follows_other_registers),
+        cmocka_unit_test(a_return_address_may_be_in_a_link_register),
+        cmocka_unit_test(pending_stacks_keep_their_released_form_and_take_more_registers),
         cmocka_unit_test(both_threads_leave_clone_with_whole_stacks),
         cmocka_unit_test(prologues_and_epilogues_are_recognised),
     };

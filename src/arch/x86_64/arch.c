@@ -1,11 +1,16 @@
 #include "arch/x86_64/frames.h"
+#include "arch/x86_64/instruction.h"
 #include "arch/x86_64/patterns.h"
 #include "arch/x86_64/registers.h"
+#include "arch/x86_64/stubs.h"
 
 #include <elf.h>
 #include <errno.h>
 
-/* By perf's number: ax bx cx dx si di bp sp ip, flags and six segment registers, r8..r15. */
+/* Both are indexed by perf's number. */
+static const char *const PERF_NAMES[] = {"AX", "BX",    "CX",  "DX",  "SI",  "DI",  "BP",  "SP",
+                                         "IP", "FLAGS", "CS",  "SS",  "DS",  "ES",  "FS",  "GS",
+                                         "R8", "R9",    "R10", "R11", "R12", "R13", "R14", "R15"};
 static const int8_t DWARF_NUMBERS[] = {0,  3,  2,  1,  4, 5, 6,  7,  16, -1, -1, -1,
                                        -1, -1, -1, -1, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -21,16 +26,35 @@ static bool is_system_call(struct bytes code)
     return AT(code, 0, "\x0f\x05");
 }
 
-static bool find_without_fp(struct bytes code, size_t offset, bool whole_function,
-                            struct arch_frame *frame)
+static enum link_kind relocation_kind(uint32_t type)
 {
-    struct arch_open_frame pushed;
-    if (!arch_find_open_frame(code, offset, whole_function, &pushed))
-        return false;
-    *frame = (struct arch_frame){
-        .cfa_offset = (int32_t)pushed.depth + 8, .fp_saved = pushed.fp_pushed, .fp_offset = -16};
-    return true;
+    switch (type) {
+    case R_X86_64_64:
+    case R_X86_64_GLOB_DAT:
+    case R_X86_64_JUMP_SLOT:
+    case R_X86_64_RELATIVE:
+        return LINK_ADDRESS;
+    case R_X86_64_TPOFF64:
+        return LINK_THREAD_OFFSET;
+    case R_X86_64_DTPMOD64:
+        return LINK_THREAD_MODULE;
+    default:
+        return LINK_FOREIGN;
+    }
 }
+
+/* The thread pointer points just past the variables. */
+static int64_t thread_pointer_offset(uint64_t block_size, uint64_t alignment)
+{
+    return (int64_t)ALIGN_UP(block_size, alignment ?: 1);
+}
+
+#if defined(__x86_64__)
+static uint64_t read_counter(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+#endif
 
 const struct arch ARCH_X86_64 = {
     .name = "x86_64",
@@ -38,15 +62,19 @@ const struct arch ARCH_X86_64 = {
     .regs =
         {
             .count = X86_64_REG_COUNT,
+            .general_count = X86_64_R15 + 1,
             .ip = X86_64_RIP,
             .sp = X86_64_RSP,
             .fp = X86_64_RBP,
             .link = ARCH_NO_REG,
             .return_column = X86_64_RIP,
             .result = X86_64_RAX,
+            .first_argument = X86_64_RDI,
+            .results = ARCH_REG_BIT(X86_64_RAX) | ARCH_REG_BIT(X86_64_RDX),
             .callee_saved = 0xf048,  /* rbx, rbp and r12 to r15 */
             .sample_mask = 0xff01ff, /* all but the flags and the segment registers */
             .dwarf_numbers = DWARF_NUMBERS,
+            .perf_names = PERF_NAMES,
             .perf_count = ARRAY_SIZE(DWARF_NUMBERS),
         },
     .frames =
@@ -57,14 +85,27 @@ const struct arch ARCH_X86_64 = {
                        .fp_offset = -16,
                        .return_saved = true,
                        .return_offset = -8},
-            .signal_slot = arch_signal_slot,
-            .is_signal_return = arch_is_signal_return,
-            .is_clone_return = arch_is_clone_return,
-            .sets_frame_pointer = arch_sets_frame_pointer,
-            .passes_result_on = arch_passes_result_on,
-            .find_without_fp = find_without_fp,
+            .signal_slot = x86_64_signal_slot,
+            .is_signal_return = x86_64_is_signal_return,
+            .is_clone_return = x86_64_is_clone_return,
+            .sets_frame_pointer = x86_64_sets_frame_pointer,
+            .passes_result_on = x86_64_passes_result_on,
+            .find_without_fp = x86_64_find_without_fp,
         },
     .system_calls = {.instruction_size = 2,
                      .is_running = is_in_system_call,
                      .is_instruction = is_system_call},
+    .linking = {.decode_plt_stub = x86_64_decode_plt_stub,
+                .is_in_start = x86_64_is_in_start,
+                .relocation_kind = relocation_kind,
+                .thread_pointer_offset = thread_pointer_offset,
+                .canary_offset = 0x28},
+    .decoder.library = "Zydis",
+#if HAVE_ZYDIS
+    .decoder.decode = x86_64_decode,
+    .decoder.format = x86_64_format,
+#endif
+#if defined(__x86_64__)
+    .read_counter = read_counter,
+#endif
 };

@@ -1,25 +1,26 @@
 #include "arch/x86_64/frames.h"
 
 #include "arch/x86_64/patterns.h"
+#include "arch/x86_64/registers.h"
 
 /* How far from its entry a function is searched for a prologue, and back for an epilogue. */
 enum { PROLOGUE_REACH = 4096, EPILOGUE_REACH = 12 };
 
-uint64_t arch_signal_slot(unsigned reg)
+uint64_t x86_64_signal_slot(unsigned reg)
 {
     /* The ucontext's registers start at byte 40: r8..r15 rdi rsi rbp rbx rdx rax rcx rsp rip. */
-    static const uint8_t slots[ARCH_REG_COUNT] = {13, 12, 14, 11, 9, 8, 10, 15, 0,
-                                                  1,  2,  3,  4,  5, 6, 7,  16};
+    static const uint8_t slots[X86_64_REG_COUNT] = {13, 12, 14, 11, 9, 8, 10, 15, 0,
+                                                    1,  2,  3,  4,  5, 6, 7,  16};
     return 40 + slots[reg] * sizeof(uint64_t);
 }
 
-bool arch_is_signal_return(struct bytes code)
+bool x86_64_is_signal_return(struct bytes code)
 {
     /* mov $15,%rax or %eax; syscall */
     return AT(code, 0, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") || AT(code, 0, "\xb8\x0f\0\0\0\x0f\x05");
 }
 
-bool arch_is_clone_return(struct bytes code, size_t offset)
+bool x86_64_is_clone_return(struct bytes code, size_t offset)
 {
     /* syscall; test %rax,%rax; jl failed; jz thread_start; ret */
     for (size_t back = 0; back <= MIN(offset, (size_t)9); back++)
@@ -34,12 +35,12 @@ static bool is_prologue(struct bytes code, size_t at)
     return AT(code, at, "\x55") && code_moves_rsp_to_rbp(code, at + 1);
 }
 
-bool arch_sets_frame_pointer(struct bytes code)
+bool x86_64_sets_frame_pointer(struct bytes code)
 {
     return is_prologue(code, AT(code, 0, ENDBR64) ? ENDBR64_SIZE : 0);
 }
 
-bool arch_passes_result_on(struct bytes code)
+bool x86_64_passes_result_on(struct bytes code)
 {
     /* mov %eax,%edi or mov %rax,%rdi; call */
     return AT(code, 0, "\x89\xc7\xe8") || AT(code, 0, "\x48\x89\xc7\xe8");
@@ -63,7 +64,7 @@ static bool follows_epilogue(struct bytes code, size_t offset)
     return false;
 }
 
-bool arch_step_prologue(struct bytes code, size_t *at, struct arch_open_frame *frame)
+bool x86_64_step_prologue(struct bytes code, size_t *at, struct x86_64_pushed *frame)
 {
     const uint8_t *next = code.data + *at;
     size_t left = code.size - *at;
@@ -90,13 +91,13 @@ bool arch_step_prologue(struct bytes code, size_t *at, struct arch_open_frame *f
     return true;
 }
 
-static bool precedes_frame(struct bytes code, size_t offset, struct arch_open_frame *frame)
+static bool precedes_frame(struct bytes code, size_t offset, struct x86_64_pushed *frame)
 {
     /* Julia reports some functions with zeros for their code. */
     if (offset > PROLOGUE_REACH || AT(code, 0, "\0\0"))
         return false;
     size_t at = 0;
-    while (at < offset && arch_step_prologue(code, &at, frame))
+    while (at < offset && x86_64_step_prologue(code, &at, frame))
         continue;
     if (at == offset)
         return true;
@@ -112,21 +113,32 @@ static bool precedes_frame(struct bytes code, size_t offset, struct arch_open_fr
     return true;
 }
 
-bool arch_find_open_frame(struct bytes code, size_t offset, bool whole_function,
-                          struct arch_open_frame *frame)
+static bool find_pushed(struct bytes code, size_t offset, bool whole_function,
+                        struct x86_64_pushed *frame)
 {
-    *frame = (struct arch_open_frame){0};
+    *frame = (struct x86_64_pushed){0};
     if (offset >= code.size)
         return false;
     uint8_t opcode = code.data[offset];
     if (opcode == RET || opcode == RET_N || is_prologue(code, offset))
         return true;
     if (code_moves_rsp_to_rbp(code, offset) && (offset == 0 || code.data[offset - 1] == PUSH_RBP)) {
-        *frame = (struct arch_open_frame){.depth = 8, .fp_pushed = true};
+        *frame = (struct x86_64_pushed){.depth = 8, .fp_pushed = true};
         return true;
     }
     bool is_jump = opcode == 0xe9 || AT(code, offset, "\xff\x25") || AT(code, offset, "\xff\xe0");
     if ((is_jump && offset && code.data[offset - 1] == POP_RBP) || follows_epilogue(code, offset))
         return true;
     return whole_function && precedes_frame(code, offset, frame);
+}
+
+bool x86_64_find_without_fp(struct bytes code, size_t offset, bool whole_function,
+                            struct arch_frame *frame)
+{
+    struct x86_64_pushed pushed;
+    if (!find_pushed(code, offset, whole_function, &pushed))
+        return false;
+    *frame = (struct arch_frame){
+        .cfa_offset = (int32_t)pushed.depth + 8, .fp_saved = pushed.fp_pushed, .fp_offset = -16};
+    return true;
 }

@@ -1,5 +1,7 @@
 #include "arch/x86_64/instruction.h"
 
+#include "arch/x86_64/registers.h"
+
 #include <stdio.h>
 
 #if HAVE_ZYDIS
@@ -9,11 +11,6 @@ struct decoded {
     ZydisDecodedInstruction info;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
-
-bool instruction_decoder_available(struct error *error)
-{
-    return true;
-}
 
 static bool decode(struct bytes code, struct decoded *decoded)
 {
@@ -48,7 +45,7 @@ static uint8_t register_operand(ZydisRegister reg)
     return DWARF_NUMBERS[(reg - ZYDIS_REGISTER_RAX) & 15];
 }
 
-static uint16_t register_bit(ZydisRegister reg)
+static uint32_t register_bit(ZydisRegister reg)
 {
     uint8_t operand = register_operand(reg);
     return operand_is_register(operand) ? 1U << operand : 0;
@@ -188,7 +185,7 @@ static void take_operands(struct instruction *instruction, const struct decoded 
         instruction->regs_written |= 1U << X86_64_RAX;
 }
 
-struct instruction instruction_decode(struct bytes code, uint64_t address)
+struct instruction x86_64_decode(struct bytes code, uint64_t address)
 {
     struct instruction instruction = {
         .address = address,
@@ -278,8 +275,7 @@ static void use_gnu_spelling(char *text, const struct decoded *decoded)
     }
 }
 
-void instruction_format(struct bytes code, uint64_t address, enum syntax syntax,
-                        char text[INSTRUCTION_TEXT_SIZE])
+void x86_64_format(struct bytes code, uint64_t address, enum syntax syntax, char *text)
 {
     struct decoded decoded;
     snprintf(text, INSTRUCTION_TEXT_SIZE, ".byte 0x%02x", code.data[0]);
@@ -295,24 +291,6 @@ void instruction_format(struct bytes code, uint64_t address, enum syntax syntax,
     use_common_condition(text);
     if (syntax == SYNTAX_ATT)
         use_gnu_spelling(text, &decoded);
-}
-
-#else
-
-bool instruction_decoder_available(struct error *error)
-{
-    return error_set(error, "this build has no disassembler; rebuild Hotline with Zydis");
-}
-
-struct instruction instruction_decode(struct bytes code, uint64_t address)
-{
-    return (struct instruction){.address = address, .length = 1, .operation = OP_INVALID};
-}
-
-void instruction_format(struct bytes code, uint64_t address, enum syntax syntax,
-                        char text[INSTRUCTION_TEXT_SIZE])
-{
-    snprintf(text, INSTRUCTION_TEXT_SIZE, ".byte 0x%02x", code.data[0]);
 }
 
 #endif

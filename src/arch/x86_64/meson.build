@@ -1,7 +1,6 @@
 sources += files(
   'arch.c',
   'frames.c',
-  'generated.c',
   'instruction.c',
   'stubs.c',
 )

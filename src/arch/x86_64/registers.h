@@ -21,8 +21,7 @@ enum {
     X86_64_R14,
     X86_64_R15,
     X86_64_RIP,
-    X86_64_REG_COUNT,
-    ARCH_REG_COUNT = X86_64_REG_COUNT
+    X86_64_REG_COUNT
 };
 
 extern const struct arch ARCH_X86_64;

@@ -29,7 +29,8 @@ static bool is_short_stub(struct bytes section, size_t start)
             (accept(&code, "\xcc\xcc") && !accept(&code, "\xcc")));
 }
 
-bool plt_stub_decode(struct bytes section, uint64_t address, size_t offset, struct plt_stub *stub)
+bool x86_64_decode_plt_stub(struct bytes section, uint64_t address, size_t offset,
+                            struct plt_stub *stub)
 {
     size_t size = is_short_stub(section, offset - offset % SHORT_STUB) ? SHORT_STUB : LONG_STUB;
     size_t start = offset - offset % size;
@@ -66,7 +67,7 @@ bool plt_stub_decode(struct bytes section, uint64_t address, size_t offset, stru
     return known && !code.failed;
 }
 
-bool start_stub_holds(struct bytes entry_code, uint64_t offset)
+bool x86_64_is_in_start(struct bytes entry_code, uint64_t offset)
 {
     if (offset >= MIN(entry_code.size, (size_t)MAX_START_STUB))
         return false;

@@ -10,7 +10,8 @@ struct copy {
 };
 
 struct tracker {
-    struct copy copies[ARCH_GENERAL_REGS];
+    unsigned reg_count;
+    struct copy copies[ARCH_MAX_GENERAL_REGS];
     uint64_t all;
     uint64_t used;
     uint64_t kept; /* merged with other bits, as an update does with the fields that it spares */
@@ -77,7 +78,7 @@ static void follow(struct tracker *tracker, const struct instruction *instructio
         tracker->copies[instruction->destination] = moved;
         return;
     }
-    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++) {
+    for (unsigned reg = 0; reg < tracker->reg_count; reg++) {
         struct copy *copy = &tracker->copies[reg];
         if (copy->bits && instruction->regs_read >> reg & 1) {
             if (instruction->operation == OP_OR && !copy->shift && copy->bits != tracker->all)
@@ -93,7 +94,8 @@ static void follow(struct tracker *tracker, const struct instruction *instructio
 static uint64_t follow_load(const struct flow_graph *graph, uint32_t index)
 {
     const struct instruction *load = &graph->instructions.items[index];
-    struct tracker tracker = {.all = bytes_mask(load->memory.size)};
+    struct tracker tracker = {.reg_count = graph->arch->regs.general_count,
+                              .all = bytes_mask(load->memory.size)};
     tracker.copies[load->destination].bits = tracker.all;
     for (size_t i = index + 1; i < MIN(graph->instructions.count, index + MAX_DISTANCE); i++) {
         const struct instruction *next = &graph->instructions.items[i];
@@ -103,7 +105,7 @@ static uint64_t follow_load(const struct flow_graph *graph, uint32_t index)
             break;
         follow(&tracker, next);
     }
-    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++)
+    for (unsigned reg = 0; reg < tracker.reg_count; reg++)
         if (!tracker.copies[reg].consumed)
             tracker.used |= tracker.copies[reg].bits;
     return tracker.used == tracker.all ? 0 : tracker.used;

@@ -83,7 +83,8 @@ static bool solve(struct solver *solver)
     if (graph->entry != NO_ID) {
         uint32_t entry = graph->block_of[graph->entry];
         start_at(solver, entry);
-        solver->flow->states[entry].regs[X86_64_RSP] = value_exact(VALUE_FRAME, -ARCH_POINTER_SIZE);
+        solver->flow->states[entry].regs[graph->arch->regs.sp] =
+            value_exact(VALUE_FRAME, -graph->arch->frames.at_entry.cfa_offset);
     }
     if (!settle(solver))
         return false;

@@ -28,7 +28,7 @@ static void decode_range(struct flow_graph *graph, const struct code_range *rang
 {
     for (size_t at = 0; at < range->code.size; at += vec_last(&graph->instructions)->length) {
         struct bytes rest = {.data = range->code.data + at, .size = range->code.size - at};
-        vec_push(&graph->instructions, instruction_decode(rest, range->address + at));
+        vec_push(&graph->instructions, graph->arch->decoder.decode(rest, range->address + at));
     }
 }
 
@@ -115,14 +115,13 @@ static void add_fall_through_edges(struct flow_graph *graph)
 void flow_graph_init(struct flow_graph *graph, const struct code_range *ranges, size_t count,
                      uint64_t entry, const struct linkage *linkage)
 {
-    *graph = (struct flow_graph){0};
+    *graph = (struct flow_graph){.arch = linkage->arch};
     for (size_t i = 0; i < count; i++)
         decode_range(graph, &ranges[i]);
     graph->entry = flow_graph_find(graph, entry);
 
     CLEANUP(jump_tables_deinit) struct jump_tables tables = {0};
-    if (linkage)
-        jump_tables_find(&tables, graph, linkage);
+    jump_tables_find(&tables, graph, linkage);
     AUTO_FREE bool *leaders = find_leaders(graph, &tables);
     graph->block_of = xcalloc(graph->instructions.count + 1, sizeof *graph->block_of);
     for (uint32_t i = 0; i < graph->instructions.count; i++) {

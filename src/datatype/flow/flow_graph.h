@@ -1,7 +1,7 @@
 /* The decoded instructions of one function, and the ways that control can pass between them. */
 #pragma once
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "base/interner.h"
 #include "datatype/flow/linkage.h"
 
@@ -24,13 +24,14 @@ struct flow_block {
 };
 
 struct flow_graph {
+    const struct arch *arch;
     VEC(struct instruction) instructions; /* by address */
     VEC(struct flow_block) blocks;        /* by address, then the switchboards */
     uint32_t *block_of;                   /* for each instruction */
     uint32_t entry;                       /* the instruction that calls arrive at, or NO_ID */
 };
 
-/* `ranges` rise and do not overlap. Jump tables are read through `linkage`, which may be NULL. */
+/* `ranges` rise and do not overlap. `linkage` gives the CPU and the jump tables. */
 void flow_graph_init(struct flow_graph *graph, const struct code_range *ranges, size_t count,
                      uint64_t entry, const struct linkage *linkage);
 void flow_graph_deinit(struct flow_graph *graph);

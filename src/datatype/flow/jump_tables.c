@@ -100,7 +100,7 @@ static struct jump_table *trace_table(const struct jump_tables *tables,
                                       const struct flow_graph *graph, const struct linkage *linkage,
                                       uint32_t jump)
 {
-    uint16_t needed = 0;
+    uint32_t needed = 0;
     for (uint32_t back = 0; tables->count && back <= MIN(jump, MAX_LOOK_BACK); back++) {
         const struct instruction *instruction = &graph->instructions.items[jump - back];
         if (back && !instruction_falls_through(instruction))
@@ -126,7 +126,7 @@ static bool is_tail_call(const struct flow_graph *graph, uint32_t jump)
             operation == OP_CALL)
             break;
         if (operation == OP_POP || operation == OP_LEAVE ||
-            (operation == OP_ADD && instruction->destination == X86_64_RSP))
+            (operation == OP_ADD && instruction->destination == graph->arch->regs.sp))
             return true;
     }
     return graph->instructions.items[jump].memory.base == OPERAND_IP;

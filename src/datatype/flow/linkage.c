@@ -31,7 +31,7 @@ static void add_relocations(struct linkage *linkage, const struct elf_file *elf,
     while (cursor_left(&entries) >= sizeof(Elf64_Rela)) {
         struct link_slot slot = {.address = cursor_u64(&entries), .name = ""};
         uint64_t info = cursor_u64(&entries), symbol = ELF64_R_SYM(info);
-        slot.kind = link_kind_of(ELF64_R_TYPE(info));
+        slot.kind = linkage->arch->linking.relocation_kind(ELF64_R_TYPE(info));
         slot.is_constant = got && slot.address - got->address < got->size;
         if (symbol) {
             slot.name = elf_symbol_name(elf, table->link, symbol);
@@ -50,21 +50,23 @@ static int compare_slots(const void *a, const void *b)
     return COMPARE(((const struct link_slot *)a)->address, ((const struct link_slot *)b)->address);
 }
 
-void linkage_init(struct linkage *linkage, struct image *image)
+void linkage_init(struct linkage *linkage, struct image *image, const struct arch *arch)
 {
     *linkage = (struct linkage){.image = image};
     struct binary *binary = image_binary(image);
-    if (!binary)
+    if (binary)
+        arch = elf_arch(binary->elf);
+    linkage->arch = arch && arch->decoder.decode ? arch : NULL;
+    if (!binary || !linkage->arch)
         return;
     const struct elf_file *elf = binary->elf;
-    linkage->foreign_code = elf->machine != ARCH_ELF_MACHINE || !elf->is_64;
-    if (linkage->foreign_code)
-        return;
     linkage->fixed_addresses = elf->type == ET_EXEC;
     const struct elf_segment *block = elf_find_segment(elf, PT_TLS);
     if (block) {
         linkage->thread_block_address = block->address;
         linkage->thread_block_size = ALIGN_UP(block->memory_size, block->alignment ?: 1);
+        linkage->thread_pointer =
+            arch->linking.thread_pointer_offset(block->memory_size, block->alignment);
     }
     /* Damaged headers could list one table many times. */
     size_t bytes_left = elf->contents.size;

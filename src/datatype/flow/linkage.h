@@ -1,7 +1,6 @@
 /* What the dynamic linker will put into an ELF image: its GOT, pointer tables and TLS layout. */
 #pragma once
 
-#include "arch/x86_64/relocations.h"
 #include "base/vec.h"
 #include "image/image.h"
 
@@ -15,15 +14,15 @@ struct link_slot {
 
 struct linkage {
     struct image *image;
-    bool foreign_code;    /* It is for a CPU whose instructions cannot be decoded. */
-    bool fixed_addresses; /* It is not position-independent: a constant can be an address. */
-    uint64_t thread_block_address;
-    uint64_t thread_block_size;  /* The thread pointer of an executable points just past it. */
+    const struct arch *arch; /* NULL if its instructions cannot be decoded */
+    bool fixed_addresses;    /* It is not position-independent: a constant can be an address. */
+    uint64_t thread_block_address, thread_block_size; /* of its thread-local variables */
+    int64_t thread_pointer; /* In a program, it points this far from the start of that block. */
     VEC(struct link_slot) slots; /* by address */
 };
 
-/* An image that is no ELF file gets an empty one. Any threads may then read it. */
-void linkage_init(struct linkage *linkage, struct image *image);
+/* An image that is no ELF file gets an empty one, for `arch`. Any threads may then read it. */
+void linkage_init(struct linkage *linkage, struct image *image, const struct arch *arch);
 void linkage_deinit(struct linkage *linkage);
 
 /* The relocated word at link-time `address`, or NULL. */

@@ -7,7 +7,7 @@
 
 void machine_state_init(struct machine_state *state)
 {
-    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++)
+    for (unsigned reg = 0; reg < ARCH_MAX_GENERAL_REGS; reg++)
         state->regs[reg] = value_unknown(ACCESS_NO_VARIABLE);
     state->lowest_exposed = INT64_MAX;
     state->slot_count = 0;
@@ -16,7 +16,7 @@ void machine_state_init(struct machine_state *state)
 /* The origin for a value that `reg` has before, or gets from, the current instruction. */
 static uint32_t new_origin(const struct flow_machine *machine, unsigned reg, bool before)
 {
-    return ((machine->at + 1) * ARCH_GENERAL_REGS + reg) * 2 + before;
+    return ((machine->at + 1) * machine_registers(machine)->general_count + reg) * 2 + before;
 }
 
 static const struct slot *find_slot(const struct machine_state *state, int64_t offset)
@@ -27,7 +27,7 @@ static const struct slot *find_slot(const struct machine_state *state, int64_t o
     return NULL;
 }
 
-/* Forgets the slots that overlap the bytes from `low` up to `high`. */
+/* Drops the slots that overlap the bytes from `low` up to `high`. */
 static void clear_slots(struct machine_state *state, int64_t low, int64_t high)
 {
     uint32_t kept = 0;
@@ -68,8 +68,8 @@ static struct value value_of_pointer(const struct flow_machine *machine, const s
 static bool load_linked(const struct flow_machine *machine, const struct value *address,
                         struct value *result)
 {
-    int64_t block_size = (int64_t)machine->linkage->thread_block_size;
-    if (value_is_exact(address, VALUE_THREAD) && address->offset == block_size) {
+    int64_t thread_pointer = machine->linkage->thread_pointer;
+    if (value_is_exact(address, VALUE_THREAD) && address->offset == thread_pointer) {
         *result = *address;
         return true;
     }
@@ -79,7 +79,7 @@ static bool load_linked(const struct flow_machine *machine, const struct value *
     if (slot && slot->kind == LINK_ADDRESS && slot->is_constant)
         *result = value_exact(VALUE_ADDRESS, (int64_t)slot->value);
     else if (slot && slot->kind == LINK_THREAD_OFFSET)
-        *result = value_exact(VALUE_NUMBER, offset_subtract((int64_t)slot->value, block_size));
+        *result = value_exact(VALUE_NUMBER, offset_subtract((int64_t)slot->value, thread_pointer));
     else
         return false;
     return true;
@@ -126,15 +126,15 @@ static void set_register(struct flow_machine *machine, unsigned reg, struct valu
 {
     if (value.stride && !value.origin)
         value.origin = new_origin(machine, reg, false);
-    if (reg != X86_64_RSP && reg != X86_64_RBP)
+    if (reg != machine_registers(machine)->sp && reg != machine_registers(machine)->fp)
         note_exposed(&machine->state, &value);
     machine->state.regs[reg] = value;
 }
 
-static void forget_registers(struct flow_machine *machine, unsigned regs)
+static void mark_registers_unknown(struct flow_machine *machine, uint64_t regs)
 {
     for (; regs; regs &= regs - 1)
-        set_register(machine, (unsigned)__builtin_ctz(regs), value_unknown(ACCESS_NO_VARIABLE));
+        set_register(machine, (unsigned)__builtin_ctzll(regs), value_unknown(ACCESS_NO_VARIABLE));
 }
 
 static struct value join(const struct flow_machine *machine, struct value old, struct value other)
@@ -153,7 +153,8 @@ static struct value set_bits(struct value value, int64_t bits)
     return value_unknown(ACCESS_NO_VARIABLE);
 }
 
-static struct value compute_with_constant(const struct instruction *instruction, struct value old)
+static struct value compute_with_constant(const struct flow_machine *machine,
+                                          const struct instruction *instruction, struct value old)
 {
     switch (instruction->operation) {
     case OP_SHIFT_LEFT:
@@ -161,8 +162,9 @@ static struct value compute_with_constant(const struct instruction *instruction,
     case OP_SHIFT_RIGHT:
         return value_shift_right(old, instruction->immediate & 63);
     case OP_AND:
-        return instruction->destination == X86_64_RSP ? value_exact(VALUE_FRAME, REALIGNED_STACK)
-                                                      : value_mask(old, instruction->immediate);
+        return instruction->destination == machine_registers(machine)->sp
+                   ? value_exact(VALUE_FRAME, REALIGNED_STACK)
+                   : value_mask(old, instruction->immediate);
     case OP_OR:
         return set_bits(old, instruction->immediate);
     default:
@@ -200,7 +202,7 @@ static struct value compute(const struct flow_machine *machine,
                    : value_unknown(ACCESS_NO_VARIABLE);
     default:
         return source == OPERAND_IMMEDIATE && operand_is_register(destination)
-                   ? compute_with_constant(instruction, machine->state.regs[destination])
+                   ? compute_with_constant(machine, instruction, machine->state.regs[destination])
                    : value_unknown(ACCESS_NO_VARIABLE);
     }
 }
@@ -220,14 +222,14 @@ static void run_general(struct flow_machine *machine, const struct instruction *
     if (instruction->memory.writes)
         store(&machine->state, address, instruction->memory.size,
               to_register ? value_unknown(ACCESS_NO_VARIABLE) : result);
-    forget_registers(machine, instruction->regs_written);
+    mark_registers_unknown(machine, instruction->regs_written);
     if (to_register)
         set_register(machine, destination, result);
 }
 
 static struct value call_result(const struct flow_machine *machine, const struct instruction *call)
 {
-    const struct value *argument = &machine->state.regs[ARCH_REG_FIRST_ARGUMENT];
+    const struct value *argument = &machine->state.regs[machine_registers(machine)->first_argument];
     const struct link_slot *slot = value_is_exact(argument, VALUE_ADDRESS)
                                        ? linkage_find(machine->linkage, (uint64_t)argument->offset)
                                        : NULL;
@@ -251,20 +253,23 @@ static void run_call(struct flow_machine *machine, const struct instruction *cal
      * GCC keeps values in the scratch registers that it knows a callee to spare. Code that reads
      * one after a direct call therefore reads what was there before.
      */
-    unsigned lost = ARCH_CALLER_SAVED_REGS;
+    const struct arch_registers *regs = machine_registers(machine);
+    uint64_t all_but_sp = (ARCH_REG_BIT(regs->general_count) - 1) & ~ARCH_REG_BIT(regs->sp);
+    uint64_t lost = all_but_sp & ~regs->callee_saved;
     if (instruction_has_target(call))
-        lost = machine->scope->callees[machine->at].has_small_result ? 0 : ARCH_RESULT_REGS;
+        lost = machine->scope->callees[machine->at].has_small_result ? 0 : regs->results;
     if (!machine->scope->has_c_calls)
-        lost = ((1U << ARCH_GENERAL_REGS) - 1) & ~(1U << X86_64_RSP | 1U << X86_64_RBP);
-    forget_registers(machine, lost);
-    set_register(machine, X86_64_RAX, result);
+        lost = all_but_sp & ~ARCH_REG_BIT(regs->fp);
+    mark_registers_unknown(machine, lost);
+    set_register(machine, regs->result, result);
     if (machine->state.lowest_exposed != INT64_MAX)
         clear_slots(&machine->state, machine->state.lowest_exposed, INT64_MAX);
 }
 
 static void move_stack(struct flow_machine *machine, struct value from, int64_t distance)
 {
-    set_register(machine, X86_64_RSP, value_add(from, value_exact(VALUE_NUMBER, distance)));
+    set_register(machine, machine_registers(machine)->sp,
+                 value_add(from, value_exact(VALUE_NUMBER, distance)));
 }
 
 static void run_pop(struct flow_machine *machine, struct value top, uint8_t destination)
@@ -278,22 +283,23 @@ static void run_pop(struct flow_machine *machine, struct value top, uint8_t dest
 
 static void run(struct flow_machine *machine, const struct instruction *instruction)
 {
-    struct value *regs = machine->state.regs;
+    struct value *sp = &machine->state.regs[machine_registers(machine)->sp];
+    uint8_t fp = machine_registers(machine)->fp;
     switch (instruction->operation) {
     case OP_CALL:
         run_call(machine, instruction);
         break;
     case OP_PUSH: {
         struct value pushed = read_operand(machine, instruction->source);
-        move_stack(machine, regs[X86_64_RSP], -ARCH_POINTER_SIZE);
-        store(&machine->state, regs[X86_64_RSP], ARCH_POINTER_SIZE, pushed);
+        move_stack(machine, *sp, -ARCH_POINTER_SIZE);
+        store(&machine->state, *sp, ARCH_POINTER_SIZE, pushed);
         break;
     }
     case OP_POP:
-        run_pop(machine, regs[X86_64_RSP], instruction->destination);
+        run_pop(machine, *sp, instruction->destination);
         break;
     case OP_LEAVE:
-        run_pop(machine, regs[X86_64_RBP], X86_64_RBP);
+        run_pop(machine, machine->state.regs[fp], fp);
         break;
     default:
         if (instruction->regs_written || instruction->memory.writes)
@@ -302,10 +308,11 @@ static void run(struct flow_machine *machine, const struct instruction *instruct
 }
 
 /* What is learnt of a register that nothing was known of also holds for its copies. */
-static void learn_for_copies(struct machine_state *state, struct value found, struct value declared)
+static void learn_for_copies(struct flow_machine *machine, struct value found,
+                             struct value declared)
 {
-    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++) {
-        struct value *copy = &state->regs[reg];
+    for (unsigned reg = 0; reg < machine_registers(machine)->general_count; reg++) {
+        struct value *copy = &machine->state.regs[reg];
         if (value_is_unknown(copy) && copy->origin == found.origin)
             *copy = value_add(
                 declared, value_exact(VALUE_NUMBER, offset_subtract(copy->offset, found.offset)));
@@ -322,7 +329,7 @@ static void learn(struct flow_machine *machine, const struct fact *fact)
     if (declared.kind != VALUE_POINTER) {
         found->cause = declared.cause;
     } else if (value_is_unknown(found) && found->origin) {
-        learn_for_copies(&machine->state, *found, declared);
+        learn_for_copies(machine, *found, declared);
     } else {
         struct value object = resolve_object(machine, *found);
         struct value refined = value_refine(object, declared);
@@ -336,7 +343,8 @@ static void learn_facts(struct flow_machine *machine, unsigned changed)
 {
     const struct fact *fact;
     scope_for_each_fact (fact, machine->scope, machine->at)
-        if (fact->is_pointer && operand_is_register(fact->reg) && fact->reg != X86_64_RSP &&
+        if (fact->is_pointer && operand_is_register(fact->reg) &&
+            fact->reg != machine_registers(machine)->sp &&
             (fact->first == machine->at || changed >> fact->reg & 1))
             learn(machine, fact);
 }
@@ -346,13 +354,14 @@ static void recover_frame(struct flow_machine *machine)
 {
     struct value *regs = machine->state.regs;
     struct image *image = machine->linkage->image;
+    const struct arch *arch = machine->linkage->arch;
     uint64_t offset;
-    if (value_is_exact(&regs[X86_64_RSP], VALUE_FRAME) ||
+    if (value_is_exact(&regs[arch->regs.sp], VALUE_FRAME) ||
         !image_offset(image, machine_instruction(machine)->address, &offset))
         return;
-    struct unwind_rule rule = image_find_rule(image, &ARCH_X86_64, offset, true);
+    struct unwind_rule rule = image_find_rule(image, arch, offset, true);
     if (rule.kind == UNWIND_SP || rule.kind == UNWIND_FP)
-        regs[rule.kind == UNWIND_SP ? X86_64_RSP : X86_64_RBP] =
+        regs[rule.kind == UNWIND_SP ? arch->regs.sp : arch->regs.fp] =
             value_exact(VALUE_FRAME, -(int64_t)rule.cfa_offset);
 }
 
@@ -369,7 +378,7 @@ void machine_enter(struct flow_machine *machine, const struct flow_block *block,
     if (!block->count)
         return;
     machine->at = block->first;
-    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++) {
+    for (unsigned reg = 0; reg < machine_registers(machine)->general_count; reg++) {
         struct value *value = &machine->state.regs[reg];
         if (value->stride && !value->origin)
             value->origin = new_origin(machine, reg, true);
@@ -407,7 +416,7 @@ bool machine_join_into(const struct flow_machine *machine, struct machine_state 
     const struct machine_state *other = &machine->state;
     bool changed = other->lowest_exposed < state->lowest_exposed;
     state->lowest_exposed = MIN(state->lowest_exposed, other->lowest_exposed);
-    for (unsigned reg = 0; reg < ARCH_GENERAL_REGS; reg++)
+    for (unsigned reg = 0; reg < machine_registers(machine)->general_count; reg++)
         changed |= join_into(machine, &state->regs[reg], &other->regs[reg]);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < state->slot_count; i++) {

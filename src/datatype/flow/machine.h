@@ -13,7 +13,7 @@ struct slot {
 };
 
 struct machine_state {
-    struct value regs[ARCH_GENERAL_REGS];
+    struct value regs[ARCH_MAX_GENERAL_REGS];
     int64_t lowest_exposed; /* From this offset up, others may know an address in the frame. */
     uint32_t slot_count;
     struct slot slots[MACHINE_MAX_SLOTS];
@@ -32,7 +32,12 @@ static inline const struct instruction *machine_instruction(const struct flow_ma
     return &machine->scope->graph.instructions.items[machine->at];
 }
 
-/* Knows nothing. */
+static inline const struct arch_registers *machine_registers(const struct flow_machine *machine)
+{
+    return &machine->linkage->arch->regs;
+}
+
+/* The state in which nothing is known. */
 void machine_state_init(struct machine_state *state);
 void machine_state_copy(struct machine_state *to, const struct machine_state *from);
 

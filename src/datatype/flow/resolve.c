@@ -124,8 +124,7 @@ static struct value address_from(const struct flow_machine *machine, struct valu
     else
         address = resolve_sum(machine, address, resolve_constant(machine, memory->displacement));
     if (memory->segment == SEGMENT_THREAD)
-        address = value_add(
-            address, value_exact(VALUE_THREAD, (int64_t)machine->linkage->thread_block_size));
+        address = value_add(address, value_exact(VALUE_THREAD, machine->linkage->thread_pointer));
     return address;
 }
 
@@ -193,7 +192,7 @@ static void enter_fact(struct contest *contest, const struct flow_machine *machi
         return;
     }
     /* Compilers place a scalar variable in any memory that happens to hold its value. */
-    if (!operand_is_register(fact->reg) || fact->reg == X86_64_RSP ||
+    if (!operand_is_register(fact->reg) || fact->reg == machine_registers(machine)->sp ||
         (fact->reg != memory->base && fact->reg != memory->index) ||
         (!fact->is_pointer && (!type_has_members(fact->type) || fact->size != fact->type->size)))
         return;
@@ -238,6 +237,13 @@ static void enter_containers(struct contest *contest, const struct flow_machine 
     }
 }
 
+/* Whether a thread-local address is that of the stack protector's canary. */
+static bool is_canary(const struct linkage *linkage, const struct value *address)
+{
+    uint32_t offset = linkage->arch->linking.canary_offset;
+    return offset && address->offset == offset_add(linkage->thread_pointer, offset);
+}
+
 /* Why an address that is in no object has no type. */
 static enum access_outcome explain(const struct flow_machine *machine, const struct value *address)
 {
@@ -245,10 +251,7 @@ static enum access_outcome explain(const struct flow_machine *machine, const str
     case VALUE_FRAME:
         return address->stride ? ACCESS_NO_VARIABLE : ACCESS_STACK;
     case VALUE_THREAD:
-        /* The stack protector's canary is there. */
-        return (uint64_t)address->offset == machine->linkage->thread_block_size + ARCH_CANARY_OFFSET
-                   ? ACCESS_STACK
-                   : ACCESS_NO_GLOBAL;
+        return is_canary(machine->linkage, address) ? ACCESS_STACK : ACCESS_NO_GLOBAL;
     case VALUE_ADDRESS:
         return ACCESS_NO_GLOBAL;
     case VALUE_NUMBER:

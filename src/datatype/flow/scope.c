@@ -174,7 +174,7 @@ static void interrupt_stale_facts(struct scope *scope, const struct row_starts *
     const struct instruction *code = scope->graph.instructions.items;
     for (size_t id = 0; rows && id < scope->facts.count; id++) {
         struct fact rest = scope->facts.items[id];
-        if (!operand_is_register(rest.reg) || rest.reg == X86_64_RSP)
+        if (!operand_is_register(rest.reg) || rest.reg == scope->graph.arch->regs.sp)
             continue;
         for (uint32_t i = rest.first + 1; i < rest.end; i++) {
             if (!replaces_register(&code[i - 1], rest.reg) || row_starts_has(rows, code[i].address))
@@ -235,7 +235,8 @@ void scope_read_variables(struct scope *scope, struct type_reader *types)
 {
     uint64_t address = scope->graph.instructions.items->address;
     scope->callees = xcalloc(scope->graph.instructions.count, sizeof *scope->callees);
-    struct reading reading = {scope, types, variable_frame_base(&scope->function),
+    struct reading reading = {scope, types,
+                              variable_frame_base(scope->graph.arch, &scope->function),
                               die_language(&scope->function) == DW_LANG_Rust};
     read_block(&reading, &scope->function, &scope->function, 0);
     find_other_callees(scope, types);

@@ -7,9 +7,9 @@
 
 /* In place of a fact's register. */
 enum {
-    FACT_FRAME = ARCH_GENERAL_REGS, /* the canonical frame address */
-    FACT_NOWHERE,                   /* A pointer is in scope, but the compiler lost track of it. */
-    FACT_NO_OBJECT,                 /* A vector that is read here belongs to no variable's type. */
+    FACT_FRAME = ARCH_MAX_GENERAL_REGS, /* the canonical frame address */
+    FACT_NOWHERE,   /* A pointer is in scope, but the compiler lost track of it. */
+    FACT_NO_OBJECT, /* A vector that is read here belongs to no variable's type. */
 };
 
 /* An object of type `type` is at `reg + delta`. */

@@ -1,6 +1,6 @@
 #include "datatype/flow/value.h"
 
-#include "arch/x86_64/instruction.h"
+#include "arch/arch.h"
 #include "base/hash.h"
 
 enum { MAX_STRIDE = 1 << 30 };

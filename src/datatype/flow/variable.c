@@ -20,12 +20,13 @@ static bool read_constant(const Dwarf_Op *op, int64_t *value)
 }
 
 /* Evaluates an expression that is a register plus constants. */
-static struct anchor read_anchor(const Dwarf_Op *ops, size_t count, struct anchor frame_base)
+static struct anchor read_anchor(const struct arch *arch, const Dwarf_Op *ops, size_t count,
+                                 struct anchor frame_base)
 {
     struct anchor anchor = {.known = true};
-    if (ops->atom >= DW_OP_reg0 && ops->atom < DW_OP_reg0 + ARCH_GENERAL_REGS) {
+    if (ops->atom >= DW_OP_reg0 && ops->atom < DW_OP_reg0 + arch->regs.general_count) {
         anchor.reg = ops->atom - DW_OP_reg0;
-    } else if (ops->atom >= DW_OP_breg0 && ops->atom < DW_OP_breg0 + ARCH_GENERAL_REGS) {
+    } else if (ops->atom >= DW_OP_breg0 && ops->atom < DW_OP_breg0 + arch->regs.general_count) {
         anchor.reg = ops->atom - DW_OP_breg0;
         anchor.delta = (int64_t)ops->number;
     } else if (ops->atom == DW_OP_fbreg) {
@@ -51,7 +52,7 @@ static struct anchor read_anchor(const Dwarf_Op *ops, size_t count, struct ancho
     return anchor;
 }
 
-struct anchor variable_frame_base(Dwarf_Die *function)
+struct anchor variable_frame_base(const struct arch *arch, Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;
     Dwarf_Op *ops;
@@ -59,7 +60,7 @@ struct anchor variable_frame_base(Dwarf_Die *function)
     if (!dwarf_attr(function, DW_AT_frame_base, &attribute) ||
         dwarf_getlocation(&attribute, &ops, &count) != 0 || !count)
         return (struct anchor){0};
-    return read_anchor(ops, count, (struct anchor){0});
+    return read_anchor(arch, ops, count, (struct anchor){0});
 }
 
 /* The pointer at `offset` in the variable, which may be a wrapper around it; or NULL. */
@@ -79,7 +80,8 @@ static void add_piece(const struct entry *entry, const Dwarf_Op *ops, size_t cou
     bool is_computed = count && ops[count - 1].atom == DW_OP_stack_value;
     if (count == is_computed)
         return;
-    struct anchor anchor = read_anchor(ops, count - is_computed, entry->frame_base);
+    struct anchor anchor =
+        read_anchor(entry->scope->graph.arch, ops, count - is_computed, entry->frame_base);
     if (!anchor.known)
         return;
     struct fact fact = {.reg = anchor.reg, .first = entry->first, .end = entry->end};

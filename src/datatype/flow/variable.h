@@ -12,7 +12,7 @@ struct anchor {
     bool known;
 };
 
-struct anchor variable_frame_base(Dwarf_Die *function);
+struct anchor variable_frame_base(const struct arch *arch, Dwarf_Die *function);
 
 /* `block` is the innermost scope that has addresses, and bounds a location that has none. */
 void variable_add_facts(struct scope *scope, struct type_reader *types, Dwarf_Die *variable,

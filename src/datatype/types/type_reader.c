@@ -1,6 +1,6 @@
 #include "datatype/types/type_reader.h"
 
-#include "arch/x86_64/instruction.h"
+#include "arch/arch.h"
 #include "base/vec.h"
 #include "datatype/types/type_name.h"
 

@@ -1,7 +1,6 @@
 /* Unwind rules for an ELF file: from its tables where it has them, else from its code. */
 #include "image/elf/binary.h"
 
-#include "arch/x86_64/stubs.h"
 #include "image/elf/code_rules.h"
 #include "image/elf/plt.h"
 #include "unwind/cfi/cfi.h"
@@ -66,15 +65,18 @@ static bool find_in_debug_frame(struct binary *binary, uint64_t address, struct 
 
 static bool find_in_stubs(const struct elf_file *elf, uint64_t address, struct unwind_rule *rule)
 {
-    if (start_stub_holds(elf_bytes_at(elf, elf->entry), address - elf->entry)) {
+    const struct arch *arch = elf_arch(elf);
+    if (arch->linking.is_in_start(elf_bytes_at(elf, elf->entry), address - elf->entry)) {
         *rule = (struct unwind_rule){.kind = UNWIND_ROOT};
         return true;
     }
     const struct elf_section *plt = plt_section_at(elf, address);
     struct plt_stub stub;
-    if (!plt || !plt_stub_decode(plt->contents, plt->address, address - plt->address, &stub))
+    if (!plt ||
+        !arch->linking.decode_plt_stub(plt->contents, plt->address, address - plt->address, &stub))
         return false;
-    *rule = (struct unwind_rule){.kind = UNWIND_SP, .cfa_offset = 8 + (int32_t)stub.pushed};
+    *rule = unwind_rule_from_frame(UNWIND_SP, &arch->frames.at_entry);
+    rule->cfa_offset += (int32_t)stub.pushed;
     return true;
 }
 

@@ -1,7 +1,6 @@
 #include "image/elf/code_rules.h"
 
-#include "arch/x86_64/frames.h"
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "base/map.h"
 #include "base/vec.h"
 
@@ -15,6 +14,7 @@ struct value {
 
 /* One way through the code, and the state before its next instruction. */
 struct path {
+    const struct arch_registers *regs;
     uint64_t address;
     struct value sp, fp;
     struct value fp_saved_at;    /* where it pushed the first fp */
@@ -49,9 +49,9 @@ static bool has_first_fp(const struct path *path)
 
 static struct value read_register(const struct path *path, uint8_t operand)
 {
-    if (operand == X86_64_RSP)
+    if (operand == path->regs->sp)
         return path->sp;
-    return operand == X86_64_RBP ? path->fp : (struct value){UNKNOWN, 0};
+    return operand == path->regs->fp ? path->fp : (struct value){UNKNOWN, 0};
 }
 
 /* What an instruction leaves in its destination. */
@@ -75,14 +75,14 @@ static struct value result_of(const struct path *path, const struct instruction 
 
 static void pop(struct path *path, uint8_t destination)
 {
-    if (destination == X86_64_RBP && same(path->sp, path->fp_saved_at)) {
+    if (destination == path->regs->fp && same(path->sp, path->fp_saved_at)) {
         path->fp = (struct value){FIRST_FP, 0};
         path->fp_saved_at.base = path->fp_loaded_from.base = UNKNOWN;
-    } else if (destination == X86_64_RBP) {
+    } else if (destination == path->regs->fp) {
         path->fp.base = UNKNOWN;
         path->fp_loaded_from = path->sp;
     }
-    path->sp = destination == X86_64_RSP ? (struct value){UNKNOWN, 0} : plus(path->sp, WORD);
+    path->sp = destination == path->regs->sp ? (struct value){UNKNOWN, 0} : plus(path->sp, WORD);
 }
 
 static void note_call(struct path *path)
@@ -97,22 +97,22 @@ static void execute(struct path *path, const struct instruction *instruction)
     path->address += instruction->length;
     if (operation == OP_PUSH) {
         path->sp = plus(path->sp, -WORD);
-        if (instruction->source == X86_64_RBP && has_first_fp(path) && !path->fp_saved_at.base)
+        if (instruction->source == path->regs->fp && has_first_fp(path) && !path->fp_saved_at.base)
             path->fp_saved_at = path->sp;
     } else if (operation == OP_POP) {
         pop(path, destination);
     } else if (operation == OP_LEAVE) {
         path->sp = path->fp;
-        pop(path, X86_64_RBP);
+        pop(path, path->regs->fp);
     } else if (operation == OP_CALL) {
         note_call(path);
     } else {
         struct value result = result_of(path, instruction), unknown = {UNKNOWN, 0};
-        if (instruction->regs_written >> X86_64_RSP & 1)
-            path->sp = destination == X86_64_RSP ? result : unknown;
-        if (instruction->regs_written >> X86_64_RBP & 1) {
-            path->fp = destination == X86_64_RBP ? result : unknown;
-            path->cleared_fp = operation == OP_XOR && instruction->source == X86_64_RBP;
+        if (instruction->regs_written >> path->regs->sp & 1)
+            path->sp = destination == path->regs->sp ? result : unknown;
+        if (instruction->regs_written >> path->regs->fp & 1) {
+            path->fp = destination == path->regs->fp ? result : unknown;
+            path->cleared_fp = operation == OP_XOR && instruction->source == path->regs->fp;
         }
     }
 }
@@ -133,7 +133,7 @@ static bool explore(struct exploration *search, struct path *path, struct instru
         map_insert(&search->seen, path->address, &is_new);
         if (!is_new || !code.size)
             continue;
-        *instruction = instruction_decode(code, path->address);
+        *instruction = elf_arch(search->elf)->decoder.decode(code, path->address);
         struct path after = *path;
         execute(&after, instruction);
         if (instruction_falls_through(instruction))
@@ -146,9 +146,10 @@ static bool explore(struct exploration *search, struct path *path, struct instru
     return false;
 }
 
-static struct path path_from(uint64_t address)
+static struct path path_from(const struct elf_file *elf, uint64_t address)
 {
-    return (struct path){.address = address, .sp = {FIRST_SP, 0}, .fp = {FIRST_FP, 0}};
+    return (struct path){
+        .regs = &elf_arch(elf)->regs, .address = address, .sp = {FIRST_SP, 0}, .fp = {FIRST_FP, 0}};
 }
 
 /* `path` is about to return, so its sp points at the return address. */
@@ -171,12 +172,12 @@ static bool rule_at_return(const struct path *path, struct unwind_rule *rule)
 bool code_rule_from_return(const struct elf_file *elf, uint64_t address, bool interrupted,
                            struct unwind_rule *rule)
 {
-    struct path path = path_from(address + !interrupted);
-    if (arch_is_signal_return(elf_bytes_at(elf, path.address))) {
+    struct path path = path_from(elf, address + !interrupted);
+    if (elf_arch(elf)->frames.is_signal_return(elf_bytes_at(elf, path.address))) {
         *rule = (struct unwind_rule){.kind = UNWIND_SIGNAL};
         return true;
     }
-    if (!instruction_decoder_available(&(struct error){0}))
+    if (!elf_arch(elf)->decoder.decode)
         return false;
     if (!interrupted)
         note_call(&path);
@@ -210,10 +211,10 @@ static bool rule_after_entry(const struct path *path, struct unwind_rule *rule)
 bool code_rule_from_entry(const struct elf_file *elf, uint64_t entry, uint64_t next,
                           struct unwind_rule *rule)
 {
-    if (!instruction_decoder_available(&(struct error){0}))
+    if (!elf_arch(elf)->decoder.decode)
         return false;
     CLEANUP(exploration_deinit) struct exploration search = {.elf = elf};
-    struct path path = path_from(entry);
+    struct path path = path_from(elf, entry);
     vec_push(&search.paths, path);
     for (struct instruction instruction; explore(&search, &path, &instruction);)
         if (path.address == next)

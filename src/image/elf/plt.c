@@ -1,6 +1,6 @@
 #include "image/elf/plt.h"
 
-#include "arch/x86_64/stubs.h"
+#include "arch/other_cpus.h"
 #include "image/elf/elf_symbols.h"
 
 const struct elf_section *plt_section_at(const struct elf_file *elf, uint64_t address)
@@ -48,11 +48,13 @@ static bool find_by_slot(const struct elf_file *elf, uint64_t slot, struct plt_t
     return false;
 }
 
-static bool find_on_x86_64(const struct elf_file *elf, const struct elf_section *section,
-                           uint64_t offset, struct plt_target *target)
+static bool find_by_decoding(const struct elf_file *elf, const struct elf_section *section,
+                             uint64_t offset, struct plt_target *target)
 {
     struct plt_stub stub;
-    if (!plt_stub_decode(section->contents, section->address, offset, &stub) || stub.is_header)
+    if (!elf_arch(elf)->linking.decode_plt_stub(section->contents, section->address, offset,
+                                                &stub) ||
+        stub.is_header)
         return false;
     target->start = section->address + stub.start;
     target->size = stub.size;
@@ -63,31 +65,23 @@ static bool find_on_x86_64(const struct elf_file *elf, const struct elf_section 
            read_target(elf, table, (uint64_t)stub.relocation, target);
 }
 
-/* On other CPUs, stubs follow the header in the order of their relocations. */
+/* On CPUs whose stubs we do not decode, they follow the header in the order of their relocations.
+ */
 static bool find_by_position(const struct elf_file *elf, const struct elf_section *section,
                              uint64_t offset, struct plt_target *target)
 {
-    static const struct {
-        uint16_t machine, header_size, stub_size;
-    } layouts[] = {
-        {EM_AARCH64, 32, 16}, {EM_RISCV, 32, 16}, {EM_386, 16, 16},
-        {EM_ARM, 20, 12},     {EM_S390, 32, 32},
-    };
+    const struct plt_layout *layout = arch_plt_layout(elf->machine);
     const struct elf_section *table = elf_find_section(elf, elf->is_64 ? ".rela.plt" : ".rel.plt");
-    if (!table || !str_equal(section->name, ".plt"))
+    if (!layout || !table || !str_equal(section->name, ".plt"))
         return false;
     uint64_t count = table->size / relocation_size(elf, table);
-    for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
-        uint64_t header_size = layouts[i].header_size, size = layouts[i].stub_size;
-        if (layouts[i].machine != elf->machine || offset < header_size ||
-            section->size != header_size + count * size)
-            continue;
-        uint64_t index = (offset - header_size) / size;
-        target->start = section->address + header_size + index * size;
-        target->size = size;
-        return read_target(elf, table, index, target);
-    }
-    return false;
+    if (offset < layout->header_size ||
+        section->size != layout->header_size + count * layout->stub_size)
+        return false;
+    uint64_t index = (offset - layout->header_size) / layout->stub_size;
+    target->start = section->address + layout->header_size + index * layout->stub_size;
+    target->size = layout->stub_size;
+    return read_target(elf, table, index, target);
 }
 
 bool plt_find_target(const struct elf_file *elf, uint64_t address, struct plt_target *target)
@@ -96,6 +90,6 @@ bool plt_find_target(const struct elf_file *elf, uint64_t address, struct plt_ta
     if (!section)
         return false;
     uint64_t offset = address - section->address;
-    return elf->machine == EM_X86_64 ? find_on_x86_64(elf, section, offset, target)
-                                     : find_by_position(elf, section, offset, target);
+    return elf_arch(elf) ? find_by_decoding(elf, section, offset, target)
+                         : find_by_position(elf, section, offset, target);
 }

@@ -129,5 +129,5 @@ const struct pending_stack *recording_pending_stack(const struct recording *reco
 
 const struct arch *recording_arch(const struct recording *recording)
 {
-    return recording->info->arch ? arch_by_name(recording->info->arch) : arch_host();
+    return arch_of_recording(recording->info->arch);
 }

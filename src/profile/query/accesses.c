@@ -74,11 +74,15 @@ bool profile_check_disassembly(const struct profile *profile, bool with_types, s
         return error_set(error, "this build cannot read data types; rebuild Hotline with libdw");
     vec_for_each (recording, &profile->recordings) {
         const struct perf_info *info = perf_reader_info(*recording);
-        if (info->arch && !str_equal(info->arch, ARCH_NAME))
-            return error_set(error, "%s was recorded on %s; only " ARCH_NAME " code can be decoded",
-                             info->path, info->arch);
+        const struct arch *arch = arch_of_recording(info->arch);
+        if (!arch)
+            return error_set(error, "%s was recorded on %s, whose code cannot be decoded",
+                             info->path, info->arch ?: "an unknown CPU");
+        if (!arch->decoder.decode)
+            return error_set(error, "this build has no disassembler; rebuild Hotline with %s",
+                             arch->decoder.library);
     }
-    return instruction_decoder_available(error);
+    return true;
 }
 
 static bool has_skid(const struct profile *profile, uint32_t event)

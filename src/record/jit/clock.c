@@ -1,6 +1,6 @@
 #include "record/jit/clock.h"
 
-#include "arch/x86_64/generated.h"
+#include "arch/arch.h"
 
 /* The tightest of a few tries, since we may be preempted between the two clocks. */
 static struct clock_reading read_clocks(void)

@@ -3,7 +3,7 @@
 #include "runtime/dotnet/frames.h"
 
 /* Whether only pops lie between `at` and a return or a tail call. They are added to `frame`. */
-static bool pops_and_leaves(struct bytes code, size_t at, struct arch_open_frame *frame)
+static bool pops_and_leaves(struct bytes code, size_t at, struct x86_64_pushed *frame)
 {
     for (; at < code.size; at++) {
         at += code.data[at] == 0x41 && at + 1 < code.size && (code.data[at + 1] & 0xf8) == 0x58;
@@ -24,7 +24,7 @@ static bool sets_rbp(struct bytes code, size_t at)
 }
 
 /* Only the epilogue, `add $N,%rsp` and pops, tells the size of the frame that was taken over. */
-static bool find_inherited_frame(struct bytes code, size_t offset, struct arch_open_frame *frame)
+static bool find_inherited_frame(struct bytes code, size_t offset, struct x86_64_pushed *frame)
 {
     size_t at = 0;
     while (at < offset && !sets_rbp(code, at))
@@ -36,8 +36,7 @@ static bool find_inherited_frame(struct bytes code, size_t offset, struct arch_o
         bool is_short = AT(code, at, "\x48\x83\xc4");
         if (!is_short && !(AT(code, at, "\x48\x81\xc4") && AT(code, at + 5, "\0\0")))
             continue;
-        *frame =
-            (struct arch_open_frame){.depth = next[3] | (is_short ? 0 : (uint32_t)next[4] << 8)};
+        *frame = (struct x86_64_pushed){.depth = next[3] | (is_short ? 0 : (uint32_t)next[4] << 8)};
         if (pops_and_leaves(code, at + (is_short ? 4 : 7), frame) && frame->fp_pushed)
             return true;
     }
@@ -49,9 +48,9 @@ static bool find_inherited_frame(struct bytes code, size_t offset, struct arch_o
  * or one entered in mid-loop, which takes over the frame of its slower version. False for others.
  */
 static bool find_frame(struct bytes code, size_t offset, bool interrupted,
-                       struct arch_open_frame *frame)
+                       struct x86_64_pushed *frame)
 {
-    *frame = (struct arch_open_frame){0};
+    *frame = (struct x86_64_pushed){0};
     if (offset >= code.size || AT(code, 0, "\0\0"))
         return false;
     if (interrupted && pops_and_leaves(code, offset, frame))
@@ -59,16 +58,16 @@ static bool find_frame(struct bytes code, size_t offset, bool interrupted,
     if (AT(code, 0, "\x48\x8b\x45\x00\x50")) /* mov (%rbp),%rax; push %rax */
         return find_inherited_frame(code, offset, frame);
 
-    *frame = (struct arch_open_frame){0};
+    *frame = (struct x86_64_pushed){0};
     size_t at = 0;
-    while (at < offset && arch_step_prologue(code, &at, frame))
+    while (at < offset && x86_64_step_prologue(code, &at, frame))
         continue;
     return at == offset || !frame->fp_pushed;
 }
 
 void dotnet_correct_rule(const struct generated_frame *frame, struct unwind_rule *rule)
 {
-    struct arch_open_frame open;
+    struct x86_64_pushed open;
     if (!frame->has_unwind_data &&
         find_frame(frame->code, frame->offset, frame->interrupted, &open))
         *rule = (struct unwind_rule){.kind = UNWIND_SP,

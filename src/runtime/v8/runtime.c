@@ -17,9 +17,10 @@ static void correct_rule(const struct generated_frame *frame, struct unwind_rule
 {
     if (frame->described)
         return;
-    *rule = unwind_rule_for_frame_pointer(frame->code, frame->offset, frame->interrupted);
+    *rule =
+        unwind_rule_for_frame_pointer(frame->arch, frame->code, frame->offset, frame->interrupted);
     if (rule->kind == UNWIND_CHAIN && frame->interrupted && runs_in_callers_frame(frame->raw_name))
-        *rule = (struct unwind_rule){.kind = UNWIND_LEAF, .cfa_offset = 8};
+        *rule = unwind_rule_from_frame(UNWIND_LEAF, &frame->arch->frames.at_entry);
 }
 
 #define NODE_AGENT "libhotline-node.so"

@@ -1,5 +1,6 @@
 #include "view/script/line.h"
 
+#include "arch/other_cpus.h"
 #include "base/cursor.h"
 
 #include <inttypes.h>
@@ -156,19 +157,13 @@ void script_write_access(struct out *out, const struct perf_sample *sample,
 static void write_registers(struct out *out, const struct perf_sample *sample,
                             const struct perf_info *info)
 {
-    /* clang-format off */
-    static const char *const x86_names[] = {
-        "AX", "BX", "CX", "DX", "SI", "DI", "BP", "SP", "IP", "FLAGS", "CS", "SS", "DS", "ES", "FS",
-        "GS", "R8", "R9", "R10", "R11", "R12", "R13", "R14", "R15",
-    };
-    /* clang-format on */
-    bool is_x86 = info->arch && strstr(info->arch, "86");
     uint64_t mask = info->events.items[sample->event].attr.sample_regs_user;
     out_printf(out, " ABI:%u ", sample->regs_abi);
     for (size_t index = 0; mask; mask &= mask - 1, index++) {
         size_t number = (size_t)__builtin_ctzll(mask);
-        if (is_x86 && number < ARRAY_SIZE(x86_names))
-            out_printf(out, "%5s", x86_names[number]);
+        const char *name = arch_register_name(info->arch, (unsigned)number);
+        if (name)
+            out_printf(out, "%5s", name);
         else
             out_printf(out, "%*s%zu", number < 10 ? 4 : 3, "r", number);
         out_printf(out, ":0x%" PRIx64 " ", (uint64_t)sample->regs[index]);
