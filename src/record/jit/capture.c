@@ -1,42 +1,29 @@
 #include "record/jit/capture.h"
 
-#include "jit/dump/dump.h"
-#include "jit/perf_map.h"
+#include "process/jit_feed.h"
 #include "record/jit/clock.h"
 #include "record/jit/files.h"
-#include "record/jit/notes.h"
+#include "record/jit/sampled_addresses.h"
 #include "record/launch/switches.h"
 #include "runtime/registry.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-/* How long after its end a process's last samples may still be noted. */
-#define LINGER_NS NS_PER_SECOND
+/* How long after the end of a process its last samples may still arrive. */
+#define LATE_SAMPLES_NS NS_PER_SECOND
 
 /* What was read of sampled functions is dropped after this many, and read again where needed. */
 enum { CACHED_FUNCTIONS = 256 };
 
-struct followed_dump {
-    struct jit_dump *dump;
-    uint64_t device, inode;
-    bool warned_of_clock;
-};
-
-/* An address space that runs generated code. */
-struct watched {
-    struct address_space *space;
-    struct watched *parent;
+/* A live address space that runs generated code. */
+struct jit_process {
+    struct jit_feed feed;
+    struct jit_process *parent;
     unsigned children;
     struct jit_file_owner owner;
-    size_t markers_seen;
-    VEC(struct followed_dump) dumps;
-    struct perf_map *map;
-    struct jit_notes notes;
-    size_t entries_seen[JIT_LAYER_COUNT];
-    size_t functions_dropped; /* of those that were embedded */
+    struct sampled_addresses sampled;
+    size_t embedded_at_last_trim; /* how many functions had been embedded by then */
 };
 
 struct attachment {
@@ -45,34 +32,81 @@ struct attachment {
 };
 
 struct jit_capture {
-    struct timeline *timeline;
-    struct image_store *images;
-    struct warnings *warnings;
+    struct jit_feed_context context;
     struct runtime_switches *switches;
     VEC(struct attachment) attachments;
     struct jit_clock clock;
-    struct map parents;            /* from a pid to its parent's */
-    VEC(struct watched *) watched; /* A parent precedes its children. */
-    struct map watched_by_space;
+    uint64_t now;                        /* by the samples' clock, when that was last read */
+    struct map parents;                  /* from a pid to its parent's */
+    VEC(struct jit_process *) processes; /* A parent precedes its children. */
+    struct map processes_by_space;
     bool changed; /* since the last poll */
 };
+
+static struct jit_capture *capture_of(const struct jit_feed *feed)
+{
+    return CONTAINER_OF(feed->context, struct jit_capture, context);
+}
+
+static uint64_t sample_clock_now(const struct jit_capture *capture)
+{
+    return jit_clock_convert(&capture->clock, monotonic_ns(), false);
+}
+
+static int open_dump(struct jit_feed *feed, const struct jit_marker *marker, char **path,
+                     struct error *error)
+{
+    const struct jit_file_owner *owner = &CONTAINER_OF(feed, struct jit_process, feed)->owner;
+    int fd = jit_file_owner_open_dump(owner, marker, error);
+    if (fd >= 0)
+        runtime_switches_saw_dump(capture_of(feed)->switches, owner->pid,
+                                  jit_file_owner_root(owner), marker->path);
+    *path = xstrdup(marker->path);
+    return fd;
+}
+
+static void report_missing_dump(struct jit_feed *feed, const struct error *error)
+{
+    warnings_add(feed->context->warnings,
+                 "a jitdump of process %u is missing, so its code has no names: %s",
+                 feed->space->pid, error->message);
+}
+
+static bool convert_time(struct jit_feed *feed, const struct jit_placement *placement,
+                         bool counts_cycles, struct jit_feed_time *converted)
+{
+    struct jit_capture *capture = capture_of(feed);
+    uint64_t time = placement->time;
+    if (!counts_cycles && time)
+        time -= CONTAINER_OF(feed, struct jit_process, feed)->owner.clock_offset;
+    converted->time = jit_clock_convert(&capture->clock, time, counts_cycles);
+    if (converted->time > capture->now)
+        capture->now = sample_clock_now(capture);
+    converted->latest_possible = capture->now;
+    return true;
+}
 
 struct jit_capture *jit_capture_create(struct timeline *timeline, struct image_store *images,
                                        struct runtime_switches *switches, clockid_t clock,
                                        struct warnings *warnings)
 {
+    static const struct jit_feed_ops ops = {.open_dump = open_dump,
+                                            .report_missing_dump = report_missing_dump,
+                                            .convert_time = convert_time};
     struct jit_capture *capture = xmalloc(sizeof *capture);
-    *capture = (struct jit_capture){timeline, images, warnings, switches};
+    *capture = (struct jit_capture){
+        .context = {.ops = &ops, .timeline = timeline, .images = images, .warnings = warnings},
+        .switches = switches};
     jit_clock_init(&capture->clock, clock);
     return capture;
 }
 
-static void watched_destroy(struct watched *watched)
+static void jit_process_destroy(struct jit_process *process)
 {
-    jit_file_owner_deinit(&watched->owner);
-    vec_deinit(&watched->dumps);
-    jit_notes_deinit(&watched->notes);
-    free(watched);
+    jit_file_owner_deinit(&process->owner);
+    jit_feed_deinit(&process->feed);
+    sampled_addresses_deinit(&process->sampled);
+    free(process);
 }
 
 void jit_capture_destroy(struct jit_capture *capture)
@@ -81,110 +115,69 @@ void jit_capture_destroy(struct jit_capture *capture)
         return;
     vec_for_each (attachment, &capture->attachments)
         attachment->ops->stop(attachment->state);
-    vec_for_each (watched, &capture->watched)
-        watched_destroy(*watched);
+    vec_for_each (process, &capture->processes)
+        jit_process_destroy(*process);
     vec_deinit(&capture->attachments);
-    vec_deinit(&capture->watched);
+    vec_deinit(&capture->processes);
     map_deinit(&capture->parents);
-    map_deinit(&capture->watched_by_space);
+    map_deinit(&capture->processes_by_space);
     free(capture);
 }
 
-static struct watched *find_watched(const struct jit_capture *capture,
-                                    const struct address_space *space)
+static struct jit_process *find_process(const struct jit_capture *capture,
+                                        const struct address_space *space)
 {
-    return space ? map_get_pointer(&capture->watched_by_space, space->id) : NULL;
+    return space ? map_get_pointer(&capture->processes_by_space, space->id) : NULL;
 }
 
-static struct watched *watch(struct jit_capture *capture, struct address_space *space)
+static struct jit_process *find_or_add_process(struct jit_capture *capture,
+                                               struct address_space *space)
 {
-    struct watched *watched = find_watched(capture, space);
-    if (watched)
-        return watched;
-    watched = xmalloc(sizeof *watched);
-    *watched = (struct watched){space, find_watched(capture, space->parent)};
-    if (watched->parent)
-        watched->parent->children++;
+    struct jit_process *process = find_process(capture, space);
+    if (process)
+        return process;
+    process = xmalloc(sizeof *process);
+    *process = (struct jit_process){.feed = {.context = &capture->context, .space = space},
+                                    .parent = find_process(capture, space->parent)};
+    if (process->parent)
+        process->parent->children++;
     space->holders++;
-    jit_file_owner_init(&watched->owner, space->pid, &capture->parents);
-    vec_push(&capture->watched, watched);
-    map_set_pointer(&capture->watched_by_space, space->id, watched);
-    return watched;
+    jit_file_owner_init(&process->owner, space->pid, &capture->parents);
+    vec_push(&capture->processes, process);
+    map_set_pointer(&capture->processes_by_space, space->id, process);
+    return process;
 }
 
-static void open_dump(struct jit_capture *capture, struct watched *watched,
-                      const struct jit_marker *marker)
+static void open_map(struct jit_capture *capture, struct jit_process *process)
 {
-    struct error error;
-    int fd = jit_file_owner_open_dump(&watched->owner, marker, &error);
-    if (fd < 0) {
-        warnings_add(capture->warnings,
-                     "a jitdump of process %u is missing, so its code has no names: %s",
-                     watched->space->pid, error.message);
-        return;
-    }
-    struct stat status = {0};
-    fstat(fd, &status);
-    vec_for_each (known, &watched->dumps) {
-        if (known->device == status.st_dev && known->inode == status.st_ino) {
-            close(fd);
-            return;
-        }
-    }
-    runtime_switches_saw_dump(capture->switches, watched->space->pid,
-                              jit_file_owner_root(&watched->owner), marker->path);
-    struct jit_dump *dump = jit_dump_create(marker->path, jit_input_follow(fd), capture->warnings);
-    image_store_adopt(capture->images, jit_dump_image(dump));
-    vec_push(&watched->dumps, (struct followed_dump){dump, status.st_dev, status.st_ino});
-}
-
-static void open_new_dumps(struct jit_capture *capture, struct watched *watched)
-{
-    while (watched->markers_seen < watched->space->markers.count)
-        open_dump(capture, watched, &watched->space->markers.items[watched->markers_seen++]);
-}
-
-static uint64_t sample_clock_now(const struct jit_capture *capture)
-{
-    return jit_clock_convert(&capture->clock, monotonic_ns(), false);
-}
-
-static bool was_replaced(const struct jit_capture *capture, const struct address_space *space)
-{
-    return timeline_find_space(capture->timeline, space->pid, UINT64_MAX, NULL) != space;
-}
-
-static void open_map(struct jit_capture *capture, struct watched *watched)
-{
-    const struct address_space *space = watched->space;
-    if (watched->map || was_replaced(capture, space))
+    const struct address_space *space = process->feed.space;
+    if (process->feed.map || !jit_feed_is_latest_space(&process->feed))
         return;
     uint64_t started = clock_ns(CLOCK_REALTIME) - (sample_clock_now(capture) - space->start_time);
     AUTO_FREE char *path = NULL;
     int fd = jit_file_owner_open_map(
-        &watched->owner, space->start_time ? started : watched->owner.birth_time, &path);
-    if (fd < 0)
-        return;
-    watched->map = perf_map_create(path, jit_input_follow(fd), capture->warnings);
-    image_store_adopt(capture->images, perf_map_image(watched->map));
+        &process->owner, space->start_time ? started : process->owner.birth_time, &path);
+    if (fd >= 0)
+        jit_feed_set_map(&process->feed, fd, path, false);
 }
 
 void jit_capture_attach(struct jit_capture *capture, uint32_t pid)
 {
-    struct address_space *space = timeline_find_space(capture->timeline, pid, UINT64_MAX, NULL);
+    struct address_space *space =
+        timeline_find_space(capture->context.timeline, pid, UINT64_MAX, NULL);
     if (!space)
         return;
     /* Each is asked, since a process that is just starting may not have mapped its runtime yet. */
     runtime_for_each (runtime) {
         const struct runtime_attach *ops = runtime->attach;
         void *state = ops ? ops->start(pid, runtime_switches_are_requested(capture->switches),
-                                       capture->warnings)
+                                       capture->context.warnings)
                           : NULL;
         if (!state)
             continue;
         vec_push(&capture->attachments, (struct attachment){ops, state});
         vec_push(&space->markers, (struct jit_marker){.path = xstrdup(ops->dump_path(state))});
-        open_new_dumps(capture, watch(capture, space));
+        jit_feed_open_dumps(&find_or_add_process(capture, space)->feed, false);
     }
 }
 
@@ -199,55 +192,33 @@ void jit_capture_observe(struct jit_capture *capture, const struct perf_sideband
     if (!is_fork && sideband->kind != PERF_SIDEBAND_MMAP)
         return;
     struct address_space *space =
-        timeline_find_space(capture->timeline, sideband->pid, UINT64_MAX, NULL);
+        timeline_find_space(capture->context.timeline, sideband->pid, UINT64_MAX, NULL);
     if (!space ||
-        !(space->anonymous || space->markers.count || find_watched(capture, space->parent)))
+        !(space->anonymous || space->markers.count || find_process(capture, space->parent)))
         return;
-    struct watched *watched = watch(capture, space);
+    struct jit_process *process = find_or_add_process(capture, space);
     /* A process may change its root between its first generated code and its dump. */
-    if (watched->markers_seen < space->markers.count)
-        jit_file_owner_update(&watched->owner);
-    open_new_dumps(capture, watched);
-}
-
-static void read_dumps(struct jit_capture *capture, struct watched *watched, bool final)
-{
-    uint64_t now = 0;
-    vec_for_each (followed, &watched->dumps) {
-        struct jit_placement placement;
-        while (jit_dump_next(followed->dump, final, &placement)) {
-            bool from_counter = jit_dump_header(followed->dump)->flags & JIT_FLAG_TSC;
-            if (!from_counter && placement.time)
-                placement.time -= watched->owner.clock_offset;
-            placement.time = jit_clock_convert(&capture->clock, placement.time, from_counter);
-            if (placement.time > now)
-                now = sample_clock_now(capture);
-            if (!timeline_place_jit(capture->timeline, watched->space, &placement, now) &&
-                !followed->warned_of_clock) {
-                followed->warned_of_clock = true;
-                jit_dump_warn_of_clock(followed->dump, NULL);
-            }
-            capture->changed = true;
-        }
-    }
+    if (process->feed.markers_seen < space->markers.count)
+        jit_file_owner_update(&process->owner);
+    jit_feed_open_dumps(&process->feed, false);
 }
 
 /* A map only fills in what a dump lacks, and that is known once the dump has been flushed. */
-static void read_map(struct jit_capture *capture, struct watched *watched, bool last)
+static void read_files(struct jit_capture *capture, struct jit_process *process, bool last)
 {
-    if (watched->map && (last || !watched->dumps.count))
-        capture->changed |=
-            perf_map_read(watched->map, last && watched->space->ended, &watched->space->jit);
+    struct jit_feed *feed = &process->feed;
+    bool complete = last && feed->space->ended;
+    capture->changed |= jit_feed_read_dumps(feed, complete);
+    if (last || !feed->dumps.count)
+        capture->changed |= jit_feed_read_map(feed, complete);
 }
 
 bool jit_capture_poll(struct jit_capture *capture)
 {
-    if (capture->watched.count)
+    if (capture->processes.count)
         jit_clock_update(&capture->clock);
-    vec_for_each (watched, &capture->watched) {
-        read_dumps(capture, *watched, false);
-        read_map(capture, *watched, false);
-    }
+    vec_for_each (process, &capture->processes)
+        read_files(capture, *process, false);
     bool changed = capture->changed;
     capture->changed = false;
     return changed;
@@ -257,88 +228,76 @@ void jit_capture_note(struct jit_capture *capture, struct address_space *space, 
                       uint64_t time)
 {
     /* A forked child may be running code that an ancestor had at the time of the fork. */
-    for (struct watched *watched = watch(capture, space);
-         watched && jit_notes_add(&watched->notes, address, time); watched = watched->parent)
-        time = watched->space->start_time;
+    for (struct jit_process *process = find_or_add_process(capture, space);
+         process && sampled_addresses_add(&process->sampled, address, time);
+         process = process->parent)
+        time = process->feed.space->start_time;
 }
 
-static void embed_space(struct watched *watched, struct perf_writer *writer)
+/* If only some of its threads are recorded, a process may run on after the last of those ends. */
+static bool is_gone(const struct jit_capture *capture, const struct jit_process *process)
 {
-    for (enum jit_layer layer = 0; layer < JIT_LAYER_COUNT; layer++) {
-        const struct range_history *history = &watched->space->jit.layers[layer];
-        for (size_t *seen = &watched->entries_seen[layer]; *seen < history->entries.count; ++*seen)
-            jit_notes_revisit(&watched->notes, &history->entries.items[*seen], layer == JIT_TIMED);
-    }
-    jit_notes_embed(&watched->notes, watched->space, writer);
+    const struct address_space *space = process->feed.space;
+    return space->ended && !process->children &&
+           sample_clock_now(capture) > space->end_time + LATE_SAMPLES_NS &&
+           (!jit_feed_is_latest_space(&process->feed) ||
+            (kill((pid_t)space->pid, 0) != 0 && errno == ESRCH));
 }
 
-/* With only some threads followed, a process may outlive what we know of it. */
-static bool is_over(const struct jit_capture *capture, const struct watched *watched)
+static void finish_files(const struct jit_process *process, struct perf_writer *writer)
 {
-    const struct address_space *space = watched->space;
-    return space->ended && !watched->children &&
-           sample_clock_now(capture) > space->end_time + LINGER_NS &&
-           (was_replaced(capture, space) || (kill((pid_t)space->pid, 0) != 0 && errno == ESRCH));
+    /* The dump of a process that still runs normally ends inside a record, which is no fault. */
+    if (process->feed.space->ended)
+        jit_feed_warn(&process->feed);
+    if (process->sampled.embedded_entries.count)
+        vec_for_each (fed, &process->feed.dumps)
+            jit_embed_line_bias(jit_dump_image(fed->dump), writer);
 }
 
-/* A running process's dump normally ends inside a record, so that is no fault. */
-static void conclude(const struct watched *watched, struct perf_writer *writer)
+static void trim_caches(struct jit_capture *capture, struct jit_process *process)
 {
-    vec_for_each (followed, &watched->dumps) {
-        if (watched->space->ended)
-            jit_dump_warn(followed->dump);
-        if (watched->notes.embedded_entries.count)
-            jit_embed_line_bias(jit_dump_image(followed->dump), writer);
-    }
-    if (watched->map && watched->space->ended)
-        perf_map_warn(watched->map);
-}
-
-static void trim_caches(struct jit_capture *capture, struct watched *watched)
-{
-    size_t embedded = watched->notes.embedded_functions.count;
-    if (embedded < watched->functions_dropped + CACHED_FUNCTIONS)
+    size_t embedded = process->sampled.embedded_functions.count;
+    if (embedded < process->embedded_at_last_trim + CACHED_FUNCTIONS)
         return;
-    watched->functions_dropped = embedded;
-    vec_for_each (followed, &watched->dumps)
-        jit_image_drop_cache(jit_dump_image(followed->dump));
+    process->embedded_at_last_trim = embedded;
+    vec_for_each (fed, &process->feed.dumps)
+        jit_image_drop_cache(jit_dump_image(fed->dump));
     capture->changed = true;
 }
 
-static void release(struct jit_capture *capture, struct watched *watched)
+static void remove_process(struct jit_capture *capture, struct jit_process *process)
 {
-    vec_for_each (followed, &watched->dumps)
-        jit_image_release(jit_dump_image(followed->dump));
-    if (watched->map)
-        jit_image_release(perf_map_image(watched->map));
-    jit_index_deinit(&watched->space->jit);
-    if (watched->parent)
-        watched->parent->children--;
-    watched->space->holders--;
-    map_remove(&capture->watched_by_space, watched->space->id);
-    watched_destroy(watched);
+    vec_for_each (fed, &process->feed.dumps)
+        jit_image_release(jit_dump_image(fed->dump));
+    if (process->feed.map)
+        jit_image_release(perf_map_image(process->feed.map));
+    jit_index_deinit(&process->feed.space->jit);
+    if (process->parent)
+        process->parent->children--;
+    process->feed.space->holders--;
+    map_remove(&capture->processes_by_space, process->feed.space->id);
+    jit_process_destroy(process);
     capture->changed = true;
 }
 
 void jit_capture_embed(struct jit_capture *capture, struct perf_writer *writer, bool last)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < capture->watched.count; i++) {
-        struct watched *watched = capture->watched.items[i];
-        bool over = is_over(capture, watched);
-        bool final = last || over;
-        if (final || watched->notes.waiting.count)
-            open_map(capture, watched);
-        read_dumps(capture, watched, final && watched->space->ended);
-        read_map(capture, watched, final);
-        embed_space(watched, writer);
-        trim_caches(capture, watched);
+    for (size_t i = 0; i < capture->processes.count; i++) {
+        struct jit_process *process = capture->processes.items[i];
+        bool gone = is_gone(capture, process);
+        bool final = last || gone;
+        if (final || process->sampled.to_look_up.count)
+            open_map(capture, process);
+        read_files(capture, process, final);
+        sampled_addresses_embed(&process->sampled, process->feed.space, writer);
+        trim_caches(capture, process);
         if (final)
-            conclude(watched, writer);
-        if (over)
-            release(capture, watched);
+            finish_files(process, writer);
+        if (gone)
+            remove_process(capture, process);
         else
-            capture->watched.items[kept++] = watched;
+            capture->processes.items[kept++] = process;
     }
-    capture->watched.count = kept;
+    capture->processes.count = kept;
 }

@@ -1,7 +1,7 @@
 /*
- * The recorder's part in JIT code: follows the dumps and maps of live processes, fills their JIT
- * indexes, and embeds the functions that were sampled. One thread calls these, while no unwinder
- * runs, except where noted.
+ * The recorder's handling of JIT code: follows the dumps and maps of live processes, fills their
+ * JIT indexes, and embeds the functions that were sampled. One thread calls these, while no
+ * unwinder runs, except where noted.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct runtime_switches;
 struct jit_capture *jit_capture_create(struct timeline *timeline, struct image_store *images,
                                        struct runtime_switches *switches, clockid_t clock,
                                        struct warnings *warnings);
-/* Also stops the agents in the JVMs that it attached to. */
+/* Also detaches from the processes that it attached to. */
 void jit_capture_destroy(struct jit_capture *capture);
 
 /* For a running process, after its existing mappings have been applied. Not under --no-jit. */

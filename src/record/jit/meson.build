@@ -3,5 +3,5 @@ sources += files(
   'clock.c',
   'files.c',
   'guess.c',
-  'notes.c',
+  'sampled_addresses.c',
 )
