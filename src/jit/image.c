@@ -19,7 +19,7 @@ struct jit_image {
     const struct jit_source_ops *ops;
     void *source; /* NULL once released */
     struct warnings *warnings;
-    const struct range_history *claims;
+    const struct range_history *map_layer;
     pthread_mutex_t lock; /* for the source and all below */
     struct map loaded;    /* by number */
     struct arena arena;
@@ -110,9 +110,9 @@ uint32_t jit_image_line_bias(struct image *image)
     return line_bias(jit_image_of(image));
 }
 
-void jit_image_set_claims(struct image *image, const struct range_history *claims)
+void jit_image_set_map_layer(struct image *image, const struct range_history *map_layer)
 {
-    jit_image_of(image)->claims = claims;
+    jit_image_of(image)->map_layer = map_layer;
 }
 
 static void find_symbols(struct image *image, const uint64_t *offsets, size_t count,
@@ -120,7 +120,7 @@ static void find_symbols(struct image *image, const uint64_t *offsets, size_t co
 {
     const struct jit_image *jit = jit_image_of(image);
     const struct jit_function *function = NULL;
-    bool contested = false;
+    bool ambiguous = false;
     for (size_t i = 0; i < count; i++) {
         uint32_t number = jit_offset_function(offsets[i]);
         if (!function || number != jit_offset_function(offsets[i - 1]))
@@ -132,10 +132,11 @@ static void find_symbols(struct image *image, const uint64_t *offsets, size_t co
                                            .tier = function->name.tier,
                                            .file = function->name.file,
                                            .line = function->name.line};
-        if (jit->claims && !contested)
-            contested = jit_claims_differ(jit->claims, function->address + (uint32_t)offsets[i]);
+        if (jit->map_layer && !ambiguous)
+            ambiguous =
+                jit_layer_is_ambiguous(jit->map_layer, function->address + (uint32_t)offsets[i]);
     }
-    if (contested)
+    if (ambiguous)
         warnings_add(jit->warnings,
                      "%s gives several names to one address, and a perf map has no times: the "
                      "last name is shown, and may be wrong; a jitdump would tell them apart",

@@ -30,8 +30,8 @@ void jit_image_drop_cache(struct image *image);
 /* Also destroys the source, which leaves an image without functions. */
 void jit_image_release(struct image *image);
 
-/* The image warns when a sampled address has other names in `claims`, which has no times. */
-void jit_image_set_claims(struct image *image, const struct range_history *claims);
+/* The image warns when a sampled address has several names in that layer of an index. */
+void jit_image_set_map_layer(struct image *image, const struct range_history *map_layer);
 
 static inline uint64_t jit_offset(uint32_t number, uint32_t distance)
 {
@@ -43,7 +43,7 @@ static inline uint32_t jit_offset_function(uint64_t offset)
     return (uint32_t)(offset >> 32);
 }
 
-/* These never give NULL, and what they give lives until the image forgets it. */
+/* These never give NULL, and what they give lives until the cache is dropped. */
 const struct jit_function *jit_image_function(struct image *image, uint32_t number);
 const struct jit_line_table *jit_image_lines(struct image *image, uint32_t number);
 

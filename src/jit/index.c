@@ -1,7 +1,7 @@
 #include "jit/index.h"
 
-/* An address with more claims than this, all under one name, still counts as contested. */
-enum { MAX_CLAIMS = 4096 };
+/* An address with more entries than this counts as ambiguous, even if they have one name. */
+enum { MAX_ENTRIES_AT_ADDRESS = 4096 };
 
 void jit_index_deinit(struct jit_index *index)
 {
@@ -29,7 +29,7 @@ void jit_index_place(struct jit_index *index, enum jit_layer layer,
         if (!entry.time)
             entry.time = history->entries.count + 1;
         if (layer == JIT_UNTIMED)
-            jit_image_set_claims(placement->image, history);
+            jit_image_set_map_layer(placement->image, history);
     } else if (placement->leaves) {
         const struct range_entry *held =
             range_history_find(history, entry.start, entry.time).current;
@@ -39,11 +39,11 @@ void jit_index_place(struct jit_index *index, enum jit_layer layer,
     range_history_add(history, &entry);
 }
 
-/* The claim after `previous`, or with NULL the first. */
-static const struct range_entry *next_claim(const struct range_history *claims, uint64_t address,
+/* The entry for `address` after `previous`, or with NULL the first. */
+static const struct range_entry *next_entry(const struct range_history *entries, uint64_t address,
                                             const struct range_entry *previous)
 {
-    return range_history_find(claims, address, previous ? previous->time : 0).next;
+    return range_history_find(entries, address, previous ? previous->time : 0).next;
 }
 
 static const char *name_of(const struct range_entry *entry)
@@ -52,25 +52,25 @@ static const char *name_of(const struct range_entry *entry)
     return name ? name : "";
 }
 
-bool jit_claims_differ(const struct range_history *claims, uint64_t address)
+bool jit_layer_is_ambiguous(const struct range_history *entries, uint64_t address)
 {
-    const struct range_entry *first = next_claim(claims, address, NULL);
+    const struct range_entry *first = next_entry(entries, address, NULL);
     unsigned count = 0;
     for (const struct range_entry *other = first;
-         other && (other = next_claim(claims, address, other));)
-        if (++count == MAX_CLAIMS || !str_equal(name_of(first), name_of(other)))
+         other && (other = next_entry(entries, address, other));)
+        if (++count == MAX_ENTRIES_AT_ADDRESS || !str_equal(name_of(first), name_of(other)))
             return true;
     return false;
 }
 
-static bool make_hit(const struct range_entry *entry, uint64_t address, uint64_t time, bool weak,
-                     struct jit_hit *hit)
+static bool make_hit(const struct range_entry *entry, uint64_t address, uint64_t time,
+                     bool tentative, struct jit_hit *hit)
 {
     *hit = (struct jit_hit){
         .image = entry->owner,
         .offset = jit_offset((uint32_t)entry->value, (uint32_t)(address - entry->start)),
         .time = time,
-        .weak = weak};
+        .tentative = tentative};
     return true;
 }
 
@@ -84,53 +84,53 @@ bool jit_index_find(const struct jit_index *index, uint64_t address, uint64_t ti
     if (holds_function(match.next))
         return make_hit(match.next, address, match.next->time, true, hit);
 
-    const struct range_history *claims = &index->layers[JIT_UNCLOCKED];
-    const struct range_entry *last = range_history_find(claims, address, UINT64_MAX).current;
+    const struct range_history *entries = &index->layers[JIT_UNCLOCKED];
+    const struct range_entry *last = range_history_find(entries, address, UINT64_MAX).current;
     if (last)
-        return !jit_claims_differ(claims, address) &&
+        return !jit_layer_is_ambiguous(entries, address) &&
                make_hit(last, address, index->unclocked_since, false, hit);
     last = range_history_find(&index->layers[JIT_UNTIMED], address, UINT64_MAX).current;
     return last && make_hit(last, address, 0, true, hit);
 }
 
-/* The last claim gives the name, and one that differs from it the warning. */
-static void visit_claims(const struct jit_index *index, enum jit_layer layer, uint64_t address,
-                         jit_visitor *visitor, void *context)
+/* The last entry gives the name. One with another name, if any, lets a reader warn of that. */
+static void visit_untimed(const struct jit_index *index, enum jit_layer layer, uint64_t address,
+                          jit_visitor *visitor, void *context)
 {
-    const struct range_history *claims = &index->layers[layer];
-    const struct range_entry *last = range_history_find(claims, address, UINT64_MAX).current;
+    const struct range_history *entries = &index->layers[layer];
+    const struct range_entry *last = range_history_find(entries, address, UINT64_MAX).current;
     if (!last)
         return;
     visitor(context, layer, last);
-    const struct range_entry *other = next_claim(claims, address, NULL);
-    for (unsigned count = 0; other && other != last && count < MAX_CLAIMS; count++) {
+    const struct range_entry *other = next_entry(entries, address, NULL);
+    for (unsigned count = 0; other && other != last && count < MAX_ENTRIES_AT_ADDRESS; count++) {
         if (!str_equal(name_of(other), name_of(last))) {
             visitor(context, layer, other);
             return;
         }
-        other = next_claim(claims, address, other);
+        other = next_entry(entries, address, other);
     }
 }
 
 bool jit_index_visit(const struct jit_index *index, uint64_t address, struct time_span times,
                      jit_visitor *visitor, void *context)
 {
-    bool certain = true;
+    bool exact = true;
     for (uint64_t time = times.from;;) {
         struct range_match match = range_history_find(&index->layers[JIT_TIMED], address, time);
         if (match.current)
             visitor(context, JIT_TIMED, match.current);
         if (!holds_function(match.current)) {
-            certain = false;
+            exact = false;
             if (match.next)
                 visitor(context, JIT_TIMED, match.next);
             if (!holds_function(match.next)) {
-                visit_claims(index, JIT_UNCLOCKED, address, visitor, context);
-                visit_claims(index, JIT_UNTIMED, address, visitor, context);
+                visit_untimed(index, JIT_UNCLOCKED, address, visitor, context);
+                visit_untimed(index, JIT_UNTIMED, address, visitor, context);
             }
         }
         if (!match.next || match.next->time > times.last)
-            return certain;
+            return exact;
         time = match.next->time;
     }
 }

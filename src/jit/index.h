@@ -19,7 +19,7 @@ enum jit_layer {
  */
 struct jit_index {
     struct range_history layers[JIT_LAYER_COUNT];
-    uint64_t unclocked_since; /* what counts as the load time in that layer */
+    uint64_t unclocked_since; /* the load time that is assumed for JIT_UNCLOCKED */
 };
 
 void jit_index_deinit(struct jit_index *index);
@@ -31,7 +31,7 @@ struct jit_placement {
     uint64_t address;
     uint32_t size;
     uint64_t time;
-    bool leaves;  /* Instead the function leaves the range, if it is still there. */
+    bool leaves;  /* The function moves away from the range, if it is still there. */
     uint32_t pid; /* as the dump has it, if that is not the dump's own; else 0 */
 };
 
@@ -44,8 +44,8 @@ struct jit_hit {
     uint64_t offset; /* of the address, in the image */
     uint64_t time;   /* of the load: a real file mapped there later hides the function */
     /* From a perf map, or a load reported after the time asked for. It counts only where no real
-     * file is mapped and no ancestor process has a certain answer. */
-    bool weak;
+     * file is mapped and no ancestor process has an exact answer. */
+    bool tentative;
 };
 
 /* Narrows `span` to the times at which the answer is the same, also when there is none. */
@@ -53,12 +53,12 @@ bool jit_index_find(const struct jit_index *index, uint64_t address, uint64_t ti
                     struct jit_hit *hit, struct time_span *span);
 
 /*
- * Visits the entries that decide the answers for `address` at `times`: an index that holds these,
- * and any others of this one, gives the same answers. True if all the answers are certain.
+ * Visits the entries that decide what jit_index_find gives for `address` at `times`, so that an
+ * index with only those gives the same. True if none of the answers is tentative or missing.
  */
 typedef void jit_visitor(void *context, enum jit_layer layer, const struct range_entry *entry);
 bool jit_index_visit(const struct jit_index *index, uint64_t address, struct time_span times,
                      jit_visitor *visitor, void *context);
 
 /* Whether a layer without times gives `address` to functions with different names. */
-bool jit_claims_differ(const struct range_history *claims, uint64_t address);
+bool jit_layer_is_ambiguous(const struct range_history *entries, uint64_t address);

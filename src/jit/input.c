@@ -13,13 +13,13 @@ enum {
 
 struct jit_input jit_input_from_bytes(struct bytes contents)
 {
-    return (struct jit_input){.held = contents, .fd = -1};
+    return (struct jit_input){.bytes = contents, .fd = -1};
 }
 
 bool jit_input_map(int fd, const char *path, struct jit_input *input, struct error *error)
 {
     *input = (struct jit_input){.is_mapped = true, .fd = -1};
-    return file_map_fd(fd, path, &input->held, error);
+    return file_map_fd(fd, path, &input->bytes, error);
 }
 
 struct jit_input jit_input_follow(int fd)
@@ -30,7 +30,7 @@ struct jit_input jit_input_follow(int fd)
 void jit_input_deinit(struct jit_input *input)
 {
     if (input->is_mapped)
-        file_unmap(&input->held);
+        file_unmap(&input->bytes);
     close_indirect(&input->fd);
     out_deinit(&input->window);
     *input = (struct jit_input){.fd = -1};
@@ -48,15 +48,15 @@ static bool has_same_head(const struct jit_input *input)
            memcmp(head, input->head, input->head_size) == 0;
 }
 
-static void forget_before(struct jit_input *input, uint64_t offset)
+static void drop_before(struct jit_input *input, uint64_t offset)
 {
-    size_t passed = MIN(offset - input->held_from, input->window.size);
+    size_t passed = MIN(offset - input->bytes_from, input->window.size);
     if (passed < 2 * KEPT_SIZE)
         return;
     size_t dropped = passed - KEPT_SIZE;
     input->window.size -= dropped;
     memmove(input->window.data, input->window.data + dropped, input->window.size);
-    input->held_from += dropped;
+    input->bytes_from += dropped;
 }
 
 /* Reads the last bytes again with the new ones: if they have changed, so has the file. */
@@ -66,7 +66,7 @@ static size_t read_more(struct jit_input *input)
     size_t overlap = MIN(window->size, (size_t)OVERLAP);
     char *room = out_reserve(window, READ_SIZE);
     ssize_t got =
-        pread(input->fd, room, READ_SIZE, (off_t)(input->held_from + window->size - overlap));
+        pread(input->fd, room, READ_SIZE, (off_t)(input->bytes_from + window->size - overlap));
     if (got < 0)
         return 0;
     input->rewritten = (size_t)got < overlap || memcmp(room, room - overlap, overlap) != 0 ||
@@ -83,13 +83,13 @@ bool jit_input_refill(struct jit_input *input, uint64_t offset)
 {
     if (input->fd < 0 || input->rewritten)
         return false;
-    forget_before(input, offset);
+    drop_before(input, offset);
     size_t added = read_more(input);
-    input->held =
+    input->bytes =
         (struct bytes){.data = (const uint8_t *)input->window.data, .size = input->window.size};
-    if (!input->held_from) {
-        input->head_size = MIN(input->held.size, sizeof input->head);
-        memcpy(input->head, input->held.data, input->head_size);
+    if (!input->bytes_from) {
+        input->head_size = MIN(input->bytes.size, sizeof input->head);
+        memcpy(input->head, input->bytes.data, input->head_size);
     }
     return added > 0;
 }
@@ -97,7 +97,7 @@ bool jit_input_refill(struct jit_input *input, uint64_t offset)
 struct bytes jit_input_fetch(const struct jit_input *input, uint64_t offset, size_t size,
                              struct arena *arena)
 {
-    if (offset >= input->held_from) {
+    if (offset >= input->bytes_from) {
         struct bytes rest = jit_input_rest(input, offset);
         if (rest.size < size)
             return (struct bytes){0};

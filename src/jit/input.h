@@ -9,14 +9,14 @@
 #include "base/out.h"
 
 struct jit_input {
-    struct bytes held; /* the bytes from `held_from` on */
-    uint64_t held_from;
+    struct bytes bytes; /* what is in memory: the file from offset `bytes_from` on */
+    uint64_t bytes_from;
     bool is_mapped;
-    int fd; /* -1 if `held` is all there is */
+    int fd; /* -1 if `bytes` is all there is */
     struct out window;
-    uint8_t head[64]; /* the file's first bytes, by which a new use of the file shows */
+    uint8_t head[64]; /* the file's first bytes, which change if it is written anew */
     size_t head_size;
-    bool rewritten; /* The file was truncated, so only `held` is left of it. */
+    bool rewritten; /* The file was truncated, so only `bytes` is left of it. */
 };
 
 /* `contents` stay the caller's, and must outlive the input. */
@@ -27,16 +27,16 @@ bool jit_input_map(int fd, const char *path, struct jit_input *input, struct err
 struct jit_input jit_input_follow(int fd);
 void jit_input_deinit(struct jit_input *input);
 
-/* Reads some more, and may forget what lies well before `offset`. False if there is no more. */
+/* Reads some more, and may drop what lies well before `offset`. False if there is no more. */
 bool jit_input_refill(struct jit_input *input, uint64_t offset);
 
 /* All that has been read from `offset` on, which is not before that of the last refill. */
 static inline struct bytes jit_input_rest(const struct jit_input *input, uint64_t offset)
 {
-    size_t skipped = offset - input->held_from;
-    return skipped < input->held.size ? (struct bytes){.data = input->held.data + skipped,
-                                                       .size = input->held.size - skipped}
-                                      : (struct bytes){0};
+    size_t skipped = offset - input->bytes_from;
+    return skipped < input->bytes.size ? (struct bytes){.data = input->bytes.data + skipped,
+                                                        .size = input->bytes.size - skipped}
+                                       : (struct bytes){0};
 }
 
 /* Bytes that were read before, which live as long as both `input` and `arena`. Empty if gone. */

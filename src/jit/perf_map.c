@@ -6,7 +6,7 @@
 
 enum {
     MAX_LINE = 1 << 20,
-    MAX_WASTE = 256 << 20, /* bytes in broken lines, after which reading stops */
+    MAX_SKIPPED = 256 << 20, /* bytes in broken lines, after which reading stops */
 };
 
 struct entry {
@@ -22,7 +22,7 @@ struct perf_map {
     uint64_t offset;
     bool in_long_line;
     VEC(struct entry) entries;
-    uint64_t lines, broken_lines, first_broken, waste;
+    uint64_t lines, broken_lines, first_broken, skipped_bytes;
 };
 
 /* A line that is being parsed, without its line break. */
@@ -86,7 +86,7 @@ static void skip_broken(struct perf_map *map, size_t size)
 {
     if (!map->broken_lines++)
         map->first_broken = map->lines;
-    map->waste += size;
+    map->skipped_bytes += size;
 }
 
 static void add_line(struct perf_map *map, struct bytes text, struct jit_index *index)
@@ -123,7 +123,7 @@ static void add_line(struct perf_map *map, struct bytes text, struct jit_index *
 bool perf_map_read(struct perf_map *map, bool final, struct jit_index *index)
 {
     size_t known = map->entries.count;
-    while (map->waste <= MAX_WASTE) {
+    while (map->skipped_bytes <= MAX_SKIPPED) {
         struct bytes rest = jit_input_rest(&map->input, map->offset);
         rest.size = MIN(rest.size, (size_t)MAX_LINE + 1);
         const uint8_t *end = rest.size ? memchr(rest.data, '\n', rest.size) : NULL;
@@ -137,7 +137,7 @@ bool perf_map_read(struct perf_map *map, bool final, struct jit_index *index)
         struct bytes text = {.data = rest.data,
                              .size = end ? (size_t)(end - rest.data) : rest.size};
         if (map->in_long_line)
-            map->waste += text.size;
+            map->skipped_bytes += text.size;
         else
             add_line(map, text, index);
         map->in_long_line = !end;
@@ -153,7 +153,7 @@ void perf_map_warn(const struct perf_map *map)
                      "%s: skipped %" PRIu64 " of its lines, first line %" PRIu64
                      "%s; a perf map has lines of 'START SIZE name', with hexadecimal numbers",
                      map->image->path, map->broken_lines, map->first_broken,
-                     map->waste > MAX_WASTE ? ", and then gave up" : "");
+                     map->skipped_bytes > MAX_SKIPPED ? ", and then gave up" : "");
 }
 
 static void read_function(void *source, uint32_t number, struct arena *arena,

@@ -85,56 +85,57 @@ void address_space_map(struct address_space *space, const struct perf_sideband *
     range_history_add(&space->mappings, &entry);
 }
 
-/* What a process and the ancestors that it was forked from say about an address. */
-struct claims {
+/* What may be at an address, going by a process and the ancestors that it was forked from. */
+struct candidates {
     const struct range_entry *mapping;
-    const struct range_history *mappings; /* that hold it */
-    struct jit_hit certain, weak;
+    const struct range_history *mappings; /* the history that `mapping` is in */
+    struct jit_hit exact, tentative;
 };
 
-static struct claims gather_claims(const struct address_space *space, uint64_t address,
-                                   uint64_t time, struct time_span *span)
+static struct candidates find_candidates(const struct address_space *space, uint64_t address,
+                                         uint64_t time, struct time_span *span)
 {
-    struct claims claims = {0};
+    struct candidates found = {0};
     for (struct time_span fixed = TIME_SPAN_ALL; space; space = space->parent, span = &fixed) {
-        if (!claims.mapping) {
+        if (!found.mapping) {
             struct range_match match = range_history_find(&space->mappings, address, time);
             range_match_narrow(match, span);
-            claims.mapping = match.current;
-            claims.mappings = &space->mappings;
+            found.mapping = match.current;
+            found.mappings = &space->mappings;
         }
         struct jit_hit hit;
-        if (!claims.certain.image && jit_index_find(&space->jit, address, time, &hit, span)) {
-            if (!hit.weak)
-                claims.certain = hit;
-            else if (!claims.weak.image)
-                claims.weak = hit;
+        if (!found.exact.image && jit_index_find(&space->jit, address, time, &hit, span)) {
+            if (!hit.tentative)
+                found.exact = hit;
+            else if (!found.tentative.image)
+                found.tentative = hit;
         }
         time = space->start_time;
     }
-    return claims;
+    return found;
 }
 
-/* Where a JIT that maps its code twice, to write and to run it, keeps the file. */
+/* A JIT that maps its code twice, once to write it and once to run it, uses such a file. */
 static bool is_scratch_file(const struct image *image)
 {
     return str_starts_with(image->path, "/dev/shm/") || image->name[0] == '#';
 }
 
-static bool file_hides_function(const struct claims *claims, uint64_t address)
+/* Whether the file was mapped over the JIT function, and does not merely hold its code. */
+static bool file_hides_function(const struct candidates *found, uint64_t address)
 {
-    const struct range_entry *mapping = claims->mapping;
+    const struct range_entry *mapping = found->mapping;
     const struct image *image = mapping->owner;
     bool is_library = strstr(image->name, ".so") != NULL;
     /* A mapping from before the recording has no time. A JIT does not write into a library, so
      * then the library came later. */
     if (!mapping->time)
         return is_library;
-    if (mapping->time <= claims->certain.time || (!is_library && is_scratch_file(image)))
+    if (mapping->time <= found->exact.time || (!is_library && is_scratch_file(image)))
         return false;
     /* After an mprotect the kernel reports the file again, and by then it has been written to. */
     const struct range_entry *at_load =
-        range_history_find(claims->mappings, address, claims->certain.time).current;
+        range_history_find(found->mappings, address, found->exact.time).current;
     const struct image *earlier = at_load ? at_load->owner : NULL;
     return is_library || !earlier || !str_equal(earlier->path, image->path);
 }
@@ -143,14 +144,14 @@ struct place address_space_locate(const struct address_space *space, uint64_t ad
                                   uint64_t time, struct time_span *span)
 {
     struct time_span unused = TIME_SPAN_ALL;
-    struct claims claims = gather_claims(space, address, time, span ? span : &unused);
-    const struct range_entry *mapping = claims.mapping;
+    struct candidates found = find_candidates(space, address, time, span ? span : &unused);
+    const struct range_entry *mapping = found.mapping;
     struct image *mapped = mapping ? mapping->owner : NULL;
     bool is_file = mapped && mapped->kind != IMAGE_ANONYMOUS;
-    if (claims.certain.image && !(is_file && file_hides_function(&claims, address)))
-        return (struct place){.image = claims.certain.image, .offset = claims.certain.offset};
-    if (claims.weak.image && (!is_file || is_scratch_file(mapped)))
-        return (struct place){.image = claims.weak.image, .offset = claims.weak.offset};
+    if (found.exact.image && !(is_file && file_hides_function(&found, address)))
+        return (struct place){.image = found.exact.image, .offset = found.exact.offset};
+    if (found.tentative.image && (!is_file || is_scratch_file(mapped)))
+        return (struct place){.image = found.tentative.image, .offset = found.tentative.offset};
     return (struct place){.image = mapped,
                           .offset = mapped ? address - mapping->start + mapping->value : address};
 }

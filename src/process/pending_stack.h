@@ -1,7 +1,7 @@
 /*
  * EMBEDDED_STACK: the rest of a stack that the recorder could not finish, because it runs through
  * JIT code that was not yet known. The sample with the same thread and time has the frames up to
- * and including that one, and the cut mark. The reader goes on from there.
+ * and including that one, and the cut mark. The reader unwinds the rest.
  */
 #pragma once
 

@@ -4,11 +4,11 @@
 #include "base/search.h"
 #include "process/address_space.h"
 
-/* A look-up visits every ancestor, so a longer chain of forks without exec shares the top. */
+/* A look-up visits every ancestor, so past this many forks without exec the parent is skipped. */
 enum { MAX_FORK_DEPTH = 1024 };
 
 /* Samples and embedded JIT code may come this long after their process has ended. */
-#define REMEMBER_NS (3 * NS_PER_SECOND)
+#define KEEP_ENDED_NS (3 * NS_PER_SECOND)
 
 /* A value that changes over time. */
 struct version {
@@ -20,7 +20,7 @@ struct versions {
     VEC_MEMBERS(struct version);
 };
 
-/* All that has gone under one number, as a thread and as a process. */
+/* The history of one id, as a thread id and as a process id. */
 struct task {
     struct versions comms;
     struct versions spaces;
@@ -262,7 +262,7 @@ static bool free_space_if_ended(struct timeline *timeline, uint32_t id, uint64_t
     return true;
 }
 
-/* True if nothing of the task is worth keeping. */
+/* Frees what ended before that time. True if the task itself can be freed too. */
 static bool free_task_history(struct timeline *timeline, struct task *task, uint64_t before)
 {
     size_t kept = 0;
@@ -282,14 +282,14 @@ static bool free_task_history(struct timeline *timeline, struct task *task, uint
 
 bool timeline_free_ended(struct timeline *timeline, uint64_t now)
 {
-    if (now < REMEMBER_NS || now < timeline->freed_at + NS_PER_SECOND)
+    if (now < KEEP_ENDED_NS || now < timeline->freed_at + NS_PER_SECOND)
         return false;
     timeline->freed_at = now;
     size_t free_before = timeline->free_ids.count;
     AUTO_VEC struct u64s gone = {0};
     struct map_slot pair;
     for (size_t at = 0; map_next(&timeline->tasks, &at, &pair);)
-        if (free_task_history(timeline, (struct task *)(uintptr_t)pair.value, now - REMEMBER_NS))
+        if (free_task_history(timeline, (struct task *)(uintptr_t)pair.value, now - KEEP_ENDED_NS))
             vec_push(&gone, pair.key);
     vec_for_each (id, &gone) {
         task_destroy(map_get_pointer(&timeline->tasks, *id));

@@ -1,7 +1,7 @@
 /*
- * Processes over time: which name a thread had, and what was mapped where. Sideband records go in,
- * in time order. Any threads may query while none changes it; answers hold for times up to the last
- * record applied.
+ * Processes over time: which name a thread had, and what was mapped where. Sideband records are
+ * applied in time order. Any threads may query while none changes it; answers hold for times up to
+ * the last record applied.
  */
 #pragma once
 
@@ -19,18 +19,18 @@ struct jit_marker {
 
 /* A process's memory from a fork or exec to the next exec or its end. */
 struct address_space {
-    uint32_t id; /* dense; in order of creation, but that of a forgotten one is used again */
+    uint32_t id; /* dense; in order of creation, but that of a freed one is used again */
     uint32_t pid;
     uint64_t start_time;
     uint64_t end_time;             /* once it has ended */
     bool ended;                    /* by exec or the exit of its last known thread */
-    struct address_space *parent;  /* forked from; what that held at `start_time` shows through */
+    struct address_space *parent;  /* It inherits what this had mapped at `start_time`. */
     struct range_history mappings; /* owner: the image; value: its offset at `start` */
     struct jit_index jit;          /* filled by whoever reads the dumps */
     VEC(struct jit_marker) markers;
     /* Stands for all its executable memory that is no real file; NULL if it mapped none. */
     struct image *anonymous;
-    uint32_t holders;              /* its children, and others who keep it from being forgotten */
+    uint32_t holders;              /* It is not freed while its children or others count here. */
     const struct runtime *runtime; /* NULL if it has mapped no file of one */
 };
 
@@ -56,16 +56,16 @@ const char *timeline_find_comm(const struct timeline *timeline, uint32_t tid, ui
                                struct time_span *span);
 
 size_t timeline_space_count(const struct timeline *timeline);
-/* NULL if it has been forgotten. */
+/* NULL if it has been freed. */
 struct address_space *timeline_space(const struct timeline *timeline, uint32_t id);
 
 /* Whether a mapping with this path is of memory, and not of a real file. */
 bool mapping_is_anonymous(const char *path);
 
 /*
- * Adds what a dump of `space` says to the index of the process that it is about: a forked child
- * may append to its parent's dump. `now` is the latest time that it can have. A placement with an
- * impossible time, such as 0, only counts where an address held one function; that gives false.
+ * Adds a placement from a dump of `space` to the index of the process that wrote it, which may be a
+ * forked child. False if its time is impossible: 0, before the process, or well after `now`. It
+ * then goes to the layer JIT_UNCLOCKED.
  */
 bool timeline_place_jit(const struct timeline *timeline, struct address_space *space,
                         const struct jit_placement *placement, uint64_t now);

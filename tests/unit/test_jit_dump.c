@@ -275,7 +275,7 @@ static void a_growing_file_is_followed_until_it_is_reused(void **state)
             jit_index_place(&dump.index, JIT_TIMED, &placement);
     }
     assert_int_equal(dump.index.layers[JIT_TIMED].entries.count, LOADS);
-    assert_true(jit_dump_input(reader)->held.size < dump.bytes.size);
+    assert_true(jit_dump_input(reader)->bytes.size < dump.bytes.size);
     assert_string_equal(jit_name_at(&dump.index, 0x1000, NOW), "even");
 
     assert_int_equal(ftruncate(fd, 0), 0);

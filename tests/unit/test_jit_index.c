@@ -131,7 +131,7 @@ static void agrees_with_the_model_throughout_each_span(void **state)
             struct time_span span = TIME_SPAN_ALL;
             if (jit_index_find(&model.dump.index, address, time, &hit, &span)) {
                 const struct claim *current = model_current(&model, address, time);
-                assert_int_equal(hit.weak, !current || !*current->name);
+                assert_int_equal(hit.tentative, !current || !*current->name);
             }
             assert_string_equal(name, model_name(&model, address, time));
             assert_string_equal(name, model_name(&model, address, span.from));

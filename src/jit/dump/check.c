@@ -203,7 +203,7 @@ static uint64_t take_waiting(struct map *waiting, uint64_t address)
     return offset;
 }
 
-static void report_orphan(struct checker *checker, uint64_t at, uint64_t address)
+static void report_unpaired(struct checker *checker, uint64_t at, uint64_t address)
 {
     const uint64_t *load = map_find(&checker->load_by_address, address);
     if (load)
@@ -415,13 +415,13 @@ static void check_record(struct checker *checker, uint64_t at, const struct jit_
     }
 }
 
-static void check_leftovers(struct checker *checker)
+static void check_unpaired(struct checker *checker)
 {
     struct map_slot pair;
     for (size_t i = 0; map_next(&checker->lines_by_address, &i, &pair);)
-        report_orphan(checker, pair.value, pair.key);
+        report_unpaired(checker, pair.value, pair.key);
     for (size_t i = 0; map_next(&checker->inlines_by_address, &i, &pair);)
-        report_orphan(checker, pair.value, pair.key);
+        report_unpaired(checker, pair.value, pair.key);
     if (checker->last_unwinding)
         add_error(checker, checker->last_unwinding, "unwind data with no LOAD after it");
 }
@@ -451,7 +451,7 @@ static void check_records(struct checker *checker)
     else if (status == JIT_CUT)
         add_error(checker, at, "cut short: the file ends after %" PRIu64 " of its %u bytes", left,
                   record.size);
-    check_leftovers(checker);
+    check_unpaired(checker);
 }
 
 static int compare_findings(const void *first, const void *second)

@@ -1,4 +1,4 @@
-/* Finds a producer's mistakes in a jitdump. Unlike the reader, it forgives and repairs nothing. */
+/* Finds a producer's mistakes in a jitdump. Unlike the reader, it tolerates and repairs nothing. */
 #pragma once
 
 #include "jit/dump/records.h"

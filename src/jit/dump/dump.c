@@ -13,7 +13,7 @@ struct entry {
     uint32_t anchor; /* the first function after `frames` */
 };
 
-/* The latest unwinding record, which may serve several loads, but each address only once. */
+/* The latest unwinding record. Several loads may use it, but only the first at each address. */
 struct batch {
     uint64_t offset;
     uint32_t anchor;
@@ -34,7 +34,8 @@ struct jit_dump {
     struct map by_index, by_address;
     size_t mapped_count;
     uint64_t highest_index;
-    struct jit_placement arrival; /* the second half of a move, if it has an image */
+    struct jit_placement
+        arrival; /* A move gives two placements. This is the second, if its image is set. */
 };
 
 static uint64_t take_waiting(struct map *waiting, uint64_t address)
@@ -253,8 +254,7 @@ static void read_frames(const struct jit_dump *dump, const struct entry *entry, 
             (struct jit_anchor){.address = anchor.load.address, .size = anchor.load.size}, arena);
 }
 
-/* perf wants padding before the code and the specification after it, so look where the zeros are.
- */
+/* perf expects padding before the code, and the specification after it. The zeros show which. */
 static struct bytes find_code(const struct jit_load *load)
 {
     struct bytes code = load->code;

@@ -91,7 +91,7 @@ void jit_function_select_frames(struct jit_function *function,
         return;
     if (matches.count == 1 && matches.others && extract_entry(&source, &matches, arena, function))
         return;
-    /* The anchor keeps even frames that miss it: they show that a frame pointer will not do. */
+    /* The anchor keeps even FDEs that do not cover it: they show that it has no frame pointer. */
     if (matches.count || matches.others) {
         function->frames =
             (struct bytes){.data = arena_copy(arena, data.frames.data, data.frames.size),

@@ -1,11 +1,13 @@
-/* Finds a function's part of an unwinding record, wherever its producer imagined the record to be.
+/*
+ * Finds a function's part of an unwinding record. The record's addresses are relative to where it
+ * would lie in memory, and producers make different assumptions about that.
  */
 #pragma once
 
 #include "jit/dump/records.h"
 #include "jit/function.h"
 
-/* The first load after the record, on which its addresses may depend. */
+/* The anchor is the first load after the record. The record's addresses may depend on it. */
 struct jit_anchor {
     uint64_t address, size;
 };

@@ -5,7 +5,7 @@
 void jit_line_evidence_deinit(struct jit_line_evidence *evidence)
 {
     interner_deinit(&evidence->scripts);
-    map_deinit(&evidence->script_by_remains);
+    map_deinit(&evidence->script_by_intact_part);
     vec_deinit(&evidence->scratch);
 }
 
@@ -24,7 +24,7 @@ uint32_t jit_line_evidence_add_table(struct jit_line_evidence *evidence,
         return 0;
     evidence->below_bias |= first < JIT_LINE_BIAS;
     evidence->start_at_bias += first == JIT_LINE_BIAS;
-    /* Whole tables are decoded only while the question is open. */
+    /* Whole tables are decoded only while it is unknown whether there is a bias. */
     if (evidence->below_bias || jit_line_evidence_bias(evidence))
         return 0;
     jit_lines_decode(info, &evidence->scratch);
@@ -39,7 +39,7 @@ uint32_t jit_line_evidence_add_table(struct jit_line_evidence *evidence,
 void jit_line_evidence_add_load(struct jit_line_evidence *evidence, const struct jit_load *load,
                                 uint32_t reach)
 {
-    /* An honest table may close with an entry at the very end. */
+    /* A table without bias may close with an entry at the very end. */
     evidence->past_end |= reach > load->size && reach <= load->size + JIT_LINE_BIAS;
 }
 
@@ -51,14 +51,14 @@ uint32_t jit_line_evidence_bias(const struct jit_line_evidence *evidence)
     return likely && !evidence->below_bias ? JIT_LINE_BIAS : 0;
 }
 
-/* What V8 leaves of a path: its length, and all after its first bytes. */
+/* V8 overwrites the first bytes of a path. Its length and this tail stay intact. */
 static struct bytes path_tail(struct bytes path)
 {
     size_t junk = MIN(path.size, (size_t)JIT_V8_JUNK);
     return (struct bytes){.data = path.data + junk, .size = path.size - junk};
 }
 
-static uint64_t hash_remains(struct bytes path)
+static uint64_t hash_intact_part(struct bytes path)
 {
     struct bytes tail = path_tail(path);
     return hash_mix(hash_bytes(tail.data, tail.size), path.size);
@@ -80,25 +80,25 @@ void jit_line_evidence_add_script(struct jit_line_evidence *evidence, const char
     if (evidence->last_script != known)
         return;
     bool added;
-    uint64_t *script = map_insert(&evidence->script_by_remains, hash_remains(path), &added);
+    uint64_t *script = map_insert(&evidence->script_by_intact_part, hash_intact_part(path), &added);
     *script = added ? known : NO_ID;
 }
 
 /* The path that a damaged name stood for: the function's own script, or one inlined into it. */
-static const char *mend_file(struct bytes name, struct bytes own_script,
-                             const struct jit_line_evidence *evidence, struct arena *arena)
+static const char *repair_path(struct bytes name, struct bytes own_script,
+                               const struct jit_line_evidence *evidence, struct arena *arena)
 {
-    if (own_script.size && hash_remains(own_script) == hash_remains(name))
+    if (own_script.size && hash_intact_part(own_script) == hash_intact_part(name))
         return arena_copy(arena, own_script.data, own_script.size);
-    const uint64_t *script = map_find(&evidence->script_by_remains, hash_remains(name));
+    const uint64_t *script = map_find(&evidence->script_by_intact_part, hash_intact_part(name));
     if (script && *script != NO_ID)
         return arena_strdup(arena, interner_string(&evidence->scripts, (uint32_t)*script));
     struct bytes tail = path_tail(name);
     return tail.size ? arena_printf(arena, "...%.*s", (int)tail.size, tail.data) : NULL;
 }
 
-/* Junk need not hold a NUL, and then only shows as bytes that no path has. */
-static bool is_spoiled(const struct jit_line *entry, struct bytes own_script)
+/* If the overwritten bytes hold no NUL, they show only by not being printable. */
+static bool is_damaged(const struct jit_line *entry, struct bytes own_script)
 {
     return !entry->file || (own_script.size && !jit_is_clean_text(entry->name));
 }
@@ -116,8 +116,8 @@ bool jit_line_table_from_debug_info(struct jit_line_table *table, const struct j
         if (name.data != previous && (!name.size || name.size > JIT_MAX_NAME))
             file = NULL;
         else if (name.data != previous)
-            file = is_spoiled(entry, own_script)
-                       ? mend_file(name, own_script, evidence, &table->strings)
+            file = is_damaged(entry, own_script)
+                       ? repair_path(name, own_script, evidence, &table->strings)
                        : arena_copy(&table->strings, name.data, name.size);
         previous = name.data;
         jit_line_table_add(table, entry_offset(info, entry->address), file, entry->line);

@@ -1,4 +1,4 @@
-/* The source lines of a dump, mended where its producer gets them wrong. */
+/* The source lines of a dump, corrected where its producer gets them wrong. */
 #pragma once
 
 #include "base/interner.h"
@@ -6,15 +6,18 @@
 #include "jit/dump/records.h"
 #include "jit/function.h"
 
-/* What the whole dump tells about its lines. A zeroed one knows nothing. */
+/*
+ * Some producers add JIT_LINE_BIAS to the address of each line, and V8 overwrites the start of file
+ * names. This gathers, over the whole dump, what is needed to undo both. A zeroed one is empty.
+ */
 struct jit_line_evidence {
     bool producer_adds_bias; /* by its header or its path */
     bool below_bias;         /* An entry lies where no biased one can. */
     bool past_end;           /* An entry lies where only a biased one can. */
-    uint32_t start_at_bias;  /* how many tables start exactly there */
-    /* V8's scripts, and by what is left of a damaged path, the one that fits or NO_ID. */
+    uint32_t start_at_bias;  /* how many tables start at exactly JIT_LINE_BIAS */
+    /* The scripts in function names, and the only one that fits a damaged path, or NO_ID. */
     struct interner scripts;
-    struct map script_by_remains;
+    struct map script_by_intact_part;
     uint32_t last_script; /* The next function is most often from the same one. */
     struct jit_lines scratch;
 };

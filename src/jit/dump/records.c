@@ -158,8 +158,9 @@ static bool can_follow(const struct jit_debug_info *info, struct cursor rest, bo
 }
 
 /*
- * With `junk`, a NUL among the name's first bytes ends it only if something valid follows. Before
- * padding that proves little, so there a name that repeats the `previous` one is taken whole.
+ * `junk` says that the name's first bytes may be overwritten, so a NUL among them ends it only if a
+ * valid entry follows. After the `last` entry there is only padding, so that test is too weak
+ * there, and a name that repeats the `previous` one is taken whole.
  */
 static struct bytes take_name(const struct jit_debug_info *info, struct cursor *cursor, bool junk,
                               bool last, struct bytes previous)

@@ -1,6 +1,6 @@
 /*
- * The records of a jitdump, decoded as written and with no policy: which record belongs to which,
- * and what to believe, is for the caller. Pointers lead into the dump. docs/jitdump.md has the
+ * The records of a jitdump, decoded as they were written. The caller decides which
+ * records belong together, and which to trust. Pointers lead into the dump. docs/jitdump.md has the
  * format.
  */
 #pragma once
@@ -15,7 +15,7 @@ enum {
     JIT_NEWEST_VERSION = 2,
     JIT_FLAG_TSC = 1,     /* Times are raw CPU counter values. */
     JIT_LINE_BIAS = 0x40, /* what V8 and LLVM add to the address of each line */
-    JIT_V8_JUNK = 16,     /* how many bytes V8 spoils at the start of a file name */
+    JIT_V8_JUNK = 16,     /* how many bytes V8 overwrites at the start of a file name */
 };
 
 #define JIT_V8_PADDING UINT32_C(0xdeadbeef)

@@ -14,7 +14,7 @@ static bool is_known(uint32_t id)
     return id <= JIT_UNWINDING_INFO || (id >= JIT_INLINE_INFO && id <= JIT_NOTE);
 }
 
-/* Within about an hour of the records so far, which few stray bytes are. */
+/* Whether it is within about an hour of the records so far. Stray bytes seldom pass this test. */
 static bool is_plausible_time(const struct jit_scanner *scanner, uint64_t time)
 {
     const uint64_t slack = UINT64_C(1) << 42;
@@ -51,7 +51,7 @@ static bool may_be_framed(const struct jit_scanner *scanner, struct bytes rest)
     return true;
 }
 
-/* The strict test for where to go on after damage: JIT_OK, JIT_CUT if it is too early to say. */
+/* After damage: JIT_OK if a record surely starts here, or JIT_CUT if more bytes are needed. */
 static enum jit_status try_restart(struct jit_scanner *scanner, struct bytes rest)
 {
     struct jit_record record;
@@ -60,16 +60,16 @@ static enum jit_status try_restart(struct jit_scanner *scanner, struct bytes res
     jit_record_decode((struct bytes){.data = rest.data, .size = JIT_PREFIX_SIZE},
                       scanner->header.swap, &record);
     if (!is_known(record.id) || record.size <= JIT_PREFIX_SIZE || record.size > JIT_MAX_RECORD ||
-        !is_plausible_time(scanner, record.time) || scanner->waste > JIT_MAX_WASTE)
+        !is_plausible_time(scanner, record.time) || scanner->skipped_bytes > JIT_MAX_SKIPPED)
         return JIT_UNFRAMED;
     enum jit_status status = jit_record_decode(rest, scanner->header.swap, &record);
     if (status == JIT_CUT || (status == JIT_OK && may_be_framed(scanner, skip(rest, record.size))))
         return status;
-    scanner->waste += record.size;
+    scanner->skipped_bytes += record.size;
     return JIT_UNFRAMED;
 }
 
-/* How far to go on from a place where no record starts. None has a size of 0, so holes go fast. */
+/* How far to move on if no record starts here. No record has size 0, so zeros are skipped fast. */
 static size_t distance_to_next_try(struct bytes rest)
 {
     static const uint8_t zeros[64];
@@ -80,7 +80,7 @@ static size_t distance_to_next_try(struct bytes rest)
 
 static enum step find_restart(struct jit_scanner *scanner, struct bytes rest, bool at_end)
 {
-    while (rest.size && scanner->waste <= JIT_MAX_WASTE) {
+    while (rest.size && scanner->skipped_bytes <= JIT_MAX_SKIPPED) {
         enum jit_status status = try_restart(scanner, rest);
         if (status == JIT_CUT && !at_end)
             break;
@@ -95,7 +95,7 @@ static enum step find_restart(struct jit_scanner *scanner, struct bytes rest, bo
         size_t distance = distance_to_next_try(rest);
         rest = skip(rest, distance);
         scanner->offset += distance;
-        scanner->waste += distance;
+        scanner->skipped_bytes += distance;
     }
     return STEP_NEEDS_MORE;
 }
@@ -109,10 +109,10 @@ static bool is_overwritten(struct jit_scanner *scanner, struct bytes rest, size_
     return false;
 }
 
-static enum step lose_track(struct jit_scanner *scanner, uint64_t *reason)
+static enum step start_searching(struct jit_scanner *scanner, uint64_t *reason)
 {
     jit_scanner_note_first(reason, scanner->offset++);
-    scanner->state = JIT_SCAN_LOST;
+    scanner->state = JIT_SCAN_SEARCHING;
     return STEP_AGAIN;
 }
 
@@ -139,7 +139,7 @@ static enum step skip_second_header(struct jit_scanner *scanner, struct bytes re
     if (rest.size < JIT_HEADER_SIZE && !at_end)
         return STEP_NEEDS_MORE;
     if (status != JIT_OK)
-        return lose_track(scanner, &scanner->damaged_at);
+        return start_searching(scanner, &scanner->damaged_at);
     jit_scanner_note_first(&scanner->doubled_at, scanner->offset);
     scanner->offset += header.size;
     return STEP_AGAIN;
@@ -154,20 +154,20 @@ static enum step read_record(struct jit_scanner *scanner, struct bytes rest, boo
     if (record->id == JIT_MAGIC)
         return skip_second_header(scanner, rest, at_end);
     if (!may_be_framed(scanner, rest))
-        return lose_track(scanner, &scanner->damaged_at);
+        return start_searching(scanner, &scanner->damaged_at);
     if (status == JIT_CUT)
-        return at_end ? lose_track(scanner, &scanner->cut_at) : STEP_NEEDS_MORE;
+        return at_end ? start_searching(scanner, &scanner->cut_at) : STEP_NEEDS_MORE;
     if (status == JIT_OK && record->id == JIT_LOAD)
         note_time(scanner, record->time); /* Without one, stray bytes would pass for a record. */
     if (!may_be_framed(scanner, skip(rest, record->size)) &&
         is_overwritten(scanner, rest, record->size))
-        return lose_track(scanner, &scanner->damaged_at);
+        return start_searching(scanner, &scanner->damaged_at);
 
     if (status == JIT_MALFORMED)
         jit_scanner_note_first(&scanner->damaged_at, scanner->offset);
     scanner->offset += record->size;
     if (status == JIT_MALFORMED || !is_known(record->id)) {
-        scanner->waste += record->size;
+        scanner->skipped_bytes += record->size;
         return STEP_AGAIN;
     }
     return STEP_RECORD;
@@ -176,13 +176,13 @@ static enum step read_record(struct jit_scanner *scanner, struct bytes rest, boo
 bool jit_scanner_next(struct jit_scanner *scanner, bool final, struct jit_record *record,
                       uint64_t *offset)
 {
-    for (bool at_end = false; scanner->waste <= JIT_MAX_WASTE;) {
+    for (bool at_end = false; scanner->skipped_bytes <= JIT_MAX_SKIPPED;) {
         *offset = scanner->offset;
         struct bytes rest = jit_input_rest(&scanner->input, scanner->offset);
         enum step step;
         if (scanner->state == JIT_SCAN_RECORDS)
             step = read_record(scanner, rest, at_end, record);
-        else if (scanner->state == JIT_SCAN_LOST)
+        else if (scanner->state == JIT_SCAN_SEARCHING)
             step = find_restart(scanner, rest, at_end);
         else if (scanner->state == JIT_SCAN_HEADER)
             step = read_header(scanner, rest);
@@ -216,7 +216,7 @@ void jit_scanner_warn(const struct jit_scanner *scanner, const char *path,
     const char *unflushed = "the runtime was killed, or had not flushed it yet";
     if (scanner->state == JIT_SCAN_HEADER)
         warnings_add(warnings, "the jitdump %s is %s, so it names nothing: %s", path,
-                     scanner->input.held.size ? "cut short in its header" : "empty", unflushed);
+                     scanner->input.bytes.size ? "cut short in its header" : "empty", unflushed);
     if (scanner->state == JIT_SCAN_FOREIGN)
         warnings_add(warnings, "%s is not a jitdump, so it names nothing", path);
     if (scanner->state == JIT_SCAN_TOO_NEW)
@@ -239,9 +239,9 @@ void jit_scanner_warn(const struct jit_scanner *scanner, const char *path,
                      "the jitdump %s repeats itself from byte %" PRIu64 ", as when a forked child "
                      "flushes its parent's buffer; each function was read once",
                      path, scanner->doubled_at);
-    if (scanner->waste > JIT_MAX_WASTE)
+    if (scanner->skipped_bytes > JIT_MAX_SKIPPED)
         warnings_add(warnings,
                      "the jitdump %s was not read past byte %" PRIu64
                      ": over %d MB of it is damaged or unknown",
-                     path, scanner->offset, JIT_MAX_WASTE >> 20);
+                     path, scanner->offset, JIT_MAX_SKIPPED >> 20);
 }

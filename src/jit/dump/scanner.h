@@ -10,13 +10,13 @@
 
 enum {
     JIT_MAX_RECORD = 64 << 20,
-    JIT_MAX_WASTE = 256 << 20, /* bytes of damage and of unknown records, after which it stops */
+    JIT_MAX_SKIPPED = 256 << 20, /* bytes of damage and of unknown records, after which it stops */
 };
 
 enum jit_scanner_state {
     JIT_SCAN_HEADER,
     JIT_SCAN_RECORDS,
-    JIT_SCAN_LOST,
+    JIT_SCAN_SEARCHING,
     JIT_SCAN_FOREIGN,
     JIT_SCAN_TOO_NEW,
 };
@@ -29,7 +29,7 @@ struct jit_scanner {
     uint64_t offset; /* of the next record, or of the search for one */
     bool has_times;
     uint64_t first_time, latest_time;
-    uint64_t waste;
+    uint64_t skipped_bytes;
     /* What to warn of: the offset at which each was first seen, or 0. */
     uint64_t damaged_at, doubled_at, cut_at;
 };

@@ -18,7 +18,7 @@ struct lifetime {
 };
 
 /* A dump on disk, and the process that it is supposed to describe. */
-struct candidate {
+struct dump_on_disk {
     const struct address_space *space;
     const struct jit_marker *marker;
     struct lifetime life;
@@ -145,7 +145,7 @@ static int open_usual_map(const struct jit_file_search *search, const struct add
     return fd >= 0 ? fd : open_as(AT_FDCWD, path, found, &ignored);
 }
 
-/* A map that the user has put in place is taken on trust. */
+/* A map that the user has put in place is used without checks. */
 int jit_file_open_map(const struct jit_file_search *search, const struct address_space *space,
                       char **found)
 {
@@ -175,9 +175,10 @@ bool jit_time_convert(const struct perf_info *recording, bool counts_cycles, uin
     return true;
 }
 
-/* With no common clock, a dump that was changed after the recording is in doubt. */
-static bool may_be_timely(const struct jit_file_search *search, const struct jit_scanner *scanner,
-                          uint64_t first_time, const struct candidate *dump)
+/* Without a common clock, only the file's own time can show that a dump is from another run. */
+static bool may_be_of_this_run(const struct jit_file_search *search,
+                               const struct jit_scanner *scanner, uint64_t first_time,
+                               const struct dump_on_disk *dump)
 {
     if (dump->written < dump->life.from)
         return false;
@@ -198,8 +199,8 @@ static bool may_be_timely(const struct jit_file_search *search, const struct jit
     return true;
 }
 
-static bool is_timely(const struct perf_info *recording, uint64_t time,
-                      const struct candidate *dump)
+static bool is_in_lifetime(const struct perf_info *recording, uint64_t time,
+                           const struct dump_on_disk *dump)
 {
     if (time < dump->space->start_time)
         return false;
@@ -209,22 +210,22 @@ static bool is_timely(const struct perf_info *recording, uint64_t time,
     return !dump->life.exact || wall <= dump->life.last + FILE_TIME_LAG_NS;
 }
 
-static bool has_timely_record(const struct jit_file_search *search, int fd,
-                              const struct candidate *dump)
+static bool has_record_in_lifetime(const struct jit_file_search *search, int fd,
+                                   const struct dump_on_disk *dump)
 {
     struct jit_scanner scanner = {.input = jit_input_follow(fcntl(fd, F_DUPFD_CLOEXEC, 0))};
     struct jit_record record;
-    bool timely = false;
-    for (uint64_t offset; !timely && jit_scanner_next(&scanner, true, &record, &offset);) {
+    bool fits = false;
+    for (uint64_t offset; !fits && jit_scanner_next(&scanner, true, &record, &offset);) {
         bool counts_cycles = scanner.header.flags & JIT_FLAG_TSC;
         if (!jit_time_convert(search->recording, counts_cycles, &record.time)) {
-            timely = may_be_timely(search, &scanner, record.time, dump);
+            fits = may_be_of_this_run(search, &scanner, record.time, dump);
             break;
         }
-        timely = is_timely(search->recording, record.time, dump);
+        fits = is_in_lifetime(search->recording, record.time, dump);
     }
     jit_input_deinit(&scanner.input);
-    return timely;
+    return fits;
 }
 
 /* A later process with the same pid truncates the file, so its inode alone proves nothing. */
@@ -234,9 +235,9 @@ bool jit_dump_fits(const struct jit_file_search *search, int fd, const struct ad
     struct stat status;
     if (fstat(fd, &status) != 0)
         return false;
-    struct candidate dump = {space, marker, find_lifetime(search->recording, space),
-                             timespec_ns(status.st_mtim)};
+    struct dump_on_disk dump = {space, marker, find_lifetime(search->recording, space),
+                                timespec_ns(status.st_mtim)};
     bool written_by_it = dump.life.exact && status.st_ino == marker->inode &&
                          dump.written >= dump.life.from && dump.written <= dump.life.last;
-    return written_by_it || has_timely_record(search, fd, &dump);
+    return written_by_it || has_record_in_lifetime(search, fd, &dump);
 }

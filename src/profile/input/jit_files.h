@@ -16,7 +16,7 @@ int jit_file_open_dump(const struct jit_file_search *search, const struct addres
 int jit_file_open_map(const struct jit_file_search *search, const struct address_space *space,
                       char **found);
 
-/* Brings a time in a dump to the recording's clock. False if they have no clock in common. */
+/* Converts a time in a dump to the recording's clock. False if they have no clock in common. */
 bool jit_time_convert(const struct perf_info *recording, bool counts_cycles, uint64_t *time);
 
 /* Whether a dump that has at least one record can be the one that `marker` announced. */

@@ -2,7 +2,7 @@
 
 #include "arch/arch.h"
 
-/* The tightest of a few tries, since we may be preempted between the two clocks. */
+/* Takes the quickest of a few tries, since we may be preempted between reading the two clocks. */
 static struct clock_reading read_clocks(void)
 {
     struct clock_reading best = {0};

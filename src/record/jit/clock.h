@@ -1,4 +1,4 @@
-/* Brings the times of a live dump, monotonic or from the CPU's counter, to the samples' clock. */
+/* Converts the times of a live dump, monotonic or from the CPU's counter, to the samples' clock. */
 #pragma once
 
 #include "base/util.h"

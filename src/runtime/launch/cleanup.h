@@ -27,23 +27,24 @@ struct cleanup_folder {
 };
 
 struct cleanup {
-    struct timespec since;
+    struct timespec since; /* Files that are older than this stay. */
     VEC(struct cleanup_folder) open_folders;
     VEC(struct cleanup_file) files;
     VEC(struct cleanup_file) folders; /* inner ones first */
 };
 
 void cleanup_init(struct cleanup *cleanup);
-/* Removes all that was added. */
+/* Removes all the files and folders that were added. */
 void cleanup_deinit(struct cleanup *cleanup);
 
-/* A descriptor, which stays the cleanup's, for the folder at `path` under `root`; or -1. */
+/* Opens the folder at `path` under `root`, or gives -1. The cleanup closes it. */
 int cleanup_open_folder(struct cleanup *cleanup, int root, const char *path);
 
 /* Takes over the name. The file need not exist. */
 void cleanup_add_file(struct cleanup *cleanup, struct cleanup_file file);
 
-/* The last `count` folders of `path` under `root` go too, where they are new and end up empty. */
+/* Also removes the last `count` folders of `path` under `root`, if they are new and end up empty.
+ */
 void cleanup_add_folders(struct cleanup *cleanup, int root, const char *path, int count);
 
 /* Removes at once the files whose writer `is_done`. */

@@ -17,7 +17,10 @@
 
 enum { FOLDER_MODE = 0711, DUMPS_MODE = 01777 };
 
-/* Agents map their dumps, and are themselves mapped, as code. Paths go into lists of options. */
+/*
+ * Agents and their dumps are mapped as code, so the place must allow execution. Its path becomes
+ * part of option lists, so it must not hold their separators.
+ */
 static bool can_hold_agents(const char *place)
 {
     struct statvfs status;
@@ -67,7 +70,7 @@ static int lock_if_abandoned(int parent, const char *name, const char *pattern, 
     return -1;
 }
 
-/* Leaves only the copies of agents. */
+/* Removes everything but the copies of agents. */
 static void clear(int folder, int dumps, const char *dumps_name)
 {
     cleanup_remove_dumps(dumps);

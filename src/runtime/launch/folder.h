@@ -11,7 +11,7 @@ struct launch_folder {
     char *dumps;    /* inside it, under a name that only the command is told */
     int fd;         /* locked, which tells other recorders that it is in use */
     int dumps_fd;   /* locked, which tells the agents that we still listen */
-    dev_t device;
+    dev_t device;   /* of our /tmp, by which an agent tells whether it is in a container */
     bool holds_agents;
 };
 
@@ -19,8 +19,8 @@ struct launch_folder {
 bool launch_folder_make(struct launch_folder *folder, struct error *error);
 
 /*
- * With `still_in_use`, copies of agents stay, since a runtime that misses its agent does not start.
- * True if nothing is left.
+ * With `still_in_use` by the command's processes, copies of agents stay, since a runtime that
+ * misses its agent does not start. True if nothing is left.
  */
 bool launch_folder_remove(struct launch_folder *folder, bool still_in_use);
 void launch_folder_deinit(struct launch_folder *folder);
