@@ -1,6 +1,6 @@
 /* The parts of a file around its records, and what can be made of them when they are damaged. */
+#include "perfdata/backup_table.h"
 #include "perfdata/read/reader_state.h"
-#include "perfdata/read/spare.h"
 
 #include <inttypes.h>
 

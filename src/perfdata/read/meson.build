@@ -2,11 +2,10 @@ sources += files(
   'counters.c',
   'describe.c',
   'file_header.c',
-  'front.c',
-  'layout.c',
   'reader.c',
   'sample_reader.c',
   'scan.c',
   'spool.c',
   'stream.c',
+  'unpacker.c',
 )

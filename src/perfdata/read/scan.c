@@ -2,7 +2,7 @@
 #include "base/prefetch.h"
 #include "base/sort.h"
 #include "perfdata/embedded.h"
-#include "perfdata/read/front.h"
+#include "perfdata/read/unpacker.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
  * Reading a pipe. A batch holds the records up to the watermark: at each round mark, the newest
  * time that was seen before the previous mark. No later record can be older than that.
  */
-#include "perfdata/read/front.h"
+#include "perfdata/read/unpacker.h"
 
 #include <errno.h>
 #include <poll.h>

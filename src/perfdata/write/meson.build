@@ -1,6 +1,7 @@
 sources += files(
   'destination.c',
   'feature_set.c',
+  'layout.c',
   'machine.c',
   'writer.c',
 )

@@ -1,8 +1,8 @@
 #include "perfdata/write/writer.h"
 
 #include "base/file.h"
-#include "perfdata/read/layout.h"
 #include "perfdata/write/destination.h"
+#include "perfdata/write/layout.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
-#include "perfdata/read/layout.h"
+#include "perfdata/write/layout.h"
 
 #include "base/file.h"
-#include "perfdata/read/spare.h"
+#include "perfdata/backup_table.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "perfdata/read/front.h"
+#include "perfdata/read/unpacker.h"
 
 #include <zstd.h>
 
