@@ -1,4 +1,4 @@
-/* Memory that is freed all at once. A zeroed arena is ready. One thread at a time. */
+/* Memory that is freed all at once. A zeroed arena is empty. It is not thread-safe. */
 #pragma once
 
 #include "base/util.h"
@@ -21,5 +21,5 @@ void *arena_copy(struct arena *arena, const void *data, size_t size);
 char *arena_strdup(struct arena *arena, const char *text);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
-/* Takes over the memory of `other`, which is left empty. */
+/* Takes ownership of the memory of `other`, which is left empty. */
 void arena_adopt(struct arena *arena, struct arena *other);

@@ -24,7 +24,7 @@ static inline size_t cursor_left(const struct cursor *cursor)
     return cursor->failed ? 0 : cursor->size - cursor->at;
 }
 
-/* Steps over `size` bytes and gives their address, or NULL. */
+/* Skips `size` bytes and returns their address, or NULL if fewer are left. */
 static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 {
     if (UNLIKELY(cursor->failed || size > cursor->size - cursor->at)) {
@@ -36,7 +36,7 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
     return data;
 }
 
-/* As cursor_take, for a count that comes from the data. */
+/* Like cursor_take, for an array whose count comes from the data and so may be huge. */
 static inline const uint8_t *cursor_take_array(struct cursor *cursor, uint64_t count, size_t size)
 {
     uint64_t total;
@@ -51,7 +51,7 @@ static inline void cursor_seek(struct cursor *cursor, uint64_t offset)
         cursor->at = offset;
 }
 
-/* Steps over `size` bytes and gives a cursor on them alone. */
+/* Skips `size` bytes and returns a cursor that is limited to them. */
 static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 {
     const uint8_t *data = cursor_take(cursor, size);

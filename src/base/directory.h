@@ -3,12 +3,15 @@
 
 #include "base/vec.h"
 
-/* Strings that the list owns. */
+/* A list that owns its strings. */
 struct names {
     VEC_MEMBERS(char *);
 };
 
 void names_deinit(struct names *names);
 
-/* Appends, then sorts, the names that do not start with a dot. `path` is taken as by openat. */
+/*
+ * Appends the names that do not start with a dot, and sorts the list. `base` and `path` are as for
+ * openat.
+ */
 bool directory_list(int base, const char *path, struct names *names);

@@ -13,7 +13,7 @@ struct error {
 
 void error_format(struct error *error, int code, const char *format, ...) PRINTF_LIKE(3);
 
-/* Both give false, for `return error_set(...)`. The old message may be among the arguments. */
+/* Both evaluate to false, for `return error_set(...)`. An argument may be the old message. */
 #define error_set(error, ...) (error_format(error, 0, __VA_ARGS__), error_false())
 /* Appends ": " and the text of the errno value `code`. */
 #define error_set_errno(error, code, ...) (error_format(error, code, __VA_ARGS__), error_false())
@@ -22,6 +22,3 @@ static inline bool error_false(void)
 {
     return false;
 }
-
-/* Writes "hotline: TEXT" as one line on standard error, with control characters made harmless. */
-void message_print(const char *format, ...) PRINTF_LIKE(1);

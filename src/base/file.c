@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/openat2.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -57,7 +56,8 @@ int file_open_regular(int root, const char *path, struct error *error)
         error_set(error, "cannot open %s: it is not a regular file", path);
         return -1;
     }
-    /* Going through the handle opens the very file that was checked. */
+    /* Reopening through /proc/self/fd opens the file that was checked, even if the path has
+     * changed. */
     int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", handle);
@@ -124,20 +124,6 @@ bool file_read_line(const char *path, char *line, size_t size)
         length--;
     line[length] = '\0';
     return got >= 0;
-}
-
-bool file_write_all(int fd, const void *data, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t written = write(fd, (const char *)data + done, size - done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            return false;
-    }
-    return true;
 }
 
 /* Finds the file mapped at `address`. It allocates nothing, since a signal handler calls it. */

@@ -1,6 +1,7 @@
 /* Opening and reading files whose paths and contents cannot be trusted. */
 #pragma once
 
+#include "base/file_write.h"
 #include "base/out.h"
 
 #include <fcntl.h>
@@ -28,9 +29,6 @@ bool file_read(const char *path, struct out *text, struct error *error);
 
 /* Reads a small file into `line`, without its trailing white space. */
 bool file_read_line(const char *path, char *line, size_t size);
-
-/* False, with errno set, if not everything was written. */
-bool file_write_all(int fd, const void *data, size_t size);
 
 /* From now on, a mapped file that shrinks ends the program with its name and status 1. */
 void file_guard_mappings(void);

@@ -1,3 +1,3 @@
 #include "base/hash.h"
 
-const char hash_anchor = 0;
+const char hash_seed = 0;

@@ -3,12 +3,15 @@
 
 #include "base/util.h"
 
-/* Its address is the seed, so that no file can be made whose keys all collide. */
-extern const char hash_anchor;
+/*
+ * The address of this variable seeds the hashes. It changes with every run, so nobody can craft a
+ * file whose keys all collide.
+ */
+extern const char hash_seed;
 
 static inline uint64_t hash_mix(uint64_t a, uint64_t b)
 {
-    uint64_t seed = (uintptr_t)&hash_anchor;
+    uint64_t seed = (uintptr_t)&hash_seed;
     __uint128_t product = (__uint128_t)(a ^ (UINT64_C(0x9e3779b97f4a7c15) + seed)) *
                           (b ^ (UINT64_C(0xd6e8feb86659fd93) - seed));
     return (uint64_t)product ^ (uint64_t)(product >> 64);

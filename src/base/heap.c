@@ -1,11 +1,13 @@
 #include "base/heap.h"
 
-#include "base/util.h"
-
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,17 +15,17 @@ enum { LARGE_BLOCK = 256 << 10, GROWTH_STEP = 16 << 20 };
 
 static bool keeps_freed;
 static atomic_bool wants_huge_pages;
-static void (*_Atomic last_act)(void);
+static void (*_Atomic out_of_memory_hook)(void);
 
 void before_out_of_memory_exit(void (*function)(void))
 {
-    last_act = function;
+    out_of_memory_hook = function;
 }
 
-static void *allocated(void *memory)
+static void *check_allocation(void *memory)
 {
     if (!memory) {
-        void (*function)(void) = last_act;
+        void (*function)(void) = out_of_memory_hook;
         if (function)
             function();
         fputs("hotline: out of memory\n", stderr);
@@ -38,10 +40,13 @@ static void prefer_huge_pages(void *block, size_t size)
     madvise((char *)block - misalignment, size + misalignment, MADV_HUGEPAGE);
 }
 
-/* A block near the end of the heap takes the rest along: only untouched pages become huge. */
-static void *advised(void *block, size_t size)
+/*
+ * Only untouched pages can become huge, so for a block near the end of the heap the advice covers
+ * the rest of the heap too.
+ */
+static void *advise_huge_pages(void *block, size_t size)
 {
-    if (LIKELY(size < LARGE_BLOCK) || !wants_huge_pages)
+    if (size < LARGE_BLOCK || !wants_huge_pages)
         return block;
     size_t to_heap_end = (uintptr_t)sbrk(0) - (uintptr_t)block;
     prefer_huge_pages(block, to_heap_end - size < 2 * GROWTH_STEP ? to_heap_end : size);
@@ -50,12 +55,13 @@ static void *advised(void *block, size_t size)
 
 void *xmalloc(size_t size)
 {
-    return advised(allocated(malloc(size ? size : 1)), size);
+    return advise_huge_pages(check_allocation(malloc(size ? size : 1)), size);
 }
 
 void *xcalloc(size_t count, size_t size)
 {
-    return advised(allocated(calloc(count ? count : 1, size ? size : 1)), count * size);
+    return advise_huge_pages(check_allocation(calloc(count ? count : 1, size ? size : 1)),
+                             count * size);
 }
 
 void *xcalloc_table(size_t count, size_t size)
@@ -67,17 +73,18 @@ void *xcalloc_table(size_t count, size_t size)
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-    return advised(allocated(reallocarray(old, count ? count : 1, size ? size : 1)), count * size);
+    return advise_huge_pages(
+        check_allocation(reallocarray(old, count ? count : 1, size ? size : 1)), count * size);
 }
 
 char *xstrdup(const char *text)
 {
-    return allocated(strdup(text));
+    return check_allocation(strdup(text));
 }
 
 char *xstrndup(const char *text, size_t limit)
 {
-    return allocated(strndup(text, limit));
+    return check_allocation(strndup(text, limit));
 }
 
 char *xasprintf(const char *format, ...)
@@ -87,7 +94,7 @@ char *xasprintf(const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return allocated(length < 0 ? NULL : text);
+    return check_allocation(length < 0 ? NULL : text);
 }
 
 void heap_keep_freed(void)

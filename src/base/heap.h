@@ -6,8 +6,10 @@
 /* These end the program with status 1 when memory runs out. Check sizes from files first. */
 void *xmalloc(size_t size) __attribute__((malloc, returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
-/* For a hash table, whose every page is read before it is written. Fresh pages would each fault
- * twice, the second time with an interrupt on every core, so they are written here. */
+/*
+ * Like xcalloc, but writes every page at once. A hash table reads a page before it writes it, so a
+ * fresh page would fault twice, the second time with a TLB flush on every core.
+ */
 void *xcalloc_table(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((malloc, returns_nonnull));
@@ -15,17 +17,18 @@ char *xstrndup(const char *text, size_t limit) __attribute__((malloc, returns_no
 char *xasprintf(const char *format, ...)
     __attribute__((format(printf, 1, 2), malloc, returns_nonnull));
 
-/* Has `function` called before they do so; NULL for none. It must not allocate. */
+/* Sets a function to call before exiting for lack of memory, or NULL. It must not allocate. */
 void before_out_of_memory_exit(void (*function)(void));
 
 /*
- * For a program that works in passes and then ends. Each pass frees what the next allocates again,
- * and giving that back in between costs a fault for every page, and an interrupt on every core.
+ * Makes malloc keep freed memory, which suits a command that works in passes and then exits. Each
+ * pass frees what the next allocates again, and returning that memory to the kernel in between
+ * costs a fault for every page and a TLB flush on every core.
  */
 void heap_keep_freed(void);
 
 /*
- * Says that tens of megabytes are about to be filled. After heap_keep_freed, they then come in huge
- * pages where the kernel has any, which spares most faults and TLB misses for a few MB more.
+ * Announces that tens of megabytes are about to be filled. If heap_keep_freed was called, large
+ * blocks then get huge pages, which avoids most page faults and TLB misses for a few MB more.
  */
 void heap_expect_growth(void);

@@ -16,7 +16,7 @@ struct interner_slot {
     uint32_t id_plus_one; /* 0 when free */
 };
 
-/* Makes an array of slots, whose `capacity` is 0 or a power of two, fit for `count` keys. */
+/* Grows an array of slots, whose `capacity` is 0 or a power of two, to hold `count` keys. */
 void interner_slots_reserve(struct interner_slot **slots, size_t *capacity, size_t count);
 
 struct interner {
@@ -36,8 +36,9 @@ uint32_t interner_add_hashed(struct interner *interner, const void *key, size_t 
                              uint64_t hash);
 
 /*
- * Finding a key reads its slot, then its place, then its bytes. These fetch one each ahead of time,
- * and each is for some time after the one before.
+ * A look-up reads the key's slot, then its entry in `keys`, then its bytes. These three functions
+ * prefetch one of those each. Call them in this order, with time in between for the memory to
+ * arrive.
  */
 static PREFETCHER void interner_prefetch_slot(const struct interner *interner, uint32_t hash)
 {
@@ -71,7 +72,7 @@ static inline const char *interner_string(const struct interner *interner, uint3
     return (const char *)interner->keys.items[id].data;
 }
 
-/* The one copy of `text`: equal strings give equal pointers. */
+/* Returns the interned copy of `text`, so equal strings give equal pointers. */
 static inline const char *interner_share(struct interner *interner, const char *text)
 {
     return interner_string(interner, interner_add_string(interner, text));

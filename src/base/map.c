@@ -61,7 +61,7 @@ void map_remove(struct map *map, uint64_t key)
         map->has_zero = false;
         return;
     }
-    /* The rest of the run is placed again, so that no probe stops early at the gap. */
+    /* The occupied slots that follow are inserted again, so that no probe stops at the gap. */
     struct map_slot *slot = probe(map, key);
     slot->key = 0;
     for (size_t at = (size_t)(slot - map->slots) + 1;; at++) {

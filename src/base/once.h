@@ -1,4 +1,4 @@
-/* Lazy loading that any threads may ask for at once. A zeroed `struct once` has not run yet. */
+/* Thread-safe lazy initialisation. A zeroed `struct once` has not run yet. */
 #pragma once
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "base/out.h"
 
-#include "base/file.h"
+#include "base/file_write.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -113,7 +113,8 @@ void out_hex(struct out *out, uint64_t value, size_t width)
 void out_percent(struct out *out, double percent, size_t width)
 {
     double hundredths = percent * 100;
-    /* Near a tie, the rounding of that product could decide the last digit. */
+    /* Near a tie, a rounding error in `hundredths` could change the last digit, so printf
+     * decides. */
     if (!(!signbit(hundredths) && hundredths < 1e6) ||
         fabs(hundredths - floor(hundredths) - 0.5) < 1e-6) {
         out_printf(out, "%*.2f%%", (int)(width ? width - 1 : 0), percent);
@@ -187,4 +188,20 @@ void out_sleb(struct out *out, int64_t value)
     for (; value < -0x40 || value >= 0x40; value >>= 7)
         out_char(out, (char)(value | 0x80));
     out_char(out, (char)(value & 0x7f));
+}
+
+void message_print(const char *format, ...)
+{
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    CLEANUP(out_deinit) struct out line;
+    out_init_fd(&line, STDERR_FILENO, "standard error");
+    out_str(&line, "hotline: ");
+    out_text(&line, text);
+    out_char(&line, '\n');
+    out_flush(&line);
 }

@@ -1,6 +1,6 @@
 /*
  * An output buffer, for text and binary data. A zeroed one collects in memory; one made by
- * out_init_fd drains itself. A failed write is remembered, and reported by out_finish.
+ * out_init_fd flushes itself when full. A failed write is remembered, and reported by out_finish.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ bool out_finish(struct out *out, struct error *error);
 
 void out_make_room(struct out *out, size_t size);
 
-/* Room for `size` bytes, of which the caller adds those used to `out->size`. */
+/* Returns room for `size` bytes. The caller adds the number that it used to `out->size`. */
 static inline char *out_reserve(struct out *out, size_t size)
 {
     if (UNLIKELY(out->capacity - out->size <= size))
@@ -102,3 +102,6 @@ static inline void out_cstring(struct out *out, const char *text)
 {
     out_bytes(out, text, strlen(text) + 1);
 }
+
+/* Writes "hotline: TEXT" as one line on standard error, with control characters made harmless. */
+void message_print(const char *format, ...) PRINTF_LIKE(1);

@@ -30,42 +30,42 @@ void pool_spread_threads(void)
     spreads_threads = true;
 }
 
-struct launch {
+struct thread_start {
     void *(*function)(void *);
     void *argument;
     cpu_set_t allowed;
 };
 
-static void *run_launched(void *argument)
+static void *run_on_any_cpu(void *argument)
 {
-    struct launch launch = *(struct launch *)argument;
+    struct thread_start thread_start = *(struct thread_start *)argument;
     free(argument);
-    sched_setaffinity(0, sizeof launch.allowed, &launch.allowed);
-    return launch.function(launch.argument);
+    sched_setaffinity(0, sizeof thread_start.allowed, &thread_start.allowed);
+    return thread_start.function(thread_start.argument);
 }
 
-static bool start_elsewhere(pthread_t *thread, void *(*function)(void *), void *argument)
+static bool start_on_another_cpu(pthread_t *thread, void *(*function)(void *), void *argument)
 {
     cpu_set_t others;
     int here = sched_getcpu();
     if (here < 0 || sched_getaffinity(0, sizeof others, &others) != 0 || CPU_COUNT(&others) < 2)
         return false;
-    struct launch *launch = xmalloc(sizeof *launch);
-    *launch = (struct launch){function, argument, others};
+    struct thread_start *thread_start = xmalloc(sizeof *thread_start);
+    *thread_start = (struct thread_start){function, argument, others};
     CPU_CLR(here, &others);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     bool started = pthread_attr_setaffinity_np(&attributes, sizeof others, &others) == 0 &&
-                   pthread_create(thread, &attributes, run_launched, launch) == 0;
+                   pthread_create(thread, &attributes, run_on_any_cpu, thread_start) == 0;
     pthread_attr_destroy(&attributes);
     if (!started)
-        free(launch);
+        free(thread_start);
     return started;
 }
 
 bool pool_start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
 {
-    return (spreads_threads && start_elsewhere(thread, function, argument)) ||
+    return (spreads_threads && start_on_another_cpu(thread, function, argument)) ||
            pthread_create(thread, NULL, function, argument) == 0;
 }
 
@@ -99,10 +99,10 @@ struct ordered_run {
     size_t turn;
     bool is_taking;
     unsigned *made;         /* by index modulo `slots`: its slot plus 1, or 0 */
-    struct u32s free_slots; /* The last one freed is likeliest to be in a cache. */
+    struct u32s free_slots; /* The last one freed is reused first, while it is cached. */
 };
 
-static void take_made(struct ordered_run *run)
+static void take_finished(struct ordered_run *run)
 {
     const struct pool_order *order = run->order;
     run->is_taking = true;
@@ -134,7 +134,7 @@ static void make_in_order(void *context, size_t index, unsigned worker)
     pthread_mutex_lock(&run->lock);
     run->made[index % order->slots] = slot + 1;
     if (!run->is_taking)
-        take_made(run);
+        take_finished(run);
     pthread_mutex_unlock(&run->lock);
 }
 
@@ -164,7 +164,7 @@ struct formatting {
 static void format_piece(void *context, size_t index, unsigned worker, unsigned slot)
 {
     struct formatting *formatting = context;
-    /* A copy, since neighbours in the array share a cache line. */
+    /* Work on a copy, since neighbours in the array share a cache line. */
     struct out piece = formatting->pieces[slot];
     piece.size = 0;
     if (!formatting->write_failed)

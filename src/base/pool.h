@@ -11,13 +11,13 @@ enum { POOL_MAX_JOBS = 256 };
 unsigned pool_default_jobs(void);
 
 /*
- * From now on, a thread starts on another CPU than its creator's, and is free to move after that.
- * Left alone, the kernel often has the two share one for 20 ms while others idle. It is not for a
- * recorder, which would push its threads in beside the profiled program.
+ * Makes each later thread start on another CPU than its creator's; it is free to move afterwards.
+ * Otherwise the kernel often leaves the two on one CPU for 20 ms while others idle. A recorder must
+ * not call this, since its threads would then compete with the profiled program.
  */
 void pool_spread_threads(void);
 
-/* For work that goes on beside a pool's. The caller joins the thread. */
+/* Starts a thread that runs alongside the pool. The caller joins it. */
 bool pool_start_thread(pthread_t *thread, void *(*function)(void *), void *argument);
 
 /*
@@ -29,8 +29,9 @@ typedef void pool_task(void *context, size_t index, unsigned worker);
 void pool_run(unsigned jobs, size_t count, pool_task *task, void *context);
 
 /*
- * As pool_run, where the results are taken one at a time and in index order, while later ones are
- * being made. A result lies in the caller's buffer number `slot`, which is below `slots`.
+ * Like pool_run, but while `make` runs in parallel, `take` consumes the results one at a time and
+ * in index order. Each result is stored in the caller's buffer number `slot`, which is below
+ * `slots`.
  */
 struct pool_order {
     void (*make)(void *context, size_t index, unsigned worker, unsigned slot);

@@ -3,5 +3,5 @@
 
 enum { CACHE_LINE = 64 };
 
-/* For a function that only prefetches: gcc finds no effect in a call of it, and drops the call. */
+/* Marks a function that only prefetches. Unless it is inlined, gcc drops calls to it as useless. */
 #define PREFETCHER inline __attribute__((always_inline))

@@ -3,9 +3,9 @@
 #include "base/search.h"
 
 /*
- * An entry is filed by size: level N holds ranges of up to 2^shift bytes, in buckets of that
- * many addresses, so it lies in at most two. A bucket is sorted by time. A search visits one bucket
- * for each level in use, however often an address was reused.
+ * Entries are indexed by size. Each level holds ranges of up to 2^shift bytes, in buckets of that
+ * many addresses, so a range lies in at most two buckets. A bucket is sorted by time. A search
+ * visits one bucket for each level in use, however often an address was reused.
  */
 enum { FIRST_SHIFT = 13, SHIFT_STEP = 5, LEVEL_COUNT = 11 };
 
@@ -19,11 +19,11 @@ static uint64_t bucket_key(unsigned level, uint64_t address)
     return (address >> level_shift(level)) << 4 | level;
 }
 
-/* What a search needs to pass over an entry without fetching it. */
+/* A summary of an entry, with which a search can skip it without loading it. */
 struct claim {
     uint64_t time;
     uint32_t entry;
-    uint16_t first_part, last_part; /* of the bucket's addresses, that it reaches into */
+    uint16_t first_part, last_part; /* the parts of the bucket that the range overlaps */
 };
 
 struct bucket {
@@ -31,7 +31,7 @@ struct bucket {
     struct claim claims[];
 };
 
-/* A bucket has as many parts as the smallest has addresses. */
+/* Every bucket is divided into 2^FIRST_SHIFT equal parts. Returns the one that holds `address`. */
 static uint16_t part_of(unsigned level, uint64_t address)
 {
     return (address >> level * SHIFT_STEP) % (1U << FIRST_SHIFT);
@@ -70,7 +70,7 @@ static struct bucket *bucket_with_room(struct range_history *history, uint64_t k
     return bucket;
 }
 
-static void file_claim(struct range_history *history, uint64_t key, struct claim claim)
+static void add_claim(struct range_history *history, uint64_t key, struct claim claim)
 {
     struct bucket *bucket = bucket_with_room(history, key);
     size_t at = first_after(bucket, claim.time);
@@ -90,11 +90,11 @@ void range_history_add(struct range_history *history, const struct range_entry *
     struct claim claim = {entry->time, (uint32_t)history->entries.count,
                           part_of(level, entry->start), part_of(level, last)};
     if (bucket_key(level, last) != bucket_key(level, entry->start)) {
-        file_claim(history, bucket_key(level, last),
-                   (struct claim){claim.time, claim.entry, 0, claim.last_part});
+        add_claim(history, bucket_key(level, last),
+                  (struct claim){claim.time, claim.entry, 0, claim.last_part});
         claim.last_part = UINT16_MAX;
     }
-    file_claim(history, bucket_key(level, entry->start), claim);
+    add_claim(history, bucket_key(level, entry->start), claim);
     vec_push(&history->entries, *entry);
 }
 

@@ -30,10 +30,10 @@ struct range_history {
 
 void range_history_deinit(struct range_history *history);
 
-/* Fastest in roughly rising time. An empty range is ignored. */
+/* This is fastest if entries come roughly in time order. An empty range is ignored. */
 void range_history_add(struct range_history *history, const struct range_entry *entry);
 
-/* Entries live until the next add. */
+/* The pointers are valid until the next range_history_add. */
 struct range_match {
     const struct range_entry *current; /* the winner at the time, or NULL */
     const struct range_entry *next;    /* the first later claim, or NULL */

@@ -4,8 +4,8 @@
 #include <stddef.h>
 
 /*
- * How many indexes below `count` meet `condition`, which must hold for a first run of them and for
- * none after: `COUNT_LEADING(i, rows->count, rows->items[i].start <= address)`.
+ * Counts the indexes below `count` that meet `condition`, which must be true up to some index and
+ * false from there on: `COUNT_LEADING(i, rows->count, rows->items[i].start <= address)`.
  */
 #define COUNT_LEADING(index, count, condition)                                                     \
     ({                                                                                             \

@@ -40,11 +40,11 @@ void sort_keyed(struct keyed *items, size_t count)
         return;
     }
 
-    AUTO_FREE struct keyed *spare = xreallocarray(NULL, count, sizeof *spare);
+    AUTO_FREE struct keyed *scratch = xreallocarray(NULL, count, sizeof *scratch);
     struct keyed *from = items;
     while (differing) {
         unsigned shift = (unsigned)__builtin_ctzll(differing);
-        struct keyed *to = from == items ? spare : items;
+        struct keyed *to = from == items ? scratch : items;
         distribute(from, to, count, shift);
         differing &= ~((uint64_t)(DIGIT_COUNT - 1) << shift);
         from = to;

@@ -8,5 +8,5 @@ struct keyed {
     uint64_t value;
 };
 
-/* Rising, and stable: for a compound key, sort by its least significant part first. */
+/* A stable, ascending sort. For a compound key, sort by its least significant part first. */
 void sort_keyed(struct keyed *items, size_t count);

@@ -72,6 +72,6 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
     ((to)->items = (from)->items, (to)->count = (from)->count, (to)->capacity = (from)->capacity,  \
      (from)->items = NULL, (from)->count = (from)->capacity = 0)
 
-/* For vec_sort. */
+/* Compares two items of a `struct strings`, for vec_sort. */
 int strings_compare(const void *a, const void *b);
 int u64s_compare(const void *a, const void *b);

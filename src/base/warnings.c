@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/interner.h"
+#include "base/out.h"
 #include "base/vec.h"
 
 #include <pthread.h>

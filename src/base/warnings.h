@@ -14,5 +14,5 @@ void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIK
 /* All warnings, sorted so that threads do not affect their order. Valid until the next add. */
 const char *const *warnings_list(struct warnings *warnings, size_t *count);
 
-/* Prints those not printed before on standard error; of a flood, only the first and a count. */
+/* Prints the new warnings on standard error. Of very many, it prints the first ones and a count. */
 void warnings_print(struct warnings *warnings);

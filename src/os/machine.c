@@ -17,7 +17,7 @@ int machine_open_event(const struct machine *machine, const struct open_request 
     uint64_t unwanted;
     if (machine && machine->open_event)
         return machine->open_event(machine->context, request, id ? id : &unwanted);
-    /* The kernel writes to the attr when it dislikes the size. */
+    /* This is a copy, since the kernel overwrites the attr's size when it refuses that. */
     struct perf_event_attr attr = *request->attr;
     int fd = (int)syscall(SYS_perf_event_open, &attr, request->pid, request->cpu, request->group_fd,
                           request->flags | PERF_FLAG_FD_CLOEXEC);

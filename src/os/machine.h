@@ -1,6 +1,6 @@
 /*
- * The machine whose events are named and opened: its /sys and /proc, and the system call. A test
- * supplies its own, to reach what needs hardware. Everywhere, NULL means the real one.
+ * Access to a machine's /sys, /proc and perf_event_open. Tests supply a fake machine, to cover code
+ * that needs special hardware. A NULL machine always means the real one.
  */
 #pragma once
 

@@ -90,7 +90,7 @@ uint64_t kernel_text_address(const struct machine *machine)
     FILE *symbols = fopen(path, "re");
     if (!symbols)
         return 0;
-    /* It is among the first lines, and reading them all would take a twentieth of a second. */
+    /* The symbol is among the first lines, and reading the whole file would take 50 ms. */
     uint64_t address = 0;
     for (char line[1024]; fgets(line, sizeof line, symbols);) {
         if (str_ends_with(line, " _text\n")) {

@@ -40,7 +40,7 @@ int tracefs_open(struct error *error)
     int fd = open_mounted("/sys/kernel/tracing", &denied);
     if (fd < 0)
         fd = mount_detached();
-    /* This comes last, since looking at it makes debugfs mount it. */
+    /* This path is tried last, since a visit makes the kernel mount tracefs there. */
     if (fd < 0 && !denied)
         fd = open_mounted("/sys/kernel/debug/tracing", &denied);
     if (fd >= 0)

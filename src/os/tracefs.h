@@ -4,8 +4,8 @@
 #include "base/out.h"
 
 /*
- * A descriptor of its top directory, or -1 with the cure in `error`. Where it is not mounted, a
- * privileged user gets a mount that is attached nowhere and ends with the descriptor.
+ * Returns a descriptor of its top directory, or -1 with advice in `error`. If tracefs is not
+ * mounted, a privileged user gets a detached mount, which goes away when the descriptor is closed.
  */
 int tracefs_open(struct error *error);
 

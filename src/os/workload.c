@@ -57,7 +57,10 @@ static ssize_t receive(int channel, void *data, size_t size)
     return got;
 }
 
-/* A byte lets the child go; the end of the stream dismisses it. It answers only if exec fails. */
+/*
+ * The child waits on the channel: a byte tells it to exec, and end of file to exit. It writes back
+ * only if exec fails.
+ */
 static _Noreturn void run_child(const struct workload_options *options, int channel)
 {
     inheritance_restore(options->inheritance);

@@ -1,6 +1,6 @@
 /*
- * Runs the user's command. It is forked first and held, so that events can be opened on it, and
- * then let go. It starts with the signals, descriptors and limits that it would have without us.
+ * Runs the user's command. The child waits before exec, so that events can be opened on it first.
+ * It starts with the signals, descriptors and limits that it would have without us.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 enum { STATUS_SIGNAL_BASE = 128 }; /* plus the signal that ended a command */
 
-/* What a child inherits and we go on to change. */
+/* The original state of what Hotline changes in its own process, to be restored in a child. */
 struct inheritance {
     sigset_t mask;
     sigset_t ignored;
@@ -35,17 +35,17 @@ struct workload_options {
 struct workload {
     int pid;
     const char *name;
-    int channel; /* to the child while it is held */
+    int channel; /* a socket to the child, while that waits */
     bool held, ended;
     int status;          /* once ended: its exit status, 128+N for signal N, 126 or 127 */
-    int signal;          /* that ended it, or 0 */
+    int signal;          /* the signal that ended it, or 0 */
     struct rusage usage; /* once ended */
 };
 
-/* Forks and holds. It also makes sure that SIGCHLD is not ignored here. */
+/* Forks a child that waits for workload_start. It also stops this process from ignoring SIGCHLD. */
 bool workload_prepare(struct workload *workload, const struct workload_options *options,
                       struct error *error);
-/* Ends a child that is still held. One that was let go is left alone. */
+/* Ends a child that is still waiting. One that was started is left alone. */
 void workload_deinit(struct workload *workload);
 
 /* Returns when the child has called exec. On false it has ended, with status 126 or 127. */

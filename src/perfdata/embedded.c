@@ -4,7 +4,7 @@
 
 #include <endian.h>
 
-/* What perf would take for an id and a name, if it still read this record type. */
+/* This fills the id and the name of a record of type 65, which perf no longer reads. */
 static const char signature[16] = "HOTLINE\0hotline";
 
 struct stored_header {

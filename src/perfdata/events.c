@@ -10,7 +10,10 @@ void perf_events_deinit(struct perf_events *events)
     map_deinit(&events->by_id);
 }
 
-/* Gives the field the word at `*next` if the event has it. */
+/*
+ * If the event has the field, returns its offset `*next` and advances that by a word. Otherwise
+ * returns 0.
+ */
 static uint8_t place(uint64_t present, uint8_t *next)
 {
     if (!present)
@@ -114,7 +117,8 @@ static void swap_attr(uint8_t *attr, size_t size)
         size_t width = field < sizeof widths ? widths[field] : 8;
         uint8_t old[8];
         memcpy(old, attr + at, width);
-        /* Bit fields fill each byte from its other end, and keep the order of the bytes. */
+        /* In the other byte order, the bits of each byte are reversed, and the bytes keep their
+         * order. */
         for (size_t i = 0; i < width; i++)
             attr[at + i] = at == FLAGS_OFFSET ? reverse_bits(old[i]) : old[width - 1 - i];
         at += width;

@@ -9,7 +9,8 @@
 struct perf_layout {
     uint8_t id, ip, tid, time, addr, cpu, period; /* from the start of a sample */
     uint8_t fixed_size;                           /* where a sample's variable fields begin */
-    uint8_t trailer_id, trailer_tid, trailer_time, trailer_cpu; /* back from the end of others */
+    /* back from the end of any other record */
+    uint8_t trailer_id, trailer_tid, trailer_time, trailer_cpu;
     uint8_t trailer_size;
 };
 

@@ -121,5 +121,5 @@ uint64_t perf_record_span(const uint8_t *record, size_t available, bool swap);
 /* How many bytes at the start of `records` are whole records. */
 size_t perf_whole_records(struct bytes records, bool swap);
 
-/* Whether these last bytes of a pipe are what `perf record -o - 2>&1` says when it ends. */
+/* Whether these last bytes of a pipe are the message that `perf record -o - 2>&1` ends with. */
 bool perf_is_closing_message(struct bytes rest);

@@ -60,7 +60,7 @@ struct perf_mmap {
     struct build_id build_id; /* if the record carries one */
 };
 
-/* A record that is not a sample. */
+/* A sideband record is any that is not a sample: a mapping, a fork, a thread's name, and so on. */
 struct perf_sideband {
     enum perf_sideband_kind kind;
     const uint8_t *record;

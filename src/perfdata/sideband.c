@@ -208,7 +208,8 @@ static void encode_task(const struct perf_sideband *sideband, struct perf_event_
 {
     header->type = sideband->kind == PERF_SIDEBAND_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT;
     if (sideband->kind == PERF_SIDEBAND_FORK && sideband->synthesized)
-        header->misc |= PERF_RECORD_MISC_FORK_EXEC; /* The child has not its parent's mappings. */
+        /* The child does not inherit its parent's mappings. */
+        header->misc |= PERF_RECORD_MISC_FORK_EXEC;
     out_u32(out, sideband->pid);
     out_u32(out, sideband->task.parent_pid);
     out_u32(out, sideband->tid);

@@ -71,7 +71,7 @@ void profile_function_write_name(const struct profile_function *function, struct
 
 uint64_t profile_wall_clock_start(const struct profile *profile)
 {
-    /* The clocks of several recordings need not be the same, so then the first speaks for all. */
+    /* Several recordings need not share a clock, so then the start of the first is used. */
     const struct perf_info *info = perf_reader_info(profile->recordings.items[0]);
     if (!info->wall_clock_ns || profile->recordings.count > 1 || !profile->entries.count)
         return info->wall_clock_ns;

@@ -10,31 +10,12 @@
 #include "base/prefetch.h"
 #include "image/image.h"
 #include "perfdata/read/reader.h"
-
-struct profile_options {
-    unsigned jobs;
-    bool stacks;         /* Otherwise a stack is just the sampled location. */
-    bool inlines;        /* Inlined functions become frames. */
-    bool lines;          /* Frames get their file and line. */
-    bool cpus;           /* Entries are kept apart by CPU. */
-    bool data_addresses; /* Entries are kept apart by sampled data address. */
-    bool samples;        /* Fill `samples`, which takes memory for each one. */
-    bool frees_ended;    /* A stream drops ended processes. Only for Hotline's own recorder. */
-    bool mangled;        /* Native functions keep the names of their symbols. */
-    uint64_t max_stack;  /* A deeper stack keeps this many locations, and is cut; 0 for any. */
-    bool progress;       /* Show it for long work, if standard error is a terminal. */
-
-    /* Filters, or NULL. Lists are separated by commas; `dsos` and `symbols` test the sampled
-     * location; `time` is START,END in seconds, where either may be empty. */
-    const char *comms, *pids, *tids, *cpu_list, *dsos, *symbols, *time;
-
-    const char *symfs, *kallsyms, *vmlinux;
-};
+#include "profile/options.h"
 
 /* One for each name in each `dso`, whether inlined or not, and whatever its tiers. */
 struct profile_function {
     const char *name;      /* "[unknown]" if not `named` */
-    const char *bare_name; /* without the place that tells a JIT function from its namesakes */
+    const char *bare_name; /* without the file and line that tell it from others of its name */
     const char *dso;       /* "[unknown]" if nothing is mapped */
     const char *file;      /* where a JIT function is defined, or NULL */
     uint32_t line;
@@ -67,12 +48,12 @@ struct profile_location {
 
 struct profile_stack {
     const uint32_t *locations; /* the sampled one first */
-    uint32_t sampled;          /* that one again, which spares many passes a miss in the cache */
+    uint32_t sampled;          /* a copy of locations[0], which saves a cache miss */
     uint32_t depth : 31;       /* at least 1 */
     bool cut : 1;              /* It did not reach its root. */
 };
 
-/* A pass over all stacks asks for each this many ahead. */
+/* A pass over all stacks prefetches this many stacks ahead. */
 enum { PROFILE_PREFETCH_DISTANCE = 8 };
 
 static PREFETCHER void profile_stack_prefetch(const struct profile_stack *stack)
@@ -82,7 +63,7 @@ static PREFETCHER void profile_stack_prefetch(const struct profile_stack *stack)
     __builtin_prefetch(stack->locations + stack->depth - 1);
 }
 
-/* A thread under one name. */
+/* A thread that was renamed has one of these for each of its names. */
 struct profile_thread {
     uint32_t recording;
     uint32_t pid, tid; /* or PERF_NO_TASK */
@@ -156,16 +137,16 @@ struct profile_stream;
 
 struct profile_stream *profile_stream_open(const char *path, const struct profile_options *options,
                                            struct error *error);
-/* Takes over `fd`. */
+/* Takes ownership of `fd`. */
 struct profile_stream *profile_stream_open_fd(int fd, const char *name,
                                               const struct profile_options *options,
                                               struct error *error);
 void profile_stream_close(struct profile_stream *stream);
 
 /*
- * A profile of the samples that arrive within `wait_ms`; of a file, all of them. Its ids are its
- * own, its images and warnings are the stream's, and the records of its `samples` live until the
- * next call. Destroy it before the stream.
+ * Returns a profile of the samples that arrive within `wait_ms`, or of all samples of a file. Its
+ * ids are its own, but its images and warnings belong to the stream, so destroy it before the
+ * stream. The records of its `samples` are valid until the next call.
  */
 struct profile *profile_stream_next(struct profile_stream *stream, int wait_ms, bool *last,
                                     struct error *error);
@@ -178,7 +159,7 @@ struct profile_piece *profile_stream_next_piece(struct profile_stream *stream, i
 struct profile *profile_stream_sum(struct profile_stream *stream,
                                    struct profile_piece *const *pieces, size_t count);
 
-/* "cycles" also names "cycles:u". */
+/* Whether the event has this name, apart from modifiers: "cycles" also matches "cycles:u". */
 bool profile_event_has_name(const struct profile_event *event, const char *name);
 
 /* Whether its periods are nanoseconds. */

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* The words that a read gives, alone or for a group. */
+/* How many 64-bit words read() returns, for a single event and for a group. */
 enum { SINGLE_WORDS = 3, GROUP_HEADER_WORDS = 3, MEMBER_WORDS = 2 };
 
 static void prepare_attrs(struct event_list *events, const struct counters_options *options)
@@ -19,7 +19,7 @@ static void prepare_attrs(struct event_list *events, const struct counters_optio
         /* One read takes a whole group at the same instant. */
         if (event->leader == i && event_group_end(events, i) > i + 1)
             attr->read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_ID;
-        /* There are no samples, but perf tells the events of a file apart only with this. */
+        /* There are no samples, but perf needs this bit to tell the events of a file apart. */
         attr->sample_type = PERF_SAMPLE_IDENTIFIER;
         attr->sample_period = 0;
         attr->freq = 0;
@@ -76,8 +76,8 @@ void counters_close(struct counters *counters)
     counts_deinit(&counters->counts);
 }
 
-/* The kernel refuses to read a group while a child is halfway through taking its copy apart. */
-static ssize_t read_patiently(int fd, struct u64s *words)
+/* The kernel refuses to read a group while an exiting child is tearing down its copy of it. */
+static ssize_t read_with_retries(int fd, struct u64s *words)
 {
     enum { ATTEMPTS = 1000, PAUSE_US = 1000 };
     for (int attempt = 1;; attempt++) {
@@ -132,7 +132,7 @@ bool counters_read(struct counters *counters, struct error *error)
         const struct event *event = &events[open->event], *leader = &events[event->leader];
         if (open->is_member && is_read_as_group(leader) && !leader->unsupported && !leader->tool)
             continue;
-        ssize_t got = read_patiently(open->fd, &words);
+        ssize_t got = read_with_retries(open->fd, &words);
         if (got < 0)
             return error_set_errno(error, errno, "cannot read the count of %s", event->name);
         /* A pinned event that found no free counter gives nothing, and stays "not counted". */

@@ -16,7 +16,7 @@ void counts_deinit(struct counts *counts)
 
 static void add_idle_counters(struct counts *counts, uint32_t event, uint64_t *last_id)
 {
-    /* The time of day is the same everywhere, and must not be added up. */
+    /* A tool event, such as duration_time, is the same on every CPU, and must not be summed. */
     bool only_one = counts->events->items[event].tool;
     size_t cpu_count = only_one || !counts->cpus.count ? 1 : counts->cpus.count;
     for (size_t i = 0; i < cpu_count; i++) {

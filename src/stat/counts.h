@@ -5,8 +5,8 @@
 
 struct reading {
     uint64_t value;
-    uint64_t enabled; /* nanoseconds for which it was to count */
-    uint64_t running; /* and for which it did, which is less if it had to share a counter */
+    uint64_t enabled; /* nanoseconds for which the event was enabled */
+    uint64_t running; /* nanoseconds on a counter, which are fewer if it was multiplexed */
 };
 
 struct counter {
@@ -44,7 +44,7 @@ struct counts {
 
 void counts_deinit(struct counts *counts);
 
-/* Gives every event that has no counters idle ones, so that it is shown. */
+/* Adds zeroed counters for every event that has none, so that it is still shown. */
 void counts_fill_gaps(struct counts *counts);
 
 void counts_begin_interval(struct counts *counts);

@@ -1,4 +1,4 @@
-/* What `stat` counts when it is not told, and what each -d adds. */
+/* The events that `stat` counts without -e, and those that each -d adds. */
 #pragma once
 
 #include "events/syntax/event_list.h"

@@ -40,7 +40,7 @@ static uint64_t clock_key(const struct event *event)
 
 /*
  * Two counts can be divided only if they saw the same code: the same cgroup, kind of core and
- * privilege levels. This is the key of such an event with another `config`.
+ * privilege levels. Returns the key of the event that matches `event` in those, and has `config`.
  */
 static uint64_t partner_key(const struct event *event, uint32_t config, uint32_t leader)
 {
@@ -57,7 +57,7 @@ static uint64_t partner_key(const struct event *event, uint32_t config, uint32_t
     return hash_bytes(parts, sizeof parts);
 }
 
-static void offer(struct map *events, uint64_t key, uint32_t index)
+static void index_event(struct map *events, uint64_t key, uint32_t index)
 {
     bool added;
     uint64_t *first = map_insert(events, key, &added);
@@ -72,17 +72,17 @@ static void index_events(const struct event_list *list, struct map *events)
         if (event->unsupported)
             continue;
         if (is_clock(event))
-            offer(events, clock_key(event), i);
+            index_event(events, clock_key(event), i);
         if (event_is_generic_hardware(event)) {
-            offer(events, partner_key(event, (uint32_t)event->attr.config, event->leader), i);
-            offer(events, partner_key(event, (uint32_t)event->attr.config, ANY_GROUP), i);
+            index_event(events, partner_key(event, (uint32_t)event->attr.config, event->leader), i);
+            index_event(events, partner_key(event, (uint32_t)event->attr.config, ANY_GROUP), i);
         }
     }
 }
 
 /* The count of the event with `key` in the place of `row`, or 0. */
-static double count_beside(const struct count_table *table, const struct map *events,
-                           const struct count_table_row *row, uint64_t key)
+static double count_in_same_place(const struct count_table *table, const struct map *events,
+                                  const struct count_table_row *row, uint64_t key)
 {
     const uint64_t *event = map_find(events, key);
     const struct count_table_row *other =
@@ -98,10 +98,11 @@ static struct metric ratio_metric(const struct count_table *table, const struct 
         if (ratio->type != event->attr.type || ratio->config != (uint32_t)event->attr.config)
             continue;
         /* A member of the same group ran at the same times, so it is the better partner. */
-        double whole =
-            count_beside(table, events, row, partner_key(event, ratio->whole, event->leader));
+        double whole = count_in_same_place(table, events, row,
+                                           partner_key(event, ratio->whole, event->leader));
         if (whole <= 0)
-            whole = count_beside(table, events, row, partner_key(event, ratio->whole, ANY_GROUP));
+            whole = count_in_same_place(table, events, row,
+                                        partner_key(event, ratio->whole, ANY_GROUP));
         double factor = ratio->style == METRIC_PERCENT ? 100 : 1;
         if (whole > 0)
             return (struct metric){.style = ratio->style,
@@ -135,7 +136,7 @@ static struct metric derive(const struct count_table *table, const struct map *e
                                .value = row->count.mean / table->elapsed_ns.mean,
                                .unit = "CPUs utilized"};
     struct metric metric = ratio_metric(table, events, row);
-    double clock_ns = count_beside(table, events, row, clock_key(event));
+    double clock_ns = count_in_same_place(table, events, row, clock_key(event));
     return metric.style || clock_ns <= 0 ? metric : rate_metric(event, row->count.mean / clock_ns);
 }
 

@@ -1,17 +1,18 @@
 /* Counts in perf.data: what `stat record` writes and `stat report` reads. */
 #pragma once
 
+#include "base/warnings.h"
 #include "perfdata/write/writer.h"
 #include "stat/table.h"
 
-/* How the counts were shown when they were taken, and are shown again unless the user differs. */
+/* The display settings of `stat record`, which `stat report` uses unless flags override them. */
 struct recording_settings {
     enum aggregation aggregation;
     uint64_t interval_ms;
     bool unscaled;
 };
 
-/* The format's numbers. */
+/* The numbers that perf.data uses for the settings. */
 enum { SETTING_AGGREGATION, SETTING_INTERVAL, SETTING_SCALE, SETTING_CACHE_LEVEL };
 enum { ROUND_INTERVAL, ROUND_FINAL };
 enum { CPU_MAP_LIST, CPU_MAP_MASK, CPU_MAP_RANGE };

@@ -1,3 +1,4 @@
+#include "perfdata/read/reader.h"
 #include "stat/recording.h"
 
 #include "base/cursor.h"
@@ -86,7 +87,10 @@ static void read_threads(struct replay *replay, struct cursor *body)
     }
 }
 
-/* Later versions put two more modes before the core, and write the level of a cache. */
+/*
+ * Later versions of perf number the modes differently, with two more before the one for cores. They
+ * can be recognised because they also write a cache level.
+ */
 static enum aggregation decode_aggregation(uint64_t mode, bool has_cache_level)
 {
     enum { FIRST_NEW_MODE = 4, NEW_MODES = 2 };

@@ -2,7 +2,7 @@
 
 #include "os/cpu_list.h"
 
-/* One record lists them: a count, and for each a number and a name. */
+/* All threads must fit in one record, which has a count and then an id and a name for each. */
 enum { MAX_THREADS = (PERF_RECORD_MAX_SIZE - PERF_RECORD_HEADER_SIZE - 8) / (8 + 16) };
 
 const enum aggregation STORED_AGGREGATIONS[] = {BY_CPU,  BY_NOTHING, BY_SOCKET,  BY_DIE,
@@ -145,7 +145,7 @@ bool recording_writer_add(struct recording_writer *writer, const struct counts *
 {
     CLEANUP(out_deinit) struct out body = {0};
     vec_for_each (counter, &counts->counters) {
-        /* To have no counts is how the format says "not supported". */
+        /* The format marks an unsupported event by having no counts for it. */
         if (counts->events->items[counter->event].unsupported)
             continue;
         out_u64(&body, counter->id);

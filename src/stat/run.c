@@ -82,7 +82,9 @@ static uint64_t time_on(const struct run *run, uint64_t now)
     return run->on_before + (run->on_since == NEVER ? 0 : now - run->on_since);
 }
 
-/* The clock runs for at least as long as the events do. */
+/*
+ * The elapsed time starts before the events and stops after them, so it covers all that they count.
+ */
 static void switch_events(struct run *run, bool on)
 {
     if (on && run->on_since == NEVER)
@@ -94,7 +96,7 @@ static void switch_events(struct run *run, bool on)
     }
 }
 
-static void switch_and_tell(struct run *run, bool on)
+static void switch_and_notify(struct run *run, bool on)
 {
     switch_events(run, on);
     run->options->observer.switched(run->options->observer.context, on);
@@ -172,7 +174,7 @@ static void take_commands(struct run *run)
         if (command == CONTROL_STOP)
             stop_early(run);
         else if (command != CONTROL_PING && !run->stopped)
-            switch_and_tell(run, command == CONTROL_ENABLE);
+            switch_and_notify(run, command == CONTROL_ENABLE);
         control_acknowledge(control);
     }
 }
@@ -182,10 +184,11 @@ static bool follow_clock(struct run *run, struct error *error)
     uint64_t now = monotonic_ns();
     if (now >= run->delay_end) {
         begin_timing(run, now);
-        switch_and_tell(run, true);
+        switch_and_notify(run, true);
     }
     if (now >= run->next_interval) {
-        /* Intervals keep to their grid, and those that were slept through are merged. */
+        /* Intervals end at multiples of their length, and any that were missed are merged into
+         * one. */
         uint64_t step = run->options->interval_ms * NS_PER_MS;
         run->next_interval += ((now - run->next_interval) / step + 1) * step;
         if (!report_interval(run, error))
@@ -211,7 +214,7 @@ static bool is_over(struct run *run)
            (watches_tasks(run) && !target_is_alive(run->options->target));
 }
 
-static void sleep_until_news(const struct run *run)
+static void wait_for_event(const struct run *run)
 {
     uint64_t now = monotonic_ns();
     uint64_t wake = MIN(run->delay_end, run->next_interval);
@@ -248,7 +251,8 @@ static bool start(struct run *run, struct error *error)
     } else if (options->target) {
         switch_events(run, true);
     } else {
-        /* The command's exec switches on its own events, but not those of whole packages. */
+        /* The command's exec enables its own events, but not those that count for a whole
+         * package. */
         run->on_since = now;
         vec_for_each (open, &run->counters.opened)
             if (open->tid < 0 && !open->is_member)
@@ -293,7 +297,7 @@ bool runner_count(struct runner *runner, struct event_list *events,
         return false;
     bool ok = true;
     while (ok && !is_over(&run)) {
-        sleep_until_news(&run);
+        wait_for_event(&run);
         take_signals(&run);
         take_commands(&run);
         ok = follow_clock(&run, error);

@@ -6,7 +6,7 @@
 #include "os/workload.h"
 #include "stat/counters.h"
 
-/* Told about a run as it goes. Giving false fails the run. */
+/* Callbacks for the stages of a run. Returning false fails the run. */
 struct run_observer {
     bool (*opened)(void *context, struct counts *counts, struct error *error);
     bool (*interval)(void *context, const struct counts *counts, struct error *error);
@@ -26,13 +26,16 @@ struct run_options {
     struct run_observer observer;
 };
 
-/* What outlasts one run. While it exists, the signals that end counting are held back. */
+/*
+ * State that is shared by repeated runs. While it exists, the signals that stop counting are
+ * blocked.
+ */
 struct runner {
     struct inheritance inheritance;
     int signals;
     bool interrupted; /* The user wants no more runs. */
     int status;       /* of the latest command */
-    int signal;       /* that ended it, unless we sent it; or 0 */
+    int signal;       /* the signal that ended it, unless we sent that; or 0 */
 };
 
 bool runner_init(struct runner *runner, struct error *error);

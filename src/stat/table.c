@@ -1,7 +1,5 @@
 #include "stat/table.h"
 
-#include "stat/metrics.h"
-
 #include <math.h>
 
 void series_add(struct series *series, double value)
@@ -78,7 +76,7 @@ static struct count_table_row *find_row(struct count_table *table, const struct 
     return &table->rows.items[*index];
 }
 
-/* For each event, the one in whose rows it is shown. To be freed. */
+/* Returns, for each event, the event in whose rows it is shown. The caller frees the array. */
 static uint32_t *merge_siblings(const struct count_table *table)
 {
     const struct event_list *events = table->events;
@@ -171,5 +169,4 @@ void table_add(struct count_table *table, const struct counts *counts, enum tabl
     vec_for_each (row, &table->rows)
         observe(row, table->options.unscaled);
     sort_rows(table);
-    metrics_derive(table);
 }

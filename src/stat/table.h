@@ -36,14 +36,14 @@ struct metric {
 struct count_table_row {
     uint32_t event;
     uint64_t place_key;           /* sorts the places */
-    int cpu;                      /* the first of the place */
-    struct cpu_place place;       /* likewise */
+    int cpu;                      /* the first CPU that the row covers */
+    struct cpu_place place;       /* where that CPU is */
     struct counted_thread thread; /* with BY_THREAD */
     uint32_t cpu_count;
 
     struct reading sum;  /* of the latest run */
     struct series count; /* scaled for multiplexing, but not to the unit; empty if not counted */
-    uint64_t exact;      /* the latest of them, which a double may not hold */
+    uint64_t exact;      /* the latest count, which a double may not hold exactly */
     struct series enabled, running;
     struct metric metric;
 };
@@ -65,7 +65,7 @@ void table_deinit(struct count_table *table);
 
 enum table_span { WHOLE_RUN, LATEST_INTERVAL };
 
-/* Adds one more observation of every row. */
+/* Adds one more observation of every row. Call metrics_derive before showing the table. */
 void table_add(struct count_table *table, const struct counts *counts, enum table_span span);
 
 /* The row of `event` in the same place as `row`, or NULL. */

@@ -31,8 +31,9 @@ struct live_recording {
 };
 
 /* The command inherits our standard descriptors, so they are redirected while it is forked. */
-static struct recorder *create_hidden(struct live_recording *live, struct record_options *options,
-                                      int *status, struct error *error)
+static struct recorder *create_with_captured_output(struct live_recording *live,
+                                                    struct record_options *options, int *status,
+                                                    struct error *error)
 {
     int output[2];
     if (pipe2(output, O_CLOEXEC) != 0) {
@@ -73,7 +74,7 @@ struct live_recording *live_recording_create(struct record_options *options,
         options->output.path = NULL;
         options->output.fd = live->data[1];
         live->recorder = hide_command && options->command
-                             ? create_hidden(live, options, status, error)
+                             ? create_with_captured_output(live, options, status, error)
                              : recorder_create(options, status, error);
     } else {
         error_set_errno(error, errno, "cannot make a pipe");

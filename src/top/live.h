@@ -14,14 +14,17 @@ struct live_recording;
 struct live_recording *live_recording_create(struct record_options *options,
                                              const struct profile_options *profile_options,
                                              bool hide_command, int *status, struct error *error);
-/* Its profiles must be gone by now. If it was started, live_recording_finish must come first. */
+/* Destroy its profiles first. If it was started, call live_recording_finish before this. */
 void live_recording_destroy(struct live_recording *live);
 
 bool live_recording_start(struct live_recording *live, struct error *error);
 /* As recorder_stop. */
 void live_recording_stop(struct live_recording *live, int signal_number, bool already_got_it);
 
-/* Whether the recorder will soon be held up unless live_recording_read is called. */
+/*
+ * Whether the pipe is filling up, so that the recorder will block unless live_recording_read is
+ * called.
+ */
 bool live_recording_is_crowded(const struct live_recording *live);
 /* Whether the recorder and the command have ended. One more read then gets the rest. */
 bool live_recording_is_over(const struct live_recording *live);
@@ -29,7 +32,9 @@ bool live_recording_is_over(const struct live_recording *live);
 /* Whether it is over, and the recorder did not fail. */
 bool live_recording_has_worked(const struct live_recording *live);
 
-/* What has come since the last call. NULL if the recording has not begun, or cannot be read. */
+/*
+ * Returns the samples since the last call; NULL if the recording has not begun, or cannot be read.
+ */
 struct profile_piece *live_recording_read(struct live_recording *live);
 
 /* One profile of the window's pieces, of which there must be at least one. */
@@ -39,5 +44,8 @@ struct profile *live_recording_sum(struct live_recording *live,
 /* Appends what the command has written, and drops old lines to keep about `limit` bytes. */
 void live_recording_take_output(struct live_recording *live, struct out *output, size_t limit);
 
-/* Once it is over, gives the command's status. On false that is the status of the failure. */
+/*
+ * Call this once it is over. `*status` is the command's exit status, or on failure that of the
+ * failure.
+ */
 bool live_recording_finish(struct live_recording *live, int *status, struct error *error);

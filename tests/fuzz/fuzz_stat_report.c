@@ -1,5 +1,6 @@
 /* A file of counts, through every aggregation and format. */
 #include "base/file.h"
+#include "stat/metrics.h"
 #include "stat/recording.h"
 #include "view/stat/stat.h"
 
@@ -15,6 +16,7 @@ static bool show_round(void *context, const struct recording_round *round, struc
     CLEANUP(table_deinit)
     struct count_table table = {.options = {.aggregation = round->settings->aggregation}};
     table_add(&table, round->counts, LATEST_INTERVAL);
+    metrics_derive(&table);
     CLEANUP(out_deinit) struct out out = {0};
     for (enum stat_format format = STAT_TEXT; format <= STAT_JSON; format++)
         stat_view_totals(

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "base/file.h"
+#include "perfdata/read/reader.h"
 #include "perfdata/write/writer.h"
 
 #include <errno.h>
@@ -40,7 +41,7 @@ static int set_up(void **state)
     return 0;
 }
 
-static void forget(struct fixture *test)
+static void clear_fixture(struct fixture *test)
 {
     perf_writer_destroy(test->writer);
     perf_events_deinit(&test->events);
@@ -51,7 +52,7 @@ static void forget(struct fixture *test)
 static int tear_down(void **state)
 {
     struct fixture *test = *state;
-    forget(test);
+    clear_fixture(test);
     unlink(test->path);
     unlink(test->old_path);
     int status = rmdir(test->folder);
@@ -63,7 +64,7 @@ static int tear_down(void **state)
 
 static void start(struct fixture *test, struct perf_writer_options options)
 {
-    forget(test);
+    clear_fixture(test);
     struct perf_event_attr attr = {
         .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN,
         .sample_id_all = 1,

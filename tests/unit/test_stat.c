@@ -2,6 +2,7 @@
 #include "fake_machine.h"
 #include "os/cpu_list.h"
 #include "stat/counters.h"
+#include "stat/metrics.h"
 #include "stat/recording.h"
 #include "unit.h"
 #include "view/stat/stat.h"
@@ -31,6 +32,7 @@ static char *show(const struct counts *counts, struct count_table_options option
 {
     CLEANUP(table_deinit) struct count_table table = {.options = options};
     table_add(&table, counts, WHOLE_RUN);
+    metrics_derive(&table);
     CLEANUP(out_deinit) struct out out = {0};
     stat_view_totals(
         &(struct stat_view){.out = &out, .format = format, .separator = ",", .title = "'test'"},

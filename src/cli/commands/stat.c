@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/stat_options.h"
+#include "stat/metrics.h"
 #include "stat/recording.h"
 
 #include <errno.h>
@@ -84,6 +85,7 @@ static bool show_interval(struct session *session, const struct counts *counts, 
 {
     CLEANUP(table_deinit) struct count_table table = {.options = session->options->table};
     table_add(&table, counts, LATEST_INTERVAL);
+    metrics_derive(&table);
     if (!session->options->quiet)
         stat_view_interval(&session->options->view, &table);
     return out_finish(&session->out, error);
@@ -134,6 +136,7 @@ static bool on_ended(void *context, const struct counts *counts, struct error *e
 {
     struct session *session = context;
     table_add(&session->totals, counts, WHOLE_RUN);
+    metrics_derive(&session->totals);
     if (!session->recording.file)
         return true;
     return (session->options->run.interval_ms ||
@@ -277,6 +280,7 @@ static bool show_round(void *context, const struct recording_round *round, struc
                 MAX(words->count, 1));
     session->totals.options = options->table;
     table_add(&session->totals, round->counts, WHOLE_RUN);
+    metrics_derive(&session->totals);
     return show_totals(session, error);
 }
 

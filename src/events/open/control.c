@@ -1,5 +1,7 @@
 #include "events/open/control.h"
 
+#include "base/out.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -14,7 +16,10 @@ static const char *const COMMANDS[] = {
     [CONTROL_PING] = "ping",
 };
 
-/* Opened for both directions, a FIFO neither waits for its other end nor ends when that closes. */
+/*
+ * A FIFO that is opened read-write does not block in open, and gives no end of file when its other
+ * end closes.
+ */
 static bool open_fifo(const char *path, int *fd, struct error *error)
 {
     struct stat status;
@@ -89,7 +94,7 @@ static enum control_command find_command(const char *line)
     return CONTROL_NONE;
 }
 
-/* A command ends with a line break or a NUL, or with nothing if it is whole. */
+/* A command ends with a line break or a NUL. One that is complete needs neither. */
 enum control_command control_next(struct control *control)
 {
     if (!control->is_open)
@@ -123,7 +128,7 @@ void control_acknowledge(struct control *control)
     static const char ACK[] = "ack\n";
     if (!control->is_open || !is_ready(control->ack_fd, POLLOUT))
         return;
-    /* A reader that has gone must not end us. */
+    /* SIGPIPE is blocked, so that a reader that has gone away does not kill us. */
     sigset_t broken_pipe, before;
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);

@@ -8,7 +8,7 @@ enum control_command {
     CONTROL_ENABLE,
     CONTROL_DISABLE,
     CONTROL_STOP,
-    CONTROL_PING, /* asks only for the acknowledgement, as does a command that we lack */
+    CONTROL_PING, /* only wants an acknowledgement; unknown commands count as this */
 };
 
 /* A zeroed one is closed. */

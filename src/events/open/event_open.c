@@ -78,7 +78,7 @@ static void add_threads(struct places *places, const struct u32s *tids, int cpu)
         vec_push(places, (struct place){(int)*tid, cpu, -1});
 }
 
-/* The first member whose PMU keeps to some CPUs decides for the group. */
+/* The group is opened on the CPUs of its first member whose PMU is limited to some CPUs. */
 static const struct event *deciding_event(const struct event_list *list, size_t first, size_t end)
 {
     for (size_t i = first; i < end; i++)
@@ -104,8 +104,8 @@ static void find_places(const struct event_target *target, const struct event *e
 }
 
 /* Opens one event in every place, or in none. */
-static bool try_everywhere(struct opener *opener, uint32_t index, const struct places *places,
-                           int cgroup_fd, struct refusal *refusal)
+static bool open_in_all_places(struct opener *opener, uint32_t index, const struct places *places,
+                               int cgroup_fd, struct refusal *refusal)
 {
     struct open_events *opened = opener->opened;
     size_t start = opened->count;
@@ -134,8 +134,10 @@ static bool try_everywhere(struct opener *opener, uint32_t index, const struct p
     return true;
 }
 
-/* Makes the descriptors from `start` on the leaders, and forgets the threads that had gone. */
-static void adopt_leaders(struct places *places, const struct open_events *opened, size_t start)
+/*
+ * Makes the descriptors from `start` on the group leaders, and drops the threads that have exited.
+ */
+static void make_leaders(struct places *places, const struct open_events *opened, size_t start)
 {
     places->count = 0;
     for (size_t i = start; i < opened->count; i++) {
@@ -192,7 +194,7 @@ static enum outcome open_event(struct opener *opener, uint32_t index, const stru
     if (event->cgroup && cgroup_fd < 0)
         return OUTCOME_FAILED;
     size_t start = opener->opened->count;
-    for (struct refusal refusal; !try_everywhere(opener, index, places, cgroup_fd, &refusal);) {
+    for (struct refusal refusal; !open_in_all_places(opener, index, places, cgroup_fd, &refusal);) {
         if (refusal.code == EMFILE && raise_descriptor_limit())
             continue;
         if (!event->settled && event_step_down(list, event, &refusal.request, refusal.code))
@@ -212,7 +214,7 @@ static enum outcome open_members(struct opener *opener, size_t first, size_t end
     for (size_t i = first; i < end; i++)
         is_weak |= events[i].weak_group && !events[i].settled && end - first > 1;
 
-    /* If the leader is unsupported or is no event of the kernel's, the next one leads. */
+    /* If the leader is unsupported, or is not a kernel event, the next member leads. */
     struct perf_event_attr leader = events[first].attr;
     bool has_leader = false;
     for (size_t i = first; i < end; i++) {
@@ -225,7 +227,7 @@ static enum outcome open_members(struct opener *opener, size_t first, size_t end
         if (outcome != OUTCOME_DONE)
             return outcome;
         if (!has_leader && !events[i].unsupported) {
-            adopt_leaders(&places, opener->opened, start);
+            make_leaders(&places, opener->opened, start);
             has_leader = true;
         }
     }
@@ -240,7 +242,7 @@ static void leave_group(struct event *event, size_t index, const struct perf_eve
     attr->read_format &= ~(uint64_t)PERF_FORMAT_GROUP;
     attr->disabled = leader->disabled;
     attr->enable_on_exec = leader->enable_on_exec;
-    /* A member that its leader's samples were to read now needs samples of its own. */
+    /* A member that was to be read with its leader's samples now needs a period of its own. */
     if (!attr->sample_period) {
         attr->freq = leader->freq;
         attr->sample_period = leader->sample_period;
@@ -248,7 +250,7 @@ static void leave_group(struct event *event, size_t index, const struct perf_eve
 }
 
 /* Names change last, so that an attempt can be undone by copying the events back. */
-static void settle(struct event *event)
+static void finalize_event(struct event *event)
 {
     if (event->settled)
         return;
@@ -265,7 +267,7 @@ static void settle(struct event *event)
     }
 }
 
-/* A weak group that is refused is put back as it was given, but as single events. */
+/* If a weak group (:W) is refused, its events are restored and opened one by one. */
 static enum outcome open_group(struct opener *opener, size_t first, struct error *error)
 {
     struct event *events = opener->list->items;
@@ -285,12 +287,12 @@ static enum outcome open_group(struct opener *opener, size_t first, struct error
 }
 
 /* Events must not take the last descriptors: the command has files to open too. */
-static void keep_descriptors_spare(const struct open_events *opened)
+static void keep_descriptors_free(const struct open_events *opened)
 {
-    enum { SPARE = 512 };
+    enum { HEADROOM = 512 };
     struct rlimit limit;
     if (opened->count && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-        (rlim_t)vec_last(opened)->fd + SPARE > limit.rlim_cur)
+        (rlim_t)vec_last(opened)->fd + HEADROOM > limit.rlim_cur)
         raise_descriptor_limit();
 }
 
@@ -307,10 +309,10 @@ bool events_open(struct event_list *list, const struct event_target *target,
         }
         if (outcome == OUTCOME_DONE)
             first = event_group_end(list, first);
-        keep_descriptors_spare(opened);
+        keep_descriptors_free(opened);
     }
     vec_for_each (event, list)
-        settle(event);
+        finalize_event(event);
     return true;
 }
 

@@ -1,11 +1,11 @@
-/* Opens a list of events on a target, stepping down where the kernel refuses. */
+/* Opens a list of events on a target, and falls back to less where the kernel refuses. */
 #pragma once
 
 #include "events/syntax/event_list.h"
 
 /*
  * Every event is opened on every pair of thread and CPU. No threads, or no CPUs, means any. An
- * event keeps to the CPUs of its PMU, and to its cgroup.
+ * event is limited to the CPUs of its PMU, and to its cgroup.
  */
 struct event_target {
     struct u32s tids;
@@ -41,5 +41,5 @@ void events_close(struct open_events *opened);
 
 void events_enable(const struct open_events *opened, bool enable);
 
-/* One line that says how opening stepped down, to be freed; NULL if it did not. */
+/* Returns one line that lists the fallbacks taken, or NULL if none was. The caller frees it. */
 char *events_describe_fallbacks(const struct event_list *list);

@@ -22,7 +22,7 @@ struct privileges privileges_read(const struct machine *machine)
     };
 }
 
-/* The errno for the least that can be asked: counting nothing in our own user space. */
+/* Tries the least that can be asked, a dummy event in our own user space, and returns its errno. */
 static int try_harmless_event(const struct machine *machine)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
@@ -58,7 +58,7 @@ static bool explain_permission(const struct machine *machine, const struct open_
     bool whole_cpus = request->pid == -1 || request->flags & PERF_FLAG_PID_CGROUP;
     int harmless = try_harmless_event(machine);
     bool forbids_all = have.paranoid > 2 && !have.has_perfmon;
-    /* The paranoid level says EACCES; filters mostly say EPERM. */
+    /* perf_event_paranoid refuses with EACCES, and most seccomp filters with EPERM. */
     if (harmless && have.has_seccomp && !(forbids_all && harmless == EACCES))
         return blame_seccomp(error);
     if (!have.has_perfmon) {

@@ -6,7 +6,7 @@
 struct privileges {
     long paranoid;     /* kernel.perf_event_paranoid, or PARANOID_UNKNOWN */
     bool has_perfmon;  /* CAP_PERFMON or CAP_SYS_ADMIN, where it counts: outside user namespaces */
-    bool has_ipc_lock; /* likewise */
+    bool has_ipc_lock; /* CAP_IPC_LOCK, also only outside user namespaces */
     bool has_seccomp;
 };
 
@@ -14,7 +14,7 @@ enum { PARANOID_UNKNOWN = -99 };
 
 struct privileges privileges_read(const struct machine *machine);
 
-/* `request` failed with errno `code`. The message names the cause and the cure, not the event. */
+/* Explains why `request` failed with errno `code`, and what to do. The message omits the event. */
 void refusal_explain(const struct machine *machine, const struct open_request *request, int code,
                      struct error *error);
 

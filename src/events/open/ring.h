@@ -1,4 +1,4 @@
-/* The buffer through which the kernel hands over an event's records. One reader at a time. */
+/* The ring buffer through which the kernel delivers an event's records. It is not thread-safe. */
 #pragma once
 
 #include "base/util.h"
@@ -20,11 +20,12 @@ struct ring {
 bool ring_map(struct ring *ring, int fd, size_t size);
 void ring_unmap(struct ring *ring);
 
-/* Makes the records that have been written so far the ones to read. */
+/* Starts a pass over the records that the kernel has written so far. */
 void ring_begin(struct ring *ring);
 
 /*
- * The next of them, or NULL. It lives until the next call, which gives its room back to the
- * kernel. One that wraps around the ring's end is joined in `scratch`, of RING_RECORD_MAX bytes.
+ * Returns the next record of the pass, or NULL. It is valid until the next call, which returns its
+ * space to the kernel. A record that wraps around the ring's end is copied to `scratch`, which must
+ * have RING_RECORD_MAX bytes.
  */
 const struct perf_event_header *ring_next(struct ring *ring, void *scratch);

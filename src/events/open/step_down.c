@@ -28,7 +28,7 @@ static struct perf_event_attr without(struct perf_event_attr attr, unsigned feat
     return attr;
 }
 
-static bool dislikes_attr(int code)
+static bool is_invalid_attr_error(int code)
 {
     return code == EINVAL || code == E2BIG || code == EOPNOTSUPP || code == EOVERFLOW;
 }
@@ -42,16 +42,16 @@ bool refusal_means_unsupported(int code)
 struct trial {
     const struct machine *machine;
     struct open_request request;
-    int code; /* the refusal to get past */
+    int code; /* the errno of the refusal that is to be overcome */
 };
 
-/* A different kind of refusal is progress too: the kernel checks bits before permissions. */
+/* Another errno is progress too, since the kernel checks the attr before the permissions. */
 static bool gets_further(const struct trial *trial, const struct perf_event_attr *attr)
 {
     struct open_request request = trial->request;
     request.attr = attr;
     AUTO_CLOSE int fd = machine_open_event(trial->machine, &request, NULL);
-    return fd >= 0 || (-fd != trial->code && !dislikes_attr(-fd));
+    return fd >= 0 || (-fd != trial->code && !is_invalid_attr_error(-fd));
 }
 
 /* Lowers the precision of `attr` no more than is needed. */
@@ -63,7 +63,7 @@ static bool find_precision(const struct trial *trial, struct perf_event_attr *at
     return true;
 }
 
-/* Drops everything that can be dropped, and then takes back whatever the kernel accepts. */
+/* Removes every optional feature, and then adds back those that the kernel accepts. */
 static bool find_acceptable_attr(const struct trial *trial, struct perf_event_attr *attr)
 {
     unsigned dropped = (1U << FEATURE_COUNT) - 1;
@@ -92,7 +92,7 @@ static bool keep_to_user_space(struct event *event)
         event->user_only_fallback = true;
         return true;
     }
-    /* Newer kernels want to be told as well that chains need no kernel frames. */
+    /* Newer kernels also need to be told to leave kernel frames out of call chains. */
     if (!attr->exclude_kernel || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN) ||
         attr->exclude_callchain_kernel)
         return false;
@@ -139,7 +139,7 @@ bool event_step_down(const struct event_list *list, struct event *event,
     unsigned depth = event->attr.sample_max_stack;
     struct trial trial = {list->machine, *request, code};
     /* Some CPUs hand precise events to another PMU, and say ENOENT if it lacks them. */
-    if ((dislikes_attr(code) || (code == ENOENT && precision)) &&
+    if ((is_invalid_attr_error(code) || (code == ENOENT && precision)) &&
         find_acceptable_attr(&trial, &event->attr)) {
         event->precision_fallback |= event->attr.precise_ip < precision && !event->most_precise;
         event->depth_fallback |= event->attr.sample_max_stack != depth;

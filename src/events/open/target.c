@@ -169,7 +169,7 @@ bool target_is_alive(const struct target *target)
 {
     if (!target->where.tids.count || any_thread_runs(&target->where.tids))
         return true;
-    /* A process outlives the threads that it had at first. */
+    /* The threads are listed again, since a process may outlive those that it had at first. */
     AUTO_VEC struct u32s tids = {0};
     vec_for_each (pid, &target->whole_pids)
         process_list_threads(*pid, &tids);

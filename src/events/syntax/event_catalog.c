@@ -14,7 +14,7 @@ void event_catalog_deinit(struct event_catalog *catalog)
     vec_deinit(catalog);
 }
 
-/* Without permission to ask, sysfs still shows whether there are counters at all. */
+/* Even without permission to open events, sysfs shows whether the CPU has counters. */
 static bool has_core_pmu(const struct machine *machine)
 {
     CLEANUP(names_deinit) struct names pmus = {0};

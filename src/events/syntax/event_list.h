@@ -20,11 +20,11 @@ struct event {
     char *cgroup; /* -G, or NULL; see target.h */
 
     char *pmu;        /* its name in sysfs, or NULL */
-    bool is_sibling;  /* The name of an earlier event stands for this one too, on another PMU. */
+    bool is_sibling;  /* It is an earlier event again, on another PMU of the same family. */
     struct u32s cpus; /* where its PMU counts; none means anywhere */
     bool per_package; /* Its PMU counts for a whole package, on `cpus`, and never for a thread. */
 
-    /* What the text said. */
+    /* What the user wrote after the event's name. */
     bool has_period;     /* a period or a frequency */
     bool has_modifiers;  /* at the end of `name` */
     bool has_inherit;    /* inherit or no-inherit */
@@ -36,7 +36,7 @@ struct event {
     uint32_t stack_size; /* stack-size=, or 0 */
     bool is_default;     /* Not the user's choice: cycles may become cpu-clock. */
 
-    /* How opening stepped down. */
+    /* The fallbacks that were taken to open it. */
     bool user_only_fallback, clock_fallback, precision_fallback, frequency_fallback, depth_fallback;
     bool group_fallback; /* Its weak group was split. */
     bool unsupported;    /* Only with `keep_unsupported`: it has no descriptors. */
@@ -67,10 +67,10 @@ void event_list_truncate(struct event_list *list, size_t count);
 bool event_list_set_filter(struct event_list *list, size_t first, const char *filter,
                            struct error *error);
 
-/* Replaces the name, and takes over the new one. */
+/* Replaces the name, and takes ownership of the new one. */
 void event_rename(struct event *event, char *name);
 
-/* Shows in the name one more modifier that applies. */
+/* Appends modifiers to the event's name. The attr stays as it is. */
 void event_add_modifiers_to_name(struct event *event, const char *modifiers);
 
 /* One past the last member of the group that `leader` leads. Members follow their leader. */

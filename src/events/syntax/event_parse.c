@@ -63,7 +63,10 @@ static bool spans_pmus(const struct event_list *list, size_t first)
     return false;
 }
 
-/* The kernel takes no group across two kinds of core or two uncore units, so each gets its own. */
+/*
+ * The kernel refuses a group that spans two kinds of core or two uncore units, so each of those
+ * gets a group of its own.
+ */
 static void form_groups(struct event_list *list, size_t first)
 {
     bool by_pmu = spans_pmus(list, first);
@@ -89,7 +92,7 @@ static bool apply_group_modifiers(struct event_list *list, size_t first, const c
         struct perf_event_attr own = event->attr;
         if (!event_apply_modifiers(event, modifiers, error))
             return false;
-        /* These two are the leader's, on behalf of the group. */
+        /* Only a group's leader may have these two modifiers. */
         if (event->leader != i) {
             event->attr.pinned = own.pinned;
             event->attr.exclusive = own.exclusive;
@@ -118,7 +121,7 @@ static bool parse_list(struct parser *parser, struct error *error)
 {
     do {
         peek(parser);
-        /* A group may have a name, which nothing shows. */
+        /* A group may have a name, which is ignored. */
         size_t label = strcspn(parser->at, "{},/:");
         if (parser->at[label] == '{')
             parser->at += label;

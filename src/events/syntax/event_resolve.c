@@ -30,7 +30,7 @@ static bool is_breakpoint(const char *text)
     return str_starts_with(text, "mem:");
 }
 
-/* The slash before a breakpoint's length opens no terms. */
+/* In a breakpoint, a slash comes before the length, and does not start a list of terms. */
 static size_t name_length(const char *text)
 {
     size_t length = strcspn(text, "/,{}");
@@ -73,7 +73,10 @@ static bool spelling_init(struct spelling *spelling, const char *text, struct er
     return true;
 }
 
-/* Completes the list's last event. With a `name`, which it takes over, that replaces the text. */
+/*
+ * Completes the list's last event. If `name` is given, the event takes ownership of it, and shows
+ * it in place of the user's text.
+ */
 static bool finish(struct event_list *list, const struct spelling *spelling, char *name,
                    struct error *error)
 {
@@ -226,7 +229,7 @@ static bool add_vendor_event(struct event_list *list, const struct spelling *spe
         return true;
     struct event *event = event_list_add(list, "", &attr);
     event->has_privilege = attr.exclude_user || attr.exclude_kernel;
-    /* The library gives only a number, and the PMU's CPUs matter too. */
+    /* libpfm4 gives only the PMU's type number, so the PMU is looked up for its CPUs. */
     CLEANUP(names_deinit) struct names pmus = {0};
     pmu_list(list->machine, &pmus);
     vec_for_each (pmu, &pmus)
@@ -277,7 +280,7 @@ static bool check_modifiers(const char *name, struct error *error)
     return !event || event_apply_modifiers(event, colon + 1, error);
 }
 
-/* The sources are asked from the cheapest to the dearest. Each may append nothing. */
+/* The sources of names are tried from the cheapest to the most expensive. */
 static bool add_other_events(struct event_list *list, const struct spelling *spelling,
                              struct error *error)
 {

@@ -4,8 +4,8 @@
 #include "events/syntax/event_list.h"
 
 /*
- * Appends the events of `text`, which has no braces and names one event: several come of a
- * wildcard, a family of PMUs or a hybrid CPU. After a mistake the caller drops what was appended.
+ * Appends the events of `text`, which is one name without braces. A wildcard, a family of PMUs or a
+ * hybrid CPU turns it into several events. On failure the caller drops what was appended.
  */
 bool event_resolve(struct event_list *list, const char *text, struct error *error);
 

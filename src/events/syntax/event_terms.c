@@ -99,7 +99,7 @@ static bool apply_number_term(struct event *event, enum common_term kind, const 
     return true;
 }
 
-static void forget_needed(struct names *needed, const char *field)
+static void mark_field_given(struct names *needed, const char *field)
 {
     for (size_t i = needed->count; i--;)
         if (str_equal(needed->items[i], field)) {
@@ -115,7 +115,7 @@ static bool apply_field(struct term_context *context, const char *layout, const 
         vec_push(context->needed, xstrdup(term->key));
         return true;
     }
-    forget_needed(context->needed, term->key);
+    mark_field_given(context->needed, term->key);
     uint64_t number;
     if (!term_number(term, &number, error))
         return false;

@@ -77,7 +77,7 @@ const struct generic_event GENERIC_EVENTS[] = {
 };
 
 enum { SPELLINGS = 5 };
-/* The first is the usual one. The order of each table is that of the kernel's numbers. */
+/* The first spelling is the usual one. Each table is indexed by the kernel's numbers. */
 typedef const char *const spellings[SPELLINGS];
 
 static spellings CACHES[] = {

@@ -18,7 +18,10 @@ extern const struct generic_event GENERIC_EVENTS[];
 /* A cache event is a cache, an operation and a result. */
 enum { CACHE_EVENT_COUNT = 7 * 3 * 2 };
 
-/* The name of one, to be freed, and its config; NULL if that cache has no such operation. */
+/*
+ * Gives the name and the config of cache event number `index`. The caller frees the name, which is
+ * NULL if that cache has no such operation.
+ */
 char *cache_event_name(size_t index, uint64_t *config);
 
 /* Appends the event, if `name` is a generic, cache or raw (rNNN) event. */

@@ -9,7 +9,7 @@ static bool alike(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Letters added, dropped, changed or swapped with a neighbour. */
+/* Counts the letters that were added, dropped, changed or swapped with a neighbour. */
 static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t b_size)
 {
     size_t rows[3][LONGEST + 1] = {0};

@@ -48,7 +48,7 @@ void pmu_list_matching(const struct machine *machine, const char *name, struct n
 
 void pmu_list_hybrid(const struct machine *machine, struct names *pmus)
 {
-    /* The usual machine, at the cost of one look. */
+    /* Most machines have one PMU called "cpu", and then one read is enough. */
     if (machine_read_number(machine, -1, PMU_DIRECTORY "/cpu/type") >= 0)
         return;
     CLEANUP(names_deinit) struct names all = {0};

@@ -6,7 +6,7 @@
 #include <dlfcn.h>
 #include <perfmon/pfmlib.h>
 
-/* The library's header for this has its own struct perf_event_attr, which clashes with Linux's. */
+/* This copies a struct of libpfm4, whose header has a perf_event_attr that clashes with Linux's. */
 struct encoding {
     struct perf_event_attr *attr;
     char **full_name;
@@ -113,7 +113,7 @@ static void visit_event(const struct visit *visit, int index)
 
 void vendor_events_visit(vendor_event_visitor *visitor, void *context)
 {
-    /* The library at hand may know more models than the header did. */
+    /* The installed library may know more models than the header that we were built with. */
     enum { MODEL_LIMIT = 4096 };
     struct visit visit = {.visitor = visitor, .context = context};
     if (!library_load(&visit.library))

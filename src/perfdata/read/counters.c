@@ -13,10 +13,11 @@ static void note_value(struct perf_reader *reader, const struct perf_sample *sam
     /* An id belongs to one ring, whose records are in order. Inherited counters are per thread. */
     uint64_t key = events->items[*event].attr.inherit ? hash_mix(id, sample->tid) : id;
     uint64_t *last = map_insert(&reader->counter_values, key, NULL);
-    uint64_t rise = value >= *last ? value - *last : value; /* A total that fell started anew. */
+    uint64_t delta = value >= *last ? value - *last : value; /* A lower total means a reset. */
     *last = value;
-    if (rise)
-        vec_push(&reader->rises, (struct counter_rise){.period = rise, .event = (uint32_t)*event});
+    if (delta)
+        vec_push(&reader->deltas,
+                 (struct counter_delta){.period = delta, .event = (uint32_t)*event});
 }
 
 void counters_note_sample(struct perf_reader *reader, const uint8_t *record)
@@ -28,7 +29,7 @@ void counters_note_sample(struct perf_reader *reader, const uint8_t *record)
     uint64_t format = events->items[sample.event].attr.read_format;
     if (!(format & PERF_FORMAT_ID))
         return;
-    *map_insert(&reader->first_rise, (uintptr_t)record, NULL) = reader->rises.count;
+    *map_insert(&reader->first_delta, (uintptr_t)record, NULL) = reader->deltas.count;
 
     struct cursor cursor = cursor_make(sample.counters.data, sample.counters.size, events->swap);
     uint64_t times = format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
@@ -42,5 +43,5 @@ void counters_note_sample(struct perf_reader *reader, const uint8_t *record)
         if (format & PERF_FORMAT_LOST)
             cursor_u64(&cursor);
     }
-    vec_push(&reader->rises, (struct counter_rise){0});
+    vec_push(&reader->deltas, (struct counter_delta){0});
 }

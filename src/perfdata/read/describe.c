@@ -137,7 +137,7 @@ static void skip_strings(struct cursor *body)
         perf_string_take(body);
 }
 
-/* The section grew over the years, and each part may be the last. */
+/* perf has added to this section over the years, so it may end after any part. */
 static void read_topology(struct perf_info *info, struct cursor body)
 {
     struct bytes counts = info->features[PERF_FEATURE_NRCPUS];
@@ -259,7 +259,7 @@ static void copy_feature(struct perf_reader *reader, uint64_t feature, struct cu
         (!size && !(feature && feature < PERF_FEATURE_WRITTEN_LIMIT)))
         return;
     if (reader->info.features[feature].size)
-        return; /* A tool on the way has repeated it. */
+        return; /* A tool earlier in the pipeline has repeated it. */
     const uint8_t *copy = arena_copy(&reader->arena, cursor_take(record, size), size);
     describe_feature(reader, (uint32_t)feature, (struct bytes){.data = copy, .size = size});
 }

@@ -1,4 +1,4 @@
-/* The parts of a file around its records, and what can be made of them when they are damaged. */
+/* Reads a file's header, attrs and features, and recovers what it can when they are damaged. */
 #include "perfdata/backup_table.h"
 #include "perfdata/read/reader_state.h"
 
@@ -65,7 +65,10 @@ static bool read_events(struct perf_reader *reader, struct bytes file, uint64_t 
     return true;
 }
 
-/* A machine of the other byte order may have had 32-bit words. Every file names its host. */
+/*
+ * A machine of the other byte order may have written the bitmap in 32-bit words. The bit of the
+ * host name, which every file has, shows whether it did.
+ */
 static void take_bitmap(struct cursor *cursor, uint64_t bitmap[FEATURE_WORDS])
 {
     for (size_t i = 0; i < FEATURE_WORDS; i++)
@@ -96,8 +99,8 @@ static unsigned read_features(struct perf_reader *reader, struct bytes file, uin
     return missing;
 }
 
-static bool find_spare(const struct perf_info *info, struct bytes file,
-                       struct perf_spare_footer *footer)
+static bool find_backup_table(const struct perf_info *info, struct bytes file,
+                              struct perf_backup_footer *footer)
 {
     if (info->data.offset < PERF_FILE_HEADER_SIZE + sizeof *footer || info->data.offset > file.size)
         return false;
@@ -105,11 +108,11 @@ static bool find_spare(const struct perf_info *info, struct bytes file,
                                        sizeof *footer, info->events.swap);
     footer->features = cursor_u64(&cursor);
     footer->finished = cursor_u64(&cursor);
-    return cursor_u64(&cursor) == PERF_SPARE_MAGIC;
+    return cursor_u64(&cursor) == PERF_BACKUP_MAGIC;
 }
 
-static void read_spare(struct perf_reader *reader, struct bytes file,
-                       const struct perf_spare_footer *footer)
+static void read_backup_table(struct perf_reader *reader, struct bytes file,
+                              const struct perf_backup_footer *footer)
 {
     uint64_t table_size = __builtin_popcountll(footer->features) * sizeof(struct perf_section);
     read_features(reader, file, reader->info.data.offset - sizeof *footer - table_size,
@@ -117,8 +120,8 @@ static void read_spare(struct perf_reader *reader, struct bytes file,
 }
 
 /*
- * For data of unknown size. A feature table reads as a record of size 0, so the records stop at it
- * if there is one. `bitmap` is NULL if such a table is not to be read.
+ * Finds the end of data whose size the header lacks. A feature table looks like a record of size 0,
+ * so the records stop at it if there is one. `bitmap` is NULL if such a table is not to be read.
  */
 static void find_end_of_data(struct perf_reader *reader, struct bytes file, const uint64_t *bitmap,
                              struct input *input)
@@ -139,9 +142,9 @@ static void read_contents(struct perf_reader *reader, struct bytes file, const u
                           struct input *input)
 {
     const struct perf_info *info = &reader->info;
-    struct perf_spare_footer spare;
-    bool has_spare = find_spare(info, file, &spare);
-    bool unfinished = has_spare && !spare.finished;
+    struct perf_backup_footer backup;
+    bool has_backup = find_backup_table(info, file, &backup);
+    bool unfinished = has_backup && !backup.finished;
     input->offset = MIN(info->data.offset, file.size);
     input->records =
         (struct bytes){.data = file.data + input->offset, .size = file.size - input->offset};
@@ -168,8 +171,8 @@ static void read_contents(struct perf_reader *reader, struct bytes file, const u
                            "sections are missing; all records were recovered",
                            missing);
     }
-    if (has_spare && info->recovered)
-        read_spare(reader, file, &spare);
+    if (has_backup && info->recovered)
+        read_backup_table(reader, file, &backup);
 }
 
 bool header_read(struct perf_reader *reader, struct bytes file, struct input *input,

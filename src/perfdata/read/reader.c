@@ -1,4 +1,6 @@
 /* Opening a recording of any form, and handing out its batches. */
+#include "perfdata/read/reader.h"
+
 #include "base/directory.h"
 #include "base/file.h"
 #include "perfdata/read/reader_state.h"
@@ -156,7 +158,7 @@ struct perf_reader *perf_reader_open_fd(int fd, const char *name, struct warning
     struct perf_reader *reader = xcalloc(1, sizeof *reader);
     reader->warnings = warnings;
     reader->info.path = arena_strdup(&reader->arena, name);
-    reader->position = 1; /* As a time, 0 would mean none. */
+    reader->position = 1; /* A position may serve as a time, where 0 means none. */
     if (open_any(reader, &owned, error))
         return reader;
     perf_reader_close(reader);
@@ -189,7 +191,7 @@ void perf_reader_close(struct perf_reader *reader)
     vec_deinit(&reader->inputs);
     vec_deinit(&reader->batch.sidebands);
     vec_deinit(&reader->chunks);
-    vec_deinit(&reader->rises);
+    vec_deinit(&reader->deltas);
     map_deinit(&reader->counter_values);
     out_deinit(&reader->partial);
     perf_events_deinit(&reader->info.events);

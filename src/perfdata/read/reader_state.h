@@ -3,7 +3,9 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
-#include "perfdata/read/reader.h"
+#include "base/warnings.h"
+#include "perfdata/info.h"
+#include "perfdata/read/batch.h"
 #include "perfdata/read/spool.h"
 
 enum { PERF_MAX_EVENTS = 65536 };
@@ -15,8 +17,8 @@ struct run {
     uint64_t position; /* of its start, among all records of the recording */
 };
 
-/* What a counter of a group read gained since the last sample. A period of 0 ends a list. */
-struct counter_rise {
+/* How much a counter of a group read rose since the last sample. A period of 0 ends a list. */
+struct counter_delta {
     uint64_t period;
     uint32_t event;
 };
@@ -35,8 +37,8 @@ struct perf_reader {
     VEC(struct run) chunks;
     struct arena joined;        /* embedded payloads of several pieces */
     struct map deferred_chains; /* by deferred_key, the record */
-    struct map first_rise;      /* by sample record, the index into `rises` */
-    VEC(struct counter_rise) rises;
+    struct map first_delta;     /* by sample record, the index into `deltas` */
+    VEC(struct counter_delta) deltas;
 
     /* What a scan carries from one batch to the next. */
     uint64_t position;
@@ -72,13 +74,13 @@ bool describe_event(struct perf_reader *reader, struct bytes attr, struct bytes 
                     struct error *error);
 /* `body` must live as long as the reader. */
 void describe_feature(struct perf_reader *reader, uint32_t feature, struct bytes body);
-/* Takes in a record of type 64 or above, if it is about the recording as a whole. */
+/* Applies a record of type 64 or above to `info`, if it describes the recording as a whole. */
 bool describe_record(struct perf_reader *reader, struct bytes record, struct error *error);
 
-/* scan.c: the first pass. It adds sidebands and chunks to the batch. */
+/* scan.c: the first pass. It adds sideband records and chunks of samples to the batch. */
 void scan_begin(struct perf_reader *reader);
 bool scan_input(struct perf_reader *reader, const struct input *input, struct error *error);
-/* For whole records from a front stage. */
+/* For whole records from an unpacker. */
 void scan_unpacked(struct perf_reader *reader, struct bytes records);
 void scan_note_deferred(struct perf_reader *reader, struct bytes record);
 void scan_end(struct perf_reader *reader);
@@ -88,7 +90,7 @@ static inline uint64_t deferred_key(uint64_t cookie, uint32_t tid)
     return hash_mix(cookie, tid);
 }
 
-/* counters.c: adds to `rises` what the counters in this sample gained. */
+/* counters.c: adds to `deltas` what the counters in this sample gained. */
 void counters_note_sample(struct perf_reader *reader, const uint8_t *record);
 
 /* stream.c: a pipe, whose first PERF_PIPE_HEADER_SIZE bytes have been read. It takes over `fd`. */

@@ -1,15 +1,16 @@
 /* The second pass: the samples of a chunk, with what the scan learnt about them. */
 #include "base/prefetch.h"
 #include "perfdata/chain.h"
+#include "perfdata/read/reader.h"
 #include "perfdata/read/reader_state.h"
 
 struct perf_sample_reader {
     const struct perf_reader *reader;
     size_t chunk;
     const uint8_t *next, *end;
-    struct perf_sample group;        /* the sample whose counters are being given out */
-    const struct counter_rise *rise; /* the next of them, or NULL */
-    struct u64s chain, registers;    /* for those that cannot be used in place */
+    struct perf_sample group;          /* the sample whose counters are being given out */
+    const struct counter_delta *delta; /* the next of them, or NULL */
+    struct u64s chain, registers;      /* for those that cannot be used in place */
 };
 
 struct perf_sample_reader *perf_sample_reader_create(const struct perf_reader *reader)
@@ -34,7 +35,7 @@ void perf_sample_reader_start(struct perf_sample_reader *samples, size_t chunk)
     samples->chunk = chunk;
     samples->next = records->data;
     samples->end = records->data + records->size;
-    samples->rise = NULL;
+    samples->delta = NULL;
 }
 
 static void append_words(struct u64s *words, const void *stored, size_t count, bool swap)
@@ -115,25 +116,25 @@ static bool decode(struct perf_sample_reader *samples, const uint8_t *record,
     return true;
 }
 
-static const struct counter_rise *rises_of(const struct perf_reader *reader,
-                                           const struct perf_sample *sample)
+static const struct counter_delta *deltas_of(const struct perf_reader *reader,
+                                             const struct perf_sample *sample)
 {
     if (LIKELY(!sample->counters.size))
         return NULL;
-    const uint64_t *first = map_find(&reader->first_rise, (uintptr_t)sample->record);
-    return first ? &reader->rises.items[*first] : NULL;
+    const uint64_t *first = map_find(&reader->first_delta, (uintptr_t)sample->record);
+    return first ? &reader->deltas.items[*first] : NULL;
 }
 
-static void apply_rise(const struct counter_rise *rise, struct perf_sample *sample)
+static void apply_delta(const struct counter_delta *delta, struct perf_sample *sample)
 {
-    sample->event = rise->event;
-    sample->period = rise->period;
+    sample->event = delta->event;
+    sample->period = delta->period;
 }
 
 /*
- * The scan has long pushed the records out of the cache. After a small record, this keeps some way
- * ahead. A large one holds a stack, which has its size at the end, and the next is probably like
- * it. The unwinder fetches the stack itself.
+ * The records have left the CPU's cache since the scan. After a small record, this prefetches a
+ * fixed distance ahead. A large record holds a stack, whose size is at its end, so this prefetches
+ * where the next one probably ends. The unwinder prefetches the stack itself.
  */
 static PREFETCHER void prefetch_after(const uint8_t *record, size_t size, const uint8_t *end)
 {
@@ -151,9 +152,9 @@ bool perf_sample_reader_next(struct perf_sample_reader *samples, struct perf_sam
 {
     bool swap = samples->reader->info.events.swap;
     for (;;) {
-        if (UNLIKELY(samples->rise) && samples->rise->period) {
+        if (UNLIKELY(samples->delta) && samples->delta->period) {
             *sample = samples->group;
-            apply_rise(samples->rise++, sample);
+            apply_delta(samples->delta++, sample);
             return true;
         }
         const uint8_t *record = samples->next;
@@ -169,8 +170,8 @@ bool perf_sample_reader_next(struct perf_sample_reader *samples, struct perf_sam
         samples->next += header.size;
         if (!decode(samples, record, sample))
             continue;
-        samples->rise = rises_of(samples->reader, sample);
-        if (!samples->rise)
+        samples->delta = deltas_of(samples->reader, sample);
+        if (!samples->delta)
             return true;
         samples->group = *sample;
     }
@@ -181,10 +182,10 @@ bool perf_sample_reader_fetch(struct perf_sample_reader *samples, const uint8_t 
 {
     if (!decode(samples, record, sample))
         return false;
-    const struct counter_rise *rise = rises_of(samples->reader, sample);
-    while (rise && rise->period && rise->event != event)
-        rise++;
-    if (rise && rise->period)
-        apply_rise(rise, sample);
+    const struct counter_delta *delta = deltas_of(samples->reader, sample);
+    while (delta && delta->period && delta->event != event)
+        delta++;
+    if (delta && delta->period)
+        apply_delta(delta, sample);
     return sample->event == event;
 }

@@ -1,4 +1,7 @@
-/* The first pass: it hops over the samples, cuts chunks, and decodes and sorts the rest. */
+/*
+ * The first pass: it skips the samples, splits them into chunks, and decodes and sorts the other
+ * records.
+ */
 #include "base/prefetch.h"
 #include "base/sort.h"
 #include "perfdata/embedded.h"
@@ -14,10 +17,10 @@ enum {
 
 void scan_begin(struct perf_reader *reader)
 {
-    reader->batch.sidebands.count = reader->chunks.count = reader->rises.count = 0;
+    reader->batch.sidebands.count = reader->chunks.count = reader->deltas.count = 0;
     arena_deinit(&reader->joined);
     map_deinit(&reader->deferred_chains);
-    map_deinit(&reader->first_rise);
+    map_deinit(&reader->first_delta);
 }
 
 static void add_embedded(struct perf_reader *reader, const uint8_t *record, uint32_t kind,
@@ -151,8 +154,8 @@ static void scan_other(struct perf_reader *reader, uint32_t type, struct bytes r
 }
 
 /*
- * Each hop needs the header before it, so a miss in the cache would stall every one. Among small
- * records it is cheaper to fetch all that lies ahead.
+ * Finding a record needs the header before it, so every cache miss stalls the scan. Among small
+ * records it is cheaper to prefetch everything ahead.
  */
 static PREFETCHER void prefetch_ahead(const uint8_t *record, size_t size, const uint8_t *end)
 {
@@ -163,8 +166,8 @@ static PREFETCHER void prefetch_ahead(const uint8_t *record, size_t size, const 
 }
 
 /* Steps over whole samples that start before `stop`. This is where a large file's time goes. */
-static const uint8_t *hop_samples(struct perf_reader *reader, const uint8_t *at,
-                                  const uint8_t *stop, const uint8_t *end)
+static const uint8_t *skip_samples(struct perf_reader *reader, const uint8_t *at,
+                                   const uint8_t *stop, const uint8_t *end)
 {
     bool swap = reader->info.events.swap;
     uint64_t count = 0;
@@ -185,15 +188,16 @@ static const uint8_t *hop_samples(struct perf_reader *reader, const uint8_t *at,
 }
 
 /*
- * Scans one chunk off `*rest`. It stops early at a record that is not whole. With an `error`, the
- * records are as stored: it also stops at a compressed one, and takes in what the header would say.
+ * Scans one chunk from the start of `*rest`, and stops early at a record that is not whole. `error`
+ * is given for records that have not been through the unpacker: the scan then also stops at a
+ * compressed record, and applies those that describe the recording.
  */
 static bool scan_chunk(struct perf_reader *reader, struct bytes *rest, struct error *error)
 {
     bool swap = reader->info.events.swap;
     const uint8_t *start = rest->data, *end = start + rest->size, *at = start;
     const uint8_t *stop = start + MIN(rest->size, (size_t)CHUNK_SIZE);
-    while ((at = hop_samples(reader, at, stop, end)) < stop) {
+    while ((at = skip_samples(reader, at, stop, end)) < stop) {
         struct bytes record = {.data = at, .size = perf_record_span(at, (size_t)(end - at), swap)};
         if (!record.size || record.size > (size_t)(end - at))
             break;
@@ -223,12 +227,12 @@ void scan_unpacked(struct perf_reader *reader, struct bytes records)
 static bool scan_compressed(struct perf_reader *reader, const struct input *input,
                             struct bytes records, struct error *error)
 {
-    CLEANUP(front_deinit) struct front front = {.reader = reader, .spills = true};
-    if (!front_feed(&front, &records, error))
+    CLEANUP(unpacker_deinit) struct unpacker unpacker = {.reader = reader, .spills = true};
+    if (!unpacker_feed(&unpacker, &records, error))
         return false;
     if (!input->cut)
-        front_end(&front, records);
-    return front_scan_all(&front, error);
+        unpacker_end(&unpacker, records);
+    return unpacker_scan_all(&unpacker, error);
 }
 
 static bool looks_like_records(struct bytes rest, bool swap)
@@ -243,13 +247,14 @@ static bool looks_like_records(struct bytes rest, bool swap)
     return true;
 }
 
-/* Steps from a record that is not whole to the next ones that are, or to the end. */
+/* Skips from a damaged record to the next run of whole ones, or to the end. */
 static void skip_damage(struct perf_reader *reader, const struct input *input, struct bytes *rest)
 {
     bool swap = reader->info.events.swap;
     uint64_t offset = input->offset + (size_t)(rest->data - input->records.data);
     uint64_t span = perf_record_span(rest->data, rest->size, swap);
-    /* Nothing follows a cut, and what the last record holds is not to be taken for records. */
+    /* In a truncated file, the bytes of the last, partial record must not be searched for
+     * records. */
     bool is_cut = span && !input->has_known_end;
     size_t skipped = is_cut ? rest->size : 8;
     while (skipped < rest->size &&

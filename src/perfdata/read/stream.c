@@ -11,17 +11,17 @@
 enum {
     READ_SIZE = 256 * 1024,
     BATCH_SIZE = 8 << 20, /* A batch is cut early when this much has come. */
-    /* With this much held back there are no rounds to speak of, and the rest is spooled. */
+    /* If this much is held back, the input has no useful round marks, and the rest is spooled. */
     HELD_LIMIT = 128 << 20,
 };
 
 struct stream {
     int fd;
     bool ended;
-    struct front front; /* Its output is what is held back. */
-    struct out unread;  /* the start of a stored record */
-    struct out due;     /* the records of the current batch */
-    size_t timed_size;  /* how much of what is held back went into the times below */
+    struct unpacker unpacker; /* Its output holds the records past the watermark. */
+    struct out unread;        /* the start of a stored record */
+    struct out due;           /* the records of the current batch */
+    size_t timed_size;        /* how much of what is held back went into the times below */
     uint64_t newest, newest_at_round, watermark;
 };
 
@@ -29,7 +29,7 @@ struct stream *stream_create(struct perf_reader *reader, int fd)
 {
     struct stream *stream = xcalloc(1, sizeof *stream);
     stream->fd = fd;
-    stream->front.reader = reader;
+    stream->unpacker.reader = reader;
     return stream;
 }
 
@@ -38,7 +38,7 @@ void stream_destroy(struct stream *stream)
     if (!stream)
         return;
     close(stream->fd);
-    front_deinit(&stream->front);
+    unpacker_deinit(&stream->unpacker);
     out_deinit(&stream->unread);
     out_deinit(&stream->due);
     free(stream);
@@ -50,14 +50,14 @@ static bool read_some(struct stream *stream, struct error *error)
     ssize_t got = read(stream->fd, out_reserve(unread, READ_SIZE), READ_SIZE);
     if (got < 0)
         return errno == EINTR || errno == EAGAIN ||
-               error_set_errno(error, errno, "cannot read %s", stream->front.reader->info.path);
+               error_set_errno(error, errno, "cannot read %s", stream->unpacker.reader->info.path);
     unread->size += (size_t)got;
     struct bytes rest = {.data = (const uint8_t *)unread->data, .size = unread->size};
-    if (!front_feed(&stream->front, &rest, error))
+    if (!unpacker_feed(&stream->unpacker, &rest, error))
         return false;
-    stream->ended = got == 0 || stream->front.stopped;
+    stream->ended = got == 0 || stream->unpacker.stopped;
     if (stream->ended)
-        front_end(&stream->front, rest);
+        unpacker_end(&stream->unpacker, rest);
     if (rest.size < unread->size)
         memmove(unread->data, rest.data, rest.size);
     unread->size = rest.size;
@@ -71,18 +71,18 @@ static bool wait_for_input(const struct stream *stream, int wait_ms)
 
 static bool scan_to_end(struct stream *stream, struct error *error)
 {
-    stream->front.spills = true;
+    stream->unpacker.spills = true;
     while (!stream->ended)
         if (wait_for_input(stream, -1) && !read_some(stream, error))
             return false;
-    return front_scan_all(&stream->front, error);
+    return unpacker_scan_all(&stream->unpacker, error);
 }
 
 static bool read_for(struct stream *stream, int wait_ms, struct error *error)
 {
     uint64_t deadline = monotonic_ns() + (uint64_t)wait_ms * NS_PER_MS;
-    size_t limit = stream->front.records.size + BATCH_SIZE;
-    while (!stream->ended && stream->front.records.size < limit) {
+    size_t limit = stream->unpacker.records.size + BATCH_SIZE;
+    while (!stream->ended && stream->unpacker.records.size < limit) {
         uint64_t now = monotonic_ns();
         uint64_t left_ms = now < deadline ? (deadline - now + NS_PER_MS - 1) / NS_PER_MS : 0;
         if (!wait_for_input(stream, (int)left_ms))
@@ -95,16 +95,16 @@ static bool read_for(struct stream *stream, int wait_ms, struct error *error)
 
 static struct bytes held_record(const struct stream *stream, size_t at)
 {
-    const struct out *held = &stream->front.records;
+    const struct out *held = &stream->unpacker.records;
     const uint8_t *record = (const uint8_t *)held->data + at;
-    bool swap = stream->front.reader->info.events.swap;
+    bool swap = stream->unpacker.reader->info.events.swap;
     return (struct bytes){.data = record, .size = perf_record_span(record, held->size - at, swap)};
 }
 
 static void advance_watermark(struct stream *stream)
 {
-    const struct perf_events *events = &stream->front.reader->info.events;
-    for (size_t at = stream->timed_size; at < stream->front.records.size;) {
+    const struct perf_events *events = &stream->unpacker.reader->info.events;
+    for (size_t at = stream->timed_size; at < stream->unpacker.records.size;) {
         struct bytes record = held_record(stream, at);
         uint64_t time = perf_record_time(events, record.data);
         stream->newest = MAX(stream->newest, time);
@@ -118,9 +118,9 @@ static void advance_watermark(struct stream *stream)
 
 static void scan_due(struct stream *stream)
 {
-    struct perf_reader *reader = stream->front.reader;
+    struct perf_reader *reader = stream->unpacker.reader;
     const struct perf_events *events = &reader->info.events;
-    struct out *held = &stream->front.records;
+    struct out *held = &stream->unpacker.records;
     size_t kept = 0;
     stream->due.size = 0;
     for (size_t at = 0; at < held->size;) {
@@ -143,11 +143,11 @@ static void scan_due(struct stream *stream)
 
 bool stream_scan_next(struct stream *stream, int wait_ms, struct error *error)
 {
-    bool in_pieces = wait_ms != PERF_READ_ALL && stream->front.records.size < HELD_LIMIT;
+    bool in_pieces = wait_ms != PERF_READ_ALL && stream->unpacker.records.size < HELD_LIMIT;
     if (in_pieces && !read_for(stream, wait_ms, error))
         return false;
-    stream->front.reader->batch.last = !in_pieces || stream->ended;
-    if (stream->front.reader->batch.last)
+    stream->unpacker.reader->batch.last = !in_pieces || stream->ended;
+    if (stream->unpacker.reader->batch.last)
         return scan_to_end(stream, error);
     advance_watermark(stream);
     scan_due(stream);

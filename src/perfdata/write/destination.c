@@ -40,8 +40,8 @@ static int open_stream(const char *path, const struct stat *entry)
     return -1;
 }
 
-/* An empty file is not worth an older recording. */
-static bool set_aside(const char *path, const struct stat *entry, struct error *error)
+/* An empty file does not replace an older recording in PATH.old. */
+static bool rename_to_old(const char *path, const struct stat *entry, struct error *error)
 {
     if (S_ISDIR(entry->st_mode) || S_ISBLK(entry->st_mode) || S_ISSOCK(entry->st_mode))
         return error_set(error, "cannot create %s: it is a %s", path,
@@ -64,7 +64,7 @@ int destination_open(const char *path, bool *is_file, struct error *error)
     } else if (exists && leads_to_stream(path, &entry)) {
         fd = open_stream(path, &entry);
     } else {
-        if (exists && !set_aside(path, &entry, error))
+        if (exists && !rename_to_old(path, &entry, error))
             return -1;
         fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         *is_file = true;

@@ -1,7 +1,7 @@
 /* The feature sections of a recording that is being written. */
 #pragma once
 
-#include "perfdata/read/reader.h"
+#include "perfdata/info.h"
 
 /* A zeroed set is empty. */
 struct feature_set {
@@ -24,13 +24,13 @@ void feature_set_add_list(struct feature_set *set, enum perf_feature feature, ui
 
 /* This host, its CPUs and PMUs, and this program. The topology is slow to read. */
 void feature_set_describe_machine(struct feature_set *set, bool with_topology);
-/* What can only be learnt from the machine that counts them: clocks and tracepoint formats. */
+/* Adds what only the recording machine knows about the events: clocks and tracepoint formats. */
 void feature_set_describe_sources(struct feature_set *set, const struct perf_events *events);
 /* Names, ids and groups. */
 void feature_set_describe_events(struct feature_set *set, const struct perf_events *events);
 void feature_set_describe_command(struct feature_set *set, char *const *words);
 
-/* Those that still hold for a rewritten copy of the recording. */
+/* Copies the features that stay true in a rewritten copy of the recording. */
 void feature_set_copy(struct feature_set *set, const struct perf_info *info);
 
 void perf_attr_write(const struct perf_event_attr *attr, struct out *out);

@@ -71,7 +71,7 @@ bool file_layout_start(struct file_layout *file, int fd, const struct perf_event
     write_features(features, 0, &start, &file->table);
     pad(&start);
     out_bytes(&start, file->table.data, file->table.size);
-    struct perf_spare_footer footer = {.features = features->present, .magic = PERF_SPARE_MAGIC};
+    struct perf_backup_footer footer = {.features = features->present, .magic = PERF_BACKUP_MAGIC};
     out_bytes(&start, &footer, sizeof footer);
     file->data.offset = start.size;
     out_bytes(&start, file->table.data, file->table.size);
@@ -102,10 +102,11 @@ static bool add_to_data(struct file_layout *file, size_t size)
 }
 
 /*
- * After a failed write of `records` at the end of the data, keeps the whole ones that leave room
- * for the table. That needs no new space, since the last table was there. It always gives false.
+ * After a failed write of `records` at the end of the data, keeps those that are whole and leave
+ * room for the feature table. That needs no new disk space, since the previous table was there.
+ * Always returns false.
  */
-static bool salvage(struct file_layout *file, struct bytes records)
+static bool recover_from_failed_write(struct file_layout *file, struct bytes records)
 {
     int cause = errno;
     struct stat status;
@@ -124,7 +125,8 @@ bool file_layout_append(struct file_layout *file, struct out *records)
     size_t size = records->size;
     out_bytes(records, file->table.data, file->table.size);
     if (!write_at(file, data_end(file), records->data, records->size))
-        return salvage(file, (struct bytes){.data = (const uint8_t *)records->data, .size = size});
+        return recover_from_failed_write(
+            file, (struct bytes){.data = (const uint8_t *)records->data, .size = size});
     return add_to_data(file, size);
 }
 
@@ -145,15 +147,15 @@ bool file_layout_finish(struct file_layout *file, const struct perf_events *even
     write_features(features, data_end(file), &end, &table);
     memcpy(end.data, table.data, table.size);
     if (!write_at(file, data_end(file), end.data, end.size))
-        return salvage(file, (struct bytes){0});
+        return recover_from_failed_write(file, (struct bytes){0});
     file->size = data_end(file) + end.size;
 
     uint64_t finished = 1;
-    uint64_t footer_offset = file->data.offset - sizeof(struct perf_spare_footer);
+    uint64_t footer_offset = file->data.offset - sizeof(struct perf_backup_footer);
     return write_at(file, file->attrs.offset, entries.data, MIN(entries.size, file->attrs.size)) &&
            write_at(file, offsetof(struct file_header, features), &features->present,
                     sizeof features->present) &&
-           write_at(file, footer_offset + offsetof(struct perf_spare_footer, finished), &finished,
+           write_at(file, footer_offset + offsetof(struct perf_backup_footer, finished), &finished,
                     sizeof finished);
 }
 

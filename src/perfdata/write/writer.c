@@ -12,7 +12,7 @@
 enum {
     FLUSH_SIZE = 1 << 20,
     COMPRESS_SIZE = 256 * 1024, /* the most that is compressed in one go */
-    /* What perf must be ready to get out of one compressed record. */
+    /* The buffer size that perf needs to decompress one record. */
     INFLATED_LIMIT = 2 * COMPRESS_SIZE + 4096,
 };
 
@@ -75,7 +75,7 @@ static void write_ready(struct perf_writer *writer)
 }
 
 /* Where new records go. */
-static struct out *intake(struct perf_writer *writer)
+static struct out *input_buffer(struct perf_writer *writer)
 {
     return writer->zstd ? &writer->plain : &writer->ready;
 }
@@ -103,7 +103,7 @@ static void add_new_ids(struct perf_writer *writer)
                 out_u64(&payload, htole64(ids->items[*done]));
             embedded_encode(EMBEDDED_IDS,
                             (struct bytes){.data = (uint8_t *)payload.data, .size = payload.size},
-                            intake(writer));
+                            input_buffer(writer));
         }
     }
 }
@@ -176,7 +176,7 @@ static bool start(struct perf_writer *writer, const struct perf_writer_options *
     if (options->copy_of)
         vec_for_each (file, &options->copy_of->file_ids)
             perf_writer_add_file_id(writer, file->path, &file->build_id, file->kernel);
-    /* The reader of a pipe may not have started yet, so that waits for the first flush. */
+    /* A pipe's reader may not have started yet, so its header waits for the first flush. */
     return !writer->is_file || perf_writer_flush(writer, error);
 }
 
@@ -214,20 +214,20 @@ void perf_writer_add(struct perf_writer *writer, const void *records, size_t siz
 {
     if (UNLIKELY(writer->id_count != writer->events->by_id.count))
         add_new_ids(writer);
-    out_bytes(intake(writer), records, size);
+    out_bytes(input_buffer(writer), records, size);
     drain_if_full(writer);
 }
 
 void perf_writer_add_embedded(struct perf_writer *writer, enum embedded_kind kind,
                               struct bytes payload)
 {
-    embedded_encode(kind, payload, intake(writer));
+    embedded_encode(kind, payload, input_buffer(writer));
     drain_if_full(writer);
 }
 
 void perf_writer_add_sideband(struct perf_writer *writer, const struct perf_sideband *sideband)
 {
-    perf_sideband_encode(&writer->events->items[0], sideband, intake(writer));
+    perf_sideband_encode(&writer->events->items[0], sideband, input_buffer(writer));
     drain_if_full(writer);
 }
 

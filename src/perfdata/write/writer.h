@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "perfdata/embedded.h"
-#include "perfdata/read/reader.h"
+#include "perfdata/info.h"
 
 struct perf_writer_options {
     const char *path; /* Gets mode 0600; an earlier file is kept as PATH.old. "-" is standard
@@ -33,9 +33,9 @@ void perf_writer_destroy(struct perf_writer *writer);
 void perf_writer_add(struct perf_writer *writer, const void *records, size_t size);
 void perf_writer_add_embedded(struct perf_writer *writer, enum embedded_kind kind,
                               struct bytes payload);
-/* An MMAP, COMM, FORK, EXIT or LOST made from `sideband`, with the trailer of the first event. */
+/* Adds an MMAP, COMM, FORK, EXIT or LOST record, with the trailer of the first event. */
 void perf_writer_add_sideband(struct perf_writer *writer, const struct perf_sideband *sideband);
-/* Ends the synthesized records at the start. */
+/* Marks the end of the synthesized records that a recording starts with. */
 void perf_writer_end_init(struct perf_writer *writer);
 void perf_writer_end_round(struct perf_writer *writer);
 
@@ -45,7 +45,7 @@ void perf_writer_add_file_id(struct perf_writer *writer, const char *path,
 
 /* Hands the buffer to the kernel. After a failure the file still ends with a whole record. */
 bool perf_writer_flush(struct perf_writer *writer, struct error *error);
-/* Times of 0 leave the span of the samples unsaid, or as it is in `copy_of`. */
+/* With times of 0, the span of the samples is left out, or copied from `copy_of`. */
 bool perf_writer_finish(struct perf_writer *writer, uint64_t first_sample_time,
                         uint64_t last_sample_time, struct error *error);
 uint64_t perf_writer_size(const struct perf_writer *writer);

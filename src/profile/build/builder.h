@@ -62,5 +62,5 @@ uint32_t *builder_add_recording(struct builder *builder, struct recording *recor
 void builder_collect(struct builder *builder, struct recording *recording);
 void builder_order(struct builder *builder);
 void builder_name(struct builder *builder);
-void builder_stack(struct builder *builder);
+void builder_make_stacks(struct builder *builder);
 void builder_summarize(struct builder *builder);

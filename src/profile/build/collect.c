@@ -27,7 +27,7 @@ struct worker {
     struct perf_sample_reader *samples;
     struct locator *locator;
     struct stack_reader *stacks;
-    VEC(struct code_address) sampled; /* of the chunk at hand */
+    VEC(struct code_address) sampled; /* of the current chunk */
     struct u32s sampled_ids;
     struct cached_thread threads[THREAD_CACHE_SIZE];
     struct totals *event_totals; /* before the filters on names and ids */
@@ -42,8 +42,8 @@ struct draft_stack {
 /* The samples of one chunk. Merging these in order makes the result independent of timing. */
 struct draft {
     VEC(struct profile_entry) entries;  /* one for each sample */
-    VEC(struct draft_stack) stacks;     /* in step with those, if asked for */
-    VEC(struct profile_sample) samples; /* likewise */
+    VEC(struct draft_stack) stacks;     /* parallel to `entries`, if asked for */
+    VEC(struct profile_sample) samples; /* the same */
     struct u32s keys;                   /* of the stacks, back to back */
 };
 
@@ -53,7 +53,7 @@ struct collection {
     uint32_t recording_index;
     uint32_t first_image;
     uint32_t *event_ids; /* from the recording's events to the profile's */
-    size_t first_chunk;  /* of the round at hand */
+    size_t first_chunk;  /* of the current round */
     struct worker **workers;
     struct draft *drafts;
     struct u32s entry_ids; /* of the draft being merged */
@@ -183,7 +183,7 @@ static void draft_chunk(void *context, size_t index, unsigned number, unsigned s
     if (!collection->workers[number])
         collection->workers[number] = worker_create(collection);
     struct worker *worker = collection->workers[number];
-    /* A copy, since neighbours in the array share a cache line. */
+    /* Work on a copy, since neighbours in the array share a cache line. */
     struct draft draft = collection->drafts[slot];
     draft.entries.count = draft.stacks.count = draft.samples.count = draft.keys.count = 0;
     perf_sample_reader_start(worker->samples, collection->first_chunk + index);
@@ -227,7 +227,10 @@ static void merge_draft(void *context, unsigned slot)
     vec_extend(&builder->profile->samples, draft->samples.items, draft->samples.count);
 }
 
-/* A thread that reads ahead counts as a job: if it had to share its core, all would wait for it. */
+/*
+ * The thread that reads kernel symbols ahead counts as a job. If it had to share its core with a
+ * worker, all would wait for it.
+ */
 static void read_chunks(struct collection *collection, unsigned jobs, unsigned slots)
 {
     const struct recording *recording = collection->recording;
@@ -262,7 +265,10 @@ static void merge_worker(struct collection *collection, const struct worker *wor
     }
 }
 
-/* An event joins one of the same name from an earlier recording, but never one of its own. */
+/*
+ * An event is merged with one of the same name from an earlier recording, but never with one from
+ * its own.
+ */
 static uint32_t *add_events(struct profile *profile, const struct recording *recording)
 {
     const struct perf_events *events = &recording->info->events;

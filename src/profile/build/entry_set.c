@@ -2,10 +2,10 @@
 
 #include "base/hash.h"
 
-/* All that comes before the sums. */
+/* An entry's key is all members before its sums. */
 #define KEY_SIZE offsetof(struct profile_entry, samples)
 
-/* How many entries ahead the slot is fetched, and then the entry that it names. */
+/* How many entries ahead the hash slot is prefetched, and then the entry that it points to. */
 enum { SLOT_DISTANCE = 24, ENTRY_DISTANCE = 12 };
 
 void entry_set_deinit(struct entry_set *set)

@@ -56,7 +56,7 @@ static void finish_or_release(void *context, size_t index, unsigned worker)
     }
     builder_order(builder);
     builder_name(builder);
-    builder_stack(builder);
+    builder_make_stacks(builder);
     builder_summarize(builder);
 }
 

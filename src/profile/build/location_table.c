@@ -13,7 +13,7 @@ struct shard {
     struct location_key *_Atomic slots; /* free where the id is 0 */
     _Atomic uint32_t capacity;
     uint32_t count;
-    char apart_from_next[CACHE_LINE];
+    char padding[CACHE_LINE]; /* keeps the locks of two shards out of one cache line */
 };
 
 struct location_table {

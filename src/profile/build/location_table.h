@@ -26,5 +26,5 @@ void location_table_destroy(struct location_table *table);
 uint32_t location_table_add(struct location_table *table, struct location_key key);
 void location_table_prefetch(const struct location_table *table, struct location_key key);
 
-/* For when nobody adds: lists all keys, and gives a number above every id. */
+/* Lists all keys, and returns a number above every id. No thread may add keys meanwhile. */
 uint32_t location_table_list(const struct location_table *table, struct location_keys *keys);

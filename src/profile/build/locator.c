@@ -12,14 +12,18 @@ struct cached_location {
     uint64_t from, duration;
 };
 
-/* An address has one slot. What it pushes out of that goes to the other in the cache line. */
+/*
+ * Each address hashes to one slot. An entry that is evicted from there moves to the other slot of
+ * the same cache line.
+ */
 struct cache {
     struct cached_location *slots;
     unsigned shift;
 };
 
 struct locator {
-    /* By is_return: the many sampled addresses would push out the callers, which repeat more. */
+    /* Indexed by is_return. In one cache, the many sampled addresses would evict the return
+     * addresses, which repeat more. */
     struct cache caches[2];
     struct location_table *table;
     const struct timeline *timeline;
@@ -65,7 +69,7 @@ static inline struct cached_location *slot_of(const struct locator *locator,
     return slot_in(locator->caches[code.is_return], code);
 }
 
-static inline struct cached_location *beside(const struct cached_location *slot)
+static inline struct cached_location *other_slot(const struct cached_location *slot)
 {
     return (struct cached_location *)((uintptr_t)slot ^ sizeof *slot);
 }
@@ -76,10 +80,12 @@ static inline bool holds(const struct cached_location *cached, struct code_addre
            code.time - cached->from <= cached->duration;
 }
 
-static inline const struct cached_location *recall(const struct cached_location *slot,
-                                                   struct code_address code)
+static inline const struct cached_location *cache_find(const struct cached_location *slot,
+                                                       struct code_address code)
 {
-    return LIKELY(holds(slot, code)) ? slot : holds(beside(slot), code) ? beside(slot) : NULL;
+    return LIKELY(holds(slot, code))       ? slot
+           : holds(other_slot(slot), code) ? other_slot(slot)
+                                           : NULL;
 }
 
 static struct miss find_place(const struct locator *locator, struct code_address code)
@@ -98,11 +104,11 @@ static struct miss find_place(const struct locator *locator, struct code_address
                           .is_return = code.is_return}};
 }
 
-static uint32_t remember(struct locator *locator, struct code_address code, struct miss *miss)
+static uint32_t cache_insert(struct locator *locator, struct code_address code, struct miss *miss)
 {
     miss->answer.id = location_table_add(locator->table, miss->key);
     struct cached_location *slot = slot_of(locator, code);
-    *beside(slot) = *slot;
+    *other_slot(slot) = *slot;
     *slot = miss->answer;
     return miss->answer.id;
 }
@@ -112,11 +118,11 @@ uint32_t locator_find(struct locator *locator, uint64_t address, uint64_t time, 
 {
     struct code_address code = {
         .address = address, .time = time, .domain = domain, .is_return = is_return};
-    const struct cached_location *cached = recall(slot_of(locator, code), code);
+    const struct cached_location *cached = cache_find(slot_of(locator, code), code);
     if (LIKELY(cached))
         return cached->id;
     struct miss miss = find_place(locator, code);
-    return remember(locator, code, &miss);
+    return cache_insert(locator, code, &miss);
 }
 
 size_t locator_find_callers(struct locator *locator, const unaligned_u64 *chain, size_t count,
@@ -129,7 +135,7 @@ size_t locator_find_callers(struct locator *locator, const unaligned_u64 *chain,
         if (UNLIKELY(!chain_word_is_address(code.address)))
             return i;
         const struct cached_location *slot = slot_in(cache, code);
-        /* Either of the two, without a branch to mispredict. */
+        /* Choose between the two slots without a branch, which would often be mispredicted. */
         slot = (const void *)((uintptr_t)slot ^ (slot->address != code.address) * sizeof *slot);
         ids[i] = LIKELY(holds(slot, code)) ? slot->id
                                            : locator_find(locator, chain[i], time, domain, true);
@@ -145,7 +151,7 @@ void locator_find_all(struct locator *locator, const struct code_address *codes,
         size_t miss_count = 0;
         for (; i < count && miss_count < GROUP_SIZE; i++) {
             __builtin_prefetch(slot_of(locator, codes[MIN(i + GROUP_SIZE, count - 1)]));
-            const struct cached_location *cached = recall(slot_of(locator, codes[i]), codes[i]);
+            const struct cached_location *cached = cache_find(slot_of(locator, codes[i]), codes[i]);
             if (cached) {
                 ids[i] = cached->id;
                 continue;
@@ -156,6 +162,6 @@ void locator_find_all(struct locator *locator, const struct code_address *codes,
             location_table_prefetch(locator->table, miss->key);
         }
         for (struct miss *miss = misses; miss < misses + miss_count; miss++)
-            ids[miss->index] = remember(locator, codes[miss->index], miss);
+            ids[miss->index] = cache_insert(locator, codes[miss->index], miss);
     }
 }

@@ -4,7 +4,10 @@
 #include "process/timeline.h"
 #include "profile/build/location_table.h"
 
-/* Whose addresses these are: one of the following, or FIRST_SPACE plus an address space's id. */
+/*
+ * A domain says which address space an address is in. It is one of these, or FIRST_SPACE plus the
+ * id of a process's address space.
+ */
 enum { NO_DOMAIN = 1, KERNEL_DOMAIN, FIRST_SPACE };
 
 struct code_address {
@@ -34,7 +37,7 @@ static inline uint32_t domain_of_mode(uint16_t cpumode, const struct address_spa
 uint32_t locator_find(struct locator *locator, uint64_t address, uint64_t time, uint32_t domain,
                       bool is_return);
 
-/* For the return addresses of a chain, up to its next mark or 0. Gives how many those were. */
+/* Finds the return addresses of a chain, up to its next mark or 0, and returns their number. */
 size_t locator_find_callers(struct locator *locator, const unaligned_u64 *chain, size_t count,
                             uint64_t time, uint32_t domain, uint32_t *ids);
 

@@ -21,7 +21,7 @@ struct naming {
     struct source_cache *source_cache; /* or NULL */
     VEC(struct image_task) tasks;
     struct progress progress;
-    struct interner function_keys; /* in step with profile->functions */
+    struct interner function_keys; /* parallel to profile->functions */
     struct map shared_strings;     /* from an image's string to the profile's copy */
 };
 
@@ -30,7 +30,7 @@ static bool same_symbol(const struct image_symbol *a, const struct image_symbol 
     return a->raw_name == b->raw_name && (!a->raw_name || a->start == b->start);
 }
 
-static void ask_image(void *context, size_t index, unsigned worker)
+static void look_up_in_image(void *context, size_t index, unsigned worker)
 {
     struct naming *naming = context;
     const struct profile_options *options = &naming->profile->options;
@@ -66,7 +66,7 @@ static void ask_image(void *context, size_t index, unsigned worker)
     progress_step(&naming->progress);
 }
 
-static const char *share(struct naming *naming, const char *text)
+static const char *intern_string(struct naming *naming, const char *text)
 {
     if (!text)
         return NULL;
@@ -82,9 +82,9 @@ static uint32_t add_function(struct naming *naming, const struct image *image, c
                              const char *file, uint32_t line)
 {
     struct profile_function function = {
-        .name = share(naming, name ? name : UNKNOWN),
-        .dso = share(naming, image ? image->name : UNKNOWN),
-        .file = share(naming, file),
+        .name = intern_string(naming, name ? name : UNKNOWN),
+        .dso = intern_string(naming, image ? image->name : UNKNOWN),
+        .file = intern_string(naming, file),
         .line = line,
         .kind = image ? image->kind : IMAGE_ANONYMOUS,
         .named = name != NULL,
@@ -123,7 +123,7 @@ static void add_frames(struct naming *naming, struct profile_location *location,
                                        : add_function(naming, location->image,
                                                       source.frames[i].function, NULL, 0)};
         if (source.count) {
-            frame.file = share(naming, source.frames[i].file);
+            frame.file = intern_string(naming, source.frames[i].file);
             frame.line = source.frames[i].line;
         }
         vec_push(&profile->frames, frame);
@@ -170,7 +170,7 @@ static uint64_t *name_count(struct map *counts, const char *name, const char *ds
 }
 
 /* JIT functions that share a name are told apart by where they are defined. */
-static void qualify_namesakes(struct profile *profile)
+static void qualify_shared_names(struct profile *profile)
 {
     CLEANUP(map_deinit) struct map counts = {0};
     vec_for_each (function, &profile->functions)
@@ -201,13 +201,13 @@ void builder_name(struct builder *builder)
 
     progress_init(&naming.progress, profile->options.progress ? "Finding names" : NULL,
                   naming.tasks.count);
-    pool_run(profile->options.jobs, naming.tasks.count, ask_image, &naming);
+    pool_run(profile->options.jobs, naming.tasks.count, look_up_in_image, &naming);
     progress_deinit(&naming.progress);
 
     vec_reserve(&profile->frames, profile->locations.count);
     vec_for_each (task, &naming.tasks)
         add_image(&naming, task);
-    qualify_namesakes(profile);
+    qualify_shared_names(profile);
     vec_deinit(&naming.tasks);
     interner_deinit(&naming.function_keys);
     map_deinit(&naming.shared_strings);

@@ -11,8 +11,8 @@ struct stack_reader *stack_reader_create(const struct recording *recording,
 void stack_reader_destroy(struct stack_reader *reader);
 
 /*
- * Appends the key of the sample's stack, as builder.h describes that, with a gap for the sampled
- * location. `space` may be NULL.
+ * Appends the key of the sample's stack (see enum stack_status). The caller fills in its second
+ * word, the sampled location. `space` may be NULL.
  */
 void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
                        const struct address_space *space, struct u32s *keys);

@@ -67,7 +67,7 @@ static bool *find_roots(const struct profile *profile)
     return is_root;
 }
 
-/* In place: the interned keys become the profile's stacks. */
+/* Turns the interned keys into the profile's stacks, in place. */
 static void make_stacks(void *context, size_t index, unsigned worker)
 {
     const struct stacking *stacking = context;
@@ -91,7 +91,7 @@ static void make_stacks(void *context, size_t index, unsigned worker)
     }
 }
 
-/* Without stacks, each location is one. */
+/* If the options ask for no stacks, each location becomes a stack of depth 1. */
 static void make_single_stacks(const struct builder *builder)
 {
     struct profile *profile = builder->profile;
@@ -106,7 +106,7 @@ static void make_single_stacks(const struct builder *builder)
         entry->stack = builder->location_ids[entry->stack];
 }
 
-void builder_stack(struct builder *builder)
+void builder_make_stacks(struct builder *builder)
 {
     struct profile *profile = builder->profile;
     if (!profile->options.stacks) {

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
-/* Unnamed samples get a warning when one image has this many, and this part of all. */
+/*
+ * An image gets a warning if it has this many unnamed samples, and 1 in this many of all samples.
+ */
 enum { NOTABLE_SAMPLES = 2, NOTABLE_ONE_IN = 200 };
 
 static bool symbol_passes(const struct profile *profile, const struct profile_symbol *symbol)
@@ -92,7 +94,10 @@ static void limit_stacks(struct profile *profile)
                                             .cut = true};
 }
 
-/* By location. It fits in the cache, which the locations and their symbols do not. */
+/*
+ * Says for each location whether it has a name. Unlike the locations and their symbols, this table
+ * fits in the CPU's cache.
+ */
 static bool *find_named(const struct profile *profile)
 {
     bool *is_named = xcalloc(profile->locations.count, sizeof *is_named);
@@ -122,14 +127,14 @@ void builder_summarize(struct builder *builder)
             *map_insert(&unnamed, (uintptr_t)image, NULL) += entry->samples;
         }
     }
-    limit_stacks(profile); /* What the user cuts is no fault of the recording. */
+    limit_stacks(profile); /* This comes last, since --max-stack is no flaw of the recording. */
     profile->first_time = MIN(profile->first_time, profile->last_time);
 
     vec_for_each (recording, &builder->recordings) {
         quality->lost_samples += (*recording)->info->lost_samples;
         quality->recovered |= (*recording)->info->recovered;
     }
-    /* The pieces of a live stream would each repeat it with another count. */
+    /* For a live stream, each refresh would repeat the warning with another count. */
     if (builder->is_whole_input)
         explain_unnamed(builder, &unnamed, total);
 }

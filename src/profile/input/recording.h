@@ -3,9 +3,9 @@
 
 #include "process/pending_stack.h"
 #include "profile/input/jit_sources.h"
-#include "profile/profile.h"
+#include "profile/options.h"
 
-/* Those of one batch. */
+/* The stacks of one batch that the recorder left for the reader to finish unwinding. */
 struct pending_stacks {
     VEC_MEMBERS(struct pending_stack);
     struct map by_sample;
@@ -26,7 +26,7 @@ struct recording {
     struct pending_stacks pending[4];
 };
 
-/* Takes over `reader`. Gives NULL if that is NULL. */
+/* Takes ownership of `reader`. Returns NULL if that is NULL. */
 struct recording *recording_create(struct perf_reader *reader,
                                    const struct profile_options *options,
                                    struct warnings *warnings);
