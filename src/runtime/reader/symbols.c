@@ -1,5 +1,7 @@
 #include "runtime/reader/symbols.h"
 
+#include "unwind/cfi/cfi.h"
+
 bool runtime_find_export(const struct binary *binary, const char *name,
                          struct elf_named_symbol *symbol)
 {
@@ -24,6 +26,110 @@ static void add_range(struct runtime_build *build, const struct elf_named_symbol
                                                   .end = symbol->address + symbol->size});
 }
 
+static struct unwind_rule rule_at(struct binary *binary, uint64_t address)
+{
+    const struct arch *arch = arch_by_elf_machine(binary->elf->machine);
+    return arch ? binary_find_rule(binary, arch, address, true) : (struct unwind_rule){0};
+}
+
+/* The function, or the part of one, that the unwind data has around `address`. */
+static bool find_unwind_range(struct binary *binary, uint64_t address, struct address_range *range)
+{
+    const struct cfi_table *table = rule_at(binary, address).table;
+    return table && cfi_table_find_range(table, address, &range->start, &range->end);
+}
+
+static bool range_holds(struct address_range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
+/* A search for the x86-64 jumps and branches with a 32-bit distance in a range of code. */
+struct jump_search {
+    struct bytes code;
+    uint64_t start;
+    size_t at;
+};
+
+static struct jump_search jumps_in(const struct binary *binary, struct address_range range)
+{
+    enum { LARGEST_FUNCTION = 1 << 20 };
+    struct bytes code = elf_bytes_at(binary->elf, range.start);
+    code.size = MIN(code.size, MIN(range.end - range.start, (uint64_t)LARGEST_FUNCTION));
+    return (struct jump_search){.code = code, .start = range.start};
+}
+
+/* This needs no disassembler, but also finds bytes inside other instructions. */
+static bool next_jump(struct jump_search *search, uint64_t *source, uint64_t *target)
+{
+    enum { JUMP = 0xe9, TWO_BYTE_OPCODE = 0x0f, BRANCHES = 0x80 };
+    int32_t distance;
+    for (const uint8_t *code = search->code.data;
+         search->at + sizeof distance < search->code.size;) {
+        size_t at = search->at++;
+        bool is_branch = at && code[at - 1] == TWO_BYTE_OPCODE && (code[at] & 0xf0) == BRANCHES;
+        if (code[at] != JUMP && !is_branch)
+            continue;
+        memcpy(&distance, code + at + 1, sizeof distance);
+        *source = search->start + at;
+        *target = *source + 1 + sizeof distance + (uint64_t)(int64_t)distance;
+        return true;
+    }
+    return false;
+}
+
+/* A tail call gives up the caller's frame first. A jump to another part of a function keeps it. */
+static bool keeps_frame(struct binary *binary, uint64_t source, uint64_t target)
+{
+    struct unwind_rule before = rule_at(binary, source);
+    struct unwind_rule after = rule_at(binary, target);
+    return before.kind == after.kind && before.cfa_offset == after.cfa_offset &&
+           (before.kind != UNWIND_SP || before.cfa_offset > (int32_t)sizeof(uint64_t));
+}
+
+static bool jumps_into(struct binary *binary, struct address_range from, struct address_range to)
+{
+    struct jump_search search = jumps_in(binary, from);
+    for (uint64_t source, target; next_jump(&search, &source, &target);)
+        if (range_holds(to, target) && keeps_frame(binary, source, target))
+            return true;
+    return false;
+}
+
+/* A cold part has unwind data of its own. It and the hot part jump into each other. */
+static void add_cold_parts(struct runtime_build *build, struct binary *binary,
+                           struct address_range hot)
+{
+    enum { MAX_CANDIDATES = 16 };
+    struct address_range seen[MAX_CANDIDATES] = {hot};
+    size_t seen_count = 1;
+    struct jump_search search = jumps_in(binary, hot);
+    for (uint64_t source, target;
+         seen_count < MAX_CANDIDATES && next_jump(&search, &source, &target);) {
+        bool is_new = true;
+        for (size_t i = 0; i < seen_count; i++)
+            is_new &= !range_holds(seen[i], target);
+        struct address_range part;
+        if (!is_new || !find_unwind_range(binary, target, &part) ||
+            !keeps_frame(binary, source, target))
+            continue;
+        seen[seen_count++] = part;
+        if (jumps_into(binary, part, hot))
+            vec_push(&build->loop, part);
+    }
+}
+
+bool runtime_build_add_loop_at(struct runtime_build *build, struct binary *binary, uint64_t address)
+{
+    struct address_range hot;
+    if (!find_unwind_range(binary, address, &hot))
+        return false;
+    vec_push(&build->loop, hot);
+    if (binary->elf->machine == EM_X86_64)
+        add_cold_parts(build, binary, hot);
+    return true;
+}
+
 bool runtime_build_add_loop(struct runtime_build *build, struct binary *binary, const char *name)
 {
     size_t known = build->loop.count, length = strlen(name);
@@ -34,7 +140,8 @@ bool runtime_build_add_loop(struct runtime_build *build, struct binary *binary, 
         if (strncmp(symbol.name, name, length) == 0 &&
             (!symbol.name[length] || symbol.name[length] == '.'))
             add_range(build, &symbol);
-    if (build->loop.count == known && runtime_find_export(binary, name, &symbol))
+    if (build->loop.count == known && runtime_find_export(binary, name, &symbol) &&
+        !runtime_build_add_loop_at(build, binary, symbol.address))
         add_range(build, &symbol);
     return build->loop.count > known;
 }

@@ -12,7 +12,12 @@ bool runtime_find_export(const struct binary *binary, const char *name,
 bool runtime_find_symbol(struct binary *binary, const char *name, struct elf_named_symbol *symbol);
 
 /*
- * Adds the function to the build's loop, with the parts and clones that the compiler made of it
- * and that have symbols, such as NAME.cold. False if there is no such function.
+ * Adds the function to the build's loop, with the parts and clones that the compiler made of it,
+ * such as NAME.cold. In a stripped file its cold parts are found by following its jumps. False if
+ * there is no such function.
  */
 bool runtime_build_add_loop(struct runtime_build *build, struct binary *binary, const char *name);
+
+/* Likewise for a function that has no symbol, and whose unwind data covers `address`. */
+bool runtime_build_add_loop_at(struct runtime_build *build, struct binary *binary,
+                               uint64_t address);
