@@ -138,8 +138,9 @@ static void find_symbols(struct image *image, const uint64_t *offsets, size_t co
     }
     if (ambiguous)
         warnings_add(jit->warnings,
-                     "%s gives several names to one address, and a perf map has no times: the "
-                     "last name is shown, and may be wrong; a jitdump would tell them apart",
+                     "%s gives several names to one address, and a perf map has no times: "
+                     "the name shown is the last that had been seen, and may be wrong; a jitdump "
+                     "would tell them apart",
                      image->path);
 }
 

@@ -74,6 +74,12 @@ static bool make_hit(const struct range_entry *entry, uint64_t address, uint64_t
     return true;
 }
 
+static struct range_match find_map_line(const struct jit_index *index, uint64_t address,
+                                        uint64_t time)
+{
+    return range_history_find(&index->layers[JIT_UNTIMED], address, MAX(time, JIT_FIRST_MAP_TIME));
+}
+
 bool jit_index_find(const struct jit_index *index, uint64_t address, uint64_t time,
                     struct jit_hit *hit, struct time_span *span)
 {
@@ -89,8 +95,13 @@ bool jit_index_find(const struct jit_index *index, uint64_t address, uint64_t ti
     if (last)
         return !jit_layer_is_ambiguous(entries, address) &&
                make_hit(last, address, index->unclocked_since, false, hit);
-    last = range_history_find(&index->layers[JIT_UNTIMED], address, UINT64_MAX).current;
-    return last && make_hit(last, address, 0, true, hit);
+    match = find_map_line(index, address, time);
+    struct time_span same = TIME_SPAN_ALL;
+    range_match_narrow(match, &same);
+    span->from = MAX(span->from, same.from > JIT_FIRST_MAP_TIME ? same.from : 0);
+    span->last = MIN(span->last, same.last);
+    const struct range_entry *line = match.current ? match.current : match.next;
+    return line && make_hit(line, address, 0, true, hit);
 }
 
 /* The last entry gives the name. One with another name, if any, lets a reader warn of that. */
@@ -112,6 +123,19 @@ static void visit_untimed(const struct jit_index *index, enum jit_layer layer, u
     }
 }
 
+static void visit_map_lines(const struct jit_index *index, uint64_t address, struct time_span times,
+                            jit_visitor *visitor, void *context)
+{
+    struct range_match match = find_map_line(index, address, times.from);
+    const struct range_entry *line = match.current ? match.current : match.next;
+    while (line) {
+        visitor(context, JIT_UNTIMED, line);
+        line = find_map_line(index, address, line->time).next;
+        if (line && line->time > times.last)
+            return;
+    }
+}
+
 bool jit_index_visit(const struct jit_index *index, uint64_t address, struct time_span times,
                      jit_visitor *visitor, void *context)
 {
@@ -127,6 +151,7 @@ bool jit_index_visit(const struct jit_index *index, uint64_t address, struct tim
             if (!holds_function(match.next)) {
                 visit_untimed(index, JIT_UNCLOCKED, address, visitor, context);
                 visit_untimed(index, JIT_UNTIMED, address, visitor, context);
+                visit_map_lines(index, address, times, visitor, context);
             }
         }
         if (!match.next || match.next->time > times.last)

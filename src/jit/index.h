@@ -8,14 +8,20 @@
 
 enum jit_layer {
     JIT_TIMED,     /* from jitdumps: the latest load at the time wins */
-    JIT_UNTIMED,   /* from perf maps, which fill in what the dumps lack: the last line wins */
+    JIT_UNTIMED,   /* from perf maps, which fill in what the dumps lack: a later line wins */
     JIT_UNCLOCKED, /* from jitdumps on another clock: an address with two functions has none */
     JIT_LAYER_COUNT,
 };
 
 /*
+ * A perf map has no times, but the recorder sees when a line comes. In the layer JIT_UNTIMED, a
+ * time from this on is such a time, and the line replaces earlier ones only from then on.
+ */
+#define JIT_FIRST_MAP_TIME (UINT64_C(1) << 32)
+
+/*
  * A zeroed index is empty. An entry's owner is the image, and its value the function's number. In
- * the layers without times, its time only gives the order.
+ * the layers without times, its time only gives the order; but see JIT_FIRST_MAP_TIME.
  */
 struct jit_index {
     struct range_history layers[JIT_LAYER_COUNT];

@@ -48,6 +48,11 @@ static bool has_same_head(const struct jit_input *input)
            memcmp(head, input->head, input->head_size) == 0;
 }
 
+void jit_input_check_start(struct jit_input *input)
+{
+    input->rewritten |= input->fd >= 0 && !has_same_head(input);
+}
+
 static void drop_before(struct jit_input *input, uint64_t offset)
 {
     size_t passed = MIN(offset - input->bytes_from, input->window.size);

@@ -30,6 +30,9 @@ void jit_input_deinit(struct jit_input *input);
 /* Reads some more, and may drop what lies well before `offset`. False if there is no more. */
 bool jit_input_refill(struct jit_input *input, uint64_t offset);
 
+/* Sets `rewritten` if the file no longer starts as it did. A refill looks only if it has grown. */
+void jit_input_check_start(struct jit_input *input);
+
 /* All that has been read from `offset` on, which is not before that of the last refill. */
 static inline struct bytes jit_input_rest(const struct jit_input *input, uint64_t offset)
 {

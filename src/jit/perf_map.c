@@ -20,6 +20,7 @@ struct perf_map {
     struct warnings *warnings;
     struct jit_input input;
     uint64_t offset;
+    uint64_t time; /* for the next line, or 0 if that is unknown */
     bool in_long_line;
     VEC(struct entry) entries;
     uint64_t lines, broken_lines, first_broken, skipped_bytes;
@@ -112,7 +113,9 @@ static void add_line(struct perf_map *map, struct bytes text, struct jit_index *
                     &(struct jit_placement){.image = map->image,
                                             .function = (uint32_t)map->entries.count,
                                             .address = address,
-                                            .size = (uint32_t)size});
+                                            .size = (uint32_t)size,
+                                            .time = map->time});
+    map->time += map->time != 0; /* No two lines have the same time. */
     vec_push(&map->entries,
              (struct entry){.address = address,
                             .size = (uint32_t)size,
@@ -144,6 +147,11 @@ bool perf_map_read(struct perf_map *map, bool final, struct jit_index *index)
         map->offset += text.size + (end != NULL);
     }
     return map->entries.count > known;
+}
+
+void perf_map_set_time(struct perf_map *map, uint64_t time)
+{
+    map->time = MAX(map->time, MAX(time, JIT_FIRST_MAP_TIME + 1));
 }
 
 void perf_map_warn(const struct perf_map *map)

@@ -19,5 +19,8 @@ struct image *perf_map_image(const struct perf_map *map);
  */
 bool perf_map_read(struct perf_map *map, bool final, struct jit_index *index);
 
+/* The lines that are read from now on were written after `time`, by the clock of the samples. */
+void perf_map_set_time(struct perf_map *map, uint64_t time);
+
 /* After the final call: says what was wrong with the map. */
 void perf_map_warn(const struct perf_map *map);

@@ -4,6 +4,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/*
+ * A dump that is truncated, and not announced again, may have been taken over by the next program
+ * after an exec. The record of that exec reaches the timeline within this time.
+ */
+#define EXEC_DELAY_NS (500 * NS_PER_MS)
+
+/* Each reader holds a descriptor and a buffer, so a file is not followed through more truncations.
+ */
+enum { MAX_DUMPS = 64 };
+
 static void close_unchecked(struct fed_dump *fed)
 {
     close_indirect(&fed->unchecked_fd);
@@ -27,12 +37,32 @@ static bool open_input(int fd, const char *path, bool complete, struct jit_input
     return true;
 }
 
-static bool is_already_fed(const struct jit_feed *feed, const struct stat *file)
+static struct fed_dump *find_dump(const struct jit_feed *feed, const struct stat *file)
 {
     vec_for_each (fed, &feed->dumps)
-        if (fed->device == file->st_dev && fed->inode == file->st_ino)
-            return true;
-    return false;
+        if (fed->device == file->st_dev && fed->inode == file->st_ino && !fed->has_successor)
+            return fed;
+    return NULL;
+}
+
+/* The earlier reader stays, for the functions that it has placed. */
+static void add_successor(struct jit_feed *feed, struct fed_dump *earlier)
+{
+    if (feed->dumps.count >= MAX_DUMPS) {
+        warnings_add(feed->context->warnings,
+                     "the jitdump %s was truncated too often, so its later functions have no names",
+                     jit_dump_image(earlier->dump)->path);
+        return;
+    }
+    earlier->has_successor = true;
+    struct fed_dump successor = {.dump = jit_dump_create_successor(earlier->dump),
+                                 .marker = earlier->marker,
+                                 .device = earlier->device,
+                                 .inode = earlier->inode,
+                                 .unchecked_fd = -1,
+                                 .rejected = earlier->rejected};
+    image_store_adopt(feed->context->images, jit_dump_image(successor.dump));
+    vec_push(&feed->dumps, successor);
 }
 
 static void open_dump(struct jit_feed *feed, size_t marker, bool complete)
@@ -43,8 +73,14 @@ static void open_dump(struct jit_feed *feed, size_t marker, bool complete)
     AUTO_CLOSE int fd =
         context->ops->open_dump(feed, &feed->space->markers.items[marker], &path, &error);
     struct stat file = {0};
-    if (fd >= 0 && fstat(fd, &file) == 0 && is_already_fed(feed, &file))
+    struct fed_dump *known = fd >= 0 && fstat(fd, &file) == 0 ? find_dump(feed, &file) : NULL;
+    if (known) {
+        /* A second JIT in the process opens the same file, and most truncate it. */
+        jit_input_check_start(jit_dump_input(known->dump));
+        if (jit_dump_input(known->dump)->rewritten)
+            add_successor(feed, known);
         return;
+    }
     struct jit_input input;
     if (fd < 0 || !open_input(fd, path, complete, &input, &error)) {
         context->ops->report_missing_dump(feed, &error);
@@ -120,11 +156,23 @@ static bool read_dump(struct jit_feed *feed, struct fed_dump *fed, bool complete
     return changed;
 }
 
+static void follow_truncation(struct jit_feed *feed, struct fed_dump *fed)
+{
+    if (!jit_dump_input(fed->dump)->rewritten || fed->has_successor || feed->space->ended)
+        return;
+    if (!fed->truncated_at)
+        fed->truncated_at = monotonic_ns();
+    else if (monotonic_ns() - fed->truncated_at > EXEC_DELAY_NS)
+        add_successor(feed, fed);
+}
+
 bool jit_feed_read_dumps(struct jit_feed *feed, bool complete)
 {
     bool changed = false;
-    vec_for_each (fed, &feed->dumps)
-        changed |= read_dump(feed, fed, complete);
+    for (size_t i = 0; i < feed->dumps.count; i++) {
+        changed |= read_dump(feed, &feed->dumps.items[i], complete);
+        follow_truncation(feed, &feed->dumps.items[i]);
+    }
     return changed;
 }
 

@@ -45,6 +45,8 @@ struct fed_dump {
     uint64_t device, inode;
     int unchecked_fd; /* for `accept_dump`, until the first record has come; else -1 */
     bool rejected, warned_of_clock;
+    uint64_t truncated_at; /* when we saw that, by the monotonic clock; or 0 */
+    bool has_successor;    /* Another entry reads what was written after that. */
 };
 
 /* It is ready once the first two members are set and the rest are zero. */

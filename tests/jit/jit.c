@@ -218,6 +218,8 @@ static void take_step(char *rest)
         mprotect(MEMORY, MEMORY_SIZE, PROT_READ | PROT_EXEC);
     } else if (!strcmp(verb, "open")) {
         open_dump(rest);
+    } else if (!strcmp(verb, "rewind")) {
+        rewind(dump.file);
     } else if (!strcmp(verb, "library")) {
         run_library(rest);
     } else if (!strcmp(verb, "user")) {

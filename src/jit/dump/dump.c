@@ -4,6 +4,8 @@
 #include "jit/dump/lines.h"
 #include "jit/dump/scanner.h"
 
+#include <fcntl.h>
+
 /* Where a function's records are. An offset of 0 means none. */
 struct entry {
     uint64_t load, lines, frames;
@@ -237,7 +239,9 @@ bool jit_dump_next(struct jit_dump *dump, bool final, struct jit_placement *plac
 static bool fetch(const struct jit_dump *dump, uint64_t offset, uint32_t id, struct arena *arena,
                   struct jit_record *record)
 {
-    return offset && jit_scanner_fetch(&dump->scanner, offset, arena, record) && record->id == id;
+    /* Every function has a load, and in a dump without a header the first lies at 0. */
+    return (offset || id == JIT_LOAD) && jit_scanner_fetch(&dump->scanner, offset, arena, record) &&
+           record->id == id;
 }
 
 static void read_frames(const struct jit_dump *dump, const struct entry *entry, struct arena *arena,
@@ -342,6 +346,17 @@ struct jit_dump *jit_dump_create(const char *path, struct jit_input input,
     return dump;
 }
 
+struct jit_dump *jit_dump_create_successor(const struct jit_dump *earlier)
+{
+    int fd = fcntl(earlier->scanner.input.fd, F_DUPFD_CLOEXEC, 0);
+    struct jit_dump *dump =
+        jit_dump_create(earlier->image->path, jit_input_follow(fd), earlier->warnings);
+    dump->scanner.header = earlier->scanner.header;
+    dump->scanner.may_lack_header =
+        earlier->scanner.state == JIT_SCAN_RECORDS || earlier->scanner.state == JIT_SCAN_SEARCHING;
+    return dump;
+}
+
 struct image *jit_dump_image(const struct jit_dump *dump)
 {
     return dump->image;
@@ -352,7 +367,7 @@ const struct jit_header *jit_dump_header(const struct jit_dump *dump)
     return &dump->scanner.header;
 }
 
-const struct jit_input *jit_dump_input(const struct jit_dump *dump)
+struct jit_input *jit_dump_input(struct jit_dump *dump)
 {
     return &dump->scanner.input;
 }

@@ -13,6 +13,11 @@ struct jit_dump;
 /* Takes over `input`. The dump belongs to its image, which is the caller's. */
 struct jit_dump *jit_dump_create(const char *path, struct jit_input input,
                                  struct warnings *warnings);
+/*
+ * A second reader for the file of `earlier`, which was truncated and is being written anew. If no
+ * new header has been written, the earlier one holds.
+ */
+struct jit_dump *jit_dump_create_successor(const struct jit_dump *earlier);
 struct image *jit_dump_image(const struct jit_dump *dump);
 
 /*
@@ -23,7 +28,7 @@ bool jit_dump_next(struct jit_dump *dump, bool final, struct jit_placement *plac
 
 /* Valid once jit_dump_next has given something. */
 const struct jit_header *jit_dump_header(const struct jit_dump *dump);
-const struct jit_input *jit_dump_input(const struct jit_dump *dump);
+struct jit_input *jit_dump_input(struct jit_dump *dump);
 
 /* Says that the dump's times cannot be those of the samples. `advice` may be NULL. */
 void jit_dump_warn_of_clock(const struct jit_dump *dump, const char *advice);

@@ -118,7 +118,15 @@ static enum step start_searching(struct jit_scanner *scanner, uint64_t *reason)
 
 static enum step read_header(struct jit_scanner *scanner, struct bytes rest)
 {
-    enum jit_status status = jit_header_decode(rest, &scanner->header);
+    struct jit_header header;
+    enum jit_status status = jit_header_decode(rest, &header);
+    if (scanner->may_lack_header && status != JIT_OK) {
+        if (status != JIT_UNFRAMED)
+            return STEP_NEEDS_MORE;
+        scanner->state = JIT_SCAN_SEARCHING;
+        return STEP_AGAIN;
+    }
+    scanner->header = header;
     if (scanner->header.version > JIT_NEWEST_VERSION) {
         scanner->state = JIT_SCAN_TOO_NEW;
     } else if (status == JIT_UNFRAMED || scanner->header.size > JIT_MAX_RECORD) {
@@ -214,7 +222,7 @@ void jit_scanner_warn(const struct jit_scanner *scanner, const char *path,
                       struct warnings *warnings)
 {
     const char *unflushed = "the runtime was killed, or had not flushed it yet";
-    if (scanner->state == JIT_SCAN_HEADER)
+    if (scanner->state == JIT_SCAN_HEADER && !scanner->may_lack_header)
         warnings_add(warnings, "the jitdump %s is %s, so it names nothing: %s", path,
                      scanner->input.bytes.size ? "cut short in its header" : "empty", unflushed);
     if (scanner->state == JIT_SCAN_FOREIGN)

@@ -26,7 +26,8 @@ struct jit_scanner {
     struct jit_input input;
     enum jit_scanner_state state;
     struct jit_header header;
-    uint64_t offset; /* of the next record, or of the search for one */
+    bool may_lack_header; /* The file was truncated, and `header` is what it had before. */
+    uint64_t offset;      /* of the next record, or of the search for one */
     bool has_times;
     uint64_t first_time, latest_time;
     uint64_t skipped_bytes;

@@ -209,8 +209,13 @@ static void read_files(struct jit_capture *capture, struct jit_process *process,
     struct jit_feed *feed = &process->feed;
     bool complete = last && feed->space->ended;
     capture->changed |= jit_feed_read_dumps(feed, complete);
-    if (last || !feed->dumps.count)
-        capture->changed |= jit_feed_read_map(feed, complete);
+    if (last || (process->sampled.to_look_up.count && !feed->dumps.count))
+        open_map(capture, process);
+    if (!feed->map || (feed->dumps.count && !last))
+        return;
+    uint64_t now = sample_clock_now(capture);
+    capture->changed |= jit_feed_read_map(feed, complete);
+    perf_map_set_time(feed->map, now);
 }
 
 bool jit_capture_poll(struct jit_capture *capture)
@@ -287,7 +292,8 @@ void jit_capture_embed(struct jit_capture *capture, struct perf_writer *writer, 
         struct jit_process *process = capture->processes.items[i];
         bool gone = is_gone(capture, process);
         bool final = last || gone;
-        if (final || process->sampled.to_look_up.count)
+        /* A map is held open early even beside a dump, since it may be removed. */
+        if (process->sampled.to_look_up.count)
             open_map(capture, process);
         read_files(capture, process, final);
         sampled_addresses_embed(&process->sampled, process->feed.space, writer);
