@@ -1,11 +1,21 @@
-"""Checks that a folder of src includes only itself and the folders of earlier layers.
+"""Checks the structure of the C code, by the rules under "Layers" in docs/architecture.md.
 
-The layers are the rows of the table in docs/architecture.md.
+Usage: check_layers.py [ROOT]
 """
 
 import re
 import sys
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Include(NamedTuple):
+    """Both paths are relative to src."""
+
+    source: Path
+    header: Path
 
 
 def read_layers(document: Path) -> dict[str, int]:
@@ -17,21 +27,55 @@ def read_layers(document: Path) -> dict[str, int]:
     return layers
 
 
-def find_faults(root: Path) -> list[str]:
+def read_includes(src: Path) -> Iterator[Include]:
+    for source in sorted(src.rglob("*.[ch]")):
+        for name in re.findall(r'^\s*#\s*include "([^"]+)"', source.read_text(), re.MULTILINE):
+            beside = (source.parent / name).resolve()
+            if beside.exists() and beside.is_relative_to(src):
+                yield Include(source.relative_to(src), beside.relative_to(src))
+            elif "/" in name:
+                yield Include(source.relative_to(src), Path(name))
+
+
+def layer_faults(root: Path, includes: list[Include]) -> Iterator[str]:
     layers = read_layers(root / "docs" / "architecture.md")
-    faults = []
-    for source in sorted((root / "src").rglob("*.[ch]")):
-        name = source.relative_to(root)
-        folder = name.parts[1]
-        if folder not in layers:
-            faults.append(f"{name}: src/{folder} is in no layer")
-            continue
-        for other in re.findall(r'^\s*#\s*include "([^"/]+)/', source.read_text(), re.MULTILINE):
-            if other != folder and layers.get(other, sys.maxsize) >= layers[folder]:
-                faults.append(f"{name}: {folder} may not include {other}")
-    return faults
+    for name in sorted({path.relative_to(root).parts[1] for path in root.glob("src/*/**/*.[ch]")}):
+        if name not in layers:
+            yield f"src/{name} is in no layer"
+    for source, header in includes:
+        folder, other = source.parts[0], header.parts[0]
+        if other != folder and layers.get(other, sys.maxsize) >= layers.get(folder, sys.maxsize):
+            yield f"src/{source}: {folder} may not include {other}"
+
+
+def cpu_faults(includes: list[Include]) -> Iterator[str]:
+    for source, header in includes:
+        if header.parts[0] == "arch" != source.parts[0] and len(header.parts) > 2:
+            cpu = header.parts[1]
+            if cpu not in str(source):
+                yield f"src/{source}: only a file with {cpu} in its path may include {header}"
+
+
+def struct_faults(root: Path) -> Iterator[str]:
+    headers = defaultdict(set)
+    for folder in ("src", "lib", "agents", "tests"):
+        for header in (root / folder).rglob("*.h"):
+            for name in re.findall(r"\b(?:struct|union) (\w+) \{", header.read_text()):
+                headers[name].add(str(header.relative_to(root)))
+    for name, paths in sorted(headers.items()):
+        if len(paths) > 1:
+            yield f"struct {name} is declared in {' and '.join(sorted(paths))}"
+
+
+def find_faults(root: Path) -> list[str]:
+    includes = list(read_includes(root / "src"))
+    return [
+        *layer_faults(root, includes),
+        *cpu_faults(includes),
+        *struct_faults(root),
+    ]
 
 
 if __name__ == "__main__":
-    top = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent
-    sys.exit("\n".join(find_faults(top)) or None)
+    top = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent.parent
+    sys.exit("\n".join(find_faults(top.resolve())) or None)

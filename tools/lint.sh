@@ -29,6 +29,7 @@ failed() {
 
 echo "== Lint"
 python3 tools/check_layers.py || failed "The layer check"
+python3 tools/check_initializers.py || failed "The check of initialisers"
 files '*.c' '*.h' '*.cc' | xargs clang-format --dry-run --Werror || failed clang-format
 # Workloads and fuzz targets are not in this build, so clang-tidy borrows a neighbour's flags.
 # Compiler warnings are left to the builds, by gcc and by clang.

@@ -20,7 +20,7 @@ struct time_span {
     uint64_t from, last;
 };
 
-#define TIME_SPAN_ALL ((struct time_span){0, UINT64_MAX})
+#define TIME_SPAN_ALL ((struct time_span){.from = 0, .last = UINT64_MAX})
 
 struct range_history {
     VEC(struct range_entry) entries; /* in order of arrival */

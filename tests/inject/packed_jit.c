@@ -33,9 +33,10 @@ static uint64_t describe(const char *name, const unsigned char *code, bool is_le
                          uint64_t since)
 {
     /* The second line is the loop, or the call. */
-    struct jitdump_line lines[] = {{0, line, 0, "/src/packed.toy"},
-                                   {is_leaf ? 5 : 9, line + 1, 0, "/src/packed.toy"},
-                                   {is_leaf ? 9 : 11, line + 2, 0, "/src/packed.toy"}};
+    struct jitdump_line lines[] = {
+        {.offset = 0, .line = line, .file = "/src/packed.toy"},
+        {.offset = is_leaf ? 5 : 9, .line = line + 1, .file = "/src/packed.toy"},
+        {.offset = is_leaf ? 9 : 11, .line = line + 2, .file = "/src/packed.toy"}};
     struct jitdump_function function = {
         .size = sizeof function,
         .name = name,
@@ -75,7 +76,8 @@ static unsigned char *map_code(void *address)
 
 int main(int argc, char **argv)
 {
-    if (jitdump_open(&(struct jitdump_options){sizeof(struct jitdump_options), "."}, &dump) != 0)
+    struct jitdump_options options = {.size = sizeof options, .directory = "."};
+    if (jitdump_open(&options, &dump) != 0)
         return 1;
     unsigned char *outer =
         map_code(mmap(NULL, (size_t)2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));

@@ -1,18 +1,81 @@
+"""The checks of the code's structure, each on a small tree that breaks its rule."""
+
+import json
 import shutil
 import sys
 from pathlib import Path
 
-from support import ROOT, run
+import pytest
+
+from support import ROOT, need, run
+
+pytestmark = pytest.mark.once
 
 
-def test_the_layer_check_finds_an_upward_include():
-    for folder in ("docs", "src/base", "src/events"):
-        Path(folder).mkdir(parents=True)
+def faults(tool, files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    Path("docs").mkdir()
     shutil.copy(ROOT / "docs" / "architecture.md", "docs")
-    Path("src/base/low.c").write_text('#include "view/report/report.h"\n')
-    Path("src/events/ring.c").write_text('#include "base/util.h"\n#include "perfdata/events.h"\n')
-    result = run(sys.executable, ROOT / "tools" / "check_layers.py", ".", status=1)
-    assert result.stderr.splitlines() == [
+    return run(sys.executable, ROOT / "tools" / tool, ".", status=1).stderr.splitlines()
+
+
+def include_faults(includes):
+    """`includes` maps each file under src to the headers that it includes, between spaces."""
+    files = {
+        f"src/{name}": "".join(f'#include "{header}"\n' for header in headers.split())
+        for name, headers in includes.items()
+    }
+    return faults("check_layers.py", files)
+
+
+def test_an_upward_include_is_found():
+    includes = {
+        "base/low.c": "view/report/report.h",
+        "events/open/ring.c": "base/util.h perfdata/events.h",
+        "misc/stray.c": "",
+    }
+    assert include_faults(includes) == [
+        "src/misc is in no layer",
         "src/base/low.c: base may not include view",
-        "src/events/ring.c: events may not include perfdata",
+        "src/events/open/ring.c: events may not include perfdata",
     ]
+
+
+def test_a_cpu_is_named_only_in_its_own_files():
+    users = ("arch/arch.c", "jit/rules.c", "runtime/v8/frames_x86_64.c", "runtime/x86_64/stack.c")
+    assert include_faults(dict.fromkeys(users, "arch/arch.h arch/x86_64/frames.h")) == [
+        "src/jit/rules.c: only a file with x86_64 in its path may include arch/x86_64/frames.h"
+    ]
+
+
+def test_a_struct_name_in_two_headers_is_found():
+    files = {
+        "src/base/a.h": "struct run {\n};\nstruct once {\n};\n",
+        "src/base/b.h": "struct once;\n",
+        "agents/jvm/c.h": "struct run {\n};\n",
+    }
+    assert faults("check_layers.py", files) == [
+        "struct run is declared in agents/jvm/c.h and src/base/a.h"
+    ]
+
+
+def test_a_positional_initialiser_is_found():
+    need("gcc")
+    lines = (
+        '#include "span.h"',
+        "struct local { int a, b; } local = {1, 2};",
+        "struct span zero = {0}, named = {.from = 1}; int scalar = {0};",
+        "struct span positional = {1, 2};",
+        "struct span *argument = SAME(&(struct span){1, 2});",
+    )
+    files = {
+        "src/span.h": "struct span { int from, to; };\n#define SAME(...) __VA_ARGS__\n",
+        "tests/user.c": "\n".join(lines),
+        "tests/broken.c": '#include "absent.h"\n',
+        "build/compile_commands.json": json.dumps([]),
+    }
+    broken, *positional = faults("check_initializers.py", files)
+    assert "absent.h: No such file" in broken
+    assert positional == [f"tests/user.c:{line}: initialise this by field name" for line in (4, 5)]

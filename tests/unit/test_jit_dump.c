@@ -11,7 +11,8 @@
 #define DUMP(name, padding)                                                                        \
     CLEANUP(built_dump_deinit) struct built_dump name;                                             \
     built_dump_init(&name, padding)
-#define TEXT(literal) ((struct bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
+#define TEXT(literal)                                                                              \
+    ((struct bytes){.data = (const uint8_t *)(literal), .size = sizeof(literal) - 1})
 
 static void assert_one_warning(struct built_dump *dump, const char *words)
 {

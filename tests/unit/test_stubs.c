@@ -3,7 +3,7 @@
 
 #include "arch/x86_64/stubs.h"
 
-#define CODE(text) ((struct bytes){(const uint8_t *)(text), sizeof(text) - 1})
+#define CODE(text) ((struct bytes){.data = (const uint8_t *)(text), .size = sizeof(text) - 1})
 
 static struct plt_stub decode(struct bytes section, size_t offset)
 {

@@ -40,7 +40,8 @@ static struct perf_sideband random_change(uint64_t *seed, struct model_process *
     uint32_t parent = 1 + (pid + (uint32_t)random_below(seed, PIDS - 1)) % PIDS;
     if (choice == 0) { /* a fork, which reuses the pid */
         processes[pid] = processes[parent];
-        return (struct perf_sideband){.kind = PERF_SIDEBAND_FORK, .task = {parent, parent}};
+        return (struct perf_sideband){.kind = PERF_SIDEBAND_FORK,
+                                      .task = {.parent_pid = parent, .parent_tid = parent}};
     }
     if (choice > 2)
         return random_mapping(seed, &processes[pid]);
@@ -48,7 +49,7 @@ static struct perf_sideband random_change(uint64_t *seed, struct model_process *
         processes[pid] = (struct model_process){0};
     processes[pid].comm = COMMS[random_below(seed, ARRAY_SIZE(COMMS))];
     return (struct perf_sideband){.kind = PERF_SIDEBAND_COMM,
-                                  .comm = {processes[pid].comm, choice == 1}};
+                                  .comm = {.name = processes[pid].comm, .exec = choice == 1}};
 }
 
 /* The answer must also hold over all of the span that comes with it. */
@@ -99,10 +100,12 @@ static void timeline_agrees_with_the_model(void **state)
 static void apply_task(struct timeline *timeline, enum perf_sideband_kind kind, uint32_t pid,
                        uint32_t parent, uint64_t time)
 {
-    timeline_apply(
-        timeline,
-        &(struct perf_sideband){
-            .kind = kind, .pid = pid, .tid = pid, .time = time, .task = {parent, parent}});
+    timeline_apply(timeline,
+                   &(struct perf_sideband){.kind = kind,
+                                           .pid = pid,
+                                           .tid = pid,
+                                           .time = time,
+                                           .task = {.parent_pid = parent, .parent_tid = parent}});
 }
 
 static void only_what_nothing_needs_is_forgotten(void **state)

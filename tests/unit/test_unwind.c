@@ -32,7 +32,8 @@ static bool find_rule(void *table, uint64_t address, bool interrupted, struct un
 }
 
 #define WORDS(...)                                                                                 \
-    ((struct bytes){(const uint8_t *)(uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__})})
+    ((struct bytes){.data = (const uint8_t *)(uint64_t[]){__VA_ARGS__},                            \
+                    .size = sizeof((uint64_t[]){__VA_ARGS__})})
 
 static struct unwind_input make_input(uint64_t ip, uint64_t fp, struct bytes stack)
 {
