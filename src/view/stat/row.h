@@ -1,7 +1,8 @@
 /* One row of counts, in each format. */
 #pragma once
 
-#include "view/stat/stat.h"
+#include "stat/table.h"
+#include "view/stat/options.h"
 
 void stat_row_write(const struct stat_view *view, const struct count_table *table,
                     const struct count_table_row *row, bool is_interval);

@@ -1,23 +1,8 @@
 /* Counts as text, as separated values and as JSON lines, with the columns and keys of perf stat. */
 #pragma once
 
-#include "base/out.h"
 #include "stat/table.h"
-
-enum stat_format { STAT_TEXT, STAT_CSV, STAT_JSON };
-
-struct stat_view {
-    struct out *out;
-    enum stat_format format;
-    const char *separator;
-    const char *title;   /* what was counted */
-    bool with_spread;    /* of repeated runs */
-    bool with_run_table; /* the time of each */
-    bool with_cgroups;
-    bool group_digits;
-    bool label_summary; /* Separated values say "summary" where intervals have their time. */
-    uint64_t intervals; /* written so far */
-};
+#include "view/stat/options.h"
 
 void stat_view_interval(struct stat_view *view, const struct count_table *table);
 void stat_view_totals(struct stat_view *view, const struct count_table *table);
