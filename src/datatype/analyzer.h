@@ -2,7 +2,7 @@
 #pragma once
 
 #include "datatype/access.h"
-#include "datatype/flow/linkage.h"
+#include "datatype/code/linkage.h"
 
 /* What all threads share of one image. It does not change once made. */
 struct image_types;

@@ -1,3 +1,4 @@
+subdir('code')
 subdir('flow')
 subdir('types')
 sources += files(

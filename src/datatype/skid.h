@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "datatype/flow/flow_graph.h"
+#include "datatype/code/flow_graph.h"
 
 #include <linux/perf_event.h>
 

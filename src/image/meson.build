@@ -2,12 +2,12 @@ subdir('dwarf')
 subdir('elf')
 subdir('find')
 subdir('kernel')
+subdir('rules')
+subdir('symbols')
 sources += files(
-  'demangle.c',
   'embed.c',
   'image.c',
   'line_table.c',
   'native.c',
   'store.c',
-  'symbol_match.c',
 )

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "datatype/access.h"
-#include "datatype/flow/flow_graph.h"
+#include "datatype/code/flow_graph.h"
 #include "datatype/types/type_reader.h"
 
 /* In place of a fact's register. */

@@ -1,7 +1,7 @@
 /* What must be found across the units of an image: global variables and type definitions. */
 #pragma once
 
-#include "datatype/flow/linkage.h"
+#include "datatype/code/linkage.h"
 #include "image/dwarf/dwarf.h"
 
 struct debug_index;

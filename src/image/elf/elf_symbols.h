@@ -3,7 +3,7 @@
 
 #include "base/once.h"
 #include "image/elf/elf_file.h"
-#include "image/symbol_match.h"
+#include "image/symbols/symbol_match.h"
 
 enum elf_symbol_class {
     ELF_FUNCTIONS,

@@ -1,7 +1,5 @@
 sources += files(
   'binary.c',
-  'binary_rules.c',
-  'code_rules.c',
   'elf_file.c',
   'elf_image.c',
   'elf_lookup.c',

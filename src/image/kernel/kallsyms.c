@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/interner.h"
 #include "base/pool.h"
-#include "image/symbol_match.h"
+#include "image/symbols/symbol_match.h"
 
 #include <stdatomic.h>
 #include <unistd.h>

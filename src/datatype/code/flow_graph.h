@@ -3,7 +3,7 @@
 
 #include "arch/instruction.h"
 #include "base/interner.h"
-#include "datatype/flow/linkage.h"
+#include "datatype/code/linkage.h"
 
 /* A larger function is not decoded. */
 enum { FLOW_GRAPH_MAX_BYTES = 4 << 20 };

@@ -1,4 +1,4 @@
-#include "datatype/flow/linkage.h"
+#include "datatype/code/linkage.h"
 
 #include "image/elf/binary.h"
 

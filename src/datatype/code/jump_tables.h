@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "datatype/flow/flow_graph.h"
+#include "datatype/code/flow_graph.h"
 
 /* Any of the jumps can reach any of the targets. Both are indexes of instructions. */
 struct jump_table {

@@ -1,7 +1,7 @@
-#include "datatype/flow/flow_graph.h"
+#include "datatype/code/flow_graph.h"
 
 #include "base/search.h"
-#include "datatype/flow/jump_tables.h"
+#include "datatype/code/jump_tables.h"
 
 uint32_t flow_graph_rank(const struct flow_graph *graph, uint64_t address)
 {

@@ -1,4 +1,4 @@
-#include "image/elf/code_rules.h"
+#include "image/rules/code_rules.h"
 
 #include "arch/instruction.h"
 #include "base/map.h"

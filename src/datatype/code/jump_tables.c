@@ -1,4 +1,4 @@
-#include "datatype/flow/jump_tables.h"
+#include "datatype/code/jump_tables.h"
 
 enum {
     MAX_TABLE_ENTRIES = 1 << 16,

@@ -1,8 +1,8 @@
 /* Unwind rules for an ELF file: from its tables where it has them, else from its code. */
 #include "image/elf/binary.h"
 
-#include "image/elf/code_rules.h"
 #include "image/elf/plt.h"
+#include "image/rules/code_rules.h"
 #include "unwind/cfi/cfi.h"
 
 /* Without section headers, .eh_frame is found through the pointer in its header. */

@@ -1,4 +1,4 @@
-#include "image/symbol_match.h"
+#include "image/symbols/symbol_match.h"
 
 #include "base/search.h"
 

@@ -1,0 +1,5 @@
+sources += files(
+  'flow_graph.c',
+  'jump_tables.c',
+  'linkage.c',
+)

@@ -1,0 +1,4 @@
+sources += files(
+  'binary_rules.c',
+  'code_rules.c',
+)

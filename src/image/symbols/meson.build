@@ -1,0 +1,4 @@
+sources += files(
+  'demangle.c',
+  'symbol_match.c',
+)
