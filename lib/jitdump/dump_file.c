@@ -13,7 +13,10 @@
 
 enum { MARKER_SIZE = 1 };
 
-/* A runtime with a writer of its own takes no lock, but has the marker. */
+/*
+ * Whether this process has the dump mapped. A runtime that writes a dump by itself does not lock
+ * it, but does map it.
+ */
 static bool is_mapped_here(const char *path)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
@@ -46,7 +49,10 @@ static int remove_stale_file(const char *path)
     return unlink(path) == 0 || errno == ENOENT ? 0 : -errno;
 }
 
-/* A host that closed its standard output must not find our file in its place. */
+/*
+ * If the program has closed a standard stream, our file must not take its number and receive its
+ * output.
+ */
 static int move_above_standard_streams(int fd)
 {
     if (fd > STDERR_FILENO)
@@ -146,7 +152,8 @@ int jitdump_file_append(struct dump_file *file, struct iovec *parts, int count)
     if (!result)
         file->size = end;
     else if (ftruncate(file->fd, file->size) != 0)
-        jitdump_file_close(file); /* Nothing after a torn record could be read. */
+        jitdump_file_close(
+            file); /* Readers could not get past a record that was only partly written. */
     return result;
 }
 

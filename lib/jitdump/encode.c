@@ -193,7 +193,7 @@ static void encode_unwinding(struct buffer *out, uint64_t time,
     size_t start = begin_record(out, ID_UNWINDING_INFO, time);
     buffer_u64(out, data.size);
     buffer_u64(out, EH_FRAME_HEADER_SIZE);
-    buffer_u64(out, data.size); /* perf reads only what counts as mapped */
+    buffer_u64(out, data.size); /* perf reads only as much as this says is mapped. */
     buffer_add(out, data.data, data.size);
     end_record(out, start, 0);
     out->failed |= data.failed;

@@ -18,7 +18,7 @@
 #define HAS_TSC 0
 #endif
 
-/* Where the structs ended in the first version, and so the least that a caller can pass. */
+/* The size of each struct in the first version, which is the smallest that a caller may pass. */
 #define SIZE_UP_TO(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
 #define FIRST_OPTIONS_SIZE SIZE_UP_TO(struct jitdump_options, flags)
 #define FIRST_FUNCTION_SIZE SIZE_UP_TO(struct jitdump_function, range_count)
@@ -29,7 +29,7 @@ struct jitdump {
     char directory[PATH_MAX];
     uint64_t flags;
     _Atomic uint64_t last_id;
-    /* The process that the members below belong to; negated while a child takes them over. */
+    /* The process that owns the members below. It is negated while a forked child replaces them. */
     _Atomic pid_t owner;
     pthread_mutex_t lock;
     struct dump_file file;

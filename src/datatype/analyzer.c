@@ -3,6 +3,7 @@
 #include "datatype/flow/dataflow.h"
 #include "datatype/flow/resolve.h"
 #include "datatype/skid.h"
+#include "image/elf/binary.h"
 
 struct image_types {
     struct debug_info *info;
@@ -19,7 +20,9 @@ struct analyzer {
 
 struct image_types *image_types_create(struct image *image, unsigned jobs)
 {
-    struct debug_info *info = image_debug_info(image, jobs);
+    struct binary *binary = image_binary(image);
+    struct debug_info *info =
+        binary ? binary_debug_info(binary, DEBUG_VARIABLES, MAX(jobs, 1u)) : NULL;
     if (!info)
         return NULL;
     struct image_types *types = xcalloc(1, sizeof *types);
@@ -80,8 +83,9 @@ static bool enter_function(struct analyzer *analyzer, uint64_t address,
     return true;
 }
 
-/* Several suspects give an answer only if they give the same one. */
-static struct data_access blame(struct dataflow *flow, const struct skid_suspects *suspects)
+/* If several instructions may have caused the sample, there is an answer only if they all agree. */
+static struct data_access access_of_candidates(struct dataflow *flow,
+                                               const struct skid_suspects *suspects)
 {
     struct data_access first = dataflow_access(flow, suspects->items[0]);
     bool agree = !suspects->overflowed;
@@ -104,7 +108,7 @@ struct data_access analyzer_find_access(struct analyzer *analyzer, uint64_t addr
     if (!step_back)
         return dataflow_access(&analyzer->flow, sampled);
     struct skid_suspects suspects = skid_find_suspects(&analyzer->scope.graph, sampled);
-    return blame(&analyzer->flow, &suspects);
+    return access_of_candidates(&analyzer->flow, &suspects);
 }
 
 bool analyzer_use_data_address(struct analyzer *analyzer, uint64_t data_address,
@@ -114,7 +118,10 @@ bool analyzer_use_data_address(struct analyzer *analyzer, uint64_t data_address,
     if (!place.type)
         return false;
     struct field_match match = field_find(place, &(struct access_shape){0});
-    /* The instruction knows more of unions and bit-fields, and of what a pool of bytes holds. */
+    /*
+     * The analysis of the instruction is more exact for unions and bit-fields, and for objects
+     * stored in a byte array.
+     */
     if (!match.fit || (access->type && (type_equal(access->type, place.type) ||
                                         type_is_byte(place.type) || match.fit == FIT_BYTES)))
         return false;

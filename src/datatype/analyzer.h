@@ -1,4 +1,7 @@
-/* The way into data-type analysis: from the address of an instruction to the field it touches. */
+/*
+ * The entry point of data-type analysis: from an instruction's address to the field that it
+ * touches.
+ */
 #pragma once
 
 #include "datatype/access.h"

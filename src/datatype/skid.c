@@ -12,7 +12,7 @@ static void consider(struct search *search, uint32_t index)
 {
     const struct flow_graph *graph = search->graph;
     const struct instruction *instruction = &graph->instructions.items[index];
-    /* What ran last is in the callee. */
+    /* After a call, the last instruction that ran was in the callee. */
     if (instruction->operation == OP_CALL)
         return;
     if (instruction->operation == OP_BRANCH && index > 0 &&
@@ -29,7 +29,9 @@ static void consider(struct search *search, uint32_t index)
         suspects->overflowed = true;
 }
 
-/* The fall-through is a block's last predecessor, and so the fallback if there is one. */
+/*
+ * The block that falls through into this one is its last predecessor, so it becomes the fallback.
+ */
 static void consider_predecessors(struct search *search, const struct flow_block *block)
 {
     vec_for_each (id, &block->predecessors) {

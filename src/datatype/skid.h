@@ -12,8 +12,8 @@
 enum { SKID_MAX_SUSPECTS = 8 };
 
 /*
- * The instructions that may have caused a sample. Those that access memory are preferred, and only
- * they can be several.
+ * The instructions that may have caused a sample: all predecessors that access memory, or else one
+ * that does not.
  */
 struct skid_suspects {
     uint32_t items[SKID_MAX_SUSPECTS];

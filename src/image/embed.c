@@ -24,22 +24,6 @@ static struct cursor read_block(struct cursor *cursor)
     return cursor_slice(cursor, cursor_uleb(cursor));
 }
 
-void image_key_write(struct out *key, enum image_kind kind, const struct perf_mmap *mapping,
-                     uint64_t address)
-{
-    static const uint8_t codes[] = {
-        [IMAGE_ELF] = 0, [IMAGE_VDSO] = 1, [IMAGE_KERNEL] = 2, [IMAGE_MODULE] = 3};
-    bool has_inode = kind == IMAGE_ELF && mapping->has_inode;
-    out_uleb(key, codes[kind]);
-    out_uleb(key, address);
-    out_uleb(key, has_inode ? mapping->major : 0);
-    out_uleb(key, has_inode ? mapping->minor : 0);
-    out_uleb(key, has_inode ? mapping->inode : 0);
-    out_uleb(key, has_inode ? mapping->inode_generation : 0);
-    write_block(key, mapping->build_id.bytes, kind == IMAGE_ELF ? mapping->build_id.size : 0);
-    out_cstring(key, kind == IMAGE_KERNEL ? "" : mapping->path);
-}
-
 static void write_part(struct out *payload, enum part_kind kind, const void *data, size_t size)
 {
     out_uleb(payload, kind);

@@ -1,8 +1,5 @@
 #include "image/image.h"
 
-#include "image/dwarf/dwarf.h"
-#include "image/elf/binary.h"
-
 void image_find_symbols(struct image *image, const uint64_t *offsets, size_t count,
                         struct image_symbol *symbols)
 {
@@ -53,14 +50,7 @@ struct binary *image_binary(struct image *image)
 
 struct bytes image_data(struct image *image, uint64_t address)
 {
-    struct binary *binary = image_binary(image);
-    return binary ? elf_bytes_at(binary->elf, address) : (struct bytes){0};
-}
-
-struct debug_info *image_debug_info(struct image *image, unsigned jobs)
-{
-    struct binary *binary = image_binary(image);
-    return binary ? binary_debug_info(binary, DEBUG_VARIABLES, MAX(jobs, 1u)) : NULL;
+    return image->ops->data ? image->ops->data(image, address) : (struct bytes){0};
 }
 
 const char *image_explain_missing_names(struct image *image)

@@ -57,6 +57,7 @@ struct image_ops {
     struct unwind_rule (*find_rule)(struct image *image, const struct arch *arch, uint64_t offset,
                                     bool interrupted);
     struct bytes (*code)(struct image *image, uint64_t offset);
+    struct bytes (*data)(struct image *image, uint64_t address);
     uint64_t (*address)(struct image *image, uint64_t offset);
     const char *(*explain_missing_names)(struct image *image);
     bool (*offset)(struct image *image, uint64_t address, uint64_t *offset);

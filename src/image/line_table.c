@@ -47,7 +47,7 @@ void jit_line_table_finish(struct jit_line_table *table, uint32_t bias, uint32_t
     for (size_t i = 0; i < count && rows[i].offset - bias < size; i++) {
         struct jit_row row = {.offset = rows[i].offset - bias, .site = rows[i].site};
         kept -= kept && rows[kept - 1].offset == row.offset;
-        /* A row that repeats the one before stays out. */
+        /* A row that only repeats the one before is dropped. */
         if (!kept || rows[kept - 1].site != row.site)
             rows[kept++] = row;
     }

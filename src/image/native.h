@@ -2,10 +2,9 @@
 #pragma once
 
 #include "image/elf/binary.h"
-#include "image/kernel/kernel_symbols.h"
-#include "image/store.h"
+#include "image/store_options.h"
 
-/* What the recorder saw of a file. */
+/* What the recorder noted about a file, so that it can be recognised later. */
 struct fingerprint {
     struct build_id build_id;
     uint64_t size; /* 0 if it could not read the file */
@@ -30,14 +29,14 @@ struct image_context {
     struct interner paths;          /* of the mapped files */
     struct u32s files_at_path;      /* how many different files each one has stood for */
     struct native_image *kernel;
-    struct kernel_symbols kernel_symbols;
+    struct kernel_symbols *kernel_symbols;
 };
 
 struct native_image {
     struct image image;
     struct image_context *context;
-    struct bytes key; /* tells its mappings from all others; see embed.c */
-    uint64_t since;   /* from when on that key has stood for this file */
+    struct bytes key; /* identifies its mappings; see docs/symbols.md */
+    uint64_t since;   /* the time from which the key stands for this file */
 
     struct perf_mmap mapping; /* the first one; `path` is the file's, and owned */
     uint64_t time;            /* of that mapping */
@@ -64,6 +63,7 @@ static inline struct native_image *native_image(struct image *image)
 }
 
 void native_image_destroy(struct image *image);
+struct bytes native_image_data(struct image *image, uint64_t address);
 
 /* Names what the recording has embedded names for. True if that was all. */
 bool native_image_find_embedded(const struct native_image *native, const uint64_t *offsets,
@@ -75,9 +75,3 @@ const struct build_id *native_image_expected_id(const struct native_image *nativ
 /* Appends the key for a mapping. `address` tells apart what has no file. */
 void image_key_write(struct out *key, enum image_kind kind, const struct perf_mmap *mapping,
                      uint64_t address);
-
-/* Where the embedded data for this key and time is kept; see `since`. */
-struct embedded_image *image_store_embedded(struct image_store *store, struct bytes key,
-                                            uint64_t since);
-
-struct warnings *image_store_warnings(const struct image_store *store);

@@ -3,9 +3,13 @@
 #include "base/file.h"
 #include "image/find/pin.h"
 #include "image/kernel/kernel.h"
+#include "image/kernel/kernel_symbols.h"
 #include "image/native.h"
 
-/* A file that is overwritten in place keeps its key, so a key has one version for each content. */
+/*
+ * A file that is overwritten in place keeps its key, so each key has a list of versions, one for
+ * each content.
+ */
 struct version {
     uint64_t since;
     struct native_image *image; /* NULL until it is mapped */
@@ -24,6 +28,7 @@ struct image_store {
     struct u32s id_by_path;
     size_t ids_indexed;
     struct pinner pinner;
+    struct kernel_symbols kernel_symbols;
 };
 
 struct image_store *image_store_create(const struct image_store_options *options)
@@ -31,6 +36,7 @@ struct image_store *image_store_create(const struct image_store_options *options
     struct image_store *store = xcalloc(1, sizeof *store);
     struct image_context *context = &store->context;
     context->options = *options;
+    context->kernel_symbols = &store->kernel_symbols;
     context->local_search =
         (struct search){.root = AT_FDCWD, .symfs = options->symfs, .warnings = options->warnings};
     context->search = context->local_search;
@@ -52,7 +58,7 @@ void image_store_destroy(struct image_store *store)
             free(version);
         }
     }
-    kernel_symbols_deinit(&store->context.kernel_symbols);
+    kernel_symbols_deinit(&store->kernel_symbols);
     interner_deinit(&store->context.paths);
     vec_deinit(&store->context.files_at_path);
     vec_deinit(&store->images);
@@ -68,12 +74,12 @@ void image_store_destroy(struct image_store *store)
 
 void image_store_read_ahead(struct image_store *store)
 {
-    kernel_symbols_read_ahead(&store->context.kernel_symbols, &store->context.options);
+    kernel_symbols_read_ahead(&store->kernel_symbols, &store->context.options);
 }
 
 bool image_store_is_reading_ahead(const struct image_store *store)
 {
-    const struct kallsyms *table = store->context.kernel_symbols.ahead;
+    const struct kallsyms *table = store->kernel_symbols.ahead;
     return table && kallsyms_is_reading(table);
 }
 
@@ -114,7 +120,9 @@ static uint32_t key_of(struct image_store *store, enum image_kind kind,
     return add_key(store, store->key.data, store->key.size);
 }
 
-/* The link to the version that holds at `time`. The earliest holds since time 0. */
+/*
+ * The list link that points at the version in use at `time`. The earliest version begins at time 0.
+ */
 static struct version **version_at(struct image_store *store, uint32_t key, uint64_t time)
 {
     struct version **link = &store->latest.items[key];
@@ -215,7 +223,10 @@ struct image *image_store_kernel(struct image_store *store)
 static struct image *for_kernel(struct image_store *store, const struct perf_mmap *mapping)
 {
     struct native_image *kernel = native_image(image_store_kernel(store));
-    /* Further mappings, such as those of the entry trampolines, say nothing of the whole. */
+    /*
+     * Only the first mapping describes the whole kernel. Later ones are parts, such as the entry
+     * trampolines.
+     */
     if (!kernel->mapping.size && *mapping->path == '[') {
         free((void *)kernel->mapping.path);
         kernel->mapping = *mapping;

@@ -1,17 +1,10 @@
 /* Owns the images of one recording, and finds the files behind them. Changed by one thread. */
 #pragma once
 
-#include "base/warnings.h"
 #include "image/image.h"
-#include "perfdata/read/reader.h"
+#include "image/store_options.h"
 
-struct image_store_options {
-    const char *symfs, *kallsyms, *vmlinux; /* or NULL */
-    /* The recording being read. NULL while recording, when the images are this machine's. */
-    const struct perf_info *recording;
-    struct warnings *warnings;
-};
-
+struct embedded_image;
 struct image_store;
 
 struct image_store *image_store_create(const struct image_store_options *options);
@@ -42,3 +35,9 @@ void image_store_adopt(struct image_store *store, struct image *image);
 
 size_t image_store_count(const struct image_store *store);
 struct image *image_store_get(const struct image_store *store, uint32_t id);
+
+/* For embed.c: the embedded data of the image that `key` stands for from the time `since` on. */
+struct embedded_image *image_store_embedded(struct image_store *store, struct bytes key,
+                                            uint64_t since);
+
+struct warnings *image_store_warnings(const struct image_store *store);

@@ -1,8 +1,8 @@
 #include "inject/eh_frame.h"
 
 #include "jit/image.h"
+#include "unwind/cfi/cfi.h"
 #include "unwind/cfi/dwarf_codes.h"
-#include "unwind/cfi/entry.h"
 
 enum { HEADER_SIZE = 12, HEADER_COUNT_AT = 8, HEADER_ROW_SIZE = 8, WORD = 8 };
 

@@ -86,7 +86,10 @@ static void write_mapping(struct copier *copier, const struct added_mapping *add
     perf_writer_add_sideband(copier->writer, &sideband);
 }
 
-/* The sample with the frames that the recorder left to its reader, which perf would not find. */
+/*
+ * Adds the frames that the recorder could not unwind in time, since perf cannot read the embedded
+ * rest of the stack.
+ */
 static struct bytes finish_sample(struct copier *copier, struct bytes record)
 {
     struct perf_sample sample;
@@ -154,7 +157,10 @@ static bool write_recording(const struct recording *recording, const struct samp
     return perf_writer_finish(writer, 0, 0, error);
 }
 
-/* An earlier run's files stay until both the folder and the output have proved usable. */
+/*
+ * The files of an earlier run are removed only after both the folder and the output have been
+ * opened.
+ */
 static bool write_outputs(const struct recording *recording, struct sampled *sampled,
                           const struct inject_options *options, struct error *error)
 {

@@ -160,7 +160,10 @@ static void ensure_mapped(struct planner *planner, struct spans *spans,
                                                     .order = (uint32_t)planner->added->count});
 }
 
-/* Of two functions in one stack, one may lie inside the other, so the larger ones go first. */
+/*
+ * One function of a stack may lie inside another, and the later mapping wins, so the larger ones
+ * are mapped first.
+ */
 static void plan_sample(struct planner *planner, const struct jit_sample *sample)
 {
     struct spans *spans = mapped_in(planner, sample->pid);

@@ -5,14 +5,14 @@
 #include "process/unwinder.h"
 #include "profile/input/recording.h"
 
-/* A function at one address: after a move it is another. */
+/* A JIT function at one address. If the runtime moves it, it counts as another function. */
 struct sampled_function {
     const struct arch *arch; /* NULL if we have no unwind rules for its CPU */
     struct image *image;
     uint32_t number; /* in the image */
     uint32_t pid;    /* the first that ran it */
     uint64_t address, size;
-    struct map places; /* as keys: twice the distance from its start, plus 1 if interrupted there */
+    struct map places; /* a set of (offset in it << 1 | was interrupted there) */
 
     /* Its ELF file. */
     char *path;

@@ -5,7 +5,7 @@
 
 enum { RECENT_COUNT = 4096, MAX_IMAGE_RULES = 1 << 17, LINES_PER_FRAME = 6 };
 
-/* The answer for one address in one process. */
+/* A cached rule for one address in one process. */
 struct recent {
     uint64_t address;
     uint32_t space;
@@ -107,7 +107,10 @@ static void fill_recent(struct unwinder *unwinder, struct recent *recent, uint64
         recent->rule = file_rule(unwinder, place, interrupted);
 }
 
-/* A few lines with each frame: the CPU drops most prefetches that come in a burst. */
+/*
+ * Prefetches a few cache lines of the next sample with each frame, because the CPU drops most
+ * prefetches that come in one burst.
+ */
 static PREFETCHER void prefetch_next_stack(struct unwinder *unwinder)
 {
     if (unwinder->ahead >= unwinder->ahead_end)

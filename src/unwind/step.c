@@ -47,7 +47,10 @@ static enum step_status recover(const struct cfi_column *column, unsigned reg,
     default:
         return STEP_INVALID;
     }
-    /* Compilers do not describe the pops of an epilogue: a slot below sp has been restored. */
+    /*
+     * Compilers write no CFI for the pops of an epilogue. A slot that lies below sp has been
+     * popped, so the register already has its value.
+     */
     if (reg != numbers->ip && address < arch_regs_sp(frame->regs))
         return regs_read(frame->regs, reg, value);
     return stack_read(frame->stack, address, value);

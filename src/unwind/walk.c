@@ -1,8 +1,9 @@
 #include "unwind/walk.h"
 
+#include "unwind/cfi/cfi.h"
 #include "unwind/step.h"
 
-/* The small rules follow only these registers, which is what makes them fast. */
+/* Rules of the kinds UNWIND_SP and UNWIND_FP need only these registers, which makes them fast. */
 struct frame_regs {
     uint64_t ip, sp, fp;
     bool has_fp;
@@ -71,7 +72,10 @@ static inline enum step_status step_by_offset(struct walk *walk, const struct un
     if (status != STEP_OK)
         return status;
 
-    /* Compilers do not describe the pops of an epilogue: a slot below sp has been restored. */
+    /*
+     * Compilers write no CFI for the pops of an epilogue. A slot that lies below sp has been
+     * popped, so the register already has its value.
+     */
     uint64_t fp_slot = cfa + (uint64_t)rule->fp_offset;
     if (rule->fp_saved && fp_slot >= at->sp) {
         at->fp = 0;
@@ -152,7 +156,7 @@ static inline bool enter_frame(struct walk *walk, uint64_t address, bool interru
         return false;
     }
     if (!input->lookup(input->context, address - !interrupted, interrupted, &walk->rule)) {
-        /* A sampled address is a fact wherever it lies; a return address must lie in code. */
+        /* The sampled address is kept wherever it lies. A return address must lie in code. */
         if (result->stack.depth) {
             result->stack.end = STACK_BAD_FRAME;
             return false;
@@ -161,7 +165,9 @@ static inline bool enter_frame(struct walk *walk, uint64_t address, bool interru
     }
     if (UNLIKELY(walk->rule.kind == UNWIND_CLONE))
         walk->rule.kind = kind_after_clone(store_regs(walk));
-    /* No call precedes the signal trampoline, so its address names it exactly. */
+    /*
+     * The kernel, not a call, set up the return to the signal trampoline, so its address is exact.
+     */
     interrupted |= walk->rule.kind == UNWIND_SIGNAL;
     result->stack.frames[result->stack.depth++] =
         (struct stack_frame){.address = address,
@@ -185,9 +191,10 @@ static bool keeps_frame_pointer(const struct walk *walk)
 }
 
 /*
- * The kernel followed the frame pointers from the sampled fp. Retracing that through the copy
- * shows which frame record it read next. If that is the last frame's own, the chain continues the
- * walk, for as long as every function on it keeps a frame pointer.
+ * Continues a walk with the frame-pointer chain that the kernel followed from the sampled fp. We
+ * follow the same pointers through the copied stack. If they lead to the frame record of our last
+ * frame, the rest of the kernel's chain belongs to that frame's callers, for as long as each of
+ * them keeps a frame pointer.
  */
 static void join_kernel_chain(struct walk *walk)
 {
@@ -205,7 +212,10 @@ static void join_kernel_chain(struct walk *walk)
             stack_read(&walk->stack, cfa + (uint64_t)record->fp_offset, &fp) != STEP_OK)
             return;
     }
-    /* Without a record of its own, the switch hides its caller, whose record fp points at. */
+    /*
+     * If the function that switched stacks has no frame record, fp points at its caller's, and the
+     * chain skips that caller. An unknown frame stands in for it.
+     */
     if (walk->rule.kind == UNWIND_SWITCH && !walk->rule.links_fp && next < input->fp_chain_size &&
         walk->result->stack.depth < STACK_MAX_DEPTH) {
         walk->result->stack.frames[walk->result->stack.depth++] = (struct stack_frame){0};
@@ -237,7 +247,10 @@ static bool try_walk(struct walk *walk)
         }
         uint64_t sp = walk->at.sp;
         enum step_status status = step(walk, &interrupted);
-        /* Only a signal may change stacks, and only an interrupted frame may be empty. */
+        /*
+         * sp must rise. But a signal handler may run on another stack, and an interrupted function
+         * may have no frame yet.
+         */
         bool advanced = interrupted || walk->at.sp > sp ||
                         (walk->at.sp == sp &&
                          result->stack.frames[result->stack.depth - 1].kind == FRAME_INTERRUPTED);

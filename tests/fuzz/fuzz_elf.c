@@ -1,5 +1,5 @@
 /* Symbols, stubs, unwind tables, compressed sections and DWARF of an ELF file. */
-#include "image/elf/binary.h"
+#include "image/rules/binary_rules.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,7 +3,7 @@
 
 #include "arch/x86_64/registers.h"
 #include "base/file.h"
-#include "unwind/cfi/row.h"
+#include "unwind/cfi/cfi.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

@@ -93,7 +93,7 @@ bool x86_64_step_prologue(struct bytes code, size_t *at, struct x86_64_pushed *f
 
 static bool precedes_frame(struct bytes code, size_t offset, struct x86_64_pushed *frame)
 {
-    /* Julia reports some functions with zeros for their code. */
+    /* Julia's dump has only zeros for the code of some functions. */
     if (offset > PROLOGUE_REACH || AT(code, 0, "\0\0"))
         return false;
     size_t at = 0;
@@ -104,8 +104,8 @@ static bool precedes_frame(struct bytes code, size_t offset, struct x86_64_pushe
     if (frame->fp_pushed)
         return false;
     /*
-     * HotSpot sets rbp without a push. After a `sub` the top of the stack may hold a stale return
-     * address, which would mislead.
+     * HotSpot sets rbp without pushing it first. And after a `sub`, the top of the stack may hold a
+     * stale return address. In both cases the frame may be set up already.
      */
     for (; at < offset; at++)
         if (code_moves_rsp_to_rbp(code, at) || is_sub_rsp(code, at))

@@ -73,7 +73,10 @@ bool x86_64_is_in_start(struct bytes entry_code, uint64_t offset)
         return false;
     struct cursor code = cursor_make(entry_code.data, entry_code.size, false);
     accept(&code, ENDBR64);
-    /* It clears rbp, or in ld.so passes rsp on. A frame set up after it is another function's. */
+    /*
+     * `_start` begins by clearing rbp, or in ld.so by passing rsp on. A prologue after that belongs
+     * to the next function.
+     */
     return (accept(&code, "\x31\xed") || accept(&code, "\x48\x31\xed") ||
             accept(&code, "\x48\x89\xe7")) &&
            !memmem(entry_code.data, MIN(entry_code.size, offset + 4), PUSH_AND_SET_RBP, 4);

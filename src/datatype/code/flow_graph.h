@@ -5,18 +5,10 @@
 #include "base/interner.h"
 #include "datatype/code/linkage.h"
 
-/* A larger function is not decoded. */
-enum { FLOW_GRAPH_MAX_BYTES = 4 << 20 };
-
-/* One part of a function; compilers move its cold paths to another. */
-struct code_range {
-    uint64_t address;
-    struct bytes code;
-};
-
 /*
- * Instructions that run one after another. A block without any is a switchboard: it joins the
- * indirect jumps that share a table to the table's targets, which saves an edge for each pair.
+ * Instructions that run one after another. A block without instructions is a dispatch block: all
+ * indirect jumps that share a table lead to it, and it leads to the table's targets. That saves an
+ * edge for each pair.
  */
 struct flow_block {
     uint32_t first, count;
@@ -26,14 +18,11 @@ struct flow_block {
 struct flow_graph {
     const struct arch *arch;
     VEC(struct instruction) instructions; /* by address */
-    VEC(struct flow_block) blocks;        /* by address, then the switchboards */
+    VEC(struct flow_block) blocks;        /* by address, then the dispatch blocks */
     uint32_t *block_of;                   /* for each instruction */
     uint32_t entry;                       /* the instruction that calls arrive at, or NO_ID */
 };
 
-/* `ranges` rise and do not overlap. `linkage` gives the CPU and the jump tables. */
-void flow_graph_init(struct flow_graph *graph, const struct code_range *ranges, size_t count,
-                     uint64_t entry, const struct linkage *linkage);
 void flow_graph_deinit(struct flow_graph *graph);
 
 /* How many instructions start below `address`. */

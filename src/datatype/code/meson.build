@@ -1,5 +1,6 @@
 sources += files(
   'flow_graph.c',
+  'graph_builder.c',
   'jump_tables.c',
   'linkage.c',
 )

@@ -14,7 +14,7 @@ struct tracker {
     struct copy copies[ARCH_MAX_GENERAL_REGS];
     uint64_t all;
     uint64_t used;
-    uint64_t kept; /* merged with other bits, as an update does with the fields that it spares */
+    uint64_t kept; /* written back unchanged, as the neighbours of a bit-field are */
 };
 
 static uint64_t bytes_mask(unsigned bytes)

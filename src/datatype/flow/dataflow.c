@@ -3,10 +3,10 @@
 #include "datatype/flow/bit_use.h"
 #include "datatype/flow/resolve.h"
 
-/* Real functions settle after a few visits to each block. */
+/* Real functions reach a fixed point after a few visits to each block. */
 enum { MAX_VISITS_PER_BLOCK = 100 };
 
-enum progress { UNREACHED, PENDING, SETTLED };
+enum progress { UNREACHED, PENDING, VISITED };
 
 struct solver {
     struct dataflow *flow;
@@ -27,7 +27,7 @@ static void visit(struct solver *solver, uint32_t id)
     struct flow_machine *machine = &solver->flow->machine;
     struct machine_state *states = solver->flow->states;
     const struct flow_block *block = &solver->graph->blocks.items[id];
-    solver->progress[id] = SETTLED;
+    solver->progress[id] = VISITED;
     machine_enter(machine, block, &states[id]);
     for (uint32_t i = block->first; i < block->first + block->count; i++) {
         if (machine->scope->callees[i].never_returns)
@@ -44,7 +44,7 @@ static void visit(struct solver *solver, uint32_t id)
 }
 
 /* Sweeps over the pending blocks until there are none. False if that takes too long. */
-static bool settle(struct solver *solver)
+static bool run_to_fixed_point(struct solver *solver)
 {
     while (solver->lowest_pending != NO_ID) {
         uint32_t first = solver->lowest_pending;
@@ -67,7 +67,7 @@ static void start_at(struct solver *solver, uint32_t block)
 }
 
 /* Whether the block is entered in a way that the graph does not show, as a landing pad is. */
-static bool is_side_entry(const struct flow_graph *graph, const struct flow_block *block)
+static bool has_hidden_entry(const struct flow_graph *graph, const struct flow_block *block)
 {
     if (block->predecessors.count)
         return false;
@@ -86,12 +86,12 @@ static bool solve(struct solver *solver)
         solver->flow->states[entry].regs[graph->arch->regs.sp] =
             value_exact(VALUE_FRAME, -graph->arch->frames.at_entry.cfa_offset);
     }
-    if (!settle(solver))
+    if (!run_to_fixed_point(solver))
         return false;
     for (uint32_t id = 0; id < graph->blocks.count; id++)
-        if (solver->progress[id] == UNREACHED && is_side_entry(graph, &graph->blocks.items[id]))
+        if (solver->progress[id] == UNREACHED && has_hidden_entry(graph, &graph->blocks.items[id]))
             start_at(solver, id);
-    if (!settle(solver))
+    if (!run_to_fixed_point(solver))
         return false;
     /* What is left follows a call that never returns, or is a loop with no known way in. */
     for (uint32_t id = 0; id < graph->blocks.count; id++)
@@ -107,7 +107,9 @@ void dataflow_init(struct dataflow *flow, struct scope *scope, struct type_reade
                               .machine = {.scope = scope, .types = types, .linkage = linkage}};
 }
 
-/* Put off until the first access is asked about, since many functions have none sampled. */
+/*
+ * This runs only when the first access is asked about, since many functions have no sampled access.
+ */
 static void find_states(struct dataflow *flow)
 {
     struct scope *scope = flow->scope;

@@ -2,18 +2,23 @@
 
 #include "datatype/flow/resolve.h"
 
-/* A stack that was realigned is at no known distance from the frame, so it is put far from it. */
+/*
+ * After sp is realigned, its distance from the CFA is unknown. It gets this made-up offset, far
+ * from all real ones, so that its slots overlap none of them.
+ */
 #define REALIGNED_STACK (-(INT64_C(1) << 40))
 
 void machine_state_init(struct machine_state *state)
 {
     for (unsigned reg = 0; reg < ARCH_MAX_GENERAL_REGS; reg++)
         state->regs[reg] = value_unknown(ACCESS_NO_VARIABLE);
-    state->lowest_exposed = INT64_MAX;
+    state->lowest_escaped = INT64_MAX;
     state->slot_count = 0;
 }
 
-/* The origin for a value that `reg` has before, or gets from, the current instruction. */
+/*
+ * A unique id for the unknown value that `reg` has before the current instruction, or gets from it.
+ */
 static uint32_t new_origin(const struct flow_machine *machine, unsigned reg, bool before)
 {
     return ((machine->at + 1) * machine_registers(machine)->general_count + reg) * 2 + before;
@@ -38,16 +43,16 @@ static void clear_slots(struct machine_state *state, int64_t low, int64_t high)
     state->slot_count = kept;
 }
 
-static void note_exposed(struct machine_state *state, const struct value *value)
+static void note_escape(struct machine_state *state, const struct value *value)
 {
     if (value->kind == VALUE_FRAME)
-        state->lowest_exposed = MIN(state->lowest_exposed, value->offset);
+        state->lowest_escaped = MIN(state->lowest_escaped, value->offset);
 }
 
 static void store(struct machine_state *state, struct value address, unsigned size,
                   struct value value)
 {
-    note_exposed(state, &value);
+    note_escape(state, &value);
     if (address.kind != VALUE_FRAME)
         return;
     bool is_bounded = size && !address.stride;
@@ -104,10 +109,15 @@ static struct value load(const struct flow_machine *machine)
                : slot                         ? result
                                               : declared;
     }
-    /* A load through a null pointer never ends, so it must not spoil the other paths. */
+    /*
+     * A load through a null pointer would crash, so this path is never taken. The result 0 joins
+     * with anything that other paths give.
+     */
     if (value_is_exact(&address, VALUE_NUMBER) && (uint64_t)address.offset < 4096)
         return value_exact(VALUE_NUMBER, 0);
-    /* What is loaded through a doubtful pointer is unknown for the same reason. */
+    /*
+     * If the pointer's type is unknown, what is loaded through it is unknown for the same reason.
+     */
     if (!slot && match.access.outcome > ACCESS_NO_GLOBAL)
         result.cause = match.access.outcome;
     return result;
@@ -127,7 +137,7 @@ static void set_register(struct flow_machine *machine, unsigned reg, struct valu
     if (value.stride && !value.origin)
         value.origin = new_origin(machine, reg, false);
     if (reg != machine_registers(machine)->sp && reg != machine_registers(machine)->fp)
-        note_exposed(&machine->state, &value);
+        note_escape(&machine->state, &value);
     machine->state.regs[reg] = value;
 }
 
@@ -218,7 +228,7 @@ static void run_general(struct flow_machine *machine, const struct instruction *
     if (to_register || (destination == OPERAND_MEMORY && address.kind == VALUE_FRAME))
         result = value_truncate(compute(machine, instruction), instruction->width);
     else if (instruction->memory.writes && operand_is_register(instruction->source))
-        note_exposed(&machine->state, &machine->state.regs[instruction->source]);
+        note_escape(&machine->state, &machine->state.regs[instruction->source]);
     if (instruction->memory.writes)
         store(&machine->state, address, instruction->memory.size,
               to_register ? value_unknown(ACCESS_NO_VARIABLE) : result);
@@ -250,8 +260,9 @@ static void run_call(struct flow_machine *machine, const struct instruction *cal
 {
     struct value result = call_result(machine, call);
     /*
-     * GCC keeps values in the scratch registers that it knows a callee to spare. Code that reads
-     * one after a direct call therefore reads what was there before.
+     * GCC keeps values in caller-saved registers across a call when it knows that the callee does
+     * not change them. So code that reads such a register after a direct call reads the value from
+     * before.
      */
     const struct arch_registers *regs = machine_registers(machine);
     uint64_t all_but_sp = (ARCH_REG_BIT(regs->general_count) - 1) & ~ARCH_REG_BIT(regs->sp);
@@ -262,8 +273,8 @@ static void run_call(struct flow_machine *machine, const struct instruction *cal
         lost = all_but_sp & ~ARCH_REG_BIT(regs->fp);
     mark_registers_unknown(machine, lost);
     set_register(machine, regs->result, result);
-    if (machine->state.lowest_exposed != INT64_MAX)
-        clear_slots(&machine->state, machine->state.lowest_exposed, INT64_MAX);
+    if (machine->state.lowest_escaped != INT64_MAX)
+        clear_slots(&machine->state, machine->state.lowest_escaped, INT64_MAX);
 }
 
 static void move_stack(struct flow_machine *machine, struct value from, int64_t distance)
@@ -307,9 +318,11 @@ static void run(struct flow_machine *machine, const struct instruction *instruct
     }
 }
 
-/* What is learnt of a register that nothing was known of also holds for its copies. */
-static void learn_for_copies(struct flow_machine *machine, struct value found,
-                             struct value declared)
+/*
+ * When a variable gives a type to a register that had none, the copies of that register get the
+ * type too.
+ */
+static void apply_to_copies(struct flow_machine *machine, struct value found, struct value declared)
 {
     for (unsigned reg = 0; reg < machine_registers(machine)->general_count; reg++) {
         struct value *copy = &machine->state.regs[reg];
@@ -319,17 +332,17 @@ static void learn_for_copies(struct flow_machine *machine, struct value found,
     }
 }
 
-static void learn(struct flow_machine *machine, const struct fact *fact)
+static void apply_fact(struct flow_machine *machine, const struct fact *fact)
 {
     struct value *found = &machine->state.regs[fact->reg];
     struct value declared = fact_value(fact);
-    /* A null pointer shares its register with any other zero, such as an index. */
+    /* A register that holds 0 may stand for a null pointer and for an index at the same time. */
     if (value_is_exact(found, VALUE_NUMBER) || value_is_exact(found, VALUE_FRAME))
         return;
     if (declared.kind != VALUE_POINTER) {
         found->cause = declared.cause;
     } else if (value_is_unknown(found) && found->origin) {
-        learn_for_copies(machine, *found, declared);
+        apply_to_copies(machine, *found, declared);
     } else {
         struct value object = resolve_object(machine, *found);
         struct value refined = value_refine(object, declared);
@@ -339,17 +352,17 @@ static void learn(struct flow_machine *machine, const struct fact *fact)
 }
 
 /* Applies the facts that begin here, and those about the registers in `changed`. */
-static void learn_facts(struct flow_machine *machine, unsigned changed)
+static void apply_facts(struct flow_machine *machine, unsigned changed)
 {
     const struct fact *fact;
     scope_for_each_fact (fact, machine->scope, machine->at)
         if (fact->is_pointer && operand_is_register(fact->reg) &&
             fact->reg != machine_registers(machine)->sp &&
             (fact->first == machine->at || changed >> fact->reg & 1))
-            learn(machine, fact);
+            apply_fact(machine, fact);
 }
 
-/* Where the dataflow has lost the stack pointer, the unwind tables know it. */
+/* If the dataflow no longer knows where sp or fp points, the unwind tables tell. */
 static void recover_frame(struct flow_machine *machine)
 {
     struct value *regs = machine->state.regs;
@@ -384,7 +397,7 @@ void machine_enter(struct flow_machine *machine, const struct flow_block *block,
             value->origin = new_origin(machine, reg, true);
     }
     recover_frame(machine);
-    learn_facts(machine, ~0U);
+    apply_facts(machine, ~0U);
 }
 
 void machine_step(struct flow_machine *machine)
@@ -396,7 +409,7 @@ void machine_step(struct flow_machine *machine)
     if (next == graph->instructions.count || graph->block_of[next] != graph->block_of[machine->at])
         return;
     machine->at = next;
-    learn_facts(machine, instruction->operation == OP_CALL ? ~0U : instruction->regs_written);
+    apply_facts(machine, instruction->operation == OP_CALL ? ~0U : instruction->regs_written);
 }
 
 static bool join_into(const struct flow_machine *machine, struct value *old,
@@ -414,8 +427,8 @@ static bool join_into(const struct flow_machine *machine, struct value *old,
 bool machine_join_into(const struct flow_machine *machine, struct machine_state *state)
 {
     const struct machine_state *other = &machine->state;
-    bool changed = other->lowest_exposed < state->lowest_exposed;
-    state->lowest_exposed = MIN(state->lowest_exposed, other->lowest_exposed);
+    bool changed = other->lowest_escaped < state->lowest_escaped;
+    state->lowest_escaped = MIN(state->lowest_escaped, other->lowest_escaped);
     for (unsigned reg = 0; reg < machine_registers(machine)->general_count; reg++)
         changed |= join_into(machine, &state->regs[reg], &other->regs[reg]);
     uint32_t kept = 0;

@@ -1,6 +1,6 @@
 #include "datatype/flow/resolve.h"
 
-/* Nothing is mapped below this, so a smaller constant is just a number. */
+/* No program is linked below this address, so a smaller constant is just a number. */
 enum { LOWEST_ADDRESS = 0x10000 };
 
 struct value fact_value(const struct fact *fact)
@@ -80,7 +80,10 @@ struct value resolve_object(const struct flow_machine *machine, struct value val
     return pointer;
 }
 
-/* The `table - 1` of `table[i - 1]` lies in the last element of whatever precedes the table. */
+/*
+ * For `table[i - 1]` compilers use the address `table - 1`, which lies in the last element of
+ * whatever precedes the table. This tells whether an address may be such a one.
+ */
 static bool may_belong_to_next(const struct flow_machine *machine, const struct value *address,
                                const struct value *index)
 {
@@ -135,11 +138,11 @@ struct value resolve_address(const struct flow_machine *machine)
                         register_value(machine, memory->index));
 }
 
-/* The readings of one access, of which the best is kept. */
-struct contest {
+/* The possible interpretations of one access, of which the best is kept. */
+struct interpretations {
     struct access_shape shape;
     struct field_match best;
-    bool disputed;
+    bool contradictory;
 };
 
 static bool match_encloses(const struct field_match *outer, const struct field_match *inner)
@@ -150,7 +153,10 @@ static bool match_encloses(const struct field_match *outer, const struct field_m
     return place_holds(place, inner->access.type);
 }
 
-/* Positive if `a` is the better reading, negative if `b` is, and 0 if they contradict. */
+/*
+ * Positive if `a` is the better interpretation, negative if `b` is, and 0 if they contradict each
+ * other.
+ */
 static int compare_matches(const struct field_match *a, const struct field_match *b)
 {
     const struct type *type_a = a->access.type, *type_b = b->access.type;
@@ -167,37 +173,43 @@ static int compare_matches(const struct field_match *a, const struct field_match
     return order ?: COMPARE(a->fit, b->fit);
 }
 
-static void enter_contest(struct contest *contest, struct type_place place)
+static void consider_place(struct interpretations *choice, struct type_place place)
 {
-    struct field_match match = field_find(place, &contest->shape);
-    if (!contest->best.fit) {
-        if (match.fit || contest->best.access.outcome == ACCESS_NO_VARIABLE)
-            contest->best = match;
+    struct field_match match = field_find(place, &choice->shape);
+    if (!choice->best.fit) {
+        if (match.fit || choice->best.access.outcome == ACCESS_NO_VARIABLE)
+            choice->best = match;
         return;
     }
-    int order = match.fit ? compare_matches(&contest->best, &match) : 1;
+    int order = match.fit ? compare_matches(&choice->best, &match) : 1;
     if (order < 0)
-        contest->best = match;
-    contest->disputed |= order == 0;
+        choice->best = match;
+    choice->contradictory |= order == 0;
 }
 
-static void enter_fact(struct contest *contest, const struct flow_machine *machine,
-                       const struct fact *fact, const struct value *address)
+static void consider_fact(struct interpretations *choice, const struct flow_machine *machine,
+                          const struct fact *fact, const struct value *address)
 {
     const struct memory_operand *memory = &machine_instruction(machine)->memory;
     if (address->kind == VALUE_FRAME && !(fact->is_pointer && !type_has_members(fact->type))) {
         struct type_place place = place_in_frame(machine, fact, address);
         if (place.type)
-            enter_contest(contest, place);
+            consider_place(choice, place);
         return;
     }
-    /* Compilers place a scalar variable in any memory that happens to hold its value. */
+    /*
+     * A scalar variable is no evidence of a type here: compilers give it the location of any memory
+     * that happens to hold its value.
+     */
     if (!operand_is_register(fact->reg) || fact->reg == machine_registers(machine)->sp ||
         (fact->reg != memory->base && fact->reg != memory->index) ||
         (!fact->is_pointer && (!type_has_members(fact->type) || fact->size != fact->type->size)))
         return;
     struct value declared = fact_value(fact);
-    /* What is known to be a member of a larger struct is not the start of an array of its own. */
+    /*
+     * If the dataflow knows that the pointer is to a member of a larger struct, the variable's type
+     * would wrongly make it an array.
+     */
     const struct value *found = &machine->state.regs[fact->reg];
     if (found->kind == VALUE_POINTER && declared.kind == VALUE_POINTER &&
         type_has_members(declared.type) && !type_equal(found->type, declared.type) &&
@@ -207,20 +219,20 @@ static void enter_fact(struct contest *contest, const struct flow_machine *machi
         fact->reg == memory->base ? declared : register_value(machine, memory->base);
     struct value index =
         fact->reg == memory->index ? declared : register_value(machine, memory->index);
-    /* A null pointer shares its register with any other zero, such as an index. */
+    /* A register that holds 0 may stand for a null pointer and for an index at the same time. */
     if (value_is_exact(found, VALUE_NUMBER) && memory->index != OPERAND_NONE)
         return;
     struct value other = address_from(machine, base, index);
     if (other.kind == VALUE_POINTER)
-        enter_contest(contest, value_place(&other));
+        consider_place(choice, value_place(&other));
 }
 
 /*
  * Clang often gives the result of `container_of` no location. An access beside the member is then
  * explained by a pointer in scope whose type holds that member in just one place.
  */
-static void enter_containers(struct contest *contest, const struct flow_machine *machine,
-                             struct type_place member)
+static void consider_containers(struct interpretations *choice, const struct flow_machine *machine,
+                                struct type_place member)
 {
     const struct fact *fact;
     scope_for_each_fact (fact, machine->scope, machine->at) {
@@ -232,8 +244,8 @@ static void enter_containers(struct contest *contest, const struct flow_machine 
                                    .offset = offset_add(member.offset, (int64_t)offset),
                                    .stride = member.stride,
                                    .extent = EXTENT_SINGLE};
-        if (field_find(place, &contest->shape).fit == FIT_EXACT)
-            enter_contest(contest, place);
+        if (field_find(place, &choice->shape).fit == FIT_EXACT)
+            consider_place(choice, place);
     }
 }
 
@@ -245,7 +257,8 @@ static bool is_canary(const struct linkage *linkage, const struct value *address
 }
 
 /* Why an address that is in no object has no type. */
-static enum access_outcome explain(const struct flow_machine *machine, const struct value *address)
+static enum access_outcome why_untyped(const struct flow_machine *machine,
+                                       const struct value *address)
 {
     switch (address->kind) {
     case VALUE_FRAME:
@@ -267,25 +280,25 @@ struct field_match resolve_field(const struct flow_machine *machine, uint64_t bi
     struct value address = resolve_address(machine);
     if (address.kind != VALUE_FRAME)
         address = resolve_object(machine, address);
-    struct contest contest = {
+    struct interpretations choice = {
         .shape = {.size = memory->size, .is_float = memory->is_float, .bits = bits},
-        .best.access.outcome = explain(machine, &address),
+        .best.access.outcome = why_untyped(machine, &address),
     };
     if (address.kind == VALUE_POINTER)
-        enter_contest(&contest, value_place(&address));
+        consider_place(&choice, value_place(&address));
     const struct fact *fact;
     scope_for_each_fact (fact, machine->scope, machine->at) {
         if (fact->reg != FACT_NO_OBJECT)
-            enter_fact(&contest, machine, fact, &address);
+            consider_fact(&choice, machine, fact, &address);
         else if (memory->size > ARCH_POINTER_SIZE && address.kind != VALUE_FRAME)
             return (struct field_match){.access.outcome = ACCESS_OPAQUE};
     }
-    if (contest.best.access.outcome == ACCESS_OUTSIDE_TYPE && address.kind == VALUE_POINTER &&
+    if (choice.best.access.outcome == ACCESS_OUTSIDE_TYPE && address.kind == VALUE_POINTER &&
         address.type->kind == TYPE_STRUCT)
-        enter_containers(&contest, machine, value_place(&address));
-    if (contest.disputed)
-        contest.best = (struct field_match){.access.outcome = value_is_exact(&address, VALUE_FRAME)
-                                                                  ? ACCESS_STACK
-                                                                  : ACCESS_VARIABLES_DISAGREE};
-    return contest.best;
+        consider_containers(&choice, machine, value_place(&address));
+    if (choice.contradictory)
+        choice.best = (struct field_match){.access.outcome = value_is_exact(&address, VALUE_FRAME)
+                                                                 ? ACCESS_STACK
+                                                                 : ACCESS_VARIABLES_DISAGREE};
+    return choice.best;
 }

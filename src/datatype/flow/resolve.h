@@ -1,7 +1,7 @@
 /* From the machine's values to objects, and to the field that its next instruction touches. */
 #pragma once
 
-#include "datatype/flow/machine.h"
+#include "datatype/flow/state.h"
 
 /* What a fact says of its register. */
 struct value fact_value(const struct fact *fact);
@@ -12,13 +12,16 @@ struct value resolve_constant(const struct flow_machine *machine, int64_t consta
 /* A pointer to the global, thread-local or stack variable at `value`; else `value` itself. */
 struct value resolve_object(const struct flow_machine *machine, struct value value);
 
-/* As value_add, and indexing ties an address to the global that it names. */
+/* As value_add. When the address of a global is indexed, the result points into that global. */
 struct value resolve_sum(const struct flow_machine *machine, struct value a, struct value b);
 
 /* The address of the instruction's memory operand. */
 struct value resolve_address(const struct flow_machine *machine);
 
-/* Weighs what the dataflow and each variable say of that operand. `bits` is as in access_shape. */
+/*
+ * The field that the operand touches, from what the dataflow and the variables in scope say. `bits`
+ * is as in access_shape.
+ */
 struct field_match resolve_field(const struct flow_machine *machine, uint64_t bits);
 
 /* The place of a global or thread-local variable; its type is NULL if there is none. */

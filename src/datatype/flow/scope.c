@@ -1,5 +1,6 @@
 #include "datatype/flow/scope.h"
 
+#include "datatype/code/graph_builder.h"
 #include "datatype/flow/variable.h"
 
 void scope_deinit(struct scope *scope)
@@ -21,10 +22,9 @@ enum {
     MAX_ACTIVE_FACTS = 1 << 25,
 };
 
-struct reading {
+struct function_walk {
     struct scope *scope;
-    struct type_reader *types;
-    struct anchor frame_base;
+    struct variable_reader variables;
     bool is_rust;
     void *last_seen;
 };
@@ -52,7 +52,7 @@ static bool decode_function(struct flow_graph *graph, Dwarf_Die *function,
     }
     if (!total || total > FLOW_GRAPH_MAX_BYTES)
         return false;
-    /* The part that is entered is listed first. */
+    /* DWARF lists the range with the entry point first. */
     uint64_t entry = ranges.items[0].address;
     vec_sort(&ranges, compare_ranges);
     for (size_t i = 1; i < ranges.count; i++)
@@ -75,9 +75,9 @@ static struct callee read_callee(struct type_reader *types, Dwarf_Die *function)
     };
 }
 
-static void add_call_site(struct reading *reading, Dwarf_Die *site)
+static void add_call_site(struct function_walk *walk, Dwarf_Die *site)
 {
-    const struct flow_graph *graph = &reading->scope->graph;
+    const struct flow_graph *graph = &walk->scope->graph;
     bool is_standard = dwarf_tag(site) == DW_TAG_call_site;
     Dwarf_Attribute attribute;
     Dwarf_Addr after;
@@ -89,23 +89,13 @@ static void add_call_site(struct reading *reading, Dwarf_Die *site)
         return;
     uint32_t rank = flow_graph_rank(graph, after);
     if (rank && graph->instructions.items[rank - 1].operation == OP_CALL)
-        reading->scope->callees[rank - 1] = read_callee(reading->types, &function);
-}
-
-void scope_add_block_fact(struct scope *scope, Dwarf_Die *block, struct fact fact)
-{
-    Dwarf_Addr base, low, high;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(block, at, &base, &low, &high)) > 0;) {
-        fact.first = flow_graph_rank(&scope->graph, low);
-        fact.end = flow_graph_rank(&scope->graph, high);
-        if (fact.first < fact.end)
-            vec_push(&scope->facts, fact);
-    }
+        walk->scope->callees[rank - 1] = read_callee(walk->variables.types, &function);
 }
 
 /*
- * Rust's HashMap keeps its control bytes right after its entries, and reaches the entries through a
- * pointer just past them. So where it reads the bytes, its variables claim an entry.
+ * Rust's HashMap keeps its control bytes right after its entries, and reaches both through one
+ * pointer. Where it reads the control bytes, the variables in scope would wrongly give them the
+ * type of an entry.
  */
 static bool reads_control_bytes(Dwarf_Die *inlined)
 {
@@ -113,30 +103,31 @@ static bool reads_control_bytes(Dwarf_Die *inlined)
     return name && strstr(name, "9hashbrown") && strstr(name, "5Group");
 }
 
-static void read_block(struct reading *reading, Dwarf_Die *parent, Dwarf_Die *block, unsigned depth)
+static void read_block(struct function_walk *walk, Dwarf_Die *parent, Dwarf_Die *block,
+                       unsigned depth)
 {
     if (depth > MAX_BLOCK_DEPTH)
         return;
     Dwarf_Die die;
-    die_for_each_unseen_child (&die, parent, &reading->last_seen) {
+    die_for_each_unseen_child (&die, parent, &walk->last_seen) {
         switch (dwarf_tag(&die)) {
         case DW_TAG_variable:
         case DW_TAG_formal_parameter:
-            reading->scope->has_variables = true;
-            variable_add_facts(reading->scope, reading->types, &die, block, reading->frame_base);
+            walk->scope->has_variables = true;
+            variable_add_facts(&walk->variables, &die, block);
             break;
         case DW_TAG_call_site:
         case DW_TAG_GNU_call_site:
-            add_call_site(reading, &die);
+            add_call_site(walk, &die);
             break;
         case DW_TAG_GNU_formal_parameter_pack:
-            read_block(reading, &die, block, depth + 1);
+            read_block(walk, &die, block, depth + 1);
             break;
         case DW_TAG_lexical_block:
         case DW_TAG_inlined_subroutine:
-            if (reading->is_rust && reads_control_bytes(&die))
-                scope_add_block_fact(reading->scope, &die, (struct fact){.reg = FACT_NO_OBJECT});
-            read_block(reading, &die, &die, depth + 1);
+            if (walk->is_rust && reads_control_bytes(&die))
+                facts_add_for_block(&walk->variables, &die, (struct fact){.reg = FACT_NO_OBJECT});
+            read_block(walk, &die, &die, depth + 1);
             break;
         default:
             break;
@@ -165,11 +156,11 @@ static bool replaces_register(const struct instruction *instruction, unsigned re
 }
 
 /*
- * To a compiler, inline assembly is one instruction, so a variable is said to stay in a register
- * until its end. When a register is replaced, what was said of it is therefore not believed again
- * until the next row of the line table.
+ * A compiler treats inline assembly as one instruction, so DWARF says that a variable stays in its
+ * register even if the assembly overwrites that. So when a register is overwritten, the facts about
+ * it are suspended until the next row of the line table.
  */
-static void interrupt_stale_facts(struct scope *scope, const struct row_starts *rows)
+static void suspend_stale_facts(struct scope *scope, const struct row_starts *rows)
 {
     const struct instruction *code = scope->graph.instructions.items;
     for (size_t id = 0; rows && id < scope->facts.count; id++) {
@@ -202,7 +193,10 @@ static void index_facts(struct scope *scope)
         for (uint32_t i = fact->first; i < fact->end; i++)
             starts[i]++;
     }
-    /* Each start begins as an end, and is counted down as its facts are filled in. */
+    /*
+     * A counting sort: each element first holds the end of its list, and is decremented as the list
+     * is filled.
+     */
     for (size_t i = 1; i <= count; i++)
         starts[i] += starts[i - 1];
     scope->active = xcalloc(total + 1, sizeof *scope->active);
@@ -235,12 +229,16 @@ void scope_read_variables(struct scope *scope, struct type_reader *types)
 {
     uint64_t address = scope->graph.instructions.items->address;
     scope->callees = xcalloc(scope->graph.instructions.count, sizeof *scope->callees);
-    struct reading reading = {scope, types,
-                              variable_frame_base(scope->graph.arch, &scope->function),
-                              die_language(&scope->function) == DW_LANG_Rust};
-    read_block(&reading, &scope->function, &scope->function, 0);
+    struct function_walk walk = {
+        .scope = scope,
+        .variables = {.graph = &scope->graph,
+                      .types = types,
+                      .frame_base = variable_frame_base(scope->graph.arch, &scope->function),
+                      .facts = &scope->facts},
+        .is_rust = die_language(&scope->function) == DW_LANG_Rust};
+    read_block(&walk, &scope->function, &scope->function, 0);
     find_other_callees(scope, types);
-    interrupt_stale_facts(scope, debug_handle_row_starts(types->handle, address));
+    suspend_stale_facts(scope, debug_handle_row_starts(types->handle, address));
     index_facts(scope);
 }
 

@@ -3,25 +3,8 @@
 
 #include "datatype/access.h"
 #include "datatype/code/flow_graph.h"
+#include "datatype/flow/fact.h"
 #include "datatype/types/type_reader.h"
-
-/* In place of a fact's register. */
-enum {
-    FACT_FRAME = ARCH_MAX_GENERAL_REGS, /* the canonical frame address */
-    FACT_NOWHERE,   /* A pointer is in scope, but the compiler lost track of it. */
-    FACT_NO_OBJECT, /* A vector that is read here belongs to no variable's type. */
-};
-
-/* An object of type `type` is at `reg + delta`. */
-struct fact {
-    const struct type *type;
-    int64_t delta;
-    uint64_t start, size; /* the bytes of it that are really there */
-    uint32_t first, end;  /* the instructions before which this holds */
-    uint8_t reg;
-    bool is_pointer; /* A variable points to it; otherwise it is the variable. */
-    bool in_array;   /* It is known to have neighbours of its type. */
-};
 
 struct callee {
     const struct type *result; /* NULL if unknown */
@@ -36,7 +19,7 @@ struct scope {
     Dwarf_Die function;
 #endif
     /* From scope_read_variables: */
-    VEC(struct fact) facts;
+    struct facts facts;
     uint32_t *active; /* for each instruction in turn, its facts */
     uint32_t *active_starts;
     struct callee *callees; /* for each instruction */
@@ -48,13 +31,8 @@ bool scope_init(struct scope *scope, struct type_reader *types, const struct lin
                 uint64_t address, enum access_outcome *why_not);
 void scope_deinit(struct scope *scope);
 
-/* Once, and only if an access is asked about: this is most of the cost. */
+/* Call this once, and only when an access is asked about, because it is most of the cost. */
 void scope_read_variables(struct scope *scope, struct type_reader *types);
-
-#if HAVE_DWARF
-/* Adds `fact` for all the instructions of `block`. */
-void scope_add_block_fact(struct scope *scope, Dwarf_Die *block, struct fact fact);
-#endif
 
 #define scope_for_each_fact(fact, scope, instruction)                                              \
     for (uint32_t at_ = (scope)->active_starts[instruction];                                       \

@@ -20,7 +20,7 @@ static uint64_t gcd(uint64_t a, uint64_t b)
     return a;
 }
 
-/* A stride that is too large gives way to one of its divisors. */
+/* A stride that is too large is replaced by one of its divisors. */
 static void set_stride(struct value *value, int64_t stride)
 {
     if (magnitude(stride) > MAX_STRIDE) {
@@ -57,7 +57,7 @@ bool value_equal(const struct value *a, const struct value *b)
            (a->kind != VALUE_POINTER || (a->extent == b->extent && type_equal(a->type, b->type)));
 }
 
-/* Keeps the evidence of an array before the stride that gives it is lost. */
+/* Records that the pointer is into an array, before the stride that shows this is lost. */
 static void note_array(struct value *value)
 {
     if (value->kind == VALUE_POINTER && place_is_in_array(value_place(value)))
@@ -242,7 +242,10 @@ struct value value_refine(struct value found, struct value declared)
         return found;
     if (value_encloses(&declared, &found))
         return declared;
-    /* A cast to bytes says little, and a pointer to elsewhere says nothing of what is here. */
+    /*
+     * A byte pointer, or a pointer to some other place, says less than the type that the dataflow
+     * found.
+     */
     bool is_weak = type_is_byte(declared.type) || declared.offset;
     return is_weak && !type_is_byte(found.type) && place_is_inside(place) ? found : declared;
 }

@@ -19,8 +19,8 @@ struct value {
     int64_t offset;
     int32_t stride;
     /*
-     * Names k, or is 0. Values that share it have the same k, so that `8 * i - i` has a stride of
-     * 7, as a compiler means it to.
+     * An id for k, or 0. Values with the same id have the same k, so that `8 * i - i` gets the
+     * stride 7 that the compiler meant.
      */
     uint32_t origin;
     uint8_t kind;
@@ -80,5 +80,7 @@ bool value_encloses(const struct value *outer, const struct value *inner);
 /* What holds on both of two paths. Repeated joins reach a fixed point. */
 struct value value_join(struct value old, struct value other);
 
-/* The better of what the dataflow found and what a variable declares, which is a pointer. */
+/*
+ * Chooses between the value that the dataflow found and the pointer type that a variable declares.
+ */
 struct value value_refine(struct value found, struct value declared);

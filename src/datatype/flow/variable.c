@@ -5,10 +5,8 @@
 
 /* One entry of a variable's location list. */
 struct entry {
-    struct scope *scope;
-    struct type_reader *types;
+    const struct variable_reader *reader;
     const struct type *type;
-    struct anchor frame_base;
     uint32_t first, end;
 };
 
@@ -20,47 +18,47 @@ static bool read_constant(const Dwarf_Op *op, int64_t *value)
 }
 
 /* Evaluates an expression that is a register plus constants. */
-static struct anchor read_anchor(const struct arch *arch, const Dwarf_Op *ops, size_t count,
-                                 struct anchor frame_base)
+static struct register_offset read_register_offset(const struct arch *arch, const Dwarf_Op *ops,
+                                                   size_t count, struct register_offset frame_base)
 {
-    struct anchor anchor = {.known = true};
+    struct register_offset location = {.known = true};
     if (ops->atom >= DW_OP_reg0 && ops->atom < DW_OP_reg0 + arch->regs.general_count) {
-        anchor.reg = ops->atom - DW_OP_reg0;
+        location.reg = ops->atom - DW_OP_reg0;
     } else if (ops->atom >= DW_OP_breg0 && ops->atom < DW_OP_breg0 + arch->regs.general_count) {
-        anchor.reg = ops->atom - DW_OP_breg0;
-        anchor.delta = (int64_t)ops->number;
+        location.reg = ops->atom - DW_OP_breg0;
+        location.delta = (int64_t)ops->number;
     } else if (ops->atom == DW_OP_fbreg) {
-        anchor = frame_base;
-        anchor.delta = offset_add(anchor.delta, (int64_t)ops->number);
+        location = frame_base;
+        location.delta = offset_add(location.delta, (int64_t)ops->number);
     } else {
-        anchor.reg = FACT_FRAME;
-        anchor.known = ops->atom == DW_OP_call_frame_cfa;
+        location.reg = FACT_FRAME;
+        location.known = ops->atom == DW_OP_call_frame_cfa;
     }
-    for (size_t i = 1; i < count && anchor.known; i++) {
+    for (size_t i = 1; i < count && location.known; i++) {
         int64_t constant;
         if (ops[i].atom == DW_OP_plus_uconst)
-            anchor.delta = offset_add(anchor.delta, (int64_t)ops[i].number);
+            location.delta = offset_add(location.delta, (int64_t)ops[i].number);
         else if (!read_constant(&ops[i], &constant) || ++i == count)
-            anchor.known = false;
+            location.known = false;
         else if (ops[i].atom == DW_OP_minus)
-            anchor.delta = offset_subtract(anchor.delta, constant);
+            location.delta = offset_subtract(location.delta, constant);
         else
-            anchor = (struct anchor){.reg = anchor.reg,
-                                     .delta = offset_add(anchor.delta, constant),
-                                     .known = ops[i].atom == DW_OP_plus};
+            location = (struct register_offset){.reg = location.reg,
+                                                .delta = offset_add(location.delta, constant),
+                                                .known = ops[i].atom == DW_OP_plus};
     }
-    return anchor;
+    return location;
 }
 
-struct anchor variable_frame_base(const struct arch *arch, Dwarf_Die *function)
+struct register_offset variable_frame_base(const struct arch *arch, Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;
     Dwarf_Op *ops;
     size_t count;
     if (!dwarf_attr(function, DW_AT_frame_base, &attribute) ||
         dwarf_getlocation(&attribute, &ops, &count) != 0 || !count)
-        return (struct anchor){0};
-    return read_anchor(arch, ops, count, (struct anchor){0});
+        return (struct register_offset){0};
+    return read_register_offset(arch, ops, count, (struct register_offset){0});
 }
 
 /* The pointer at `offset` in the variable, which may be a wrapper around it; or NULL. */
@@ -80,39 +78,39 @@ static void add_piece(const struct entry *entry, const Dwarf_Op *ops, size_t cou
     bool is_computed = count && ops[count - 1].atom == DW_OP_stack_value;
     if (count == is_computed)
         return;
-    struct anchor anchor =
-        read_anchor(entry->scope->graph.arch, ops, count - is_computed, entry->frame_base);
-    if (!anchor.known)
+    struct register_offset location = read_register_offset(
+        entry->reader->graph->arch, ops, count - is_computed, entry->reader->frame_base);
+    if (!location.known)
         return;
-    struct fact fact = {.reg = anchor.reg, .first = entry->first, .end = entry->end};
+    struct fact fact = {.reg = location.reg, .first = entry->first, .end = entry->end};
     fact.is_pointer = is_computed || (ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31);
     if (fact.is_pointer) {
         const struct type *pointer = size == ARCH_POINTER_SIZE ? pointer_at(entry, start) : NULL;
         if (!pointer)
             return;
-        fact.type = type_reader_target(entry->types, pointer);
-        fact.delta = anchor.delta;
+        fact.type = type_reader_target(entry->reader->types, pointer);
+        fact.delta = location.delta;
         fact.size = fact.type->size;
         fact.in_array = pointer->points_into_array;
     } else if (entry->type->kind == TYPE_ARRAY && !entry->type->size) {
         /* An array of variable length is wherever the register points. */
         fact.type = type_without_arrays(entry->type);
-        fact.delta = anchor.delta;
+        fact.delta = location.delta;
         fact.is_pointer = fact.in_array = true;
     } else {
         fact.type = entry->type;
-        fact.delta = offset_subtract(anchor.delta, (int64_t)start);
+        fact.delta = offset_subtract(location.delta, (int64_t)start);
         fact.start = start;
         fact.size = size;
     }
-    vec_push(&entry->scope->facts, fact);
+    vec_push(entry->reader->facts, fact);
 }
 
 static void add_entry(struct entry *entry, const Dwarf_Op *ops, size_t count, uint64_t low,
                       uint64_t high)
 {
-    entry->first = flow_graph_rank(&entry->scope->graph, low);
-    entry->end = flow_graph_rank(&entry->scope->graph, high);
+    entry->first = flow_graph_rank(entry->reader->graph, low);
+    entry->end = flow_graph_rank(entry->reader->graph, high);
     if (entry->first >= entry->end)
         return;
     size_t begin = 0;
@@ -130,20 +128,31 @@ static void add_entry(struct entry *entry, const Dwarf_Op *ops, size_t count, ui
         add_piece(entry, ops, count, 0, entry->type->size);
 }
 
+void facts_add_for_block(const struct variable_reader *reader, Dwarf_Die *block, struct fact fact)
+{
+    Dwarf_Addr base, low, high;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(block, at, &base, &low, &high)) > 0;) {
+        fact.first = flow_graph_rank(reader->graph, low);
+        fact.end = flow_graph_rank(reader->graph, high);
+        if (fact.first < fact.end)
+            vec_push(reader->facts, fact);
+    }
+}
+
 static void add_lost_pointer(const struct entry *entry, Dwarf_Die *block)
 {
     if (entry->type->kind != TYPE_POINTER)
         return;
-    struct fact fact = {.type = type_reader_target(entry->types, entry->type), .reg = FACT_NOWHERE};
+    struct fact fact = {.type = type_reader_target(entry->reader->types, entry->type),
+                        .reg = FACT_NOWHERE};
     if (fact.type->kind == TYPE_STRUCT)
-        scope_add_block_fact(entry->scope, block, fact);
+        facts_add_for_block(entry->reader, block, fact);
 }
 
-void variable_add_facts(struct scope *scope, struct type_reader *types, Dwarf_Die *variable,
-                        Dwarf_Die *block, struct anchor frame_base)
+void variable_add_facts(const struct variable_reader *reader, Dwarf_Die *variable, Dwarf_Die *block)
 {
     Dwarf_Attribute location;
-    struct entry entry = {scope, types, type_reader_type_of(types, variable), frame_base};
+    struct entry entry = {.reader = reader, .type = type_reader_type_of(reader->types, variable)};
     if (!dwarf_attr(variable, DW_AT_location, &location)) {
         add_lost_pointer(&entry, block);
         return;

@@ -1,21 +1,34 @@
 /* Turns the DWARF location of a variable into facts about registers and the stack. */
 #pragma once
 
-#include "datatype/flow/scope.h"
+#include "datatype/code/flow_graph.h"
+#include "datatype/flow/fact.h"
+#include "datatype/types/type_reader.h"
 
 #if HAVE_DWARF
 
 /* A register plus a constant. */
-struct anchor {
+struct register_offset {
     uint8_t reg; /* or FACT_FRAME */
     int64_t delta;
     bool known;
 };
 
-struct anchor variable_frame_base(const struct arch *arch, Dwarf_Die *function);
+struct register_offset variable_frame_base(const struct arch *arch, Dwarf_Die *function);
 
-/* `block` is the innermost scope that has addresses, and bounds a location that has none. */
-void variable_add_facts(struct scope *scope, struct type_reader *types, Dwarf_Die *variable,
-                        Dwarf_Die *block, struct anchor frame_base);
+/* The function whose variables are being read, and where their facts go. */
+struct variable_reader {
+    const struct flow_graph *graph;
+    struct type_reader *types;
+    struct register_offset frame_base;
+    struct facts *facts;
+};
+
+/* `block` is the innermost scope with addresses. A location without a range holds in all of it. */
+void variable_add_facts(const struct variable_reader *reader, Dwarf_Die *variable,
+                        Dwarf_Die *block);
+
+/* Adds `fact` for all the instructions of `block`. */
+void facts_add_for_block(const struct variable_reader *reader, Dwarf_Die *block, struct fact fact);
 
 #endif

@@ -56,7 +56,10 @@ static bool read_operand(Dwarf_Attribute *location, Dwarf_Op *op, uint64_t *valu
     }
 }
 
-/* Spares libdw from parsing, and keeping, the location of every local variable. */
+/*
+ * A quick look at the first operation, which saves libdw from parsing and keeping the location of
+ * every local variable.
+ */
 static bool may_be_static(Dwarf_Attribute *location)
 {
     Dwarf_Block block;
@@ -76,7 +79,7 @@ static void add_variable(struct debug_index *index, Dwarf_Off unit, Dwarf_Die *d
         dwarf_getlocation(&location, &ops, &count) != 0 || !count ||
         !read_operand(&location, ops, &entry.key))
         return;
-    /* What the linker dropped is at address 0. */
+    /* A variable that the linker dropped has the address 0. */
     if (count == 1 && entry.key)
         vec_push(&index->tables[TABLE_GLOBALS], entry);
     else if (count == 2 &&
@@ -192,7 +195,7 @@ static void sort_unique(struct entries *table)
 }
 
 /* In split DWARF, GCC gives a thread-local variable's address in place of its offset. */
-static void mend_thread_locals(struct entries *table, const struct linkage *linkage)
+static void fix_thread_local_offsets(struct entries *table, const struct linkage *linkage)
 {
     vec_for_each (entry, table)
         if (entry->key >= linkage->thread_block_size)
@@ -214,7 +217,7 @@ struct debug_index *debug_index_create(struct debug_info *info, const struct lin
             vec_deinit(part);
         }
         if (table == TABLE_THREAD_LOCALS)
-            mend_thread_locals(&index->tables[table], linkage);
+            fix_thread_local_offsets(&index->tables[table], linkage);
         sort_unique(&index->tables[table]);
     }
     free(scan.parts);

@@ -3,7 +3,7 @@
 #include "base/search.h"
 
 enum {
-    /* Unions within unions multiply the ways to a field. */
+    /* This bounds the search, since nested unions give exponentially many paths to a field. */
     MAX_STEPS = 4096,
     VECTOR_MIN_SIZE = 16,
 };
@@ -20,7 +20,7 @@ bool place_is_in_array(struct type_place place)
            (place.extent != EXTENT_SINGLE && size && place.stride && place.stride % size == 0);
 }
 
-/* Moves a place into the one object that stands for all of its array. */
+/* Turns a place somewhere in an array of objects into the same place in the first one. */
 static bool reduce(struct type_place *place)
 {
     const struct type *type = place->type;
@@ -30,7 +30,9 @@ static bool reduce(struct type_place *place)
         place->extent = EXTENT_ARRAY;
         return reduce(place);
     }
-    /* Beyond a struct there is as often a derived struct as a second one. */
+    /*
+     * An access past the end of a struct may as well be to a derived struct as to the next element.
+     */
     bool has_neighbours = place_is_in_array(*place);
     if (!type_has_members(type) && place->extent != EXTENT_SINGLE)
         has_neighbours |= place->offset >= 0 || place->extent == EXTENT_UNKNOWN;
@@ -91,7 +93,10 @@ bool place_holds(struct type_place place, const struct type *inner)
     return reduce(&place) && holds(&walk, place.type, (uint64_t)place.offset, place.stride, inner);
 }
 
-/* Counts past 1 for a member in an array, and when it gives up. */
+/*
+ * Counts the members of a type. A member in an array, or a search that is given up, counts as more
+ * than one.
+ */
 static unsigned count_members(struct walk *walk, const struct type *type, uint64_t start,
                               const struct type *inner, uint64_t *offset)
 {
@@ -213,7 +218,10 @@ static enum field_fit walk_union(struct walk *walk, const struct type *type, uin
         *match = best;
         return best_fit;
     }
-    /* The loaded value matters only if it is used as a pointer, which rules out the numbers. */
+    /*
+     * The loaded value matters only when it is used as a pointer, so members that are numbers are
+     * ignored.
+     */
     match->pointer = pointers_differ ? NULL : best.pointer;
     match->pointers_differ = pointers_differ;
     match->access.offset += offset;

@@ -3,12 +3,12 @@
 
 #include "datatype/access.h"
 
-/* What lies around the object that a place is in. */
+/* Whether the object has neighbours of the same type. */
 enum extent {
     EXTENT_UNKNOWN,
     EXTENT_ARRAY,  /* more objects of its type */
     EXTENT_SINGLE, /* none */
-    EXTENT_ONWARD, /* Maybe more after it; before it, probably the header that it belongs to. */
+    EXTENT_ONWARD, /* More may follow it. A header probably precedes it. */
 };
 
 /*

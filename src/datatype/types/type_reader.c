@@ -30,7 +30,10 @@ static const struct type VOID = {.kind = TYPE_OPAQUE, .name = "void"};
 
 enum { MAX_NESTING = 96 };
 
-/* Read only when asked for, since pointers lead to most of a program's types. */
+/*
+ * The type that a pointer points to. It is read only on demand, because following every pointer
+ * would read most of a program's types.
+ */
 struct type_target {
     Dwarf_Die owner;
     const struct type *type;
@@ -99,7 +102,7 @@ static bool read_position(Dwarf_Die *die, struct type_member *member)
         if (die_read_number(die, DW_AT_data_bit_offset, &position)) {
             position += offset * 8;
         } else if (die_read_number(die, DW_AT_bit_offset, &position)) {
-            /* The older form counts from the highest bit of a unit of storage. */
+            /* DW_AT_bit_offset, the older form, counts from the highest bit of the storage unit. */
             die_read_number(die, DW_AT_byte_size, &storage);
             position = (offset + storage) * 8 - position - bits;
         } else {
@@ -126,7 +129,7 @@ static void add_member(struct type_reader *reader, Dwarf_Die *die, bool is_tag,
     if (is_empty || !die_follow(die, DW_AT_type, &declared) || !read_position(die, &member))
         return;
     member.type_name = spell(reader, &declared, false);
-    /* The bytes of a Rust slice really are bytes; see read_pointer. */
+    /* In a Rust slice, a pointer to u8 means bytes and not `void *`; see read_pointer. */
     if (member.type->kind == TYPE_POINTER && member.name && str_equal(member.name, "data_ptr") &&
         type_die_peel(&declared, &alias))
         member.type = retarget(reader, member.type, &declared, 0);
@@ -146,11 +149,11 @@ static void add_variants(struct type_reader *reader, Dwarf_Die *part, struct mem
 }
 
 /*
- * The types of the standard containers do not tell all. Some hide what they hold behind bytes, and
- * name it only as their type parameter, which is NULL if there is none.
+ * Some standard containers store their elements as raw bytes, and name the real type only as a
+ * template parameter. This puts that type in their place. The parameter is NULL if there is none.
  */
-static void reveal_contents(struct type_reader *reader, const char *name, Dwarf_Die *parameter,
-                            struct members *members)
+static void use_element_type(struct type_reader *reader, const char *name, Dwarf_Die *parameter,
+                             struct members *members)
 {
     if (str_starts_with(name, "RawVec<") || str_equal(name, "_Vector_impl_data")) {
         vec_for_each (member, members)
@@ -189,8 +192,8 @@ static void read_members(struct type_reader *reader, Dwarf_Die *parent, struct t
             parameter = die;
         }
     }
-    reveal_contents(reader, dwarf_diename(parent) ?: "", parameter.addr ? &parameter : NULL,
-                    &members);
+    use_element_type(reader, dwarf_diename(parent) ?: "", parameter.addr ? &parameter : NULL,
+                     &members);
     if (type->kind == TYPE_STRUCT)
         vec_sort(&members, compare_members);
     vec_for_each (member, &members) {
@@ -256,7 +259,7 @@ static enum type_kind kind_of(Dwarf_Die *die)
     }
 }
 
-/* `named` is `die` itself, or the typedef that gives it a name. */
+/* `named` is the DIE that gives the type its name: `die` itself, or a typedef of it. */
 static const struct type *read_type(struct type_reader *reader, Dwarf_Die *die, Dwarf_Die *named)
 {
     struct type type = {.kind = kind_of(die), .name = spell(reader, named, true)};

@@ -10,9 +10,6 @@
 
 struct debug_info;
 
-/* Lives as long as the image. NULL if it has no DWARF, or if this build lacks libdw. */
-struct debug_info *image_debug_info(struct image *image, unsigned jobs);
-
 #if HAVE_DWARF
 /*
  * libdw is not thread-safe, so a thread borrows a handle, and uses the DIEs that came from it only

@@ -62,7 +62,10 @@ static uint64_t lowest_code_address(const struct elf_file *elf)
     return lowest;
 }
 
-/* .debug_aranges would be quicker, but clang leaves it out, so a program may have it in part. */
+/*
+ * .debug_aranges would be quicker, but clang does not write it, so it may cover only a part of a
+ * program.
+ */
 static void index_units(struct debug_info *info, Dwarf *dwarf)
 {
     Dwarf_Die unit;
@@ -70,7 +73,7 @@ static void index_units(struct debug_info *info, Dwarf *dwarf)
     size_t count = 0;
     uint8_t type;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &unit, NULL) == 0;) {
-        /* libdw takes a DWARF 4 skeleton that describes inlined functions for a split unit. */
+        /* libdw mistakes a DWARF 4 skeleton for a split unit if it describes inlined functions. */
         if (type != DW_UT_compile && type != DW_UT_skeleton && type != DW_UT_split_compile)
             continue;
         code_index_add(&info->units, &unit, info->lowest_code);

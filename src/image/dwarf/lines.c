@@ -22,7 +22,7 @@ static const char *read_string_in(struct header *header, enum dwarf_section sect
     return cursor_string(&strings);
 }
 
-/* Sets the one of `text` and `number` that the form holds. */
+/* Sets `text` or `number`, whichever the DWARF form holds. */
 static void read_field(struct header *header, uint64_t form, const char **text, uint64_t *number)
 {
     struct cursor *fields = &header->fields;
@@ -133,7 +133,7 @@ struct line_machine {
 
     uint64_t address;
     struct line_row row;
-    struct line_row previous; /* It holds up to the next row's address. */
+    struct line_row previous; /* This row applies up to the next row's address. */
     uint64_t previous_address;
     bool dropped;
     size_t next; /* the first of `addresses` that is not below the previous row */

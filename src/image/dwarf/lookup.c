@@ -87,7 +87,10 @@ bool debug_handle_function_in(struct debug_handle *handle, Dwarf_Die *unit, uint
         index_functions(handle, unit, functions);
     }
     Dwarf_Off found = code_index_find(&functions->index, address);
-    /* Most of a unit describes types. Only lambdas and the like are defined down there. */
+    /*
+     * Most of a unit describes types, so classes and functions are searched only when that is
+     * needed. Only lambdas and the like are defined inside them.
+     */
     if (!found && !functions->complete) {
         functions->complete = true;
         index_functions(handle, unit, functions);

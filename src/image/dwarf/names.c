@@ -11,7 +11,10 @@ struct child_list {
     Dwarf_Die items[];
 };
 
-/* Only children that have children of their own, since only those can be a parent. */
+/*
+ * The children of a scope that have children themselves. Only those can be the parent of another
+ * DIE.
+ */
 static const struct child_list *scopes_in(struct debug_handle *handle, Dwarf_Die *scope)
 {
     struct child_list *list = map_get_pointer(&handle->children, (uintptr_t)scope->addr);
@@ -21,7 +24,7 @@ static const struct child_list *scopes_in(struct debug_handle *handle, Dwarf_Die
     Dwarf_Die child;
     bool after_scope = false;
     die_for_each_child (&child, scope) {
-        /* The child after a scope marks where that ends. */
+        /* The child that follows a scope is kept too, because it tells where the scope ends. */
         bool is_scope = dwarf_haschildren(&child) > 0;
         if (is_scope || after_scope)
             vec_push(&found, child);
@@ -35,7 +38,10 @@ static const struct child_list *scopes_in(struct debug_handle *handle, Dwarf_Die
     return list;
 }
 
-/* DWARF has no links to parents, so this comes down from the unit. False at the top level. */
+/*
+ * DWARF has no links to parents, so this searches downwards from the unit. False for a DIE at the
+ * top level.
+ */
 static bool find_parent(struct debug_handle *handle, Dwarf_Die *die, Dwarf_Die *parent)
 {
     if (!dwarf_diecu(die, parent, NULL, NULL))

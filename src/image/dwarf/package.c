@@ -65,7 +65,10 @@ static bool find_slices(const struct dwarf_sections *package, struct cursor inde
     return !index.failed;
 }
 
-/* All units share one table of strings, which is too large to copy for each. */
+/*
+ * All units share one string table. It is too large to copy for each, so only the unit's strings
+ * are taken.
+ */
 static void pick_strings(const struct dwarf_sections *package, struct bytes old_offsets,
                          bool is_dwarf_5, struct out *offsets, struct out *strings)
 {

@@ -51,7 +51,7 @@ static void inflate_one(void *context, size_t index, unsigned worker)
         job->failed = true;
 }
 
-/* libdw before 0.189 trusts that the last string ends. */
+/* libdw before 0.189 reads past the section if its last string has no NUL. */
 static void cut_to_whole_strings(Elf_Data *data)
 {
     const uint8_t *text = data->d_buf;
@@ -134,7 +134,10 @@ bool dwarf_view_open(struct dwarf_view *view, const struct dwarf_sections *secti
         if (!stand_ins[i].size)
             continue;
         section = elf_nextscn(view->elf, section);
-        /* Which of the two libdw reads depends on its version. */
+        /*
+         * libelf keeps a raw and a converted description of a section. Which one libdw reads
+         * depends on its version.
+         */
         Elf_Data *cooked = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
         if (!cooked || !raw)
             return false;

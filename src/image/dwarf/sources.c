@@ -29,7 +29,7 @@ struct inline_site {
 
 struct unit_work {
     struct debug_handle *handle;
-    Dwarf_Die skeleton; /* It has the lines. Unless the unit is split, it is the unit. */
+    Dwarf_Die skeleton; /* the DIE with the line table: the skeleton, or the unit itself */
     struct line_table lines;
     const uint64_t *addresses;
     uint32_t *innermost; /* a site for each address, or NO_ID */
@@ -49,7 +49,10 @@ static void claim_addresses(struct unit_work *work, Dwarf_Die *die, uint32_t sit
     }
 }
 
-/* No scope is passed over for its ranges, since gcc lets those of a child exceed its parent's. */
+/*
+ * Every scope is entered whatever its address ranges, because gcc lets the ranges of a child exceed
+ * those of its parent.
+ */
 static void walk_scope(struct unit_work *work, Dwarf_Die *scope, uint32_t caller, unsigned depth)
 {
     Dwarf_Die child;

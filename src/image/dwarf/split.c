@@ -1,7 +1,7 @@
 /*
- * Split DWARF. libdw joins a skeleton only to a plain .dwo file that it opens itself, by the name
- * in the skeleton. So we find the unit, wherever and however it is stored, and for the length of
- * that one call let the skeleton's name be a link to our descriptor.
+ * Split DWARF. libdw attaches to a skeleton unit only a plain .dwo file that it opens itself, by
+ * the name in the skeleton. So we find the unit ourselves, wherever and however it is stored, and
+ * during that one call replace the name with the /proc link to our own descriptor.
  */
 #include "image/dwarf/state.h"
 

@@ -49,7 +49,7 @@ const struct elf_file *binary_file_with(struct binary *binary, const char *name)
 {
     if (elf_find_section(binary->elf, name))
         return binary->elf;
-    /* A binary that has DWARF was never split. */
+    /* A binary that still has its DWARF has no separate debug file. */
     if (elf_find_section(binary->elf, ".debug_info"))
         return NULL;
     if (once_begin(&binary->debug_once)) {

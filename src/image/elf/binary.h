@@ -54,6 +54,3 @@ void binary_find_symbols(struct binary *binary, enum elf_symbol_class wanted,
                          const uint64_t *addresses, size_t count, struct image_symbol *symbols);
 void binary_find_sources(struct binary *binary, const uint64_t *addresses, size_t count,
                          unsigned jobs, struct source_stack *stacks);
-
-struct unwind_rule binary_find_rule(struct binary *binary, const struct arch *arch,
-                                    uint64_t address, bool interrupted);

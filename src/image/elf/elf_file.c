@@ -77,7 +77,7 @@ static void read_sections(struct elf_file *elf, const struct header_table *table
     struct bytes names = {0};
     if (!table->offset || !read_section(elf, table, 0, names, &section))
         return;
-    /* Values too large for the file header are in the first section's. */
+    /* A count that does not fit into the file header is stored in the first section header. */
     uint64_t count = table->count ? table->count : section.size;
     if (read_section(elf, table, names_index == SHN_XINDEX ? section.link : names_index, names,
                      &section))

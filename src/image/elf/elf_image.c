@@ -1,6 +1,7 @@
 /* The image of an ELF file or the vDSO: turns file offsets into the addresses of its binary. */
 #include "image/find/identity.h"
 #include "image/find/pin.h"
+#include "image/rules/binary_rules.h"
 
 static struct binary *load_binary(struct native_image *native)
 {
@@ -32,7 +33,9 @@ static struct binary *get_binary(struct image *image)
     return native->pinned && pinned_file_overwritten(native->pinned) ? NULL : native->binary;
 }
 
-/* Offsets whose segments are moved by the same amount, and that so keep their order as addresses.
+/*
+ * Consecutive offsets that differ from their link-time addresses by the same amount, and so are
+ * still sorted as addresses.
  */
 struct run {
     size_t first, count;
@@ -88,7 +91,10 @@ static void find_symbols(struct image *image, const uint64_t *offsets, size_t co
         return;
     struct binary *binary = get_binary(image);
     for (struct run run = {0}; binary && next_run(native, offsets, count, &run);) {
-        /* Embedded names win, so only without any can the answers go straight to their place. */
+        /*
+         * Embedded names take precedence. If there are any, the binary's names go to a second array
+         * first.
+         */
         AUTO_FREE struct image_symbol *apart =
             native->embedded->symbols.count ? xcalloc(run.count, sizeof *apart) : NULL;
         struct image_symbol *known = symbols + run.first, *found = apart ? apart : known;
@@ -183,6 +189,7 @@ const struct image_ops elf_image_ops = {
     .find_sources = find_sources,
     .find_rule = find_rule,
     .code = code,
+    .data = native_image_data,
     .address = address_of,
     .offset = offset_of,
     .binary = get_binary,

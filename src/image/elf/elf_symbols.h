@@ -11,7 +11,10 @@ enum elf_symbol_class {
     ELF_VARIABLES,
 };
 
-/* A table is sorted only when it is asked again, as the recorder does. A zeroed index is ready. */
+/*
+ * A table is sorted only when it is searched a second time, as happens in the recorder. A zeroed
+ * index is ready for use.
+ */
 struct elf_symbol_index {
     atomic_bool asked;
     struct once once;

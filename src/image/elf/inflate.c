@@ -55,7 +55,10 @@ void section_data_init(struct section_data *data, const struct elf_file *elf,
         data->bytes = section->contents;
         return;
     }
-    /* Such pages cost nothing until they are written, whatever size the header claims. */
+    /*
+     * Anonymous pages use no memory until they are written, so a header that claims a huge size
+     * does no harm.
+     */
     uint64_t size = read_header(elf, section).size;
     void *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

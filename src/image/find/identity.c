@@ -1,63 +1,21 @@
 #include "image/find/identity.h"
 
 #include "base/file.h"
+#include "image/find/mapped_file.h"
 
 #include <libdeflate.h>
-#include <linux/fs.h>
-#include <linux/magic.h>
 #include <sys/auxv.h>
-#include <sys/ioctl.h>
-#include <sys/sysmacros.h>
 #include <sys/utsname.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-/* perf's clock and the wall clock drift apart by less than one part in so many. */
+/* perf's clock and the wall clock drift apart by less than 1 part in this many. */
 enum { DRIFT_DIVISOR = 1000 };
 
-enum verdict {
+enum comparison {
     SAME,
     CHANGED,
     UNPROVEN,
 };
-
-/* On these, stat gives other device numbers than a mapping record, and may extend the inode's. */
-static bool renumbers_files(int fd)
-{
-    struct statfs system;
-    return fstatfs(fd, &system) == 0 &&
-           (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
-}
-
-bool file_is_on_device(int fd, const struct perf_mmap *mapping)
-{
-    struct stat status;
-    return fstat(fd, &status) == 0 &&
-           (status.st_dev == makedev(mapping->major, mapping->minor) || renumbers_files(fd));
-}
-
-bool file_has_inode(int fd, const struct perf_mmap *mapping)
-{
-    struct stat status;
-    if (!mapping->has_inode || fstat(fd, &status) != 0)
-        return false;
-    if (status.st_ino != mapping->inode &&
-        !((uint32_t)status.st_ino == (uint32_t)mapping->inode && renumbers_files(fd)))
-        return false;
-    /* A new file often gets the inode of the one it replaces, but with another generation. That
-     * is 0 in a record made from /proc, and 1 in one made by `perf inject`. */
-    long generation = 0;
-    return mapping->inode_generation <= 1 || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
-           (uint32_t)generation == (uint32_t)mapping->inode_generation;
-}
-
-bool file_has_build_id(int fd, const struct build_id *id)
-{
-    struct elf_file *elf = elf_open_fd(fd, "", &(struct error){0});
-    bool same = elf && build_id_equal(&elf->build_id, id);
-    elf_destroy(elf);
-    return same;
-}
 
 bool recorded_on_this_host(const struct perf_info *recording)
 {
@@ -72,7 +30,10 @@ static bool is_injected(const struct native_image *native)
     return str_starts_with(native->image.name, "jitted-");
 }
 
-/* On the wall clock; UINT64_MAX if it comes through a pipe, which has no date. */
+/*
+ * When the recording was last written, on the wall clock. UINT64_MAX for a pipe, which has no such
+ * time.
+ */
 static uint64_t recording_ended_by(const struct perf_info *recording)
 {
     struct stat status;
@@ -86,8 +47,9 @@ static uint64_t recording_ended_by(const struct perf_info *recording)
 }
 
 /*
- * perf's own clock counts from about the boot, as the monotonic one does. A time of an earlier boot
- * comes out too late, which is harmless here.
+ * Converts a time of perf's own clock to an upper bound on the wall clock. That clock starts at
+ * about the boot, like the monotonic one. A time from an earlier boot comes out too late, which is
+ * still an upper bound.
  */
 static uint64_t bound_by_uptime(uint64_t time)
 {
@@ -95,7 +57,7 @@ static uint64_t bound_by_uptime(uint64_t time)
     return time && time < uptime ? clock_ns(CLOCK_REALTIME) - (uptime - time) + drift : UINT64_MAX;
 }
 
-/* In the recording's own time. */
+/* The latest time that the recording is known to reach, on its own clock. */
 static uint64_t last_known_time(const struct image_context *context)
 {
     struct bytes feature = context->options.recording->features[PERF_FEATURE_SAMPLE_TIME];
@@ -122,8 +84,8 @@ static uint64_t mapped_no_later_than(const struct native_image *native)
     return recorded_on_this_host(recording) && !recording->untimed ? bound_by_uptime(time) : end;
 }
 
-static enum verdict judge_by_inode(const struct native_image *native, int fd,
-                                   const struct elf_file *elf)
+static enum comparison compare_by_inode(const struct native_image *native, int fd,
+                                        const struct elf_file *elf)
 {
     const struct perf_mmap *mapping = &native->mapping;
     bool has_inode = mapping->has_inode && mapping->inode;
@@ -143,7 +105,9 @@ static enum verdict judge_by_inode(const struct native_image *native, int fd,
 /* Whether the file with the listed id came to the path between the mapping and perf's end. */
 static bool replaced_while_recording(const struct native_image *native)
 {
-    /* The mapping may be earlier than it seems, by the time that perf ran on after its last sample.
+    /*
+     * The estimate of the mapping's time can be too late by as long as perf ran on after its last
+     * sample.
      */
     const uint64_t idle_end = 60 * NS_PER_SECOND;
     const struct perf_info *recording = native->context->options.recording;
@@ -163,8 +127,11 @@ static bool replaced_while_recording(const struct native_image *native)
     return file_has_build_id(fd, &native->image.build_id);
 }
 
-/* perf fills its table from the paths when it ends, so only the last file at a path is in it. */
-static bool doubts_id(const struct native_image *native)
+/*
+ * Whether the listed build id may be another file's. perf reads the ids from the paths when it
+ * ends, so it lists only the last file that was at each path.
+ */
+static bool id_may_be_wrong(const struct native_image *native)
 {
     const struct image_context *context = native->context;
     if (!native->id_is_by_path || native->embedded->present || !native->image.build_id.size)
@@ -174,7 +141,8 @@ static bool doubts_id(const struct native_image *native)
            replaced_while_recording(native);
 }
 
-static enum verdict judge(const struct native_image *native, int fd, const struct elf_file *elf)
+static enum comparison compare_with_recorded(const struct native_image *native, int fd,
+                                             const struct elf_file *elf)
 {
     const struct build_id *id = native_image_expected_id(native);
     if (id->size && !build_id_equal(id, &elf->build_id))
@@ -189,7 +157,7 @@ static enum verdict judge(const struct native_image *native, int fd, const struc
     }
     const struct search *search = &native->context->search;
     if (!search->symfs || id->size)
-        return judge_by_inode(native, fd, elf);
+        return compare_by_inode(native, fd, elf);
     warnings_add(search->warnings,
                  "%s is taken on trust: the recording has no build id to check it against",
                  elf->path);
@@ -203,11 +171,11 @@ static struct elf_file *open_checked(const struct native_image *native, const ch
     struct elf_file *elf = fd < 0 ? NULL : elf_open_fd(fd, path, error);
     if (!elf)
         return NULL;
-    enum verdict verdict = judge(native, fd, elf);
-    if (verdict == SAME)
+    enum comparison result = compare_with_recorded(native, fd, elf);
+    if (result == SAME)
         return elf;
     elf_destroy(elf);
-    if (verdict == CHANGED)
+    if (result == CHANGED)
         error_set(error, "%s has changed since the recording mapped it", path);
     else
         error_set(error, "the recording has no build id to show that %s is the same file", path);
@@ -269,7 +237,7 @@ struct elf_file *identity_find_file(struct native_image *native)
 {
     const struct search *search = &native->context->search;
     const struct build_id *id = native_image_expected_id(native);
-    native->id_is_doubtful = doubts_id(native);
+    native->id_is_doubtful = id_may_be_wrong(native);
     struct error error;
     AUTO_FREE char *path = search_path(search, native->mapping.path);
     struct elf_file *elf = open_checked(native, path, &error);

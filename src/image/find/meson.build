@@ -1,6 +1,7 @@
 sources += files(
   'download.c',
   'identity.c',
+  'mapped_file.c',
   'pin.c',
   'search.c',
 )

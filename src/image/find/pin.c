@@ -1,7 +1,7 @@
 #include "image/find/pin.h"
 
 #include "base/file.h"
-#include "image/find/identity.h"
+#include "image/find/mapped_file.h"
 #include "image/find/search.h"
 #include "os/process.h"
 
@@ -106,7 +106,7 @@ static int open_mapped(struct pinner *pinner, const struct perf_sideband *sideba
 /* Records reach us a little late, and the file may have been overwritten in the meantime. */
 static bool written_after_mapping(const struct stat *status, const struct perf_sideband *sideband)
 {
-    /* A greater age means that the event has another clock. */
+    /* A record that seems older than this has its time from another clock. */
     uint64_t max_age = 30 * NS_PER_SECOND;
     uint64_t age = monotonic_ns() - sideband->time;
     return !sideband->mmap.build_id.size && !sideband->synthesized && age < max_age &&
@@ -127,7 +127,7 @@ static struct elf_file *copy_file(int fd, size_t size, const char *path)
                       &error);
 }
 
-static void take_hold(struct pinner *pinner, struct pinned_file *file, int fd, const char *path)
+static void copy_or_watch(struct pinner *pinner, struct pinned_file *file, int fd, const char *path)
 {
     struct error error;
     size_t size = (size_t)file->status.st_size;
@@ -153,7 +153,7 @@ struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_
 {
     if (known && !pinned_file_overwritten(known) &&
         (sideband->mmap.build_id.size || is_packaged(path))) {
-        /* Its children may be too brief to be asked. */
+        /* Remember this process's root now. Its children may exit before we can look at theirs. */
         CLEANUP(live_process_deinit) struct live_process process = LIVE_PROCESS_NONE;
         if (str_starts_with(path_base_name(path), "ld-") &&
             live_process_init(&process, sideband->pid))
@@ -169,7 +169,7 @@ struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_
     struct pinned_file *file = xcalloc(1, sizeof *file);
     *file =
         (struct pinned_file){.in_other_root = root != AT_FDCWD, .status = status, .watch_fd = -1};
-    take_hold(pinner, file, fd, path);
+    copy_or_watch(pinner, file, fd, path);
     if (file->elf && file->in_other_root && !elf_find_section_of_type(file->elf, SHT_SYMTAB))
         file->debug = search_debug_file(&(struct search){.root = root}, file->elf, path);
     return file;

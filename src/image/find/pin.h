@@ -1,6 +1,6 @@
 /*
- * While recording: takes hold of a mapped file at once, so that it still gives names after it has
- * been deleted or rebuilt, or its container has gone.
+ * While recording, opens each mapped file at once and keeps it, so that it still gives names after
+ * it has been deleted or rebuilt, or its container has gone.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ struct pinned_file {
     bool in_other_root;
     struct stat status;
     int watch_fd;     /* or -1 */
-    char *watch_path; /* in its place, when descriptors are spent; or NULL */
+    char *watch_path; /* watched by path when we hold too many descriptors; or NULL */
 };
 
 /*

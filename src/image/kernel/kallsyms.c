@@ -18,14 +18,17 @@ struct kallsyms_entry {
     uint32_t rank;   /* 0 unless it names code */
 };
 
-/* The lines that are known to rise are searched as text, and only the rest are parsed. */
+/*
+ * The lines that are known to be sorted by address are searched as text. Only the others are
+ * parsed.
+ */
 struct kallsyms {
     pthread_mutex_t lock;
     int fd; /* -1 once all is read */
     struct bytes mapped;
     struct out read;
     struct bytes text; /* one of those two */
-    size_t ordered;    /* the end of the rising lines */
+    size_t ordered;    /* the end of the sorted lines */
     bool past_ordered;
     size_t parsed;
     VEC(struct kallsyms_entry) entries;
@@ -183,7 +186,10 @@ static bool parse_line(struct kallsyms *table, size_t at, struct kallsyms_entry 
         return false;
     *entry = (struct kallsyms_entry){address_at(table, at), interner_string(&table->names, name),
                                      take_word(table, &line)};
-    /* Data only ends the function before it. Of kernel aliases, perf shows the last. */
+    /*
+     * A data symbol names nothing; it only ends the function before it. Among aliases, perf shows
+     * the last.
+     */
     if (entry->address && type && strchr("tTwW", type) && !str_equal(entry->name, "_etext") &&
         !str_equal(entry->name, "_einittext"))
         entry->rank = (uint32_t)at + 1;

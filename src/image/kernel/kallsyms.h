@@ -9,11 +9,13 @@
 
 struct kallsyms;
 
-/* `unedited` promises the kernel's order: its own symbols first, and rising. */
+/*
+ * With `unedited`, the file is known to be as the kernel prints it: its own symbols first, sorted.
+ */
 struct kallsyms *kallsyms_open(const char *path, bool unedited, struct error *error);
 void kallsyms_close(struct kallsyms *table);
 
-/* Between these two a thread reads on, and no question may be asked. */
+/* Between these two calls another thread reads the file, and no other function may be called. */
 void kallsyms_start_reading(struct kallsyms *table);
 void kallsyms_stop_reading(struct kallsyms *table);
 /* False once that thread has read all of the kernel's own symbols. */

@@ -1,4 +1,5 @@
 /* The images of the kernel, its modules and the code that it generates, such as BPF programs. */
+#include "image/kernel/kernel_symbols.h"
 #include "image/native.h"
 
 static struct elf_file *open_given_vmlinux(const struct native_image *kernel, const char *path)
@@ -70,7 +71,10 @@ static struct binary *get_vmlinux(struct image *image)
     return native->binary;
 }
 
-/* What would wrap around lies far from the image, and is held at the ends to keep the order. */
+/*
+ * Subtracts `shift` from each offset. A result that would wrap around is far outside the image, and
+ * is clamped so that the results stay sorted.
+ */
 static uint64_t *shifted(const struct native_image *native, const uint64_t *offsets, size_t count,
                          uint64_t shift)
 {
@@ -183,6 +187,7 @@ const struct image_ops kernel_image_ops = {
     .find_symbols = find_symbols,
     .find_sources = find_sources,
     .code = code,
+    .data = native_image_data,
     .address = address_of,
     .offset = offset_of,
     .binary = get_vmlinux,

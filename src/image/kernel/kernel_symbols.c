@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #define RUNNING_PATH "/proc/kallsyms"
-#define CURE "give --kallsyms a copy of that boot's /proc/kallsyms"
+#define ADVICE "give --kallsyms a copy of that boot's /proc/kallsyms"
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols)
 {
@@ -78,13 +78,13 @@ static void load_running(struct kallsyms_source *source, const struct native_ima
     const struct build_id *id = native_image_expected_id(kernel);
     struct build_id running = kernel_running_id(NULL);
     bool has_ids = id->size && running.size;
-    error_set(&source->problem, "the recording is not known to be of the running kernel; " CURE
+    error_set(&source->problem, "the recording is not known to be of the running kernel; " ADVICE
                                 ", or give --vmlinux");
     /* Without the reference address, nothing shows whether a reboot has moved the kernel. */
     if (recording && (!kernel_reference_symbol(kernel) ||
                       !(has_ids ? build_id_equal(id, &running) : recorded_on_this_host(recording))))
         return;
-    struct kernel_symbols *symbols = &kernel->context->kernel_symbols;
+    struct kernel_symbols *symbols = kernel->context->kernel_symbols;
     if (symbols->ahead)
         kallsyms_stop_reading(symbols->ahead);
     source->table = symbols->ahead;
@@ -145,7 +145,7 @@ static bool find_loaded_module(const struct native_image *module, uint64_t *shif
 struct kallsyms *kernel_symbols_table(struct native_image *native, uint64_t *shift,
                                       const char **problem)
 {
-    struct kernel_symbols *symbols = &native->context->kernel_symbols;
+    struct kernel_symbols *symbols = native->context->kernel_symbols;
     const struct native_image *kernel = native->context->kernel;
     bool is_module = native->image.kind == IMAGE_MODULE;
     struct kallsyms_source *source = &symbols->running;
@@ -161,7 +161,7 @@ struct kallsyms *kernel_symbols_table(struct native_image *native, uint64_t *shi
     *problem = source->problem.message;
     if (!source->table || !is_module)
         return source->table;
-    *problem = "the module is not where it was when recorded; " CURE;
+    *problem = "the module is not where it was when recorded; " ADVICE;
     bool known = source == &symbols->running ? find_loaded_module(native, shift) : !*shift;
     return known ? source->table : NULL;
 }

@@ -1,5 +1,4 @@
-/* Unwind rules for an ELF file: from its tables where it has them, else from its code. */
-#include "image/elf/binary.h"
+#include "image/rules/binary_rules.h"
 
 #include "image/elf/plt.h"
 #include "image/rules/code_rules.h"
@@ -99,7 +98,10 @@ static bool find_in_code(struct binary *binary, uint64_t address, bool interrupt
         return true;
     struct image_symbol function = {0};
     binary_find_symbols(binary, ELF_FUNCTIONS, &address, 1, &function);
-    /* Where musl never returns, that is exit(main()) or the like for a thread. */
+    /*
+     * In musl, a call whose result is passed straight on and that never returns is exit(main()), or
+     * the same for a thread.
+     */
     if (!function.raw_name && !interrupted &&
         elf_arch(binary->elf)->frames.passes_result_on(elf_bytes_at(binary->elf, address + 1))) {
         *rule = (struct unwind_rule){.kind = UNWIND_ROOT};

@@ -2,7 +2,10 @@
 
 #include "base/search.h"
 
-/* Small, since a table in no order reaches the slots at random. */
+/*
+ * The state for one address. It is kept small because an unsorted table touches the slots at
+ * random, which is hard on the cache.
+ */
 struct match_slot {
     /* Of the symbols that start after the address before this one, and not after this one: */
     uint64_t first_start;
@@ -64,9 +67,12 @@ static bool is_better(const struct symbol_candidate *a, const struct symbol_cand
     return strlen(a->name) > strlen(b->name);
 }
 
-/* `*index` is the candidate's in `kept`, or 0 until it has won for the first time. */
-static void compete(struct symbol_match *match, const struct symbol_candidate *candidate,
-                    uint32_t *index, uint32_t *best)
+/*
+ * Keeps the candidate if it is better than the best so far. `*index` is its place in `kept`, or 0
+ * while it has not been stored there.
+ */
+static void keep_if_better(struct symbol_match *match, const struct symbol_candidate *candidate,
+                           uint32_t *index, uint32_t *best)
 {
     if (!is_better(candidate, &match->kept.items[*best]))
         return;
@@ -84,14 +90,14 @@ void symbol_match_offer(struct symbol_match *match, const struct symbol_candidat
     uint32_t index = 0;
     slot->first_start = MIN(slot->first_start, candidate->start);
     if (!candidate->size) {
-        compete(match, candidate, &index, &slot->label);
+        keep_if_better(match, candidate, &index, &slot->label);
         return;
     }
     slot->past_sized = MAX(slot->past_sized, candidate->start + 1);
     for (; at < match->count && match->addresses[at] - candidate->start < candidate->size &&
            match->steps_left;
          at++, match->steps_left--)
-        compete(match, candidate, &index, &match->slots[at].cover);
+        keep_if_better(match, candidate, &index, &match->slots[at].cover);
 }
 
 static struct image_symbol symbol_at(uint64_t address, const struct symbol_candidate *cover,

@@ -7,7 +7,7 @@
 #include "base/vec.h"
 #include "image/image.h"
 
-/* How many symbols may cover each address, on average. Past that a table is not believed. */
+/* How many symbols may cover each address, on average. A table with more counts as damaged. */
 enum { SYMBOL_MAX_OVERLAP = 4096 };
 
 struct symbol_candidate {

@@ -1,5 +1,6 @@
 #include "runtime/reader/symbols.h"
 
+#include "image/rules/binary_rules.h"
 #include "unwind/cfi/cfi.h"
 
 bool runtime_find_export(const struct binary *binary, const char *name,

@@ -3,7 +3,6 @@
 #include "base/search.h"
 #include "base/vec.h"
 #include "unwind/cfi/dwarf_codes.h"
-#include "unwind/cfi/row.h"
 
 struct index_row {
     uint64_t start;
@@ -75,11 +74,6 @@ void cfi_table_destroy(struct cfi_table *table)
     free(table);
 }
 
-const struct cfi_source *cfi_table_source(const struct cfi_table *table)
-{
-    return &table->source;
-}
-
 static struct index_row row_at(const struct cfi_table *table, size_t position)
 {
     if (!table->header_rows)
@@ -110,6 +104,13 @@ bool cfi_table_find_range(const struct cfi_table *table, uint64_t address, uint6
     *start = entry.start;
     *end = entry.end;
     return true;
+}
+
+bool cfi_table_find_row(const struct cfi_table *table, uint64_t address, struct cfi_row *row)
+{
+    struct cfi_entry entry;
+    return cfi_table_find_entry(table, address, &entry) &&
+           cfi_entry_find_row(&table->source, &entry, address, row);
 }
 
 static bool fits_rule(int64_t offset)

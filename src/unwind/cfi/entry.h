@@ -1,8 +1,18 @@
 /* The entries of a CFI section: common information (CIE) and frame descriptions (FDE). */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/cursor.h"
-#include "unwind/cfi/cfi.h"
+
+/* The bytes must outlive the table. Addresses are those that pc-relative fields assume. */
+struct cfi_source {
+    const struct arch *arch; /* may be NULL if only ranges will be asked for */
+    struct bytes frames;
+    uint64_t frames_address;
+    bool is_debug_frame;
+    struct bytes header; /* .eh_frame_hdr; without a usable one the frames are indexed */
+    uint64_t header_address;
+};
 
 /* An FDE, with what it needs from its CIE. */
 struct cfi_entry {
@@ -23,6 +33,3 @@ enum cfi_parsed cfi_entry_parse(const struct cfi_source *source, uint64_t *offse
 
 /* Reads a DW_EH_PE pointer. The cursor's first byte has the address `base`. */
 uint64_t cfi_read_pointer(struct cursor *cursor, uint8_t encoding, uint64_t base);
-
-bool cfi_table_find_entry(const struct cfi_table *table, uint64_t address, struct cfi_entry *entry);
-const struct cfi_source *cfi_table_source(const struct cfi_table *table);

@@ -9,7 +9,7 @@ struct interpreter {
     uint64_t section_address;
     uint64_t location;
     struct cfi_row *row;
-    struct cfi_column untracked; /* takes the rules for registers that we do not follow */
+    struct cfi_column untracked; /* receives the rules for registers that we do not follow */
     struct cfi_row initial;
     size_t remembered_count;
     struct cfi_row remembered[MAX_REMEMBERED_ROWS];
@@ -79,7 +79,7 @@ static bool define_cfa(struct interpreter *state, struct cursor *program, uint8_
 {
     struct cfi_column *cfa = &state->row->cfa;
     if (opcode == CFA_DEF_CFA_EXPRESSION) {
-        /* The register and offset stay, since hand-written CFI goes back to them. */
+        /* The register and offset are kept, because hand-written CFI may switch back to them. */
         cfa->expression = read_expression(program, CFI_IS_EXPRESSION).expression;
         cfa->how = CFI_IS_EXPRESSION;
         return true;
@@ -159,25 +159,25 @@ static bool run_until(struct interpreter *state, struct cursor program, uint64_t
     return !program.failed;
 }
 
-bool cfi_table_find_row(const struct cfi_table *table, uint64_t address, struct cfi_row *row)
+bool cfi_entry_find_row(const struct cfi_source *source, const struct cfi_entry *entry,
+                        uint64_t address, struct cfi_row *row)
 {
-    unsigned return_column = cfi_table_source(table)->arch->regs.return_column;
-    struct cfi_entry entry;
-    if (!cfi_table_find_entry(table, address, &entry) || entry.return_column != return_column)
+    unsigned return_column = source->arch->regs.return_column;
+    if (entry->return_column != return_column)
         return false;
-    *row = (struct cfi_row){.cfa.how = CFI_UNDEFINED, .is_signal_frame = entry.is_signal_frame};
+    *row = (struct cfi_row){.cfa.how = CFI_UNDEFINED, .is_signal_frame = entry->is_signal_frame};
 
-    struct interpreter state; /* The remembered rows are too large to clear for nothing. */
-    state.entry = &entry;
-    state.section_address = cfi_table_source(table)->frames_address;
-    state.location = entry.start;
+    struct interpreter state; /* It is not zeroed, because the remembered rows are large. */
+    state.entry = entry;
+    state.section_address = source->frames_address;
+    state.location = entry->start;
     state.row = row;
     state.untracked = row->cfa;
     state.initial = *row;
     state.remembered_count = 0;
-    if (!run_until(&state, entry.initial_program, address))
+    if (!run_until(&state, entry->initial_program, address))
         return false;
     state.initial = *row;
-    return run_until(&state, entry.program, address) &&
+    return run_until(&state, entry->program, address) &&
            (row->cfa.how != CFI_UNDEFINED || row->columns[return_column].how == CFI_UNDEFINED);
 }

@@ -26,5 +26,6 @@ struct cfi_row {
     bool is_signal_frame;
 };
 
-/* False if no entry covers `address`, or its program is damaged. */
-bool cfi_table_find_row(const struct cfi_table *table, uint64_t address, struct cfi_row *row);
+/* Runs the program of `entry` up to `address`. False if it is damaged. */
+bool cfi_entry_find_row(const struct cfi_source *source, const struct cfi_entry *entry,
+                        uint64_t address, struct cfi_row *row);

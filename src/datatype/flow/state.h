@@ -1,0 +1,39 @@
+/* What the dataflow knows at one instruction: a value for each register and stack slot. */
+#pragma once
+
+#include "datatype/flow/scope.h"
+#include "datatype/flow/value.h"
+
+enum { MACHINE_MAX_SLOTS = 32 };
+
+/* A word of the stack frame that a register was stored in. */
+struct slot {
+    int64_t offset;
+    struct value value;
+};
+
+struct machine_state {
+    struct value regs[ARCH_MAX_GENERAL_REGS];
+    int64_t lowest_escaped; /* The lowest frame address that has escaped; a call may change all
+                               above it. */
+    uint32_t slot_count;
+    struct slot slots[MACHINE_MAX_SLOTS];
+};
+
+struct flow_machine {
+    const struct scope *scope;
+    struct type_reader *types;
+    const struct linkage *linkage;
+    uint32_t at; /* the instruction that is about to run */
+    struct machine_state state;
+};
+
+static inline const struct instruction *machine_instruction(const struct flow_machine *machine)
+{
+    return &machine->scope->graph.instructions.items[machine->at];
+}
+
+static inline const struct arch_registers *machine_registers(const struct flow_machine *machine)
+{
+    return &machine->linkage->arch->regs;
+}
