@@ -2,5 +2,6 @@ sources += files(
   'frame_reader.c',
   'function_table.c',
   'interpreter.c',
+  'mirror.c',
   'symbols.c',
 )

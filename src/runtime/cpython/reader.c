@@ -1,0 +1,66 @@
+#include "runtime/cpython/reader.h"
+
+#include "runtime/cpython/threads.h"
+
+struct cache {
+    struct mirror mirror;
+    struct cpython_threads threads;
+    struct cpython_code_cache codes;
+    struct cpython_frames frames;
+};
+
+static void *create_cache(struct runtime_process *process)
+{
+    struct cache *cache = xcalloc(1, sizeof *cache);
+    cache->threads = (struct cpython_threads){.process = process, .mirror = &cache->mirror};
+    cache->codes = (struct cpython_code_cache){
+        .objects = {.layout = &cpython_build_of(process)->layout, .mirror = &cache->mirror},
+        .functions = process->functions};
+    return cache;
+}
+
+static void destroy_cache(void *opaque)
+{
+    struct cache *cache = opaque;
+    mirror_deinit(&cache->mirror);
+    cpython_threads_deinit(&cache->threads);
+    cpython_code_cache_deinit(&cache->codes);
+    vec_deinit(&cache->frames);
+    free(cache);
+}
+
+/* In the steady state one system call gets the frames, and one more checks their code objects. */
+static bool capture(void *opaque, const struct sampled_thread *thread, struct out *snapshot)
+{
+    struct cache *cache = opaque;
+    return cpython_threads_read_frames(&cache->threads, thread, &cache->frames) &&
+           cpython_name_frames(&cache->codes, &cache->frames, snapshot) && !thread->memory->failure;
+}
+
+/* With `python -X perf`, each call of the loop comes from a trampoline that names one function. */
+static enum frame_role classify(const struct runtime_process *process,
+                                const struct splice_input *input, size_t index)
+{
+    const struct stack_frame *frames = input->native->frames;
+    if (runtime_process_is_loop(process, &frames[index]))
+        return ROLE_LOOP;
+    bool is_trampoline = cpython_build_of(process)->layout.minor >= 12 && index > 0 &&
+                         input->code[index] != CODE_IN_FILE &&
+                         runtime_process_is_loop(process, &frames[index - 1]);
+    return is_trampoline ? ROLE_STAND_IN : ROLE_NATIVE;
+}
+
+static void splice_frames(struct runtime_process *process, const struct splice_input *input,
+                          struct stack *mixed)
+{
+    interpreter_splice(process, input, classify, mixed);
+}
+
+const struct frame_reader cpython_reader = {
+    .inspect = cpython_inspect,
+    .destroy_build = cpython_destroy_build,
+    .create_cache = create_cache,
+    .destroy_cache = destroy_cache,
+    .capture = capture,
+    .splice = splice_frames,
+};
