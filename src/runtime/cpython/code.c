@@ -23,16 +23,9 @@ struct code_header {
  */
 enum { WITNESS_NAME, WITNESS_FILE, WITNESS_LINE_TABLE, WITNESS_COUNT };
 
-struct witness {
-    uint64_t object;
-    struct cpython_contents contents;
-    uint64_t length; /* as the object's header has it */
-    uint64_t hash;
-};
-
 struct known_code {
     struct code_header header;
-    struct witness witnesses[WITNESS_COUNT];
+    struct cpython_witness witnesses[WITNESS_COUNT];
     uint32_t function;
     struct cpython_lines lines;
     struct u64s bytecode_copies;    /* their addresses, as far as they are known */
@@ -61,15 +54,14 @@ static void forget_codes(struct cpython_code_cache *cache)
 void cpython_code_cache_deinit(struct cpython_code_cache *cache)
 {
     forget_codes(cache);
-    out_deinit(&cache->scratch);
 }
 
 static bool read_header(struct cpython_code_cache *cache, uint64_t address,
                         struct code_header *header)
 {
     const struct cpython_layout *layout = cache->objects.layout;
-    uint8_t bytes[CPYTHON_MAX_HEADER];
-    if (!mirror_read(cache->objects.mirror, address, bytes, layout->code_size))
+    const uint8_t *bytes = mirror_view(cache->objects.mirror, address, layout->code_size);
+    if (!bytes)
         return false;
     *header = (struct code_header){
         .type = field_u64(bytes, layout->object_type),
@@ -83,30 +75,30 @@ static bool read_header(struct cpython_code_cache *cache, uint64_t address,
     return cpython_is_code_type(&cache->objects, header->type);
 }
 
-/* The result lives until the next call. Its data is NULL if the memory cannot be read. */
-static struct bytes read_contents(struct cpython_code_cache *cache,
-                                  struct cpython_contents contents)
+/* As mirror_view. */
+static struct bytes view_contents(struct cpython_code_cache *cache, uint64_t address, size_t size)
 {
-    uint8_t *buffer = (uint8_t *)out_reserve(&cache->scratch, contents.size);
-    if (!mirror_read(cache->objects.mirror, contents.address, buffer, contents.size))
-        return (struct bytes){0};
-    return (struct bytes){.data = buffer, .size = contents.size};
+    const uint8_t *data = mirror_view(cache->objects.mirror, address, size);
+    return (struct bytes){.data = data, .size = data ? size : 0};
 }
 
-static uint64_t length_address(const struct cpython_code_cache *cache, uint64_t object)
+static uint64_t hash_memory(struct cpython_code_cache *cache, uint64_t address, size_t size)
 {
-    return object + cache->objects.layout->object_length;
+    struct bytes bytes = view_contents(cache, address, size);
+    return hash_bytes(bytes.data, bytes.size);
 }
 
-static struct witness make_witness(struct cpython_code_cache *cache, uint64_t object,
-                                   struct cpython_contents contents)
+/* Only an instance of a subclass of str keeps its contents apart from its header. */
+static struct cpython_witness make_witness(struct cpython_code_cache *cache, uint64_t object,
+                                           struct cpython_contents contents)
 {
-    struct bytes bytes = read_contents(cache, contents);
-    return (struct witness){
-        .object = object,
-        .contents = contents,
-        .length = mirror_read_u64(cache->objects.mirror, length_address(cache, object)),
-        .hash = hash_bytes(bytes.data, bytes.size)};
+    enum { LARGEST_HEADER = 128 };
+    uint64_t start = object + cache->objects.layout->object_length;
+    if (contents.address - start > LARGEST_HEADER)
+        start = contents.address;
+    size_t size = contents.address - start + contents.size;
+    return (struct cpython_witness){
+        .address = start, .size = size, .hash = hash_memory(cache, start, size)};
 }
 
 /* A wrong line matters most in the innermost frame, and only there is it worth a further page. */
@@ -115,21 +107,46 @@ static size_t witnesses_needed(const struct known_code *code, bool is_innermost)
     return code->header.version ? 0 : is_innermost ? WITNESS_COUNT : WITNESS_LINE_TABLE;
 }
 
-static void want_code(struct cpython_code_cache *cache, uint64_t address, bool is_innermost)
+/* False if the code object is new. */
+static bool want_code(struct cpython_code_cache *cache, uint64_t address, bool is_innermost)
 {
     struct known_code *code = map_get_pointer(&cache->codes, address);
     if (code && code->wanted_in == cache->capture)
-        return;
+        return true;
     struct mirror *mirror = cache->objects.mirror;
     mirror_want(mirror, address, cache->objects.layout->code_size);
     if (!code)
-        return;
+        return false;
     code->wanted_in = cache->capture;
-    for (size_t i = 0; i < witnesses_needed(code, is_innermost); i++) {
-        const struct witness *witness = &code->witnesses[i];
-        mirror_want(mirror, length_address(cache, witness->object), sizeof witness->length);
-        mirror_want(mirror, witness->contents.address, witness->contents.size);
-    }
+    for (size_t i = 0; i < witnesses_needed(code, is_innermost); i++)
+        mirror_want(mirror, code->witnesses[i].address, code->witnesses[i].size);
+    return true;
+}
+
+static void want_parts_if_new(struct cpython_code_cache *cache, uint64_t address)
+{
+    enum { USUAL_SIZE = 256 };
+    struct code_header header;
+    if (map_find(&cache->codes, address) || !read_header(cache, address, &header))
+        return;
+    mirror_want(cache->objects.mirror, header.name, USUAL_SIZE);
+    mirror_want(cache->objects.mirror, header.file, USUAL_SIZE);
+    mirror_want(cache->objects.mirror, header.line_table, USUAL_SIZE);
+}
+
+static void fetch_codes(struct cpython_code_cache *cache, const struct cpython_frames *frames)
+{
+    bool are_all_known = true;
+    vec_for_each (frame, frames)
+        if (frame->code)
+            are_all_known &= want_code(cache, frame->code, frame == frames->items);
+    mirror_fetch(cache->objects.mirror);
+    if (are_all_known)
+        return;
+    vec_for_each (frame, frames)
+        if (frame->code)
+            want_parts_if_new(cache, frame->code);
+    mirror_fetch(cache->objects.mirror);
 }
 
 static bool is_same_code(struct cpython_code_cache *cache, const struct known_code *code,
@@ -138,22 +155,25 @@ static bool is_same_code(struct cpython_code_cache *cache, const struct known_co
     if (memcmp(&code->header, header, sizeof *header) != 0)
         return false;
     for (size_t i = 0; i < witnesses_needed(code, is_innermost); i++) {
-        const struct witness *then = &code->witnesses[i];
-        struct witness now = make_witness(cache, then->object, then->contents);
-        if (now.length != then->length || now.hash != then->hash)
+        const struct cpython_witness *witness = &code->witnesses[i];
+        if (memcmp(witness, &cache->checked_file, sizeof *witness) == 0)
+            continue;
+        if (hash_memory(cache, witness->address, witness->size) != witness->hash)
             return false;
+        if (i == WITNESS_FILE)
+            cache->checked_file = *witness;
     }
     return true;
 }
 
 static bool read_text(struct cpython_code_cache *cache, uint64_t object, struct out *text,
-                      struct witness *witness)
+                      struct cpython_witness *witness)
 {
     struct cpython_contents contents;
     if (!cpython_find_string(&cache->objects, object, &contents))
         return false;
     *witness = make_witness(cache, object, contents);
-    struct bytes characters = read_contents(cache, contents);
+    struct bytes characters = view_contents(cache, contents.address, contents.size);
     cpython_string_to_utf8(characters, contents.character_size, text);
     return characters.data;
 }
@@ -165,7 +185,7 @@ static bool read_lines(struct cpython_code_cache *cache, struct known_code *code
         return false;
     bool is_cut = contents.size > MAX_LINE_TABLE;
     contents.size = MIN(contents.size, (size_t)MAX_LINE_TABLE);
-    struct bytes table = read_contents(cache, contents);
+    struct bytes table = view_contents(cache, contents.address, contents.size);
     if (!table.data)
         return false;
     cpython_lines_decode(&code->lines, cache->objects.layout->minor, table,
@@ -187,12 +207,8 @@ static bool is_init_check(const struct code_header *header, const char *name)
 static struct known_code *learn_code(struct cpython_code_cache *cache,
                                      const struct code_header *header)
 {
-    enum { USUAL_SIZE = 256 }; /* Most of these objects are whole after this one system call. */
-    mirror_want(cache->objects.mirror, header->name, USUAL_SIZE);
-    mirror_want(cache->objects.mirror, header->file, USUAL_SIZE);
-    mirror_want(cache->objects.mirror, header->line_table, USUAL_SIZE);
-    mirror_fetch(cache->objects.mirror);
-
+    if (cache->size > 2 * (size_t)MAX_CACHE_SIZE)
+        return NULL;
     struct known_code *code = xcalloc(1, sizeof *code);
     code->header = *header;
     CLEANUP(out_deinit) struct out name = {0};
@@ -224,8 +240,7 @@ static struct known_code *find_code(struct cpython_code_cache *cache, uint64_t a
     if (!read_header(cache, address, &header))
         return NULL;
     if (!code || !is_same_code(cache, code, &header, is_innermost)) {
-        struct known_code *learnt =
-            cache->size < 2 * (size_t)MAX_CACHE_SIZE ? learn_code(cache, &header) : NULL;
+        struct known_code *learnt = learn_code(cache, &header);
         if (!learnt)
             return NULL;
         known_code_destroy(code);
@@ -279,11 +294,8 @@ bool cpython_name_frames(struct cpython_code_cache *cache, const struct cpython_
     if (cache->size > MAX_CACHE_SIZE)
         forget_codes(cache);
     cache->capture++;
-    vec_for_each (frame, frames)
-        if (frame->code)
-            want_code(cache, frame->code, frame == frames->items);
-    mirror_fetch(cache->objects.mirror);
-
+    cache->checked_file = (struct cpython_witness){0};
+    fetch_codes(cache, frames);
     vec_for_each (frame, frames) {
         struct interpreted_frame named = {.function = NO_FUNCTION,
                                           .ends_group = frame->ends_group,

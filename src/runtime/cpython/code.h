@@ -21,14 +21,19 @@ struct cpython_frames {
     VEC_MEMBERS(struct cpython_frame);
 };
 
+/* Memory that holds an object's length and contents, and its hash when the code was named. */
+struct cpython_witness {
+    uint64_t address, size, hash;
+};
+
 /* Zeroed, but for the members of `objects` and `functions`. */
 struct cpython_code_cache {
     struct cpython_objects objects;
     struct function_table *functions;
-    struct map codes; /* by address */
-    size_t size;      /* roughly, in bytes */
-    uint64_t capture; /* counts the calls below */
-    struct out scratch;
+    struct map codes;                    /* by address */
+    size_t size;                         /* roughly, in bytes */
+    uint64_t capture;                    /* counts the calls below */
+    struct cpython_witness checked_file; /* in this capture; a caller is often in the same file */
 };
 
 void cpython_code_cache_deinit(struct cpython_code_cache *cache);

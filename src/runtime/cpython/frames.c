@@ -10,11 +10,13 @@ struct cframe {
     uint64_t top_frame, previous;
 };
 
-static bool read_bytes(const struct cpython_frame_source *source, uint64_t address, void *buffer,
-                       size_t size)
+static const uint8_t *view(const struct cpython_frame_source *source, uint64_t address, size_t size)
 {
-    return address && (sampled_thread_read_stack(source->thread, address, buffer, size) ||
-                       mirror_read(source->mirror, address, buffer, size));
+    struct bytes stack = source->thread->stack;
+    uint64_t offset = address - arch_regs_sp(&source->thread->regs);
+    if (offset < stack.size && size <= stack.size - offset)
+        return stack.data + offset;
+    return address ? mirror_view(source->mirror, address, size) : NULL;
 }
 
 static bool is_full(const struct cpython_frames *frames)
@@ -27,8 +29,8 @@ static bool take_frame(const struct cpython_frame_source *source, uint64_t *addr
                        struct cpython_frame *frame)
 {
     const struct cpython_layout *layout = source->layout;
-    uint8_t bytes[CPYTHON_MAX_HEADER];
-    if (!read_bytes(source, *address, bytes, layout->frame_size))
+    const uint8_t *bytes = view(source, *address, layout->frame_size);
+    if (!bytes)
         return false;
     uint8_t mark = bytes[layout->frame_entry_mark];
     bool is_placeholder = layout->minor >= 12 && mark >= OWNER_OF_PLACEHOLDER;
@@ -64,8 +66,8 @@ static bool read_cframe(const struct cpython_frame_source *source, uint64_t addr
                         struct cframe *cframe)
 {
     const struct cpython_layout *layout = source->layout;
-    uint8_t bytes[CPYTHON_MAX_HEADER];
-    if (!read_bytes(source, address, bytes, layout->cframe_previous + sizeof cframe->previous))
+    const uint8_t *bytes = view(source, address, layout->cframe_previous + sizeof cframe->previous);
+    if (!bytes)
         return false;
     *cframe = (struct cframe){.top_frame = field_u64(bytes, layout->cframe_top_frame),
                               .previous = field_u64(bytes, layout->cframe_previous)};
@@ -104,9 +106,10 @@ static bool read_through_cframes(const struct cpython_frame_source *source, uint
 bool cpython_read_frames(const struct cpython_frame_source *source, uint64_t thread_state,
                          struct cpython_frames *frames)
 {
-    uint64_t top;
-    if (!mirror_read(source->mirror, thread_state + source->layout->top_frame, &top, sizeof top))
+    const uint8_t *field = view(source, thread_state + source->layout->top_frame, sizeof(uint64_t));
+    if (!field)
         return false;
+    uint64_t top = field_u64(field, 0);
     if (source->layout->cframe_previous)
         return read_through_cframes(source, top, frames);
     while (top && !is_full(frames))

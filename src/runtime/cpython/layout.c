@@ -76,7 +76,7 @@ enum { VERSION_WORD = 1, FREE_THREADED_WORD = 2, FIRST_DESCRIBED_MINOR = 13 };
 static const struct described_offset {
     size_t member;
     uint8_t words[CPYTHON_NEWEST_MINOR - FIRST_DESCRIBED_MINOR + 1]; /* 0 where it is absent */
-    bool is_in_header;                                               /* see CPYTHON_MAX_HEADER */
+    bool is_in_header; /* It is near the start of a struct whose start is read in one piece. */
 } DESCRIBED_OFFSETS[] = {
     {MEMBER(first_interpreter), {5, 5}, false}, {MEMBER(next_interpreter), {8, 8}, false},
     {MEMBER(first_thread), {9, 9}, false},      {MEMBER(next_thread), {21, 24}, true},
@@ -110,8 +110,7 @@ uint32_t cpython_debug_offsets_version(struct bytes runtime)
 bool cpython_layout_from_debug_offsets(struct bytes runtime, struct cpython_layout *layout)
 {
     /* co_version is not in the table. It is the sixth int after co_firstlineno. */
-    enum { FIRST_LINE_TO_VERSION = 24, HEADER_LIMIT = 280, STATE_LIMIT = 1 << 24 };
-    _Static_assert(HEADER_LIMIT + FIRST_LINE_TO_VERSION + WORD <= CPYTHON_MAX_HEADER, "it fits");
+    enum { FIRST_LINE_TO_VERSION = 24, HEADER_LIMIT = 1024, STATE_LIMIT = 1 << 24 };
 
     uint32_t minor = cpython_debug_offsets_version(runtime) >> 16 & 0xff;
     if (minor < FIRST_DESCRIBED_MINOR || minor > CPYTHON_NEWEST_MINOR)

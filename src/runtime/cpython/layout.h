@@ -5,9 +5,6 @@
 
 enum { CPYTHON_OLDEST_MINOR = 8, CPYTHON_NEWEST_MINOR = 14 };
 
-/* The fields of a frame, and those of an object's header, all end before this offset. */
-enum { CPYTHON_MAX_HEADER = 320 };
-
 /* An offset that some versions lack is 0 in those. */
 struct cpython_layout {
     uint32_t minor; /* 11 for Python 3.11 */

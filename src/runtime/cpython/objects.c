@@ -8,10 +8,9 @@ enum { IS_BYTES_TYPE = 1 << 27, IS_STRING_TYPE = 1 << 28 }; /* in tp_flags, also
 bool cpython_is_code_type(struct cpython_objects *objects, uint64_t type)
 {
     if (!objects->code_type) {
-        char name[sizeof "code"];
         uint64_t address = mirror_read_u64(objects->mirror, type + objects->layout->type_name);
-        if (mirror_read(objects->mirror, address, name, sizeof name) &&
-            memcmp(name, "code", sizeof name) == 0)
+        const uint8_t *name = mirror_view(objects->mirror, address, sizeof "code");
+        if (name && memcmp(name, "code", sizeof "code") == 0)
             objects->code_type = type;
     }
     return type && type == objects->code_type;

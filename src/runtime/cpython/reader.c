@@ -50,10 +50,32 @@ static enum frame_role classify(const struct runtime_process *process,
     return is_trampoline ? ROLE_STAND_IN : ROLE_NATIVE;
 }
 
+/* Puts the mark for unread frames right under the sampled instruction. */
+static enum frame_role classify_leaf_as_loop(const struct runtime_process *process,
+                                             const struct splice_input *input, size_t index)
+{
+    return index ? ROLE_NATIVE : ROLE_LOOP;
+}
+
+static bool has_loop_below_leaf(const struct runtime_process *process, const struct stack *native)
+{
+    for (size_t i = 1; i < native->depth; i++)
+        if (runtime_process_is_loop(process, &native->frames[i]))
+            return true;
+    return false;
+}
+
 static void splice_frames(struct runtime_process *process, const struct splice_input *input,
                           struct stack *mixed)
 {
-    interpreter_splice(process, input, classify, mixed);
+    struct splice_input checked = *input;
+    /* The loop is at work, so the thread has frames, and its state was not found. */
+    if (!input->snapshot.size && has_loop_below_leaf(process, input->native))
+        checked.vouched = false;
+    bool is_usable = checked.snapshot.data && checked.vouched;
+    bool can_tell_loop = process->build->loop.count;
+    interpreter_splice(process, &checked,
+                       is_usable || can_tell_loop ? classify : classify_leaf_as_loop, mixed);
 }
 
 const struct frame_reader cpython_reader = {

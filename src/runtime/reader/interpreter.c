@@ -66,24 +66,32 @@ static bool holds_address(const struct stack *native, size_t index, uint64_t add
 }
 
 /*
- * The innermost loop may have no group, while it is being entered or left. Where the end of a
- * frame is unknown, as for the last one before a cut, its role decides.
+ * The innermost loop may have no group, while it is being entered or left. Loops beyond the last
+ * group ran before a switch of stacks, as between greenlets. The role decides where the end of a
+ * frame is unknown, as for the last one before a cut, and for a group that is too long to be whole.
  */
 static bool splice_by_address(struct splice *splice)
 {
     const struct stack *native = splice->input->native;
-    bool passed_loop = false;
+    bool passed_loop = false, has_mark = false;
+    const struct interpreted_frame *last = NULL; /* of the next group */
     for (size_t i = 0; i < native->depth; i++) {
         enum frame_role role = role_of(splice, i);
+        bool has_group = splice->next < splice->end;
+        if (has_group && (!last || last < splice->next))
+            last = group_end(splice, splice->next);
         bool has_extent = i + 1 < native->depth && native->frames[i + 1].sp;
-        bool with_group =
-            splice->next < splice->end &&
-            (has_extent ? holds_address(native, i, group_end(splice, splice->next)->stack_address)
-                        : runs_group(role));
-        if (role == ROLE_LOOP && !with_group && passed_loop)
+        bool with_group = has_group && (has_extent && last->ends_group
+                                            ? holds_address(native, i, last->stack_address)
+                                            : runs_group(role));
+        bool lacks_group = role == ROLE_LOOP && !with_group && passed_loop;
+        if (lacks_group && has_group)
             return false;
         passed_loop |= with_group || role == ROLE_LOOP;
         place_native(splice, i, role, with_group);
+        if (lacks_group && !has_mark)
+            stack_push(splice->mixed, (struct stack_frame){.kind = FRAME_UNREAD});
+        has_mark |= lacks_group;
     }
     return place_rest(splice);
 }

@@ -29,6 +29,7 @@ void mirror_deinit(struct mirror *mirror)
     vec_deinit(&mirror->pending);
     vec_deinit(&mirror->ranges);
     out_deinit(&mirror->bytes);
+    out_deinit(&mirror->joined);
 }
 
 void mirror_forecast_deinit(struct mirror_forecast *forecast)
@@ -121,6 +122,8 @@ void mirror_want_forecast(struct mirror *mirror, const struct mirror_forecast *f
 
 void mirror_fetch(struct mirror *mirror)
 {
+    if (!mirror->pending.count)
+        return;
     size_t total = 0;
     vec_for_each (index, &mirror->pending)
         total += span_size(mirror->pages.items[*index].wanted);
@@ -147,33 +150,45 @@ void mirror_fetch(struct mirror *mirror)
     mirror->pending.count = 0;
 }
 
-bool mirror_read(struct mirror *mirror, uint64_t address, void *buffer, size_t size)
+static const uint8_t *view_in_page(struct mirror *mirror, uint64_t address, struct page_span span)
 {
-    for (char *next = buffer; size;) {
-        struct mirror_page *page = page_at(mirror, address);
-        if (!page || page->is_unreadable)
-            return false;
+    struct mirror_page *page = page_at(mirror, address);
+    if (!page)
+        return NULL;
+    if (UNLIKELY(!span_covers(page->loaded, span))) {
+        want_span(mirror, page, (struct page_span){.end = PAGE});
+        mirror_fetch(mirror);
+        if (page->is_unreadable)
+            return NULL;
+    }
+    page->used = span_join(page->used, span);
+    return (const uint8_t *)mirror->bytes.data + page->offset + (span.start - page->loaded.start);
+}
+
+const uint8_t *mirror_view(struct mirror *mirror, uint64_t address, size_t size)
+{
+    if (UNLIKELY(!size))
+        return (const uint8_t *)"";
+    if (LIKELY(size <= PAGE - address % PAGE))
+        return view_in_page(mirror, address, first_span(address, size));
+    mirror_want(mirror, address, size);
+    mirror->joined.size = 0;
+    while (size) {
         struct page_span span = first_span(address, size);
-        if (UNLIKELY(!span_covers(page->loaded, span))) {
-            want_span(mirror, page, (struct page_span){.end = PAGE});
-            mirror_want(mirror, address, size);
-            mirror_fetch(mirror);
-            continue;
-        }
-        page->used = span_join(page->used, span);
-        memcpy(next, mirror->bytes.data + page->offset + (span.start - page->loaded.start),
-               span_size(span));
-        next += span_size(span);
+        const uint8_t *piece = view_in_page(mirror, address, span);
+        if (!piece)
+            return NULL;
+        out_bytes(&mirror->joined, piece, span_size(span));
         address += span_size(span);
         size -= span_size(span);
     }
-    return true;
+    return (const uint8_t *)mirror->joined.data;
 }
 
 uint64_t mirror_read_u64(struct mirror *mirror, uint64_t address)
 {
-    uint64_t value;
-    return mirror_read(mirror, address, &value, sizeof value) ? value : 0;
+    const uint8_t *bytes = mirror_view(mirror, address, sizeof(uint64_t));
+    return bytes ? *(const unaligned_u64 *)bytes : 0;
 }
 
 static uint8_t next_credit(const struct mirror_page *page)

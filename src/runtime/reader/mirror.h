@@ -30,6 +30,7 @@ struct mirror {
     struct u32s pending; /* indexes of the pages of which more is wanted */
     VEC(struct memory_range) ranges;
     struct out bytes;
+    struct out joined; /* a view of more than one page */
 };
 
 void mirror_deinit(struct mirror *mirror);
@@ -44,8 +45,11 @@ void mirror_want_forecast(struct mirror *mirror, const struct mirror_forecast *f
 
 void mirror_fetch(struct mirror *mirror);
 
-/* What has not been fetched costs a system call, which gets the whole page. */
-bool mirror_read(struct mirror *mirror, uint64_t address, void *buffer, size_t size);
+/*
+ * The bytes of a range, valid until the next call on the mirror; NULL if they cannot be read. What
+ * has not been fetched costs a system call, which gets the whole page.
+ */
+const uint8_t *mirror_view(struct mirror *mirror, uint64_t address, size_t size);
 
 /* 0 if the memory cannot be read. */
 uint64_t mirror_read_u64(struct mirror *mirror, uint64_t address);
