@@ -19,7 +19,7 @@ struct annotator {
     const struct profile *profile;
     struct annotator_options options;
     bool has_skid;
-    struct annotation_cost *location_costs;
+    struct cost *location_costs;
     struct u32s *sampled_locations; /* for each symbol, by offset */
     VEC(struct annotator_symbol) ranking;
     struct map images; /* from an image's address to its struct known_image */
@@ -37,12 +37,6 @@ struct draft {
     struct u64s offsets;             /* of the listed instructions */
 };
 
-static void add_cost(struct annotation_cost *sum, struct annotation_cost cost)
-{
-    sum->samples += cost.samples;
-    sum->period += cost.period;
-}
-
 static int compare_ranks(const void *left, const void *right)
 {
     const struct annotator_symbol *a = left, *b = right;
@@ -54,15 +48,15 @@ static void rank_symbols(struct annotator *annotator)
     const struct profile *profile = annotator->profile;
     vec_for_each (entry, &profile->entries)
         if (entry->event == annotator->options.event)
-            add_cost(&annotator->location_costs[profile->stacks.items[entry->stack].locations[0]],
-                     (struct annotation_cost){.samples = entry->samples, .period = entry->period});
+            cost_add(&annotator->location_costs[profile->stacks.items[entry->stack].locations[0]],
+                     entry_cost(entry));
     for (uint32_t id = 0; id < profile->locations.count; id++)
         if (annotator->location_costs[id].samples)
             vec_push(&annotator->sampled_locations[profile->locations.items[id].symbol], id);
     for (uint32_t id = 0; id < profile->symbols.count; id++) {
         struct annotator_symbol ranked = {.symbol = id};
         vec_for_each (location, &annotator->sampled_locations[id])
-            add_cost(&ranked.cost, annotator->location_costs[*location]);
+            cost_add(&ranked.cost, annotator->location_costs[*location]);
         if (ranked.cost.samples && profile->symbols.items[id].info.raw_name)
             vec_push(&annotator->ranking, ranked);
     }
@@ -80,7 +74,7 @@ struct annotator *annotator_create(const struct profile *profile,
         .profile = profile,
         .options = *options,
         .has_skid = skid_affects_event(&event->attr, event->name),
-        .location_costs = xcalloc(profile->locations.count + 1, sizeof(struct annotation_cost)),
+        .location_costs = xcalloc(profile->locations.count + 1, sizeof(struct cost)),
         .sampled_locations = xcalloc(profile->symbols.count + 1, sizeof(struct u32s)),
         .sources.directories = {options->source_dir, profile->options.symfs},
     };
@@ -202,7 +196,7 @@ static void spread_costs(struct draft *draft, const struct flow_graph *graph, ui
             struct skid_suspects suspects = skid_find_suspects(graph, index);
             index = suspects.count == 1 ? suspects.items[0] : index;
         }
-        add_cost(&draft->result->instructions.items[index].cost, annotator->location_costs[*id]);
+        cost_add(&draft->result->instructions.items[index].cost, annotator->location_costs[*id]);
     }
     draft->result->skid_note = skid_note(annotator->has_skid, step_back);
 }
@@ -302,7 +296,7 @@ static void list_lines(struct draft *draft)
         struct annotation_line *found =
             bsearch(&line, result->lines.items, kept, sizeof line, compare_lines);
         instruction->line = (uint32_t)(found - result->lines.items);
-        add_cost(&found->cost, instruction->cost);
+        cost_add(&found->cost, instruction->cost);
     }
     if (!kept)
         add_note(
@@ -355,7 +349,7 @@ struct annotation *annotation_create(struct annotator *annotator, uint32_t symbo
     draft.result->dso = function->dso;
     draft.result->tier = draft.symbol->info.tier;
     vec_for_each (id, draft.locations)
-        add_cost(&draft.result->cost, annotator->location_costs[*id]);
+        cost_add(&draft.result->cost, annotator->location_costs[*id]);
     list_instructions(&draft);
     list_lines(&draft);
     if (!annotator->options.no_source)

@@ -2,23 +2,19 @@
 #pragma once
 
 #include "arch/instruction.h"
-#include "profile/profile.h"
-
-struct annotation_cost {
-    uint64_t samples, period;
-};
+#include "profile/query/cost.h"
 
 struct annotation_line {
     const char *file;
     uint32_t number;
     const char *text; /* without its line break; NULL if the source cannot be read */
-    struct annotation_cost cost;
+    struct cost cost;
 };
 
 struct annotation_instruction {
     uint64_t address; /* link-time, or run-time for JIT code */
     const char *text; /* "" if the code is unavailable; then only sampled addresses are listed */
-    struct annotation_cost cost;
+    struct cost cost;
     uint32_t line;              /* into `lines`: the innermost; NO_ID if unknown */
     struct source_stack source; /* with the functions inlined here */
     uint32_t jump;              /* the instruction that it jumps to, or NO_ID */
@@ -33,7 +29,7 @@ struct annotation_instruction {
 struct annotation {
     const char *name, *dso;
     const char *tier; /* of JIT code, or NULL */
-    struct annotation_cost cost;
+    struct cost cost;
     VEC(struct annotation_instruction) instructions; /* by address */
     VEC(struct annotation_line) lines;               /* those with code, by file and number */
     struct strings notes;  /* sentences on what is missing, such as source or code */
@@ -60,7 +56,7 @@ void annotator_destroy(struct annotator *annotator);
 
 struct annotator_symbol {
     uint32_t symbol; /* into the profile's symbols; a JIT function has one for each compilation */
-    struct annotation_cost cost;
+    struct cost cost;
 };
 
 /* The named symbols that have samples of the event, hottest first. */

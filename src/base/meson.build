@@ -9,6 +9,7 @@ sources += files(
   'hash.c',
   'heap.c',
   'interner.c',
+  'json.c',
   'map.c',
   'out.c',
   'pool.c',

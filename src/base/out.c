@@ -159,23 +159,6 @@ void out_text_column(struct out *out, const char *text, size_t columns)
     out_repeat(out, ' ', columns - dots - used);
 }
 
-void out_json(struct out *out, const char *text)
-{
-    out_char(out, '"');
-    while (*text) {
-        struct text_char next = text_next(text);
-        if (next.code == '"' || next.code == '\\')
-            out_char(out, '\\');
-        bool opens_tag = next.code == '<' && (text[1] == '/' || text[1] == '!');
-        if (next.printable && !opens_tag)
-            out_bytes(out, text, next.size);
-        else
-            out_printf(out, "\\u%04x", next.code);
-        text += next.size;
-    }
-    out_char(out, '"');
-}
-
 void out_uleb(struct out *out, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)

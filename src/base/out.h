@@ -49,7 +49,7 @@ static inline void out_char(struct out *out, char c)
     out->size++;
 }
 
-/* Our own text, unchanged. Names from a profiled program go through out_text or out_json. */
+/* Our own text, unchanged. Names from a profiled program go through out_text or json.h. */
 static inline void out_str(struct out *out, const char *text)
 {
     out_bytes(out, text, strlen(text));
@@ -75,8 +75,6 @@ void out_percent(struct out *out, double percent, size_t width);
 void out_text(struct out *out, const char *text);
 /* As out_text, padded on the right to `columns`, or cut to them and ended with "...". */
 void out_text_column(struct out *out, const char *text, size_t columns);
-/* A quoted JSON string that is also inert inside a <script>. Invalid UTF-8 becomes U+FFFD. */
-void out_json(struct out *out, const char *text);
 
 /* Binary fields, in our byte order. */
 static inline void out_u16(struct out *out, uint16_t value)

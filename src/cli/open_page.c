@@ -1,7 +1,7 @@
 #include "cli/open_page.h"
 
 #include "base/pool.h"
-#include "view/page/page.h"
+#include "view/export/formats.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,11 +11,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A launcher ends soon, and its status tells whether it worked. A browser runs on. */
+/* A launcher exits soon with a status that tells whether it worked; a browser keeps running. */
 enum { LAUNCH_WAIT_MS = 1500, LAUNCH_POLL_MS = 10 };
 
-/* By way of a new file, so that neither a link nor the mode of an older page has any effect. */
-static bool write_page(const struct profile *profile, const char *path, struct error *error)
+/* Writes a new file and renames it, so that a link or an older page's mode at `path` has no effect.
+ */
+static bool write_page(const struct export_format *format, const struct profile *profile,
+                       const char *path, struct error *error)
 {
     uint32_t event;
     if (!profile_choose_event(profile, NULL, &event, error))
@@ -26,7 +28,8 @@ static bool write_page(const struct profile *profile, const char *path, struct e
         return error_set_errno(error, errno, "cannot create %s", path);
     CLEANUP(out_deinit) struct out out = {0};
     out_init_fd(&out, fd, path);
-    view_page(profile, event, true, &out);
+    struct cost_metric metric = cost_metric_of_event(profile, event);
+    format->write(profile, &metric, &out);
     bool written = out_finish(&out, error);
     if (written && rename(temporary, path) != 0)
         written = error_set_errno(error, errno, "cannot create %s", path);
@@ -35,7 +38,7 @@ static bool write_page(const struct profile *profile, const char *path, struct e
     return written;
 }
 
-/* Apart from our terminal, pipes and signals, since it outlives us. */
+/* The browser outlives us, so it gets none of our terminal, pipes or signal settings. */
 static bool spawn_detached(char *const *argv, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
@@ -93,18 +96,15 @@ static bool start_browser(char *path)
 
 bool open_in_browser(const char *recording_path, struct error *error)
 {
-    struct profile_options options = {.jobs = pool_default_jobs(),
-                                      .stacks = true,
-                                      .inlines = true,
-                                      .lines = true,
-                                      .data_addresses = true,
-                                      .samples = true,
-                                      .progress = true};
+    const struct export_format *format = export_format_find("html");
+    struct profile_options options = {
+        .jobs = pool_default_jobs(), .inlines = true, .progress = true};
+    export_format_require(format, &options);
     struct profile *profile = profile_load(&recording_path, 1, &options, error);
     if (!profile)
         return false;
     AUTO_FREE char *path = xasprintf("%s.html", recording_path);
-    bool written = write_page(profile, path, error);
+    bool written = write_page(format, profile, path, error);
     profile_destroy(profile);
     if (!written)
         return false;

@@ -1,5 +1,7 @@
 #include "view/diagnosis.h"
 
+#include "base/json.h"
+
 enum { STATE_COLUMNS = 6, TOPIC_COLUMNS = 19 };
 
 static const char *const STATES[] = {
@@ -19,16 +21,21 @@ void diagnosis_write_text(struct out *out, const struct diagnosis *diagnosis)
 
 void diagnosis_write_json(struct out *out, const struct diagnosis *diagnosis)
 {
-    out_str(out, "{\"schema\": 1, \"findings\": [");
+    struct json json = {.out = out};
+    json_begin_object(&json, NULL);
+    json_unsigned(&json, "schema", 1);
+    json_begin_array(&json, "findings");
     vec_for_each (finding, diagnosis) {
-        out_printf(out, "%s\n  {\"topic\": \"%s\", \"state\": \"%s\", \"text\": ",
-                   finding == diagnosis->items ? "" : ",", finding->topic, STATES[finding->state]);
-        out_json(out, finding->text);
-        if (finding->cure) {
-            out_str(out, ", \"cure\": ");
-            out_json(out, finding->cure);
-        }
-        out_char(out, '}');
+        json_new_line(&json, 2);
+        json_begin_object(&json, NULL);
+        json_string(&json, "topic", finding->topic);
+        json_string(&json, "state", STATES[finding->state]);
+        json_string(&json, "text", finding->text);
+        json_optional_string(&json, "cure", finding->cure);
+        json_end_object(&json);
     }
-    out_str(out, "\n]}\n");
+    json_new_line(&json, 0);
+    json_end_array(&json);
+    json_end_object(&json);
+    json_finish(&json);
 }

@@ -1,5 +1,6 @@
 #include "view/event_catalog.h"
 
+#include "base/json.h"
 #include "base/text.h"
 
 enum { NAME_COLUMNS = 50, KIND_COLUMNS = 22 };
@@ -38,30 +39,26 @@ void catalog_write_text(struct out *out, const struct event_catalog *catalog, bo
     }
 }
 
-static void write_member(struct out *out, const char *key, const char *text)
-{
-    if (!text)
-        return;
-    out_printf(out, ", \"%s\": ", key);
-    out_json(out, text);
-}
-
 void catalog_write_json(struct out *out, const struct event_catalog *catalog)
 {
-    out_char(out, '[');
+    struct json json = {.out = out};
+    json_begin_array(&json, NULL);
     vec_for_each (entry, catalog) {
-        out_printf(out, "%s\n  {\"EventName\": ", entry == catalog->items ? "" : ",");
-        out_json(out, entry->name);
-        write_member(out, "EventAlias", entry->alias);
-        write_member(out, "EventType", KINDS[entry->kind]);
-        write_member(out, "Unit", entry->pmu);
-        write_member(out, "BriefDescription", entry->description);
-        write_member(out, "Encoding", entry->encoding);
+        json_new_line(&json, 2);
+        json_begin_object(&json, NULL);
+        json_string(&json, "EventName", entry->name);
+        json_optional_string(&json, "EventAlias", entry->alias);
+        json_string(&json, "EventType", KINDS[entry->kind]);
+        json_optional_string(&json, "Unit", entry->pmu);
+        json_optional_string(&json, "BriefDescription", entry->description);
+        json_optional_string(&json, "Encoding", entry->encoding);
         AUTO_FREE char *scale = entry->unit ? xasprintf("%g%s", entry->scale, entry->unit) : NULL;
-        write_member(out, "ScaleUnit", scale);
-        out_char(out, '}');
+        json_optional_string(&json, "ScaleUnit", scale);
+        json_end_object(&json);
     }
-    out_str(out, "\n]\n");
+    json_new_line(&json, 0);
+    json_end_array(&json);
+    json_finish(&json);
 }
 
 void catalog_write_names(struct out *out, const struct event_catalog *catalog)

@@ -1,5 +1,7 @@
 #include "view/jitdump_text.h"
 
+#include "base/json.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -59,35 +61,40 @@ static const char *byte_order(const struct jit_header *header)
     return header->swap == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) ? "big" : "little";
 }
 
-static void print_json_counts(struct out *out, uint32_t first_id, const uint64_t *counts,
+static void print_json_counts(struct json *json, uint32_t first_id, const uint64_t *counts,
                               size_t kinds)
 {
     for (size_t i = 0; i < kinds; i++) {
-        out_str(out, i ? ", \"" : "\"");
-        for (const char *letter = jit_record_name(first_id + i); *letter; letter++)
-            out_char(out, (char)tolower(*letter));
-        out_printf(out, "\": %" PRIu64, counts[i]);
+        AUTO_FREE char *key = xstrdup(jit_record_name(first_id + i));
+        for (char *letter = key; *letter; letter++)
+            *letter = (char)tolower(*letter);
+        json_unsigned(json, key, counts[i]);
     }
 }
 
 static void print_json(const struct jit_header *header, const struct summary *summary,
                        struct out *out)
 {
-    out_printf(out, "{\"schema\": 1, \"version\": %u, \"pid\": %u, \"records\": {", header->version,
-               header->pid);
-    print_json_counts(out, JIT_LOAD, summary->standard, STANDARD_KINDS);
-    out_printf(out, ", \"unknown\": %" PRIu64 "}, \"code_bytes\": %" PRIu64 ", \"extensions\": {",
-               summary->unknown, summary->code_bytes);
-    print_json_counts(out, JIT_INLINE_INFO, summary->extensions, EXTENSION_KINDS);
-    out_printf(out, "}, \"machine\": %u, \"byte_order\": \"%s\", \"clock\": \"%s\"",
-               header->machine, byte_order(header), clock_name(header));
-    if (summary->first_name) {
-        out_str(out, ", \"first_name\": ");
-        out_json(out, summary->first_name);
-        out_str(out, ", \"last_name\": ");
-        out_json(out, summary->last_name);
-    }
-    out_str(out, "}\n");
+    struct json json = {.out = out};
+    json_begin_object(&json, NULL);
+    json_unsigned(&json, "schema", 1);
+    json_unsigned(&json, "version", header->version);
+    json_unsigned(&json, "pid", header->pid);
+    json_begin_object(&json, "records");
+    print_json_counts(&json, JIT_LOAD, summary->standard, STANDARD_KINDS);
+    json_unsigned(&json, "unknown", summary->unknown);
+    json_end_object(&json);
+    json_unsigned(&json, "code_bytes", summary->code_bytes);
+    json_begin_object(&json, "extensions");
+    print_json_counts(&json, JIT_INLINE_INFO, summary->extensions, EXTENSION_KINDS);
+    json_end_object(&json);
+    json_unsigned(&json, "machine", header->machine);
+    json_string(&json, "byte_order", byte_order(header));
+    json_string(&json, "clock", clock_name(header));
+    json_optional_string(&json, "first_name", summary->first_name);
+    json_optional_string(&json, "last_name", summary->last_name);
+    json_end_object(&json);
+    json_finish(&json);
 }
 
 static void print_count(struct out *out, const char *label, uint64_t count)

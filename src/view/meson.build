@@ -11,4 +11,5 @@ sources += files(
   'event_catalog.c',
   'header.c',
   'jitdump_text.c',
+  'json_parts.c',
 )

@@ -12,15 +12,17 @@ static void write_views(const struct profile *profile)
 {
     CLEANUP(out_deinit) struct out text = {0};
     struct report_options options = {
-        .table = {.keys = {.items = {SORT_COMM, SORT_CPU, SORT_SYM, SORT_SRCLINE}, .count = 4},
-                  .inclusive = true},
+        .table = {.inclusive = true},
         .keep_short = true,
     };
+    struct error error;
+    if (!report_columns_parse(&options.columns, &options.table.keys, NULL, "comm,cpu,sym,srcline",
+                              &error))
+        abort();
     view_report_text(profile, NO_ID, &options, &text);
     view_report_json(profile, NO_ID, &options, &text);
 
     /* Without `trace`, which is libtraceevent's to parse. */
-    struct error error;
     struct script_options script_options = {
         .show_cut = true, .show_tasks = true, .show_mmaps = true, .show_switches = true};
     if (!script_fields_parse(&script_options.fields, "-trace", &error))

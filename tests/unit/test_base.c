@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/interner.h"
+#include "base/json.h"
 #include "base/pool.h"
 #include "base/range_history.h"
 #include "base/sort.h"
@@ -129,12 +130,34 @@ static void hostile_names_stay_text(void **state)
     assert_string_equal(out_string(&out),
                         "\\x1b[2J\\xc2\\x9b\\xff\\xed\\xa0\\x80 é\"</script>\\xe4\\xb8");
     out.size = 0;
-    out_json(&out, name);
+    json_string(&(struct json){.out = &out}, NULL, name);
     assert_string_equal(out_string(&out), "\"\\u001b[2J\\u009b\\ufffd\\ufffd\\ufffd\\ufffd "
                                           "é\\\"\\u003c/script>\\ufffd\\ufffd\"");
     out.size = 0;
     out_text_column(&out, "日本語の名前", 8);
     assert_string_equal(out_string(&out), "日本... ");
+}
+
+static void json_gets_its_commas_and_lines(void **state)
+{
+    CLEANUP(out_deinit) struct out out = {0};
+    struct json json = {.out = &out};
+    json_begin_object(&json, NULL);
+    json_optional_string(&json, "absent", NULL);
+    json_begin_array(&json, "empty");
+    json_end_array(&json);
+    json_new_line(&json, 2);
+    json_begin_array(&json, "numbers");
+    json_signed(&json, NULL, INT64_MIN);
+    json_real(&json, NULL, __builtin_inf(), 2);
+    json_address(&json, NULL, UINT64_MAX);
+    json_end_array(&json);
+    json_new_line(&json, 0);
+    json_end_object(&json);
+    json_finish(&json);
+    json_bool(&json, NULL, true);
+    assert_string_equal(out_string(&out), "{\"empty\": [],\n  \"numbers\": [-9223372036854775808, "
+                                          "null, \"0xffffffffffffffff\"]\n}\ntrue");
 }
 
 static void format_number(void *context, size_t index, unsigned worker, struct out *piece)
@@ -194,6 +217,7 @@ int main(void)
         cmocka_unit_test(cursor_stops_at_the_end),
         cmocka_unit_test(leb128_is_read_as_written),
         cmocka_unit_test(hostile_names_stay_text),
+        cmocka_unit_test(json_gets_its_commas_and_lines),
         cmocka_unit_test(pieces_come_in_order),
         cmocka_unit_test(a_spread_thread_may_use_every_cpu),
         cmocka_unit_test(percents_are_written_as_by_printf),

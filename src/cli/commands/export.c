@@ -1,9 +1,6 @@
 #include "cli/analysis.h"
 #include "cli/commands/commands.h"
-#include "view/export/exports.h"
-#include "view/export/flame_graph.h"
-#include "view/export/folded.h"
-#include "view/page/page.h"
+#include "view/export/formats.h"
 
 static const struct command_help HELP = {
     .name = "export",
@@ -16,95 +13,117 @@ static const struct command_help HELP = {
 static const struct analysis_letters LETTERS = {
     .comms = 'c', .cpu = 'C', .dsos = 'd', .symbols = 'S'};
 
-static const struct format {
-    const char *name;
-    const char *default_output; /* NULL for standard output */
-    void (*write)(const struct profile *profile, uint32_t event, bool by_period, struct out *out);
-    bool by_period; /* unless --weight says otherwise */
-    bool fixed_weight;
-    bool needs_lines, needs_samples, needs_data_addresses;
-} FORMATS[] = {
-    {"html", "profile.html", view_page, .by_period = true, .needs_lines = true,
-     .needs_samples = true, .needs_data_addresses = true},
-    {"folded", NULL, view_folded},
-    {"svg", "profile.svg", view_flame_graph, .by_period = true},
-    {"pprof", "profile.pb.gz", view_pprof, .fixed_weight = true, .needs_lines = true},
-    {"firefox", "profile.firefox.json", view_firefox, .fixed_weight = true, .needs_samples = true},
-    {"speedscope", "profile.speedscope.json", view_speedscope, .by_period = true,
-     .needs_samples = true},
+struct export_args {
+    struct analysis_args analysis;
+    const char *format_name, *output, *event, *measure;
+    bool source;
+    const struct export_format *format;
 };
 
-#define FORMAT_NAMES "html, svg, folded, pprof, firefox or speedscope"
-
-static const struct format *find_format(const char *name)
+static void export_args_deinit(struct export_args *args)
 {
-    for (size_t i = 0; name && i < ARRAY_SIZE(FORMATS); i++)
-        if (str_equal(name, FORMATS[i].name))
-            return &FORMATS[i];
-    return NULL;
+    analysis_args_deinit(&args->analysis);
+}
+
+static bool goes_to_standard_output(const struct export_format *format)
+{
+    return !format->default_output;
+}
+
+static bool counts_samples(const struct export_format *format)
+{
+    return format->measure == EXPORT_COUNTS_SAMPLES;
+}
+
+static bool has_source_text(const struct export_format *format)
+{
+    return format->has_source_text;
+}
+
+static bool parse_args(struct export_args *args, int argc, char **argv, int *status)
+{
+    AUTO_FREE char *all = export_formats_list(NULL);
+    AUTO_FREE char *printed = export_formats_list(goes_to_standard_output);
+    AUTO_FREE char *counting = export_formats_list(counts_samples);
+    AUTO_FREE char *output_help =
+        xasprintf("Where to write, or - for standard output (default: that for %s, otherwise a "
+                  "file called profile with the format's ending)",
+                  printed);
+    AUTO_FREE char *measure_help =
+        xasprintf("Count samples (the default for %s), or sum their period", counting);
+    const struct option_spec specs[] = {
+        ANALYSIS_INPUT_OPTION(&args->analysis),
+        VALUE_OPTION('f', "format", "FORMAT", all, .string = &args->format_name),
+        VALUE_OPTION('o', "output", "OUT", output_help, .string = &args->output),
+        VALUE_OPTION('e', "event", "NAME", "The event (default: the first with samples)",
+                     .string = &args->event),
+        VALUE_OPTION(0, "weight", "WHAT", measure_help, .string = &args->measure),
+        FLAG_OPTION(0, "inline", "Inlined functions are frames (the default; or --no-inline)",
+                    .flag = &args->analysis.profile.inlines),
+        FLAG_OPTION(0, "source", "The html page has source lines (the default; or --no-source)",
+                    .flag = &args->source),
+        ANALYSIS_OPTIONS(&args->analysis, LETTERS),
+        {0},
+    };
+    return options_parse(&HELP, specs, argc, argv, NULL, status);
+}
+
+static bool resolve_options(struct export_args *args, struct error *error)
+{
+    AUTO_FREE char *all = export_formats_list(NULL);
+    AUTO_FREE char *with_source = export_formats_list(has_source_text);
+    if (!args->format_name)
+        return error_set(error, "-f must name a format: %s", all);
+    const struct export_format *format = args->format = export_format_find(args->format_name);
+    if (!format)
+        return error_set(error, "unknown format '%s'; use %s", args->format_name, all);
+    if (args->measure && !str_equal(args->measure, "period") &&
+        !str_equal(args->measure, "samples"))
+        return error_set(error, "--weight must be samples or period, not '%s'", args->measure);
+    if (args->measure && format->measure == EXPORT_HAS_OWN_MEASURE)
+        return error_set(error, "--weight is not for %s, which has its own", format->name);
+    if (!args->source && !format->has_source_text)
+        return error_set(error, "--no-source is only for %s", with_source);
+    export_format_require(format, &args->analysis.profile);
+    args->analysis.profile.lines &= args->source;
+    return true;
+}
+
+static bool write_export(const struct profile *profile, const struct export_args *args,
+                         struct out *out, struct error *error)
+{
+    uint32_t event;
+    if (!profile_choose_event(profile, args->event, &event, error) ||
+        !analysis_open_output(&args->analysis, args->output ?: args->format->default_output, out,
+                              error))
+        return false;
+    struct cost_metric metric = cost_metric_of_event(profile, event);
+    if (args->measure ? str_equal(args->measure, "samples") : counts_samples(args->format))
+        metric = cost_metric_counting_samples(metric);
+    args->format->write(profile, &metric, out);
+    return true;
 }
 
 int command_export(int argc, char **argv)
 {
-    CLEANUP(analysis_args_deinit)
-    struct analysis_args args = {.profile = {.stacks = true, .inlines = true}};
-    const char *format_name = NULL;
-    const char *output = NULL;
-    const char *event_name = NULL;
-    const char *weight = NULL;
-    bool source = true;
-    const struct option_spec specs[] = {
-        ANALYSIS_INPUT_OPTION(&args),
-        VALUE_OPTION('f', "format", "FORMAT", FORMAT_NAMES, .string = &format_name),
-        VALUE_OPTION('o', "output", "OUT",
-                     "Where to write, or - for standard output (default: that for folded, "
-                     "otherwise a file called profile with the format's ending)",
-                     .string = &output),
-        VALUE_OPTION('e', "event", "NAME", "The event (default: the first with samples)",
-                     .string = &event_name),
-        VALUE_OPTION(0, "weight", "WHAT",
-                     "Count samples (the default for folded), or sum their period",
-                     .string = &weight),
-        FLAG_OPTION(0, "inline", "Inlined functions are frames (the default; or --no-inline)",
-                    .flag = &args.profile.inlines),
-        FLAG_OPTION(0, "source", "The html page has source lines (the default; or --no-source)",
-                    .flag = &source),
-        ANALYSIS_OPTIONS(&args, LETTERS),
-        {0},
-    };
+    CLEANUP(export_args_deinit)
+    struct export_args args = {.analysis.profile.inlines = true, .source = true};
     int status;
-    if (!options_parse(&HELP, specs, argc, argv, NULL, &status))
+    struct error error;
+    if (!parse_args(&args, argc, argv, &status))
         return status;
-    const struct format *format = find_format(format_name);
-    if (!format && format_name)
-        return usage_error(&HELP, "unknown format '%s'; use " FORMAT_NAMES, format_name);
-    if (!format)
-        return usage_error(&HELP, "-f must name a format: " FORMAT_NAMES);
-    bool by_period = weight ? str_equal(weight, "period") : format->by_period;
-    if (weight && !by_period && !str_equal(weight, "samples"))
-        return usage_error(&HELP, "--weight must be samples or period, not '%s'", weight);
-    if (weight && format->fixed_weight)
-        return usage_error(&HELP, "--weight is not for %s, which has its own", format->name);
-    if (!source && format->write != view_page)
-        return usage_error(&HELP, "--no-source is only for html");
-
-    args.profile.lines = format->needs_lines && source;
-    args.profile.data_addresses = format->needs_data_addresses;
-    args.profile.samples = format->needs_samples;
-    struct profile *profile = analysis_load(&args, &HELP, &status);
+    if (!resolve_options(&args, &error))
+        return usage_error(&HELP, "%s", error.message);
+    struct profile *profile = analysis_load(&args.analysis, &HELP, &status);
     if (!profile)
         return status;
-    struct error error;
-    uint32_t event;
     CLEANUP(out_deinit) struct out out = {0};
-    if (!profile_choose_event(profile, event_name, &event, &error) ||
-        !analysis_open_output(&args, output ? output : format->default_output, &out, &error)) {
+    if (!write_export(profile, &args, &out, &error)) {
         profile_destroy(profile);
         return command_failed(&error);
     }
-    format->write(profile, event, by_period, &out);
     status = analysis_finish(profile, &out);
-    if (status == STATUS_OK && !output && format->default_output)
-        message_print("wrote %s", format->default_output);
+    if (status == STATUS_OK && !args.output && args.format->default_output)
+        message_print("wrote %s", args.format->default_output);
     return status;
 }

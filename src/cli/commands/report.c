@@ -42,15 +42,16 @@ static bool parse_args(struct report_args *args, int argc, char **argv, int *sta
 {
     struct report_options *report = &args->report;
     struct profile_options *profile = &args->analysis.profile;
+    CLEANUP(out_deinit) struct out sort_help = {0};
+    out_str(&sort_help, "Group by these: ");
+    sort_keys_write_names(&sort_help);
+    out_str(&sort_help, " (default: " SORT_DEFAULT ")");
     const struct option_spec specs[] = {
         ANALYSIS_INPUT_OPTION(&args->analysis),
         FLAG_OPTION(0, "stdio", "Print text, also on a terminal", .flag = &args->stdio),
         FLAG_OPTION(0, "tui", "Open the browser (the default on a terminal)", .flag = &args->tui),
         FLAG_OPTION(0, "json", "Print every row as JSON", .flag = &args->json),
-        VALUE_OPTION('s', "sort", "KEYS",
-                     "Group by these: comm, pid, tid, cpu, dso, sym, rawsym, tier, srcline, "
-                     "srcfile, type, typeoff (default: " SORT_DEFAULT ")",
-                     .string = &args->sort),
+        VALUE_OPTION('s', "sort", "KEYS", out_string(&sort_help), .string = &args->sort),
         VALUE_OPTION('F', "fields", "COLUMNS",
                      "Print every row, with these columns: sort keys, overhead, overhead_children, "
                      "sample, period; +COLUMNS adds to the usual ones",
@@ -147,7 +148,7 @@ static bool settle_options(struct report_args *args, struct error *error)
     report->relative = str_equal(args->percentage, "relative");
     if (!report->relative && !str_equal(args->percentage, "absolute"))
         return error_set(error, "--percentage must be absolute or relative");
-    bool by_type = sort_keys_need_accesses(&table->keys);
+    bool by_type = sort_keys_has_scope(&table->keys, SORT_BY_ACCESS);
     if (report->type_stats && !by_type)
         return error_set(error, "--type-stat needs the sort key type or typeoff");
 
@@ -230,7 +231,7 @@ static bool show_profile(const struct profile *profile, struct report_args *args
         return error_set(error, "--group: events cannot be shown side by side; without it, each "
                                 "gets a table of its own");
     struct profile_accesses *accesses = NULL;
-    if (sort_keys_need_accesses(&args->report.table.keys)) {
+    if (sort_keys_has_scope(&args->report.table.keys, SORT_BY_ACCESS)) {
         accesses = profile_accesses_create(profile, args->correct_skid, error);
         if (!accesses)
             return false;

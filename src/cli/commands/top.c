@@ -55,12 +55,12 @@ static bool settle_options(struct top *top, struct error *error)
                          MIN_DELAY, MAX_SECONDS);
     if (!report_columns_parse(&top->report.columns, &table->keys, NULL, top->sort, error))
         return false;
-    if (sort_keys_need_accesses(&table->keys))
+    if (sort_keys_has_scope(&table->keys, SORT_BY_ACCESS))
         return error_set(error, "data types need 'hotline record' and 'hotline report'");
     record->target.all_cpus |= !record->command && !target_is_given(&record->target);
     record->no_inherit = record->target.tids && !record->target.pids;
     record->no_build_id_table = true;
-    if (sort_keys_has(&table->keys, SORT_CPU))
+    if (sort_keys_has(&table->keys, "cpu"))
         record->extra_fields |= PERF_SAMPLE_CPU;
     top->profile.jobs = 1; /* The machine is busy with what is being watched. */
     top->profile.stacks = top->profile.frees_ended = true;

@@ -1,28 +1,28 @@
 #include "profile/query/call_tree.h"
 
-/* A label is a function and whether it is inlined, or one of these. */
+#include "profile/query/frame_walk.h"
+
+/* A label identifies a child of a node: a function and whether it is inlined, or one of these. */
 enum { LABEL_END, LABEL_CUT, FIRST_FUNCTION_LABEL };
 
 /*
- * One entry's way through its stack. Neighbouring entries mostly start alike, so a path follows an
- * earlier one, which carries its cost, and takes steps of its own only from where they part.
+ * One entry's walk through its stack. Neighbouring entries mostly start with the same locations,
+ * and these are walked only once: the later path (a follower) adds its cost to the earlier one (its
+ * leader), and starts its own walk at the first location where they differ.
  */
 struct path {
-    const uint32_t *location; /* the next one */
-    uint32_t locations_left;
-    uint32_t frames_left; /* of the location at hand */
-    uint32_t frame;
-    uint32_t follower;      /* the next to part from it, or NO_ID */
-    uint32_t next_to_part;  /* after this one, from the same leader */
-    uint32_t parts_at : 31; /* when its leader has this many locations left */
-    uint32_t cut : 1;       /* The mark has yet to be given. */
-    struct cost cost;       /* with that of its followers */
+    struct frame_walk walk;
+    uint32_t follower;       /* the first one to split off from this path, or NO_ID */
+    uint32_t next_follower;  /* of the same leader */
+    uint32_t splits_at : 31; /* when its leader has this many locations left */
+    uint32_t cut : 1;        /* The [cut] frame is still to come. */
+    struct cost cost;        /* with that of its followers */
 };
 
 /* A path that the next one may follow. */
 struct leader {
     uint32_t id;
-    uint32_t shared; /* locations, with the path before it */
+    uint32_t shared; /* how many locations it has in common with the path before it */
 };
 
 struct call_tree {
@@ -37,11 +37,6 @@ struct call_tree {
     struct u32s walking, path_children; /* a node's paths, and in an expansion each one's child */
     uint32_t *child_of_label;           /* the index plus 1 during an expansion; otherwise 0 */
 };
-
-static uint32_t frame_label(const struct profile *profile, uint32_t frame, bool inlined)
-{
-    return FIRST_FUNCTION_LABEL + 2 * profile->frames.items[frame].function + inlined;
-}
 
 static struct call_tree *create_empty(const struct table *table, enum call_direction direction)
 {
@@ -66,16 +61,19 @@ void call_tree_destroy(struct call_tree *tree)
     free(tree);
 }
 
-static uint32_t count_shared(const struct path *a, const struct path *b, ptrdiff_t stride)
+static uint32_t count_shared(const struct path *a, const struct path *b)
 {
-    uint32_t limit = a->cut == b->cut ? MIN(a->locations_left, b->locations_left) : 0;
+    uint32_t limit = a->cut == b->cut ? MIN(a->walk.locations_left, b->walk.locations_left) : 0;
+    ptrdiff_t stride = frame_walk_stride(&b->walk);
     uint32_t count = 0;
-    while (count < limit && a->location[count * stride] == b->location[count * stride])
+    while (count < limit &&
+           a->walk.next_location[count * stride] == b->walk.next_location[count * stride])
         count++;
     return count;
 }
 
-/* Those that share this much or more with the path before them can get no further follower. */
+/* Drops the leaders that a path with `shared` common locations cannot follow, and sums their cost.
+ */
 static void close_leaders(struct call_tree *tree, uint32_t shared)
 {
     struct path *paths = tree->paths.items;
@@ -95,25 +93,25 @@ static void add_path(struct call_tree *tree, uint32_t entry_id, uint32_t start)
     bool cut = stack->cut && (!down || start == NO_ID);
     if (start == NO_ID)
         start = down ? stack->depth - 1 : 0;
-    struct path path = {.location = stack->locations + start,
-                        .locations_left = down ? start + 1 : stack->depth - start,
-                        .follower = NO_ID,
-                        .cut = cut,
-                        .cost = entry_cost(entry)};
+    struct path path = {
+        .walk = down ? frame_walk_of_locations(stack->locations, start + 1, WALK_INWARDS)
+                     : frame_walk_of_locations(stack->locations + start, stack->depth - start,
+                                               WALK_OUTWARDS),
+        .follower = NO_ID,
+        .cut = cut,
+        .cost = entry_cost(entry)};
     cost_add(&tree->root.cost, path.cost);
 
     uint32_t id = (uint32_t)tree->paths.count;
-    ptrdiff_t stride = down ? -1 : 1;
-    uint32_t shared = count_shared(&tree->previous, &path, stride);
+    uint32_t shared = count_shared(&tree->previous, &path);
     tree->previous = path;
     close_leaders(tree, shared);
     if (shared) {
         struct path *leader = &tree->paths.items[vec_last(&tree->leaders)->id];
-        path.parts_at = leader->locations_left + vec_last(&tree->leaders)->shared - shared;
-        path.next_to_part = leader->follower;
+        path.splits_at = leader->walk.locations_left + vec_last(&tree->leaders)->shared - shared;
+        path.next_follower = leader->follower;
         leader->follower = id;
-        path.location += shared * stride;
-        path.locations_left -= shared;
+        frame_walk_skip_locations(&path.walk, shared);
         path.cut &= !down;
     } else {
         vec_push(&tree->walking, id);
@@ -122,7 +120,7 @@ static void add_path(struct call_tree *tree, uint32_t entry_id, uint32_t start)
     vec_push(&tree->leaders, (struct leader){id, shared});
 }
 
-static struct call_tree *end_paths(struct call_tree *tree)
+static struct call_tree *finish_paths(struct call_tree *tree)
 {
     close_leaders(tree, 0);
     tree->root.path_count = (uint32_t)tree->walking.count;
@@ -131,7 +129,7 @@ static struct call_tree *end_paths(struct call_tree *tree)
     return tree;
 }
 
-/* For a pass over a list of entries. */
+/* Prefetches the stacks of the entries that come after `id` in a list. */
 static PREFETCHER void prefetch_after(const struct profile *profile, const uint32_t *id,
                                       const uint32_t *last)
 {
@@ -152,7 +150,7 @@ struct call_tree *call_tree_create(const struct table *table, enum call_directio
         prefetch_after(table->profile, id, vec_last(&table->entries));
         add_path(tree, *id, NO_ID);
     }
-    return end_paths(tree);
+    return finish_paths(tree);
 }
 
 struct call_tree *call_tree_create_for_row(const struct table *table,
@@ -175,7 +173,7 @@ struct call_tree *call_tree_create_for_row(const struct table *table,
         const struct profile_stack *stack =
             &profile->stacks.items[profile->entries.items[*id].stack];
         uint32_t depth = table->options.inclusive ? stack->depth : 1;
-        /* In a recursive stack, the occurrence from which most of it is seen. */
+        /* In a recursive stack, take the occurrence that leaves the longest walk. */
         for (uint32_t i = 0; i < depth; i++) {
             uint32_t at = down ? depth - 1 - i : i;
             if (table->location_places[stack->locations[at]] == row->place) {
@@ -184,7 +182,7 @@ struct call_tree *call_tree_create_for_row(const struct table *table,
             }
         }
     }
-    return end_paths(tree);
+    return finish_paths(tree);
 }
 
 struct call_node *call_tree_root(struct call_tree *tree)
@@ -192,25 +190,15 @@ struct call_node *call_tree_root(struct call_tree *tree)
     return &tree->root;
 }
 
+/* Moves the path on by one frame, and gives that frame's label. */
 static inline uint32_t take_step(const struct call_tree *tree, struct path *path, bool down)
 {
-    if (UNLIKELY(path->cut) && (down || (!path->frames_left && !path->locations_left))) {
+    if (UNLIKELY(path->cut) && (down || frame_walk_is_done(&path->walk))) {
         path->cut = false;
         return LABEL_CUT;
     }
-    if (path->frames_left) {
-        path->frames_left--;
-        path->frame += down ? -1 : 1;
-        return frame_label(tree->profile, path->frame, down || path->frames_left);
-    }
-    if (!path->locations_left)
-        return LABEL_END;
-    const struct profile_location *location = &tree->profile->locations.items[*path->location];
-    path->location += down ? -1 : 1;
-    path->locations_left--;
-    path->frames_left = location->frame_count - 1;
-    path->frame = location->first_frame + (down ? path->frames_left : 0);
-    return frame_label(tree->profile, path->frame, !down && path->frames_left);
+    const struct profile_frame *frame = frame_walk_next(tree->profile, &path->walk);
+    return frame ? FIRST_FUNCTION_LABEL + 2 * frame->function + path->walk.inlined : LABEL_END;
 }
 
 static struct call_node node_for_label(uint32_t label)
@@ -233,22 +221,21 @@ static int compare_nodes(const void *a, const void *b)
     return COMPARE(left->function, right->function) ?: COMPARE(left->inlined, right->inlined);
 }
 
-/* The followers whose next location is not the path's own walk on by themselves. */
+/* Starts the walks of the followers that split off from the path at its next location. */
 static void release_followers(struct call_tree *tree, struct path *path)
 {
-    while (path->follower != NO_ID && !path->frames_left) {
+    while (path->follower != NO_ID && !path->walk.frames_left) {
         const struct path *follower = &tree->paths.items[path->follower];
-        if (follower->parts_at != path->locations_left)
+        if (follower->splits_at != path->walk.locations_left)
             return;
-        path->cost.samples -= follower->cost.samples;
-        path->cost.period -= follower->cost.period;
+        cost_subtract(&path->cost, follower->cost);
         vec_push(&tree->walking, path->follower);
-        path->follower = follower->next_to_part;
+        path->follower = follower->next_follower;
     }
 }
 
-static void share_out_paths(struct call_tree *tree, const struct call_node *node,
-                            struct call_node *children, size_t count)
+static void assign_paths_to_children(struct call_tree *tree, const struct call_node *node,
+                                     struct call_node *children, size_t count)
 {
     uint32_t *end = tree->walking.count == node->path_count
                         ? node->paths
@@ -275,7 +262,7 @@ void call_tree_expand(struct call_tree *tree, struct call_node *node)
         size_t last = walking->count - 1;
         __builtin_prefetch(&paths[walking->items[MIN(i + 2 * PROFILE_PREFETCH_DISTANCE, last)]]);
         const struct path *ahead = &paths[walking->items[MIN(i + PROFILE_PREFETCH_DISTANCE, last)]];
-        __builtin_prefetch(ahead->location);
+        __builtin_prefetch(ahead->walk.next_location);
         __builtin_prefetch(ahead->follower == NO_ID ? ahead : &paths[ahead->follower]);
 
         struct path *path = &paths[walking->items[i]];
@@ -291,7 +278,7 @@ void call_tree_expand(struct call_tree *tree, struct call_node *node)
         cost_add(&child->cost, path->cost);
         child->path_count++;
     }
-    share_out_paths(tree, node, children.items, children.count);
+    assign_paths_to_children(tree, node, children.items, children.count);
     vec_for_each (label, &labels)
         tree->child_of_label[*label] = 0;
 

@@ -18,7 +18,7 @@ struct call_node {
     struct cost cost;
     struct call_node *children; /* once expanded; largest first */
     uint32_t child_count;
-    uint32_t path_count; /* The ways through it are the tree's own business. */
+    uint32_t path_count; /* `paths` is private to call_tree.c. */
     uint32_t *paths;
 };
 

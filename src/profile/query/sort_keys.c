@@ -1,60 +1,173 @@
 #include "profile/query/sort_keys.h"
 
-static const struct {
-    const char *name, *alias, *title;
-} KEYS[SORT_KEY_COUNT] = {
-    [SORT_COMM] = {"comm", "command", "Command"},
-    [SORT_PID] = {"pid", NULL, "Pid:Command"},
-    [SORT_TID] = {"tid", NULL, "Tid:Command"},
-    [SORT_CPU] = {"cpu", NULL, "CPU"},
-    [SORT_DSO] = {"dso", NULL, "Shared Object"},
-    [SORT_SYM] = {"sym", "symbol", "Symbol"},
-    [SORT_RAWSYM] = {"rawsym", NULL, "Raw Symbol"},
-    [SORT_TIER] = {"tier", NULL, "Tier"},
-    [SORT_SRCLINE] = {"srcline", NULL, "Source:Line"},
-    [SORT_SRCFILE] = {"srcfile", NULL, "Source File"},
-    [SORT_TYPE] = {"type", NULL, "Data Type"},
-    [SORT_TYPEOFF] = {"typeoff", NULL, "Data Type Offset"},
+#include <inttypes.h>
+
+static const struct profile_thread *thread_of(const struct sort_subject *subject)
+{
+    return &subject->profile->threads.items[subject->entry->thread];
+}
+
+static const struct profile_symbol *symbol_of(const struct sort_subject *subject)
+{
+    return &subject->profile->symbols.items[subject->location->symbol];
+}
+
+static const struct profile_function *function_of(const struct sort_subject *subject)
+{
+    return &subject->profile->functions.items[symbol_of(subject)->function];
+}
+
+static const struct profile_frame *innermost_frame_of(const struct sort_subject *subject)
+{
+    return &subject->profile->frames.items[subject->location->first_frame];
+}
+
+/* For the profile's own strings, of which equal ones have one address. */
+static void write_interned(const struct sort_subject *subject, const char *name, struct out *text)
+{
+    if (subject->for_grouping)
+        out_u64(text, (uintptr_t)name);
+    else
+        out_str(text, name);
+}
+
+/* A process or thread stays one row when it changes its name. */
+static void write_task(const struct sort_subject *subject, uint32_t id, const char *name,
+                       struct out *text)
+{
+    out_printf(text, "%d", (int)id);
+    if (!subject->for_grouping)
+        out_printf(text, ":%s", name);
+}
+
+static void write_comm(const struct sort_subject *subject, struct out *text)
+{
+    write_interned(subject, thread_of(subject)->comm, text);
+}
+
+static void write_pid(const struct sort_subject *subject, struct out *text)
+{
+    write_task(subject, thread_of(subject)->pid, thread_of(subject)->process_comm, text);
+}
+
+static void write_tid(const struct sort_subject *subject, struct out *text)
+{
+    write_task(subject, thread_of(subject)->tid, thread_of(subject)->comm, text);
+}
+
+static void write_cpu(const struct sort_subject *subject, struct out *text)
+{
+    out_printf(text, subject->for_grouping ? "%d" : "%03d", (int)subject->entry->cpu);
+}
+
+static void write_dso(const struct sort_subject *subject, struct out *text)
+{
+    write_interned(subject, function_of(subject)->dso, text);
+}
+
+static void write_sym(const struct sort_subject *subject, struct out *text)
+{
+    write_interned(subject, function_of(subject)->name, text);
+}
+
+static void write_rawsym(const struct sort_subject *subject, struct out *text)
+{
+    out_str(text, symbol_of(subject)->info.raw_name ?: "[unknown]");
+}
+
+static void write_tier(const struct sort_subject *subject, struct out *text)
+{
+    out_str(text, symbol_of(subject)->info.tier ?: "-");
+}
+
+static void write_srcfile(const struct sort_subject *subject, struct out *text)
+{
+    const char *file = innermost_frame_of(subject)->file;
+    if (subject->for_grouping)
+        out_u64(text, (uintptr_t)file);
+    else
+        out_str(text, map_get_pointer(subject->file_labels, (uintptr_t)file) ?: "??");
+}
+
+static void write_srcline(const struct sort_subject *subject, struct out *text)
+{
+    const struct profile_frame *frame = innermost_frame_of(subject);
+    write_srcfile(subject, text);
+    out_char(text, ':');
+    out_decimal(text, frame->file ? frame->line : 0, 0);
+}
+
+static void write_type(const struct sort_subject *subject, struct out *text)
+{
+    out_str(text, subject->access->type);
+}
+
+static void write_typeoff(const struct sort_subject *subject, struct out *text)
+{
+    const struct profile_access *access = subject->access;
+    out_str(text, access->type);
+    if (access->typed)
+        out_printf(text, " +%#" PRIx64 " (%s)", access->offset,
+                   *access->field ? access->field : "no field");
+}
+
+/* clang-format off */
+#define KEY(key_name, key_title, key_scope, ...) \
+    {.name = (key_name), .title = (key_title), .scope = (key_scope), .write = __VA_ARGS__}
+/* clang-format on */
+
+static const struct sort_key KEYS[] = {
+    KEY("comm", "Command", SORT_BY_CONTEXT, write_comm, .alias = "command"),
+    KEY("pid", "Pid:Command", SORT_BY_CONTEXT, write_pid, .is_number = true),
+    KEY("tid", "Tid:Command", SORT_BY_CONTEXT, write_tid, .is_number = true),
+    KEY("cpu", "CPU", SORT_BY_CONTEXT, write_cpu, .is_number = true, .needs_cpus = true),
+    KEY("dso", "Shared Object", SORT_BY_SYMBOL, write_dso),
+    KEY("sym", "Symbol", SORT_BY_SYMBOL, write_sym, .alias = "symbol"),
+    KEY("rawsym", "Raw Symbol", SORT_BY_SYMBOL, write_rawsym),
+    KEY("tier", "Tier", SORT_BY_SYMBOL, write_tier),
+    KEY("srcline", "Source:Line", SORT_BY_LOCATION, write_srcline, .needs_lines = true),
+    KEY("srcfile", "Source File", SORT_BY_LOCATION, write_srcfile, .needs_lines = true),
+    KEY("type", "Data Type", SORT_BY_ACCESS, write_type),
+    KEY("typeoff", "Data Type Offset", SORT_BY_ACCESS, write_typeoff),
 };
 
-const char *sort_key_name(enum sort_key key)
+_Static_assert(ARRAY_SIZE(KEYS) <= SORT_KEYS_MAX, "a report may use every key at once");
+
+const struct sort_key *sort_key_find(const char *name)
 {
-    return KEYS[key].name;
+    for (const struct sort_key *key = KEYS; key < KEYS + ARRAY_SIZE(KEYS); key++)
+        if (strcasecmp(name, key->name) == 0 || (key->alias && strcasecmp(name, key->alias) == 0))
+            return key;
+    return NULL;
 }
 
-const char *sort_key_title(enum sort_key key)
+void sort_keys_write_names(struct out *text)
 {
-    return KEYS[key].title;
+    for (size_t i = 0; i < ARRAY_SIZE(KEYS); i++)
+        out_printf(text, "%s%s", i ? ", " : "", KEYS[i].name);
 }
 
-bool sort_keys_has(const struct sort_keys *keys, enum sort_key key)
+bool sort_keys_has(const struct sort_keys *keys, const char *name)
 {
     for (size_t i = 0; i < keys->count; i++)
-        if (keys->items[i] == key)
+        if (sort_key_is(keys->items[i], name))
             return true;
     return false;
 }
 
-bool sort_key_find(const char *name, enum sort_key *key, struct error *error)
+bool sort_keys_has_scope(const struct sort_keys *keys, enum sort_scope scope)
 {
-    CLEANUP(out_deinit) struct out known = {0};
-    for (*key = 0; *key < SORT_KEY_COUNT; ++*key) {
-        const char *alias = KEYS[*key].alias;
-        if (strcasecmp(name, KEYS[*key].name) == 0 || (alias && strcasecmp(name, alias) == 0))
+    for (size_t i = 0; i < keys->count; i++)
+        if (keys->items[i]->scope == scope)
             return true;
-        out_printf(&known, *key ? ", %s" : "%s", KEYS[*key].name);
-    }
-    return error_set(error, "unknown sort key '%s'; there are %s", name, out_string(&known));
-}
-
-bool sort_keys_need_accesses(const struct sort_keys *keys)
-{
-    return sort_keys_has(keys, SORT_TYPE) || sort_keys_has(keys, SORT_TYPEOFF);
+    return false;
 }
 
 void sort_keys_require(const struct sort_keys *keys, struct profile_options *options)
 {
-    options->cpus |= sort_keys_has(keys, SORT_CPU);
-    options->lines |= sort_keys_has(keys, SORT_SRCLINE) || sort_keys_has(keys, SORT_SRCFILE);
-    options->data_addresses |= sort_keys_need_accesses(keys);
+    for (size_t i = 0; i < keys->count; i++) {
+        options->cpus |= keys->items[i]->needs_cpus;
+        options->lines |= keys->items[i]->needs_lines;
+    }
+    options->data_addresses |= sort_keys_has_scope(keys, SORT_BY_ACCESS);
 }

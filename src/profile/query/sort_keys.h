@@ -1,42 +1,58 @@
-/* The keys by which a report groups samples, and their values. */
+/* The keys by which a report groups samples. A key is one row and one function in sort_keys.c. */
 #pragma once
 
-#include "base/out.h"
-#include "profile/profile.h"
-
-enum sort_key {
-    /* Of the entry: */
-    SORT_COMM,
-    SORT_PID,
-    SORT_TID,
-    SORT_CPU,
-    /* Of a location: */
-    SORT_DSO,
-    SORT_SYM,
-    SORT_RAWSYM,
-    SORT_TIER,
-    SORT_SRCLINE,
-    SORT_SRCFILE,
-    /* Of the sampled memory access: */
-    SORT_TYPE,
-    SORT_TYPEOFF,
-    SORT_KEY_COUNT,
-};
+#include "profile/query/accesses.h"
 
 #define SORT_DEFAULT "comm,dso,sym"
 
+/* What a key's value depends on. A table asks for it once for each distinct such thing. */
+enum sort_scope {
+    SORT_BY_CONTEXT,  /* an entry's thread and CPU */
+    SORT_BY_SYMBOL,   /* a location's symbol */
+    SORT_BY_LOCATION, /* anything else about a location */
+    SORT_BY_ACCESS,   /* the sampled memory access */
+};
+
+/* The thing whose value is asked for. Only the part that the key's scope names is set for sure. */
+struct sort_subject {
+    const struct profile *profile;
+    const struct profile_entry *entry;
+    const struct profile_location *location;
+    const struct profile_access *access;
+    const struct map *file_labels; /* from a source file to the text that is shown for it */
+    /* Write any bytes that are equal for exactly the subjects of one row, in place of text. */
+    bool for_grouping;
+};
+
+struct sort_key {
+    const char *name, *alias, *title;
+    enum sort_scope scope;
+    void (*write)(const struct sort_subject *subject, struct out *text);
+    bool is_number; /* For grouping it writes a decimal number, which is also its JSON value. */
+    bool needs_cpus, needs_lines;
+};
+
+enum { SORT_KEYS_MAX = 24 };
+
 struct sort_keys {
-    enum sort_key items[SORT_KEY_COUNT];
+    const struct sort_key *items[SORT_KEYS_MAX];
     size_t count;
 };
 
-/* In upper or lower case. */
-bool sort_key_find(const char *name, enum sort_key *key, struct error *error);
-bool sort_keys_has(const struct sort_keys *keys, enum sort_key key);
+/* Takes a name or an alias, in upper or lower case. NULL if there is no such key. */
+const struct sort_key *sort_key_find(const char *name);
+
+/* Appends the names of all keys, with commas between them. */
+void sort_keys_write_names(struct out *text);
+
+/* `key` may be NULL. */
+static inline bool sort_key_is(const struct sort_key *key, const char *name)
+{
+    return key && str_equal(key->name, name);
+}
+
+bool sort_keys_has(const struct sort_keys *keys, const char *name);
+bool sort_keys_has_scope(const struct sort_keys *keys, enum sort_scope scope);
 
 /* Asks for what the keys need of a profile. */
 void sort_keys_require(const struct sort_keys *keys, struct profile_options *options);
-bool sort_keys_need_accesses(const struct sort_keys *keys);
-
-const char *sort_key_name(enum sort_key key);
-const char *sort_key_title(enum sort_key key);

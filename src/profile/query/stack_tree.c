@@ -1,11 +1,13 @@
 #include "profile/query/stack_tree.h"
 
+#include "profile/query/frame_walk.h"
+
 /* A location of the previous stack, counted from its root, and the node that it led to. */
 struct step {
     uint32_t location, node;
 };
 
-struct growth {
+struct tree_builder {
     struct stack_tree *tree;
     const struct profile *profile;
     const uint32_t *same_as;
@@ -17,71 +19,70 @@ struct growth {
     VEC(struct step) previous;
 };
 
-static uint32_t add_node(struct growth *growth, struct stack_node node)
+static uint32_t add_node(struct tree_builder *builder, struct stack_node node)
 {
-    vec_push(&growth->tree->nodes, node);
-    vec_push(&growth->first_children, 0);
-    return (uint32_t)growth->tree->nodes.count - 1;
+    vec_push(&builder->tree->nodes, node);
+    vec_push(&builder->first_children, 0);
+    return (uint32_t)builder->tree->nodes.count - 1;
 }
 
-static uint32_t get_child(struct growth *growth, uint32_t parent, enum stack_node_kind kind,
+static uint32_t get_child(struct tree_builder *builder, uint32_t parent, enum stack_node_kind kind,
                           uint32_t id)
 {
     struct stack_node node = {.parent = parent, .kind = kind, .id = id};
-    uint32_t first = growth->first_children.items[parent];
+    uint32_t first = builder->first_children.items[parent];
     if (!first) {
-        first = add_node(growth, node);
-        growth->first_children.items[parent] = first;
+        first = add_node(builder, node);
+        builder->first_children.items[parent] = first;
     }
-    if (growth->tree->nodes.items[first].id == id && growth->tree->nodes.items[first].kind == kind)
+    if (builder->tree->nodes.items[first].id == id &&
+        builder->tree->nodes.items[first].kind == kind)
         return first;
     bool added;
     uint64_t *child =
-        map_insert(&growth->children, (uint64_t)parent << 32 | id << 3 | kind, &added);
+        map_insert(&builder->children, (uint64_t)parent << 32 | id << 3 | kind, &added);
     if (added)
-        *child = add_node(growth, node);
+        *child = add_node(builder, node);
     return (uint32_t)*child;
 }
 
-static uint32_t get_comm_node(struct growth *growth, uint32_t thread)
+static uint32_t get_comm_node(struct tree_builder *builder, uint32_t thread)
 {
     bool added;
-    const char *comm = growth->profile->threads.items[thread].comm;
-    uint64_t *first = map_insert(&growth->comm_threads, (uintptr_t)comm, &added);
+    const char *comm = builder->profile->threads.items[thread].comm;
+    uint64_t *first = map_insert(&builder->comm_threads, (uintptr_t)comm, &added);
     if (added)
         *first = thread;
-    return get_child(growth, 0, STACK_NODE_COMM, (uint32_t)*first);
+    return get_child(builder, 0, STACK_NODE_COMM, (uint32_t)*first);
 }
 
-static uint32_t add_location(struct growth *growth, uint32_t node, uint32_t id)
+static uint32_t add_location(struct tree_builder *builder, uint32_t node, const uint32_t *id)
 {
-    const struct profile_location *location = &growth->profile->locations.items[id];
-    for (uint32_t i = location->frame_count; i-- > 0;) {
-        uint32_t function = growth->profile->frames.items[location->first_frame + i].function;
-        node = get_child(growth, node,
-                         i + 1 == location->frame_count ? STACK_NODE_FUNCTION : STACK_NODE_INLINED,
-                         growth->same_as ? growth->same_as[function] : function);
-    }
+    struct frame_walk walk = frame_walk_of_locations(id, 1, WALK_INWARDS);
+    for (const struct profile_frame *frame; (frame = frame_walk_next(builder->profile, &walk));)
+        node = get_child(builder, node, walk.inlined ? STACK_NODE_INLINED : STACK_NODE_FUNCTION,
+                         builder->same_as ? builder->same_as[frame->function] : frame->function);
     return node;
 }
 
 /* Stacks come in order of first appearance, so most of one is shared with the one before. */
-static uint32_t add_stack(struct growth *growth, uint32_t top, const struct profile_stack *stack)
+static uint32_t add_stack(struct tree_builder *builder, uint32_t top,
+                          const struct profile_stack *stack)
 {
     if (stack->cut)
-        top = get_child(growth, top, STACK_NODE_CUT, 0);
-    size_t reusable = top == growth->previous_top ? MIN(growth->previous.count, stack->depth) : 0;
+        top = get_child(builder, top, STACK_NODE_CUT, 0);
+    size_t reusable = top == builder->previous_top ? MIN(builder->previous.count, stack->depth) : 0;
     size_t shared = 0;
     while (shared < reusable &&
-           growth->previous.items[shared].location == stack->locations[stack->depth - 1 - shared])
+           builder->previous.items[shared].location == stack->locations[stack->depth - 1 - shared])
         shared++;
-    growth->previous.count = shared;
-    growth->previous_top = top;
+    builder->previous.count = shared;
+    builder->previous_top = top;
 
-    uint32_t node = shared ? vec_last(&growth->previous)->node : top;
+    uint32_t node = shared ? vec_last(&builder->previous)->node : top;
     for (size_t i = stack->depth - shared; i-- > 0;) {
-        node = add_location(growth, node, stack->locations[i]);
-        vec_push(&growth->previous, (struct step){stack->locations[i], node});
+        node = add_location(builder, node, &stack->locations[i]);
+        vec_push(&builder->previous, (struct step){stack->locations[i], node});
     }
     return node;
 }
@@ -90,20 +91,20 @@ void stack_tree_init(struct stack_tree *tree, const struct profile *profile,
                      const struct stack_tree_options *options)
 {
     *tree = (struct stack_tree){.entry_nodes = xcalloc(profile->entries.count, sizeof(uint32_t))};
-    struct growth growth = {.tree = tree, .profile = profile, .same_as = options->same_as};
-    add_node(&growth, (struct stack_node){.parent = NO_ID, .kind = STACK_NODE_ROOT});
+    struct tree_builder builder = {.tree = tree, .profile = profile, .same_as = options->same_as};
+    add_node(&builder, (struct stack_node){.parent = NO_ID, .kind = STACK_NODE_ROOT});
     for (size_t i = 0; i < profile->entries.count; i++) {
         const struct profile_entry *entry = &profile->entries.items[i];
         tree->entry_nodes[i] = NO_ID;
-        if (options->event == NO_ID || entry->event == options->event)
+        if (!options->metric || cost_metric_includes(options->metric, entry))
             tree->entry_nodes[i] =
-                add_stack(&growth, options->by_comm ? get_comm_node(&growth, entry->thread) : 0,
+                add_stack(&builder, options->by_comm ? get_comm_node(&builder, entry->thread) : 0,
                           &profile->stacks.items[entry->stack]);
     }
-    vec_deinit(&growth.first_children);
-    map_deinit(&growth.children);
-    map_deinit(&growth.comm_threads);
-    vec_deinit(&growth.previous);
+    vec_deinit(&builder.first_children);
+    map_deinit(&builder.children);
+    map_deinit(&builder.comm_threads);
+    vec_deinit(&builder.previous);
 }
 
 void stack_tree_deinit(struct stack_tree *tree)

@@ -1,7 +1,7 @@
 /* All stacks of a profile as one tree of functions, from the roots down, for the exports. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/query/cost.h"
 
 enum stack_node_kind {
     STACK_NODE_ROOT,
@@ -23,9 +23,9 @@ struct stack_tree {
 };
 
 struct stack_tree_options {
-    uint32_t event;          /* or NO_ID for all */
-    bool by_comm;            /* The root's children are the threads' names. */
-    const uint32_t *same_as; /* for each function, the one that stands for it; or NULL */
+    const struct cost_metric *metric; /* whose entries to take, or NULL for all */
+    bool by_comm;                     /* The root's children are the threads' names. */
+    const uint32_t *same_as;          /* for each function, the one that stands for it; or NULL */
 };
 
 void stack_tree_init(struct stack_tree *tree, const struct profile *profile,

@@ -3,113 +3,104 @@
 #include "base/pool.h"
 #include "base/sort.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 
 enum { ENTRIES_PER_TASK = 8192 };
 
-/* Gives each distinct combination of values an id, and keeps the first example of it. */
+/* Numbers the distinct combinations of values that some of the sort keys have. */
 struct grouping {
-    struct interner keys;
-    struct u32s *examples;
+    struct sort_keys keys;
+    struct interner combinations;
+    struct out values;
+    struct u32s *examples; /* the first of each combination */
 };
+
+static void grouping_add_keys(struct grouping *grouping, const struct table *table,
+                              enum sort_scope scope)
+{
+    const struct sort_keys *keys = &table->options.keys;
+    for (size_t i = 0; i < keys->count; i++)
+        if (keys->items[i]->scope == scope)
+            grouping->keys.items[grouping->keys.count++] = keys->items[i];
+}
 
 static void grouping_deinit(struct grouping *grouping)
 {
-    interner_deinit(&grouping->keys);
+    interner_deinit(&grouping->combinations);
+    out_deinit(&grouping->values);
 }
 
-static uint32_t group(struct grouping *grouping, const void *key, size_t size, uint32_t example)
+static uint32_t group(struct grouping *grouping, struct sort_subject subject, uint32_t example)
 {
-    uint32_t id = interner_add(&grouping->keys, key, size);
+    struct out *values = &grouping->values;
+    values->size = 0;
+    subject.for_grouping = true;
+    for (size_t i = 0; i < grouping->keys.count; i++) {
+        grouping->keys.items[i]->write(&subject, values);
+        out_char(values, '\0');
+    }
+    uint32_t id = interner_add(&grouping->combinations, out_string(values), values->size);
     if (id == grouping->examples->count)
         vec_push(grouping->examples, example);
     return id;
-}
-
-static uint64_t if_key(const struct table *table, enum sort_key key, uint64_t value)
-{
-    return sort_keys_has(&table->options.keys, key) ? value : 0;
 }
 
 static void group_contexts(struct table *table)
 {
     const struct profile *profile = table->profile;
     CLEANUP(grouping_deinit) struct grouping grouping = {.examples = &table->context_examples};
+    grouping_add_keys(&grouping, table, SORT_BY_CONTEXT);
+    CLEANUP(map_deinit) struct map known = {0};
     table->entry_contexts = xcalloc(profile->entries.count, sizeof(uint32_t));
-    const struct profile_entry *previous = NULL;
-    uint32_t context = 0;
     vec_for_each (id, &table->entries) {
         const struct profile_entry *entry = &profile->entries.items[*id];
-        if (!previous || entry->thread != previous->thread || entry->cpu != previous->cpu) {
-            const struct profile_thread *thread = &profile->threads.items[entry->thread];
-            uint64_t key[] = {
-                if_key(table, SORT_COMM, (uintptr_t)thread->comm),
-                if_key(table, SORT_PID, thread->pid),
-                if_key(table, SORT_TID, thread->tid),
-                if_key(table, SORT_CPU, entry->cpu),
-            };
-            context = group(&grouping, key, sizeof key, *id);
-        }
+        bool added;
+        uint64_t *context = map_insert(&known, (uint64_t)entry->thread << 32 | entry->cpu, &added);
+        if (added)
+            *context =
+                group(&grouping, (struct sort_subject){.profile = profile, .entry = entry}, *id);
         /* A process or thread is shown under the last name that it had. */
-        table->context_examples.items[context] = *id;
-        table->entry_contexts[*id] = context;
-        previous = entry;
+        table->context_examples.items[*context] = *id;
+        table->entry_contexts[*id] = (uint32_t)*context;
     }
-}
-
-static uint64_t if_text_key(const struct table *table, enum sort_key key, struct interner *texts,
-                            const char *text)
-{
-    return text && if_key(table, key, true) ? (uintptr_t)interner_share(texts, text) : 0;
 }
 
 static void group_places(struct table *table)
 {
     const struct profile *profile = table->profile;
     CLEANUP(grouping_deinit) struct grouping grouping = {.examples = &table->place_examples};
-    CLEANUP(interner_deinit) struct interner texts = {0};
-    table->location_places = xcalloc(profile->locations.count, sizeof(uint32_t));
-    bool by_line = if_key(table, SORT_SRCLINE, true);
-    bool by_file = by_line || if_key(table, SORT_SRCFILE, true);
+    grouping_add_keys(&grouping, table, SORT_BY_SYMBOL);
+    grouping_add_keys(&grouping, table, SORT_BY_LOCATION);
+    bool by_location = sort_keys_has_scope(&grouping.keys, SORT_BY_LOCATION);
+    uint32_t *places = table->location_places = xcalloc(profile->locations.count, sizeof *places);
     for (uint32_t id = 0; id < profile->locations.count; id++) {
         const struct profile_location *location = &profile->locations.items[id];
-        if (id && !by_file && location->symbol == location[-1].symbol) {
-            table->location_places[id] = table->location_places[id - 1];
-            continue;
-        }
-        const struct profile_symbol *symbol = &profile->symbols.items[location->symbol];
-        const struct profile_function *function = &profile->functions.items[symbol->function];
-        const struct profile_frame *frame = &profile->frames.items[location->first_frame];
-        uint64_t key[] = {
-            if_key(table, SORT_DSO, (uintptr_t)function->dso),
-            if_key(table, SORT_SYM, (uintptr_t)function->name),
-            if_text_key(table, SORT_RAWSYM, &texts, symbol->info.raw_name),
-            if_text_key(table, SORT_TIER, &texts, symbol->info.tier),
-            by_file ? (uintptr_t)frame->file : 0,
-            by_line && frame->file ? frame->line : 0,
-        };
-        table->location_places[id] = group(&grouping, key, sizeof key, id);
+        if (id && !by_location && location->symbol == location[-1].symbol)
+            places[id] = places[id - 1];
+        else
+            places[id] = group(&grouping,
+                               (struct sort_subject){.profile = profile, .location = location}, id);
     }
 }
 
 static void group_accesses(struct table *table)
 {
     CLEANUP(grouping_deinit) struct grouping grouping = {.examples = &table->access_examples};
-    CLEANUP(interner_deinit) struct interner texts = {0};
+    grouping_add_keys(&grouping, table, SORT_BY_ACCESS);
+    CLEANUP(map_deinit) struct map known = {0};
     table->entry_accesses = xcalloc(table->profile->entries.count, sizeof(uint32_t));
     vec_for_each (id, &table->entries) {
         const struct profile_access *access = profile_accesses_get(table->options.accesses, *id);
-        uint64_t key[] = {
-            interner_add_string(&texts, access->type),
-            if_key(table, SORT_TYPEOFF, access->typed ? access->offset : 0),
-            if_text_key(table, SORT_TYPEOFF, &texts, access->field),
-        };
-        table->entry_accesses[*id] = group(&grouping, key, sizeof key, *id);
+        bool added;
+        uint64_t *number = map_insert(&known, (uintptr_t)access, &added);
+        if (added)
+            *number = group(
+                &grouping, (struct sort_subject){.profile = table->profile, .access = access}, *id);
+        table->entry_accesses[*id] = (uint32_t)*number;
     }
 }
 
-/* Maps each file to the text that stands for it. */
+/* A file is shown by its base name, or by its path if another file has that base name too. */
 static void label_files(struct table *table)
 {
     CLEANUP(interner_deinit) struct interner base_names = {0};
@@ -126,20 +117,20 @@ static void label_files(struct table *table)
                             table->options.whole_paths ? file : path_base_name(file));
             continue;
         }
-        const char *namesake = first_files.items[name];
-        map_set_pointer(&table->file_labels, (uintptr_t)namesake, namesake);
+        const char *other = first_files.items[name];
+        map_set_pointer(&table->file_labels, (uintptr_t)other, other);
         map_set_pointer(&table->file_labels, (uintptr_t)file, file);
     }
 }
 
-struct own_sum {
+struct self_sum {
     struct cost cost;
     uint64_t weight;
 };
 
 /* A worker's sums for entries that share their context and access, by place. */
 struct tally {
-    struct own_sum *own;
+    struct self_sum *own;
     struct cost *totals;
     uint32_t *counted_for; /* the entry plus 1, so that a recursive function counts once */
     struct u32s touched;
@@ -168,7 +159,7 @@ static void flush_tally(struct summing *summing, struct tally *tally, uint64_t c
         cost_add(&table->rows.items[id].total, tally->totals[*place]);
         table->rows.items[id].weight += tally->own[*place].weight;
         table->weight += tally->own[*place].weight;
-        tally->own[*place] = (struct own_sum){0};
+        tally->own[*place] = (struct self_sum){0};
         tally->totals[*place] = (struct cost){0};
         tally->counted_for[*place] = 0;
     }
@@ -194,7 +185,7 @@ static void tally_entry(const struct table *table, struct tally *tally, uint32_t
     struct profile_stack stack = table->profile->stacks.items[entry->stack];
     const uint32_t *places = table->location_places;
     struct cost cost = entry_cost(entry);
-    struct own_sum *own = &tally->own[places[stack.sampled]];
+    struct self_sum *own = &tally->own[places[stack.sampled]];
     cost_add(&own->cost, cost);
     own->weight += entry->weight;
 
@@ -300,13 +291,13 @@ static int compare_rows(const void *a, const void *b, void *by_total)
     return 0;
 }
 
-struct table *table_create(const struct profile *profile, uint32_t event,
+struct table *table_create(const struct profile *profile, const struct cost_metric *metric,
                            const struct table_options *options)
 {
     struct table *table = xmalloc(sizeof *table);
     *table = (struct table){.profile = profile, .options = *options};
     for (uint32_t id = 0; id < profile->entries.count; id++)
-        if (profile->entries.items[id].event == event &&
+        if (cost_metric_includes(metric, &profile->entries.items[id]) &&
             (!options->chosen_entries || options->chosen_entries[id]))
             vec_push(&table->entries, id);
     if (!table->entries.count)
@@ -314,7 +305,7 @@ struct table *table_create(const struct profile *profile, uint32_t event,
 
     group_contexts(table);
     group_places(table);
-    if (sort_keys_need_accesses(&options->keys))
+    if (sort_keys_has_scope(&options->keys, SORT_BY_ACCESS))
         group_accesses(table);
     label_files(table);
     sum_rows(table);
@@ -358,70 +349,20 @@ const struct profile_access *table_row_access(const struct table *table,
     return profile_accesses_get(table->options.accesses, table->access_examples.items[row->access]);
 }
 
-static void write_access(const struct profile_access *access, bool with_offset, struct out *text)
+struct sort_subject table_row_subject(const struct table *table, const struct table_row *row)
 {
-    out_str(text, access->type);
-    if (with_offset && access->typed)
-        out_printf(text, " +%#" PRIx64 " (%s)", access->offset,
-                   *access->field ? access->field : "no field");
+    return (struct sort_subject){
+        .profile = table->profile,
+        .entry = table_row_entry(table, row),
+        .location = table_row_location(table, row),
+        .access = table->entry_accesses ? table_row_access(table, row) : NULL,
+        .file_labels = &table->file_labels,
+    };
 }
 
-static void write_source(const struct table *table, const struct table_row *row, bool with_line,
-                         struct out *text)
+void table_write_value(const struct table *table, const struct table_row *row,
+                       const struct sort_key *key, struct out *text)
 {
-    const struct profile_frame *frame =
-        &table->profile->frames.items[table_row_location(table, row)->first_frame];
-    const char *file = map_get_pointer(&table->file_labels, (uintptr_t)frame->file);
-    out_str(text, file ? file : "??");
-    if (with_line)
-        out_printf(text, ":%u", file ? frame->line : 0);
-}
-
-static const struct image_symbol *row_symbol(const struct table *table, const struct table_row *row)
-{
-    return &table->profile->symbols.items[table_row_location(table, row)->symbol].info;
-}
-
-void table_write_value(const struct table *table, const struct table_row *row, enum sort_key key,
-                       struct out *text)
-{
-    const struct profile *profile = table->profile;
-    const struct profile_entry *entry = table_row_entry(table, row);
-    const struct profile_thread *thread = &profile->threads.items[entry->thread];
-    const struct profile_function *function = &profile->functions.items[row->function];
-    const char *value = NULL;
-    switch (key) {
-    case SORT_COMM:
-        out_str(text, thread->comm);
-        break;
-    case SORT_PID:
-        out_printf(text, "%d:%s", (int)thread->pid, thread->process_comm);
-        break;
-    case SORT_TID:
-        out_printf(text, "%d:%s", (int)thread->tid, thread->comm);
-        break;
-    case SORT_CPU:
-        out_printf(text, "%03d", (int)entry->cpu);
-        break;
-    case SORT_DSO:
-        out_str(text, function->dso);
-        break;
-    case SORT_SYM:
-        out_str(text, function->name);
-        break;
-    case SORT_RAWSYM:
-        value = row_symbol(table, row)->raw_name;
-        out_str(text, value ? value : "[unknown]");
-        break;
-    case SORT_TIER:
-        value = row_symbol(table, row)->tier;
-        out_str(text, value ? value : "-");
-        break;
-    case SORT_SRCLINE:
-    case SORT_SRCFILE:
-        write_source(table, row, key == SORT_SRCLINE, text);
-        break;
-    default:
-        write_access(table_row_access(table, row), key == SORT_TYPEOFF, text);
-    }
+    struct sort_subject subject = table_row_subject(table, row);
+    key->write(&subject, text);
 }

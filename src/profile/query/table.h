@@ -1,23 +1,8 @@
-/* One event's samples, grouped into rows by sort keys, with self and inclusive cost. */
+/* The samples of a metric, grouped into rows by sort keys, with self and inclusive cost. */
 #pragma once
 
-#include "profile/query/accesses.h"
+#include "profile/query/cost.h"
 #include "profile/query/sort_keys.h"
-
-struct cost {
-    uint64_t samples, period;
-};
-
-static inline void cost_add(struct cost *sum, struct cost more)
-{
-    sum->samples += more.samples;
-    sum->period += more.period;
-}
-
-static inline struct cost entry_cost(const struct profile_entry *entry)
-{
-    return (struct cost){.samples = entry->samples, .period = entry->period};
-}
 
 struct table_options {
     struct sort_keys keys;
@@ -28,14 +13,14 @@ struct table_options {
     const bool *chosen_entries;              /* or NULL for all */
 };
 
-/* A row's key has three parts, each an id for one combination of values. */
+/* A row is identified by three ids. Each numbers the distinct values of one group of sort keys. */
 struct table_row {
-    uint32_t context;  /* thread and CPU keys */
-    uint32_t place;    /* location keys */
-    uint32_t access;   /* data type keys */
-    uint32_t function; /* of table_row_location, at hand since looking it up misses the cache */
+    uint32_t context;  /* the keys about threads and CPUs */
+    uint32_t place;    /* the keys about code */
+    uint32_t access;   /* the keys about data types */
+    uint32_t function; /* that of table_row_location, kept here to spare a cache miss */
     struct cost self, total;
-    uint64_t weight; /* of its own samples, such as the latency of a memory access */
+    uint64_t weight; /* the sum of perf's sample weights, such as latencies, in its own samples */
 };
 
 struct table {
@@ -50,7 +35,7 @@ struct table {
     struct map file_labels;
 };
 
-struct table *table_create(const struct profile *profile, uint32_t event,
+struct table *table_create(const struct profile *profile, const struct cost_metric *metric,
                            const struct table_options *options);
 void table_destroy(struct table *table);
 
@@ -61,6 +46,9 @@ const struct profile_location *table_row_location(const struct table *table,
 const struct profile_access *table_row_access(const struct table *table,
                                               const struct table_row *row);
 
+/* What the sort keys need to give the row's values. */
+struct sort_subject table_row_subject(const struct table *table, const struct table_row *row);
+
 /* Appends the row's value for `key`, as raw text. */
-void table_write_value(const struct table *table, const struct table_row *row, enum sort_key key,
-                       struct out *text);
+void table_write_value(const struct table *table, const struct table_row *row,
+                       const struct sort_key *key, struct out *text);

@@ -4,19 +4,18 @@ static int compare_threads(const void *a, const void *b)
 {
     const struct thread_samples *left = a;
     const struct thread_samples *right = b;
-    return left->period != right->period ? COMPARE(right->period, left->period)
-                                         : COMPARE(left->thread, right->thread);
+    return COMPARE(right->cost.period, left->cost.period) ?: COMPARE(left->thread, right->thread);
 }
 
 void threads_samples_init(struct threads_samples *threads, const struct profile *profile,
-                          uint32_t event)
+                          const struct cost_metric *metric)
 {
     *threads = (struct threads_samples){0};
     CLEANUP(interner_deinit) struct interner keys = {0};
     CLEANUP(map_deinit) struct map start_times = {0};
     vec_for_each (sample, &profile->samples) {
         const struct profile_entry *entry = &profile->entries.items[sample->entry];
-        if (entry->event != event)
+        if (!cost_metric_includes(metric, entry))
             continue;
         const struct profile_thread *thread = &profile->threads.items[entry->thread];
         uint32_t key[] = {thread->recording, thread->pid, thread->tid};
@@ -29,7 +28,7 @@ void threads_samples_init(struct threads_samples *threads, const struct profile 
             vec_push(threads, (struct thread_samples){.start_time = *start_time});
         }
         threads->items[id].thread = thread;
-        threads->items[id].period += sample->period;
+        cost_add(&threads->items[id].cost, sample_cost(sample));
         vec_push(&threads->items[id].samples, sample);
     }
     vec_sort(threads, compare_threads);

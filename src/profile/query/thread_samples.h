@@ -1,13 +1,13 @@
-/* One event's samples, thread by thread, for the views that show time. */
+/* The samples of a metric, thread by thread, for the views that show time. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/query/cost.h"
 
 struct thread_samples {
     const struct profile_thread *thread;        /* under the last name that it had */
     uint64_t start_time;                        /* of its recording, to which times are relative */
     VEC(const struct profile_sample *) samples; /* by time */
-    uint64_t period;
+    struct cost cost;
 };
 
 struct threads_samples {
@@ -16,5 +16,5 @@ struct threads_samples {
 
 /* The profile must have `samples`. */
 void threads_samples_init(struct threads_samples *threads, const struct profile *profile,
-                          uint32_t event);
+                          const struct cost_metric *metric);
 void threads_samples_deinit(struct threads_samples *threads);

@@ -34,7 +34,3 @@ void view_annotate_json(const struct annotate_functions *functions, struct out *
 void view_layouts_text(const struct annotate_types *types, const struct annotate_style *style,
                        struct out *out);
 void view_layouts_json(const struct annotate_types *types, struct out *out);
-
-/* One JSON object each, as in the arrays "functions" and "types". */
-void view_annotation_json(const struct annotation *annotation, struct out *out);
-void view_layout_json(const struct layout *layout, struct out *out);

@@ -1,191 +1,181 @@
 #include "view/annotate/annotate.h"
 
-#include "view/report/report.h"
+#include "view/json_parts.h"
 
-#include <inttypes.h>
-
-/* Nothing is written for NULL. */
-static void write_string_member(const char *key, const char *text, struct out *out)
+/* Each element of a long array gets a line of its own. */
+static void begin_element(struct json *json)
 {
-    if (!text)
-        return;
-    out_printf(out, ", \"%s\": ", key);
-    out_json(out, text);
+    json_new_line(json, 0);
+    json_begin_object(json, NULL);
 }
 
-static void write_cost(uint64_t samples, uint64_t period, struct out *out)
+static void begin_document(const struct profile *profile, uint32_t event, struct json *json)
 {
-    out_printf(out, "\"samples\": %" PRIu64 ", \"period\": %" PRIu64, samples, period);
+    struct cost_metric metric = cost_metric_of_event(profile, event);
+    json_begin_object(json, NULL);
+    json_unsigned(json, "schema", 1);
+    json_string(json, "event", metric.name);
+    view_json_cost(json, metric.total);
 }
 
-static void begin_item(size_t index, struct out *out)
+static void end_document(const struct profile *profile, struct json *json)
 {
-    out_str(out, index ? ",\n{" : "\n{");
+    view_json_quality(json, profile);
+    json_end_object(json);
+    json_finish(json);
 }
 
-static void begin_document(const struct profile *profile, uint32_t id, struct out *out)
+static void write_inlined(struct source_stack source, struct json *json)
 {
-    const struct profile_event *event = &profile->events.items[id];
-    out_str(out, "{\"schema\": 1");
-    write_string_member("event", event->name, out);
-    out_str(out, ", ");
-    write_cost(event->samples, event->period, out);
-}
-
-static void end_document(const struct profile *profile, struct out *out)
-{
-    out_str(out, ",\n");
-    view_json_quality(profile, out);
-    out_str(out, "}\n");
-}
-
-static void write_inlined(struct source_stack source, struct out *out)
-{
-    out_str(out, ", \"inlined\": [");
+    json_begin_array(json, "inlined");
     for (uint32_t i = 1; i < source.count; i++) {
-        out_printf(out, "%s{\"call_line\": %u", i > 1 ? ", " : "", source.frames[i].line);
-        write_string_member("call_file", source.frames[i].file, out);
-        write_string_member("function", source.frames[i - 1].function, out);
-        out_char(out, '}');
+        json_begin_object(json, NULL);
+        json_unsigned(json, "call_line", source.frames[i].line);
+        json_optional_string(json, "call_file", source.frames[i].file);
+        json_optional_string(json, "function", source.frames[i - 1].function);
+        json_end_object(json);
     }
-    out_char(out, ']');
+    json_end_array(json);
 }
 
-/* An address is a string, since a kernel's does not fit the numbers of JavaScript. */
 static void write_instruction(const struct annotation *annotation,
-                              const struct annotation_instruction *instruction, struct out *out)
+                              const struct annotation_instruction *instruction, struct json *json)
 {
-    out_printf(out, "\"address\": \"0x%" PRIx64 "\", ", instruction->address);
-    write_cost(instruction->cost.samples, instruction->cost.period, out);
-    write_string_member("text", instruction->text, out);
+    begin_element(json);
+    json_address(json, "address", instruction->address);
+    view_json_cost(json, instruction->cost);
+    json_string(json, "text", instruction->text);
     if (instruction->line != NO_ID) {
         const struct annotation_line *line = &annotation->lines.items[instruction->line];
-        write_string_member("file", line->file, out);
-        out_printf(out, ", \"line\": %u", line->number);
+        json_string(json, "file", line->file);
+        json_unsigned(json, "line", line->number);
     }
     if (instruction->source.count > 1)
-        write_inlined(instruction->source, out);
+        write_inlined(instruction->source, json);
     if (instruction->jump != NO_ID)
-        out_printf(out, ", \"jump\": \"0x%" PRIx64 "\"",
-                   annotation->instructions.items[instruction->jump].address);
+        json_address(json, "jump", annotation->instructions.items[instruction->jump].address);
     if (instruction->is_jump_target)
-        out_str(out, ", \"jump_target\": true");
-    write_string_member("target", instruction->target, out);
-    write_string_member("type", instruction->type, out);
+        json_bool(json, "jump_target", true);
+    json_optional_string(json, "target", instruction->target);
+    json_optional_string(json, "type", instruction->type);
     if (instruction->typed) {
-        out_printf(out, ", \"offset\": %" PRIu64, instruction->offset);
-        write_string_member("field", instruction->field, out);
+        json_unsigned(json, "offset", instruction->offset);
+        json_optional_string(json, "field", instruction->field);
     }
+    json_end_object(json);
 }
 
-void view_annotation_json(const struct annotation *annotation, struct out *out)
+static void write_line(const struct annotation_line *line, struct json *json)
 {
-    out_str(out, "{\"sym\": ");
-    out_json(out, annotation->name);
-    write_string_member("dso", annotation->dso, out);
-    write_string_member("tier", annotation->tier, out);
-    out_str(out, ", ");
-    write_cost(annotation->cost.samples, annotation->cost.period, out);
-    write_string_member("skid", annotation->skid_note, out);
-    out_str(out, ", \"notes\": [");
-    for (size_t i = 0; i < annotation->notes.count; i++) {
-        out_str(out, i ? ", " : "");
-        out_json(out, annotation->notes.items[i]);
-    }
-    out_str(out, "], \"lines\": [");
-    for (size_t i = 0; i < annotation->lines.count; i++) {
-        const struct annotation_line *line = &annotation->lines.items[i];
-        begin_item(i, out);
-        write_cost(line->cost.samples, line->cost.period, out);
-        write_string_member("file", line->file, out);
-        out_printf(out, ", \"line\": %u", line->number);
-        write_string_member("text", line->text, out);
-        out_char(out, '}');
-    }
-    out_str(out, "], \"instructions\": [");
-    for (size_t i = 0; i < annotation->instructions.count; i++) {
-        begin_item(i, out);
-        write_instruction(annotation, &annotation->instructions.items[i], out);
-        out_char(out, '}');
-    }
-    out_str(out, "]}");
+    begin_element(json);
+    view_json_cost(json, line->cost);
+    json_string(json, "file", line->file);
+    json_unsigned(json, "line", line->number);
+    json_optional_string(json, "text", line->text);
+    json_end_object(json);
+}
+
+static void write_function(const struct annotation *annotation, struct json *json)
+{
+    begin_element(json);
+    json_string(json, "sym", annotation->name);
+    json_optional_string(json, "dso", annotation->dso);
+    json_optional_string(json, "tier", annotation->tier);
+    view_json_cost(json, annotation->cost);
+    json_optional_string(json, "skid", annotation->skid_note);
+    json_begin_array(json, "notes");
+    vec_for_each (note, &annotation->notes)
+        json_string(json, NULL, *note);
+    json_end_array(json);
+    json_begin_array(json, "lines");
+    vec_for_each (line, &annotation->lines)
+        write_line(line, json);
+    json_end_array(json);
+    json_begin_array(json, "instructions");
+    vec_for_each (instruction, &annotation->instructions)
+        write_instruction(annotation, instruction, json);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 void view_annotate_json(const struct annotate_functions *functions, struct out *out)
 {
-    begin_document(functions->profile, functions->event, out);
-    out_printf(out, ", \"left_out\": %zu, \"functions\": [", functions->left_out);
-    for (size_t i = 0; i < functions->symbols.count; i++) {
-        struct annotation *annotation =
-            annotation_create(functions->annotator, functions->symbols.items[i]);
-        out_str(out, i ? ",\n" : "\n");
-        view_annotation_json(annotation, out);
+    struct json json = {.out = out};
+    begin_document(functions->profile, functions->event, &json);
+    json_unsigned(&json, "left_out", functions->left_out);
+    json_begin_array(&json, "functions");
+    vec_for_each (symbol, &functions->symbols) {
+        struct annotation *annotation = annotation_create(functions->annotator, *symbol);
+        write_function(annotation, &json);
         annotation_destroy(annotation);
     }
-    out_char(out, ']');
-    end_document(functions->profile, out);
+    json_end_array(&json);
+    end_document(functions->profile, &json);
 }
 
-static void write_access_costs(struct layout_cost reads, struct layout_cost writes, struct out *out)
+static void write_access_costs(struct layout_cost reads, struct layout_cost writes,
+                               struct json *json)
 {
-    out_str(out, ", ");
-    write_cost(reads.samples + writes.samples, reads.period + writes.period, out);
-    out_printf(out, ", \"reads\": %" PRIu64 ", \"writes\": %" PRIu64, reads.samples,
-               writes.samples);
-    if (reads.weight || writes.weight)
-        out_printf(out, ", \"weight\": %" PRIu64, reads.weight + writes.weight);
+    struct layout_cost both = layout_cost_sum(reads, writes);
+    view_json_cost(json, (struct cost){.samples = both.samples, .period = both.period});
+    json_unsigned(json, "reads", reads.samples);
+    json_unsigned(json, "writes", writes.samples);
+    if (both.weight)
+        json_unsigned(json, "weight", both.weight);
 }
 
-static void write_row(const struct layout_row *row, struct out *out)
+static void write_row(const struct layout_row *row, struct json *json)
 {
     static const char *const KINDS[] = {
         [LAYOUT_MEMBER] = "member", [LAYOUT_HOLE] = "hole", [LAYOUT_PADDING] = "padding"};
-    out_printf(out,
-               "\"kind\": \"%s\", \"depth\": %u, \"offset\": %" PRIu64 ", \"size\": %" PRIu64
-               ", \"cache_line\": %" PRIu64,
-               KINDS[row->kind], row->depth, row->offset, row->size,
-               row->offset / ARCH_CACHE_LINE_SIZE);
-    if (row->kind != LAYOUT_MEMBER)
-        return;
-    write_string_member("name", row->name, out);
-    write_string_member("field", row->field, out);
-    write_string_member("type", row->type, out);
-    if (row->bit_size)
-        out_printf(out, ", \"bit_offset\": %u, \"bit_size\": %u", row->bit_offset, row->bit_size);
-    write_access_costs(row->reads, row->writes, out);
+    begin_element(json);
+    json_string(json, "kind", KINDS[row->kind]);
+    json_unsigned(json, "depth", row->depth);
+    json_unsigned(json, "offset", row->offset);
+    json_unsigned(json, "size", row->size);
+    json_unsigned(json, "cache_line", row->offset / ARCH_CACHE_LINE_SIZE);
+    if (row->kind == LAYOUT_MEMBER) {
+        json_optional_string(json, "name", row->name);
+        json_optional_string(json, "field", row->field);
+        json_optional_string(json, "type", row->type);
+        if (row->bit_size) {
+            json_unsigned(json, "bit_offset", row->bit_offset);
+            json_unsigned(json, "bit_size", row->bit_size);
+        }
+        write_access_costs(row->reads, row->writes, json);
+    }
+    json_end_object(json);
 }
 
-void view_layout_json(const struct layout *layout, struct out *out)
+static void write_layout(const struct layout *layout, struct json *json)
 {
-    out_str(out, "{\"type\": ");
-    out_json(out, layout->name);
-    write_string_member("dso", layout->dso, out);
-    out_printf(out, ", \"size\": %" PRIu64, layout->size);
-    write_access_costs(layout->reads, layout->writes, out);
-    out_str(out, ", \"members\": [");
-    for (size_t i = 0; i < layout->rows.count; i++) {
-        begin_item(i, out);
-        write_row(&layout->rows.items[i], out);
-        out_char(out, '}');
-    }
-    out_str(out, "]}");
+    begin_element(json);
+    json_string(json, "type", layout->name);
+    json_optional_string(json, "dso", layout->dso);
+    json_unsigned(json, "size", layout->size);
+    write_access_costs(layout->reads, layout->writes, json);
+    json_begin_array(json, "members");
+    vec_for_each (row, &layout->rows)
+        write_row(row, json);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 void view_layouts_json(const struct annotate_types *types, struct out *out)
 {
-    begin_document(types->profile, types->event, out);
-    write_string_member("skid", profile_accesses_skid_note(types->accesses, types->event), out);
+    struct json json = {.out = out};
+    begin_document(types->profile, types->event, &json);
+    json_string(&json, "skid", profile_accesses_skid_note(types->accesses, types->event));
     uint64_t samples[ACCESS_OUTCOME_COUNT];
     profile_accesses_count(types->accesses, types->event, samples);
-    out_str(out, ", \"outcomes\": {");
+    json_begin_object(&json, "outcomes");
     for (enum access_outcome outcome = 0; outcome < ACCESS_OUTCOME_COUNT; outcome++)
-        out_printf(out, "%s\"%s\": %" PRIu64, outcome ? ", " : "", access_outcome_key(outcome),
-                   samples[outcome]);
-    out_printf(out, "}, \"left_out\": %zu, \"types\": [", types->layouts->count - types->shown);
-    for (size_t i = 0; i < types->shown; i++) {
-        out_str(out, i ? ",\n" : "\n");
-        view_layout_json(&types->layouts->items[i], out);
-    }
-    out_char(out, ']');
-    end_document(types->profile, out);
+        json_unsigned(&json, access_outcome_key(outcome), samples[outcome]);
+    json_end_object(&json);
+    json_unsigned(&json, "left_out", types->layouts->count - types->shown);
+    json_begin_array(&json, "types");
+    for (size_t i = 0; i < types->shown; i++)
+        write_layout(&types->layouts->items[i], &json);
+    json_end_array(&json);
+    end_document(types->profile, &json);
 }

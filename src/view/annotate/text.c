@@ -62,7 +62,7 @@ static void write_left_out(size_t count, const char *what, struct out *out)
 }
 
 static void write_code_cost(const struct page *page, const struct annotation *annotation,
-                            struct annotation_cost cost)
+                            struct cost cost)
 {
     write_cost(page, cost.samples, cost.period, percent_of(cost.period, annotation->cost.period));
 }

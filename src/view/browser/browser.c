@@ -107,7 +107,7 @@ static void toggle_zoom(struct browser *browser, enum zoom_kind kind)
         return;
     }
     uint32_t function = outline_line_function(outline, line);
-    if (!line->node && sort_keys_has(&outline->options.table.keys, SORT_DSO))
+    if (!line->node && sort_keys_has(&outline->options.table.keys, "dso"))
         function = profile_location_function(outline->profile,
                                              table_row_location(outline->table, line->row));
     if (function == NO_ID)

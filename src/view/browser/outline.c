@@ -193,9 +193,8 @@ void outline_filter(struct outline *outline)
 {
     const struct table *table = outline->table;
     const struct report_options *options = &outline->options;
-    const struct zoom *image = sort_keys_has(&options->table.keys, SORT_DSO)
-                                   ? outline_find_zoom(outline, ZOOM_IMAGE)
-                                   : NULL;
+    const struct zoom *image =
+        sort_keys_has(&options->table.keys, "dso") ? outline_find_zoom(outline, ZOOM_IMAGE) : NULL;
     CLEANUP(out_deinit) struct out text = {0};
     outline->rows.count = 0;
     memset(outline->widths, 0, sizeof outline->widths);
@@ -224,14 +223,14 @@ static void create_table(struct outline *outline)
         if (chosen[i])
             cost_add(&outline->shown, entry_cost(entry));
     }
-    const struct profile_event *event = &profile->events.items[outline->event];
+    struct cost_metric metric = cost_metric_of_event(profile, outline->event);
     struct table_options options = outline->options.table;
-    options.inclusive &= event->has_stacks;
+    options.inclusive &= metric.has_stacks;
     options.by_total &= options.inclusive;
     options.chosen_entries = chosen;
-    outline->table = table_create(profile, outline->event, &options);
+    outline->table = table_create(profile, &metric, &options);
     outline->table->options.chosen_entries = NULL;
-    outline->whole = outline->options.relative ? outline->shown.period : event->all_period;
+    outline->whole = outline->options.relative ? outline->shown.period : metric.unfiltered.period;
 }
 
 void outline_rebuild(struct outline *outline)
@@ -281,7 +280,7 @@ uint32_t outline_line_function(const struct outline *outline, const struct outli
     if (line->node)
         return line->node->function == CALL_CUT ? NO_ID : line->node->function;
     const struct sort_keys *keys = &outline->options.table.keys;
-    if (!sort_keys_has(keys, SORT_SYM) && !sort_keys_has(keys, SORT_RAWSYM))
+    if (!sort_keys_has(keys, "sym") && !sort_keys_has(keys, "rawsym"))
         return NO_ID;
     return profile_location_function(outline->profile,
                                      table_row_location(outline->table, line->row));

@@ -13,7 +13,7 @@ struct sheet {
     const struct sort_keys *keys;
     int columns;
     bool has_total, has_self, has_bar;
-    int widths[SORT_KEY_COUNT]; /* 0 if left out */
+    int widths[SORT_KEYS_MAX]; /* 0 if left out */
     struct out text;
 };
 
@@ -31,15 +31,14 @@ static void share_out_columns(struct sheet *sheet)
     size_t count = sheet->keys->count;
     size_t chief = count - 1;
     for (size_t i = 0; i < count; i++)
-        if (sheet->keys->items[i] == SORT_SYM)
+        if (sort_key_is(sheet->keys->items[i], "sym"))
             chief = i;
     int room = sheet->columns - numbers_width(sheet) - GAP * (int)count;
     int limit = MAX(room / 2 / (int)MAX(count - 1, 1), MIN_CELL_COLUMNS);
     for (size_t i = 0; i < count; i++) {
-        enum sort_key key = sheet->keys->items[i];
-        size_t width = sheet->outline->widths[i] + (key == SORT_SYM ? MARK_COLUMNS : 0);
-        sheet->widths[i] =
-            (int)MIN(MAX(width, strlen(sort_key_title(key))), (size_t)sheet->columns);
+        const struct sort_key *key = sheet->keys->items[i];
+        size_t width = sheet->outline->widths[i] + (sort_key_is(key, "sym") ? MARK_COLUMNS : 0);
+        sheet->widths[i] = (int)MIN(MAX(width, strlen(key->title)), (size_t)sheet->columns);
         if (i == chief)
             continue;
         bool fits = sheet->columns >= COLUMNS_FOR_ALL_KEYS;
@@ -65,7 +64,7 @@ static void draw_titles(const struct sheet *sheet, struct pen pen)
         pen_printf(&pen, STYLE_FAINT, "%*s", NUMBER_COLUMNS, "Period");
     for (size_t i = 0; i < sheet->keys->count; i++) {
         pen.column += sheet->widths[i] ? GAP : 0;
-        pen_write_cell(&pen, STYLE_FAINT, sort_key_title(sheet->keys->items[i]), sheet->widths[i]);
+        pen_write_cell(&pen, STYLE_FAINT, sheet->keys->items[i]->title, sheet->widths[i]);
     }
 }
 
@@ -101,10 +100,10 @@ static const char *fold_mark(const struct outline_line *line, const char *otherw
 static void draw_cell(struct sheet *sheet, struct pen *pen, const struct outline_line *line,
                       size_t column)
 {
-    enum sort_key key = sheet->keys->items[column];
+    const struct sort_key *key = sheet->keys->items[column];
     enum style style = STYLE_PLAIN;
     sheet->text.size = 0;
-    if (key == SORT_SYM) {
+    if (sort_key_is(key, "sym")) {
         style = function_style(sheet->outline, outline_line_function(sheet->outline, line));
         if (sheet->columns >= COLUMNS_FOR_TOTAL)
             out_str(&sheet->text, style == STYLE_KERNEL ? "[k] " : "[.] ");

@@ -182,7 +182,7 @@ void browser_open_details(struct browser *browser, const struct outline_line *li
     for (size_t i = 0; i < keys->count; i++) {
         text.size = 0;
         table_write_value(outline->table, line->row, keys->items[i], &text);
-        add_text(browser, STYLE_FAINT, sort_key_title(keys->items[i]));
+        add_text(browser, STYLE_FAINT, keys->items[i]->title);
         add_text(browser, STYLE_PLAIN, out_string(&text));
     }
 }

@@ -1,6 +1,6 @@
 #include "view/diff/diff.h"
 
-#include "view/report/report.h"
+#include "view/json_parts.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -79,42 +79,42 @@ void view_diff_text(const struct comparison *comparison, double percent_limit, s
 }
 
 static void write_json_row(const struct comparison *comparison, const struct comparison_row *row,
-                           struct out *out)
+                           struct json *json)
 {
     CLEANUP(out_deinit) struct out name = {0};
     comparison_write_name(comparison, row->function, &name);
-    out_str(out, "{\"sym\": ");
-    out_json(out, out_string(&name));
-    for (int side = BEFORE; side <= AFTER; side++)
-        out_printf(
-            out, ", \"%s\": {\"samples\": %" PRIu64 ", \"period\": %" PRIu64 ", \"percent\": %.4f}",
-            SIDE_NAMES[side], row->costs[side].samples, row->costs[side].period,
-            share(comparison, row, side));
-    if (isinf(row->change))
-        out_str(out, ", \"change_percent\": null");
-    else
-        out_printf(out, ", \"change_percent\": %.4f", row->change);
-    out_printf(out, ", \"significant\": %s, \"verdict\": \"%s\"}",
-               row->significant ? "true" : "false", verdict(row));
+    json_new_line(json, 2 * VIEW_JSON_INDENT);
+    json_begin_object(json, NULL);
+    json_string(json, "sym", out_string(&name));
+    for (int side = BEFORE; side <= AFTER; side++) {
+        json_begin_object(json, SIDE_NAMES[side]);
+        view_json_cost(json, row->costs[side]);
+        json_real(json, "percent", share(comparison, row, side), 4);
+        json_end_object(json);
+    }
+    json_real(json, "change_percent", row->change, 4);
+    json_bool(json, "significant", row->significant);
+    json_string(json, "verdict", verdict(row));
+    json_end_object(json);
 }
 
 void view_diff_json(const struct comparison *comparison, struct out *out)
 {
-    out_str(out, "{\n  \"schema\": 1,\n");
+    struct json json = {.out = out};
+    view_json_begin_report(&json);
     for (int side = BEFORE; side <= AFTER; side++) {
-        out_printf(out, "  \"%s\": {\"file\": ", SIDE_NAMES[side]);
-        out_json(out, side_path(comparison, side));
-        out_str(out, ", \"event\": ");
-        out_json(out, side_event(comparison, side));
-        out_printf(out, ", \"samples\": %" PRIu64 ", \"period\": %" PRIu64 "},\n",
-                   comparison->totals[side].samples, comparison->totals[side].period);
+        json_new_line(&json, VIEW_JSON_INDENT);
+        json_begin_object(&json, SIDE_NAMES[side]);
+        json_string(&json, "file", side_path(comparison, side));
+        json_string(&json, "event", side_event(comparison, side));
+        view_json_cost(&json, comparison->totals[side]);
+        json_end_object(&json);
     }
-    out_str(out, "  \"rows\": [");
-    vec_for_each (row, &comparison->rows) {
-        out_str(out, row == comparison->rows.items ? "\n    " : ",\n    ");
-        write_json_row(comparison, row, out);
-    }
-    out_str(out, "\n  ],\n");
-    view_json_quality(comparison->profile, out);
-    out_str(out, "\n}\n");
+    json_new_line(&json, VIEW_JSON_INDENT);
+    json_begin_array(&json, "rows");
+    vec_for_each (row, &comparison->rows)
+        write_json_row(comparison, row, &json);
+    json_new_line(&json, VIEW_JSON_INDENT);
+    json_end_array(&json);
+    view_json_end_report(&json, comparison->profile);
 }

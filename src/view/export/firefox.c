@@ -1,21 +1,41 @@
 /* The Firefox Profiler's "Gecko" format, version 24, which every later profiler upgrades. */
+#include "base/json.h"
 #include "profile/query/stack_tree.h"
 #include "profile/query/thread_samples.h"
-#include "view/export/exports.h"
+#include "view/export/writers.h"
 
 enum category { CATEGORY_OTHER, CATEGORY_NATIVE, CATEGORY_JIT, CATEGORY_KERNEL };
 
-#define CATEGORY(name, color)                                                                      \
-    "{\"name\":\"" name "\",\"color\":\"" color "\",\"subcategories\":[\"Other\"]}"
+static const struct {
+    const char *name, *color;
+} CATEGORIES[] = {
+    [CATEGORY_OTHER] = {"Other", "grey"},
+    [CATEGORY_NATIVE] = {"Native", "yellow"},
+    [CATEGORY_JIT] = {"JIT", "green"},
+    [CATEGORY_KERNEL] = {"Kernel", "purple"},
+};
 
-/* Each thread has tables of its own. A frame's index is also its string's. */
+struct stack_row {
+    uint32_t prefix; /* the caller's row, or NO_ID */
+    uint32_t frame;
+};
+
+/* Each thread has tables of its own. A frame's index is also that of its name. */
 struct thread_tables {
     const struct profile *profile;
     const struct stack_tree *tree;
-    struct map stack_of_node, frame_of_label;
-    struct out stacks, frames, strings;
-    struct u32s missing;
+    struct map stack_of_node, frame_of_function;
+    VEC(struct stack_row) stacks;
+    VEC(struct stack_node) frames;
+    struct u32s missing; /* nodes that still need a row */
 };
+
+/* NULL for the [cut] frame. */
+static const struct profile_function *function_of(const struct thread_tables *tables,
+                                                  struct stack_node node)
+{
+    return node.kind == STACK_NODE_CUT ? NULL : &tables->profile->functions.items[node.id];
+}
 
 static enum category category_of(const struct profile_function *function)
 {
@@ -26,27 +46,16 @@ static enum category category_of(const struct profile_function *function)
     return function->kind == IMAGE_JIT ? CATEGORY_JIT : CATEGORY_NATIVE;
 }
 
-static size_t get_frame(struct thread_tables *tables, struct stack_node node)
+static uint32_t get_frame(struct thread_tables *tables, struct stack_node node)
 {
-    const struct profile_function *function =
-        node.kind == STACK_NODE_CUT ? NULL : &tables->profile->functions.items[node.id];
     bool added;
-    uint64_t *frame = map_insert(&tables->frame_of_label, (uintptr_t)function, &added);
-    if (!added)
-        return *frame;
-    *frame = tables->frame_of_label.count - 1;
-
-    /* The profiler takes the library from this form of name. */
-    CLEANUP(out_deinit) struct out name = {0};
-    stack_node_write_name(tables->profile, node, &name);
-    if (function)
-        out_printf(&name, " (in %s)", function->dso);
-    enum category category = category_of(function);
-    out_str(&tables->strings, *frame ? ",\n" : "");
-    out_json(&tables->strings, out_string(&name));
-    out_printf(&tables->frames, "%s[%zu,%s,0,null,null,null,null,%d,0]", *frame ? "," : "",
-               (size_t)*frame, category == CATEGORY_JIT ? "true" : "false", category);
-    return *frame;
+    uint64_t *frame =
+        map_insert(&tables->frame_of_function, (uintptr_t)function_of(tables, node), &added);
+    if (added) {
+        *frame = tables->frames.count;
+        vec_push(&tables->frames, node);
+    }
+    return (uint32_t)*frame;
 }
 
 static uint64_t get_stack(struct thread_tables *tables, uint32_t node)
@@ -56,97 +65,201 @@ static uint64_t get_stack(struct thread_tables *tables, uint32_t node)
         vec_push(&tables->missing, up);
     while (tables->missing.count) {
         uint32_t next = tables->missing.items[--tables->missing.count];
-        size_t stack = tables->stack_of_node.count;
-        out_str(&tables->stacks, stack ? ",[" : "[");
-        if (nodes[next].parent)
-            out_decimal(&tables->stacks, *map_find(&tables->stack_of_node, nodes[next].parent), 0);
-        else
-            out_str(&tables->stacks, "null");
-        out_char(&tables->stacks, ',');
-        out_decimal(&tables->stacks, get_frame(tables, nodes[next]), 0);
-        out_char(&tables->stacks, ']');
-        *map_insert(&tables->stack_of_node, next, NULL) = stack;
+        const uint64_t *prefix = map_find(&tables->stack_of_node, nodes[next].parent);
+        vec_push(&tables->stacks, (struct stack_row){prefix ? (uint32_t)*prefix : NO_ID,
+                                                     get_frame(tables, nodes[next])});
+        *map_insert(&tables->stack_of_node, next, NULL) = tables->stacks.count - 1;
     }
     return *map_find(&tables->stack_of_node, node);
 }
 
-static void write_table(struct out *out, const char *start, struct out *rows, const char *end)
+/* A table names its columns, here a list that ends with NULL, and then has an array for each row.
+ */
+static void begin_table(struct json *json, const char *name, const char *const *columns)
 {
-    out_str(out, start);
-    out_bytes(out, rows->data, rows->size);
-    out_str(out, end);
-    out_deinit(rows);
+    json_begin_object(json, name);
+    json_begin_object(json, "schema");
+    for (size_t i = 0; columns[i]; i++)
+        json_unsigned(json, columns[i], i);
+    json_end_object(json);
+    json_begin_array(json, "data");
+}
+
+static void end_table(struct json *json)
+{
+    json_end_array(json);
+    json_end_object(json);
+    json_new_line(json, 0);
+}
+
+static void write_samples(struct thread_tables *tables, const struct thread_samples *thread,
+                          struct json *json)
+{
+    begin_table(json, "samples", (const char *[]){"stack", "time", "responsiveness", NULL});
+    vec_for_each (sample, &thread->samples) {
+        json_begin_array(json, NULL);
+        json_unsigned(json, NULL, get_stack(tables, tables->tree->entry_nodes[(*sample)->entry]));
+        json_real(json, NULL, (double)((*sample)->time - thread->start_time) / NS_PER_MS, 3);
+        json_unsigned(json, NULL, 0);
+        json_end_array(json);
+    }
+    end_table(json);
+}
+
+static void write_stacks(const struct thread_tables *tables, struct json *json)
+{
+    begin_table(json, "stackTable", (const char *[]){"prefix", "frame", NULL});
+    vec_for_each (stack, &tables->stacks) {
+        json_begin_array(json, NULL);
+        if (stack->prefix == NO_ID)
+            json_null(json, NULL);
+        else
+            json_unsigned(json, NULL, stack->prefix);
+        json_unsigned(json, NULL, stack->frame);
+        json_end_array(json);
+    }
+    end_table(json);
+}
+
+static void write_frames(const struct thread_tables *tables, struct json *json)
+{
+    begin_table(json, "frameTable",
+                (const char *[]){"location", "relevantForJS", "innerWindowID", "implementation",
+                                 "optimizations", "line", "column", "category", "subcategory",
+                                 NULL});
+    for (size_t i = 0; i < tables->frames.count; i++) {
+        enum category category = category_of(function_of(tables, tables->frames.items[i]));
+        json_begin_array(json, NULL);
+        json_unsigned(json, NULL, i);
+        json_bool(json, NULL, category == CATEGORY_JIT);
+        json_unsigned(json, NULL, 0);
+        for (int unknown_columns = 4; unknown_columns > 0; unknown_columns--)
+            json_null(json, NULL);
+        json_unsigned(json, NULL, category);
+        json_unsigned(json, NULL, 0);
+        json_end_array(json);
+    }
+    end_table(json);
+}
+
+static void write_names(const struct thread_tables *tables, struct json *json)
+{
+    CLEANUP(out_deinit) struct out name = {0};
+    json_begin_array(json, "stringTable");
+    vec_for_each (node, &tables->frames) {
+        const struct profile_function *function = function_of(tables, *node);
+        name.size = 0;
+        stack_node_write_name(tables->profile, *node, &name);
+        /* The profiler takes the library from this form of name. */
+        if (function)
+            out_printf(&name, " (in %s)", function->dso);
+        if (node != tables->frames.items)
+            json_new_line(json, 0);
+        json_string(json, NULL, out_string(&name));
+    }
+    json_end_array(json);
 }
 
 static void write_thread(const struct profile *profile, const struct stack_tree *tree,
-                         const struct thread_samples *thread, struct out *out)
+                         const struct thread_samples *thread, struct json *json)
 {
     struct thread_tables tables = {.profile = profile, .tree = tree};
-    out_str(out, "{\"name\":");
-    out_json(out, thread->thread->comm);
-    out_str(out, ",\"processName\":");
-    out_json(out, thread->thread->process_comm);
-    out_printf(out,
-               ",\"pid\":%d,\"tid\":%d,\"processType\":\"default\",\"registerTime\":0,"
-               "\"unregisterTime\":null,\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,"
-               "\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5},\"data\":[]},\n"
-               "\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"responsiveness\":2},\"data\":[",
-               (int)thread->thread->pid, (int)thread->thread->tid);
-    for (size_t i = 0; i < thread->samples.count; i++) {
-        const struct profile_sample *sample = thread->samples.items[i];
-        out_str(out, i ? ",[" : "[");
-        out_decimal(out, get_stack(&tables, tree->entry_nodes[sample->entry]), 0);
-        out_printf(out, ",%.3f,0]", (double)(sample->time - thread->start_time) / NS_PER_MS);
-    }
-    write_table(out, "]},\n\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[",
-                &tables.stacks, "]},\n");
-    write_table(
-        out,
-        "\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,\"innerWindowID\":2,"
-        "\"implementation\":3,\"optimizations\":4,\"line\":5,\"column\":6,\"category\":7,"
-        "\"subcategory\":8},\"data\":[",
-        &tables.frames, "]},\n");
-    write_table(out, "\"stringTable\":[", &tables.strings, "]}");
+    json_new_line(json, 0);
+    json_begin_object(json, NULL);
+    json_string(json, "name", thread->thread->comm);
+    json_string(json, "processName", thread->thread->process_comm);
+    json_signed(json, "pid", (int32_t)thread->thread->pid);
+    json_signed(json, "tid", (int32_t)thread->thread->tid);
+    json_string(json, "processType", "default");
+    json_unsigned(json, "registerTime", 0);
+    json_null(json, "unregisterTime");
+    begin_table(
+        json, "markers",
+        (const char *[]){"name", "startTime", "endTime", "phase", "category", "data", NULL});
+    end_table(json);
+    write_samples(&tables, thread, json);
+    write_stacks(&tables, json);
+    write_frames(&tables, json);
+    write_names(&tables, json);
+    json_end_object(json);
+
     map_deinit(&tables.stack_of_node);
-    map_deinit(&tables.frame_of_label);
+    map_deinit(&tables.frame_of_function);
+    vec_deinit(&tables.stacks);
+    vec_deinit(&tables.frames);
     vec_deinit(&tables.missing);
 }
 
-static double interval_ms(const struct profile_event *event)
+static double interval_ms(const struct profile *profile, const struct cost_metric *metric)
 {
-    if (event->attr.freq && event->attr.sample_freq)
-        return 1000.0 / (double)event->attr.sample_freq;
-    if (profile_event_is_clock(event) && event->period)
-        return (double)event->period / (double)event->samples / NS_PER_MS;
+    const struct perf_event_attr *attr = &profile->events.items[metric->events[0]].attr;
+    if (attr->freq && attr->sample_freq)
+        return 1000.0 / (double)attr->sample_freq;
+    if (metric->unit == COST_NANOSECONDS && metric->total.period)
+        return (double)metric->total.period / (double)metric->total.samples / NS_PER_MS;
     return 1;
 }
 
-void view_firefox(const struct profile *profile, uint32_t event, bool by_period, struct out *out)
+static void write_empty_array(struct json *json, const char *key)
 {
-    static const char *const categories[] = {
-        [CATEGORY_OTHER] = CATEGORY("Other", "grey"),
-        [CATEGORY_NATIVE] = CATEGORY("Native", "yellow"),
-        [CATEGORY_JIT] = CATEGORY("JIT", "green"),
-        [CATEGORY_KERNEL] = CATEGORY("Kernel", "purple"),
-    };
-    CLEANUP(stack_tree_deinit) struct stack_tree tree;
-    stack_tree_init(&tree, profile, &(struct stack_tree_options){.event = event});
-    CLEANUP(threads_samples_deinit) struct threads_samples threads;
-    threads_samples_init(&threads, profile, event);
+    json_begin_array(json, key);
+    json_end_array(json);
+}
 
-    out_printf(out,
-               "{\"meta\":{\"version\":24,\"product\":\"Hotline\",\"interval\":%.6f,"
-               "\"startTime\":%.3f,\"shutdownTime\":null,\"processType\":0,\"stackwalk\":1,"
-               "\"debug\":0,\"gcpoison\":0,\"asyncstack\":0,\"presymbolicated\":true,"
-               "\"markerSchema\":[],\"categories\":[",
-               interval_ms(&profile->events.items[event]),
-               (double)profile_wall_clock_start(profile) / NS_PER_MS);
-    for (size_t i = 0; i < ARRAY_SIZE(categories); i++)
-        out_printf(out, i ? ",%s" : "%s", categories[i]);
-    out_str(out, "]},\n\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[\n");
-    for (size_t i = 0; i < threads.count; i++) {
-        out_str(out, i ? ",\n" : "");
-        write_thread(profile, &tree, &threads.items[i], out);
+static void write_categories(struct json *json)
+{
+    json_begin_array(json, "categories");
+    for (size_t i = 0; i < ARRAY_SIZE(CATEGORIES); i++) {
+        json_begin_object(json, NULL);
+        json_string(json, "name", CATEGORIES[i].name);
+        json_string(json, "color", CATEGORIES[i].color);
+        json_begin_array(json, "subcategories");
+        json_string(json, NULL, "Other");
+        json_end_array(json);
+        json_end_object(json);
     }
-    out_str(out, "]}\n");
+    json_end_array(json);
+}
+
+static void write_meta(const struct profile *profile, const struct cost_metric *metric,
+                       struct json *json)
+{
+    json_begin_object(json, "meta");
+    json_unsigned(json, "version", 24);
+    json_string(json, "product", "Hotline");
+    json_real(json, "interval", interval_ms(profile, metric), 6);
+    json_real(json, "startTime", (double)profile_wall_clock_start(profile) / NS_PER_MS, 3);
+    json_null(json, "shutdownTime");
+    json_unsigned(json, "processType", 0);
+    json_unsigned(json, "stackwalk", 1);
+    json_unsigned(json, "debug", 0);
+    json_unsigned(json, "gcpoison", 0);
+    json_unsigned(json, "asyncstack", 0);
+    json_bool(json, "presymbolicated", true);
+    write_empty_array(json, "markerSchema");
+    write_categories(json);
+    json_end_object(json);
+}
+
+void view_firefox(const struct profile *profile, const struct cost_metric *metric, struct out *out)
+{
+    CLEANUP(stack_tree_deinit) struct stack_tree tree;
+    stack_tree_init(&tree, profile, &(struct stack_tree_options){.metric = metric});
+    CLEANUP(threads_samples_deinit) struct threads_samples threads;
+    threads_samples_init(&threads, profile, metric);
+
+    struct json json = {.out = out, .spacing = JSON_COMPACT};
+    json_begin_object(&json, NULL);
+    write_meta(profile, metric, &json);
+    json_new_line(&json, 0);
+    write_empty_array(&json, "libs");
+    write_empty_array(&json, "processes");
+    write_empty_array(&json, "pausedRanges");
+    json_begin_array(&json, "threads");
+    json_new_line(&json, 0);
+    vec_for_each (thread, &threads)
+        write_thread(profile, &tree, thread, &json);
+    json_end_array(&json);
+    json_end_object(&json);
+    json_finish(&json);
 }

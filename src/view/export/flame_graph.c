@@ -39,7 +39,7 @@ struct box {
 struct flame {
     const struct profile *profile;
     const struct comparison *comparison; /* or NULL */
-    bool by_period;
+    const struct cost_metric *metric;
     struct stack_tree tree;
     struct cost (*costs)[2]; /* inclusive, for each node; without a comparison only AFTER */
     struct arena names;
@@ -48,14 +48,14 @@ struct flame {
     bool left_out;
 };
 
-static uint64_t weight(const struct flame *flame, uint32_t node)
+static uint64_t amount_of(const struct flame *flame, uint32_t node)
 {
-    return flame->by_period ? flame->costs[node][AFTER].period : flame->costs[node][AFTER].samples;
+    return cost_amount(flame->metric, flame->costs[node][AFTER]);
 }
 
 static double to_pixels(const struct flame *flame, uint64_t amount)
 {
-    return (double)amount * (WIDTH - 2 * MARGIN) / (double)MAX(weight(flame, 0), 1U);
+    return (double)amount * (WIDTH - 2 * MARGIN) / (double)MAX(amount_of(flame, 0), 1U);
 }
 
 static void sum_nodes(struct flame *flame)
@@ -90,8 +90,8 @@ static void lay_out(struct flame *flame)
     const struct stack_node *nodes = flame->tree.nodes.items;
     CLEANUP(out_deinit) struct out name = {0};
     for (uint32_t node = 0; node < flame->tree.nodes.count; node++) {
-        if (node && to_pixels(flame, weight(flame, node)) < NARROWEST) {
-            flame->left_out |= weight(flame, node) > 0;
+        if (node && to_pixels(flame, amount_of(flame, node)) < NARROWEST) {
+            flame->left_out |= amount_of(flame, node) > 0;
             continue;
         }
         name.size = 0;
@@ -111,7 +111,8 @@ static void lay_out(struct flame *flame)
         if (box->node) {
             const struct box *parent = map_get_pointer(&by_node, nodes[box->node].parent);
             bool has_sibling = nodes[box[-1].node].parent == parent->node;
-            box->start = has_sibling ? box[-1].start + weight(flame, box[-1].node) : parent->start;
+            box->start =
+                has_sibling ? box[-1].start + amount_of(flame, box[-1].node) : parent->start;
             box->row = parent->row + 1;
         }
         flame->left_out |= box->row >= MAX_ROWS;
@@ -178,7 +179,7 @@ static void write_rectangle(struct out *out, double x, unsigned y, double width,
 static void write_box(const struct flame *flame, const struct box *box, struct out *out)
 {
     double x = MARGIN + to_pixels(flame, box->start);
-    double width = to_pixels(flame, weight(flame, box->node));
+    double width = to_pixels(flame, amount_of(flame, box->node));
     unsigned y = HEADING_HEIGHT + (flame->rows - 1 - box->row) * ROW_HEIGHT;
     out_str(out, "<g><title>");
     write_xml(out, box->name, SIZE_MAX);
@@ -195,14 +196,14 @@ static void write_box(const struct flame *flame, const struct box *box, struct o
     out_str(out, "</g>\n");
 }
 
-static void write_heading(const struct flame *flame, uint32_t event, struct out *out)
+static void write_heading(const struct flame *flame, struct out *out)
 {
     const struct profile_quality *quality = &flame->profile->quality;
     out_printf(out,
                "<text x=\"%d\" y=\"22\" font-size=\"15\" font-weight=\"bold\">%" PRIu64
                " samples of ",
                MARGIN, flame->costs[0][AFTER].samples);
-    write_xml(out, flame->profile->events.items[event].name, 40);
+    write_xml(out, flame->metric->name, 40);
     if (flame->comparison)
         out_printf(out, ", against %" PRIu64 " before", flame->costs[0][BEFORE].samples);
     out_printf(out,
@@ -223,8 +224,7 @@ static void write_heading(const struct flame *flame, uint32_t event, struct out 
     }
 }
 
-static void draw(struct flame *flame, const struct stack_tree_options *options, uint32_t event,
-                 struct out *out)
+static void draw(struct flame *flame, const struct stack_tree_options *options, struct out *out)
 {
     stack_tree_init(&flame->tree, flame->profile, options);
     sum_nodes(flame);
@@ -237,7 +237,7 @@ static void draw(struct flame *flame, const struct stack_tree_options *options, 
         "viewBox=\"0 0 %d %u\" font-family=\"monospace\" font-size=\"11\" fill=\"#1c1c1c\">\n"
         "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
         WIDTH, height, WIDTH, height);
-    write_heading(flame, event, out);
+    write_heading(flame, out);
     vec_for_each (box, &flame->boxes)
         if (box->row < MAX_ROWS)
             write_box(flame, box, out);
@@ -249,18 +249,19 @@ static void draw(struct flame *flame, const struct stack_tree_options *options, 
     vec_deinit(&flame->boxes);
 }
 
-void view_flame_graph(const struct profile *profile, uint32_t event, bool by_period,
+void view_flame_graph(const struct profile *profile, const struct cost_metric *metric,
                       struct out *out)
 {
-    draw(&(struct flame){.profile = profile, .by_period = by_period},
-         &(struct stack_tree_options){.event = event, .by_comm = true}, event, out);
+    draw(&(struct flame){.profile = profile, .metric = metric},
+         &(struct stack_tree_options){.metric = metric, .by_comm = true}, out);
 }
 
 void view_flame_graph_diff(const struct comparison *comparison, struct out *out)
 {
+    struct cost_metric metric =
+        cost_metric_of_event(comparison->profile, comparison->events[AFTER]);
     draw(&(struct flame){.profile = comparison->profile,
                          .comparison = comparison,
-                         .by_period = true},
-         &(struct stack_tree_options){.event = NO_ID, .same_as = comparison->same_as},
-         comparison->events[AFTER], out);
+                         .metric = &metric},
+         &(struct stack_tree_options){.same_as = comparison->same_as}, out);
 }

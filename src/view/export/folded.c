@@ -1,13 +1,14 @@
-#include "view/export/folded.h"
-
+/* Folded stacks, as flame graph tools read them: a sorted line for each, with its cost. */
 #include "base/pool.h"
+#include "profile/query/frame_walk.h"
+#include "view/export/writers.h"
 
 enum { LINES_PER_PIECE = 512 };
 
 struct line {
     const uint32_t *names;
     size_t count;
-    uint64_t weight;
+    uint64_t amount;
 };
 
 struct folding {
@@ -54,12 +55,9 @@ static struct line *find_line(struct folding *folding, const struct profile_entr
     vec_push(key, folding->thread_names[entry->thread]);
     if (stack->cut)
         vec_push(key, folding->cut_name);
-    for (uint32_t i = stack->depth; i-- > 0;) {
-        const struct profile_location *location = &profile->locations.items[stack->locations[i]];
-        const struct profile_frame *frames = &profile->frames.items[location->first_frame];
-        for (uint32_t frame = location->frame_count; frame-- > 0;)
-            vec_push(key, folding->function_names[frames[frame].function]);
-    }
+    struct frame_walk walk = frame_walk_of_stack(stack, WALK_INWARDS);
+    for (const struct profile_frame *frame; (frame = frame_walk_next(profile, &walk));)
+        vec_push(key, folding->function_names[frame->function]);
     uint32_t id = interner_add(&folding->line_keys, key->items, key->count * sizeof *key->items);
     if (id == folding->lines.count)
         vec_push(
@@ -90,19 +88,19 @@ static void write_lines(void *context, size_t index, unsigned worker, struct out
             out_bytes(piece, name.data, name.size);
             out_char(piece, i + 1 < line->count ? ';' : ' ');
         }
-        out_decimal(piece, line->weight, 0);
+        out_decimal(piece, line->amount, 0);
         out_char(piece, '\n');
     }
 }
 
-void view_folded(const struct profile *profile, uint32_t event, bool by_period, struct out *out)
+void view_folded(const struct profile *profile, const struct cost_metric *metric, struct out *out)
 {
     struct folding folding = {.profile = profile};
     add_names(&folding);
     AUTO_VEC struct u32s key = {0};
     vec_for_each (entry, &profile->entries)
-        if (entry->event == event)
-            find_line(&folding, entry, &key)->weight += by_period ? entry->period : entry->samples;
+        if (cost_metric_includes(metric, entry))
+            find_line(&folding, entry, &key)->amount += cost_amount(metric, entry_cost(entry));
 
     size_t count = folding.lines.count;
     if (count)

@@ -2,6 +2,7 @@ sources += files(
   'firefox.c',
   'flame_graph.c',
   'folded.c',
+  'formats.c',
   'pprof.c',
   'speedscope.c',
 )

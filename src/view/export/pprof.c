@@ -1,6 +1,7 @@
-#include "view/export/exports.h"
-
+/* pprof's gzipped protocol buffer, which has both the number of samples and their periods. */
 #include "base/gzip.h"
+#include "profile/query/frame_walk.h"
+#include "view/export/writers.h"
 
 /* Field numbers of pprof's profile.proto. */
 enum {
@@ -132,11 +133,11 @@ static void add_locations(struct encoder *encoder)
         put_number(&message, LOCATION_ID, id);
         put_number(&message, LOCATION_MAPPING, mapping);
         put_number(&message, LOCATION_ADDRESS, location->offset);
-        for (uint32_t i = 0; i < location->frame_count; i++) {
-            const struct profile_frame *frame = &profile->frames.items[location->first_frame + i];
-            const char *raw_name = i + 1 == location->frame_count
-                                       ? profile->symbols.items[location->symbol].info.raw_name
-                                       : NULL;
+        uint32_t index = (uint32_t)id - 1;
+        struct frame_walk walk = frame_walk_of_locations(&index, 1, WALK_OUTWARDS);
+        for (const struct profile_frame *frame; (frame = frame_walk_next(profile, &walk));) {
+            const char *raw_name =
+                walk.inlined ? NULL : profile->symbols.items[location->symbol].info.raw_name;
             put_line(&message,
                      add_function(encoder, &profile->functions.items[frame->function], raw_name,
                                   frame->file),
@@ -151,7 +152,7 @@ static void add_locations(struct encoder *encoder)
     put_message(&encoder->body, PROFILE_LOCATION, &message);
 }
 
-/* Text labels, since fleet stores drop numeric ones. */
+/* The labels are text, since continuous profiling servers drop numeric ones. */
 static void put_labels(struct encoder *encoder, const struct profile_thread *thread,
                        struct out *labels)
 {
@@ -167,14 +168,14 @@ static void put_labels(struct encoder *encoder, const struct profile_thread *thr
     put_string_pair(encoder, labels, SAMPLE_LABEL, "tid", tid);
 }
 
-static void add_samples(struct encoder *encoder, uint32_t event)
+static void add_samples(struct encoder *encoder, const struct cost_metric *metric)
 {
     const struct profile *profile = encoder->profile;
     AUTO_FREE struct out *labels = xcalloc(profile->threads.count, sizeof *labels);
     CLEANUP(out_deinit) struct out message = {0};
     CLEANUP(out_deinit) struct out packed = {0};
     vec_for_each (entry, &profile->entries) {
-        if (entry->event != event)
+        if (!cost_metric_includes(metric, entry))
             continue;
         const struct profile_stack *stack = &profile->stacks.items[entry->stack];
         for (uint32_t i = 0; i < stack->depth; i++)
@@ -194,17 +195,18 @@ static void add_samples(struct encoder *encoder, uint32_t event)
         out_deinit(&labels[i]);
 }
 
-static void add_description(struct encoder *encoder, const struct profile_event *event)
+static void add_description(struct encoder *encoder, const struct cost_metric *metric)
 {
     const struct profile *profile = encoder->profile;
     struct out *body = &encoder->body;
-    /* Fleet stores know a CPU profile by these very words. */
-    const char *type = profile_event_is_clock(event) ? "cpu" : event->name;
-    const char *unit = profile_event_is_clock(event) ? "nanoseconds" : "count";
+    /* Continuous profiling servers recognise a CPU profile by the type "cpu". */
+    const char *type =
+        profile_event_is_clock(&profile->events.items[metric->events[0]]) ? "cpu" : metric->name;
+    const char *unit = cost_unit_name(metric->unit);
     put_string_pair(encoder, body, PROFILE_SAMPLE_TYPE, "samples", "count");
     put_string_pair(encoder, body, PROFILE_SAMPLE_TYPE, type, unit);
     put_string_pair(encoder, body, PROFILE_PERIOD_TYPE, type, unit);
-    put_number(body, PROFILE_PERIOD, event->period / MAX(event->samples, 1U));
+    put_number(body, PROFILE_PERIOD, metric->total.period / MAX(metric->total.samples, 1U));
     put_number(body, PROFILE_TIME, profile_wall_clock_start(profile));
     if (profile->recordings.count == 1)
         put_number(body, PROFILE_DURATION, profile->last_time - profile->first_time);
@@ -215,13 +217,13 @@ static void add_description(struct encoder *encoder, const struct profile_event 
     }
 }
 
-void view_pprof(const struct profile *profile, uint32_t event, bool by_period, struct out *out)
+void view_pprof(const struct profile *profile, const struct cost_metric *metric, struct out *out)
 {
     struct encoder encoder = {.profile = profile};
     interner_add_string(&encoder.strings, "");
-    add_description(&encoder, &profile->events.items[event]);
+    add_description(&encoder, metric);
     add_locations(&encoder);
-    add_samples(&encoder, event);
+    add_samples(&encoder, metric);
     for (uint32_t id = 0; id < interner_count(&encoder.strings); id++) {
         struct bytes string = interner_key(&encoder.strings, id);
         put_bytes(&encoder.body, PROFILE_STRING, string.data, string.size);

@@ -1,79 +1,88 @@
 /* speedscope's own format: a sampled profile for each thread, in time order. */
+#include "base/json.h"
+#include "profile/query/frame_walk.h"
 #include "profile/query/thread_samples.h"
-#include "view/export/exports.h"
+#include "view/export/writers.h"
 
-#include <inttypes.h>
-
-/* A frame's index is its function's, and the mark of a cut stack comes last. */
-static void write_frames(const struct profile *profile, struct out *out)
+/* A frame's index is that of its function, and the [cut] frame comes after the last function. */
+static void write_frames(const struct profile *profile, struct json *json)
 {
     CLEANUP(out_deinit) struct out name = {0};
+    json_begin_array(json, "frames");
     vec_for_each (function, &profile->functions) {
         name.size = 0;
         profile_function_write_name(function, &name);
-        out_str(out, "{\"name\":");
-        out_json(out, out_string(&name));
-        out_str(out, ",\"file\":");
-        out_json(out, function->file ? function->file : function->dso);
+        json_new_line(json, 0);
+        json_begin_object(json, NULL);
+        json_string(json, "name", out_string(&name));
+        json_string(json, "file", function->file ? function->file : function->dso);
         if (function->line)
-            out_printf(out, ",\"line\":%u", function->line);
-        out_str(out, "},\n");
+            json_unsigned(json, "line", function->line);
+        json_end_object(json);
     }
-    out_str(out, "{\"name\":\"[cut]\"}");
+    json_new_line(json, 0);
+    json_begin_object(json, NULL);
+    json_string(json, "name", "[cut]");
+    json_end_object(json);
+    json_end_array(json);
 }
 
 static void write_stack(const struct profile *profile, const struct profile_stack *stack,
-                        struct out *out)
+                        struct json *json)
 {
-    out_char(out, '[');
+    json_new_line(json, 0);
+    json_begin_array(json, NULL);
     if (stack->cut)
-        out_printf(out, "%zu,", profile->functions.count);
-    for (uint32_t i = stack->depth; i-- > 0;) {
-        const struct profile_location *location = &profile->locations.items[stack->locations[i]];
-        for (uint32_t frame = location->frame_count; frame-- > 0;) {
-            out_decimal(out, profile->frames.items[location->first_frame + frame].function, 0);
-            out_char(out, i || frame ? ',' : ']');
-        }
-    }
+        json_unsigned(json, NULL, profile->functions.count);
+    struct frame_walk walk = frame_walk_of_stack(stack, WALK_INWARDS);
+    for (const struct profile_frame *frame; (frame = frame_walk_next(profile, &walk));)
+        json_unsigned(json, NULL, frame->function);
+    json_end_array(json);
 }
 
-static void write_thread(const struct profile *profile, const struct thread_samples *thread,
-                         const char *unit, bool by_period, struct out *out)
+static void write_thread(const struct profile *profile, const struct cost_metric *metric,
+                         const struct thread_samples *thread, struct json *json)
 {
     AUTO_FREE char *name = xasprintf("%s (%d/%d)", thread->thread->comm, (int)thread->thread->pid,
                                      (int)thread->thread->tid);
-    out_str(out, "{\"type\":\"sampled\",\"name\":");
-    out_json(out, name);
-    out_printf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[\n",
-               unit, by_period ? thread->period : thread->samples.count);
-    for (size_t i = 0; i < thread->samples.count; i++) {
-        const struct profile_entry *entry =
-            &profile->entries.items[thread->samples.items[i]->entry];
-        out_str(out, i ? ",\n" : "");
-        write_stack(profile, &profile->stacks.items[entry->stack], out);
-    }
-    out_str(out, "],\"weights\":[");
-    for (size_t i = 0; i < thread->samples.count; i++) {
-        out_str(out, i ? "," : "");
-        out_decimal(out, by_period ? thread->samples.items[i]->period : 1, 0);
-    }
-    out_str(out, "]}");
+    json_new_line(json, 0);
+    json_begin_object(json, NULL);
+    json_string(json, "type", "sampled");
+    json_string(json, "name", name);
+    json_string(json, "unit", metric->unit == COST_COUNT ? "none" : cost_unit_name(metric->unit));
+    json_unsigned(json, "startValue", 0);
+    json_unsigned(json, "endValue", cost_amount(metric, thread->cost));
+    json_begin_array(json, "samples");
+    vec_for_each (sample, &thread->samples)
+        write_stack(profile, &profile->stacks.items[profile->entries.items[(*sample)->entry].stack],
+                    json);
+    json_end_array(json);
+    json_begin_array(json, "weights");
+    vec_for_each (sample, &thread->samples)
+        json_unsigned(json, NULL, cost_amount(metric, sample_cost(*sample)));
+    json_end_array(json);
+    json_end_object(json);
 }
 
-void view_speedscope(const struct profile *profile, uint32_t event, bool by_period, struct out *out)
+void view_speedscope(const struct profile *profile, const struct cost_metric *metric,
+                     struct out *out)
 {
     CLEANUP(threads_samples_deinit) struct threads_samples threads;
-    threads_samples_init(&threads, profile, event);
-    bool is_time = by_period && profile_event_is_clock(&profile->events.items[event]);
-    out_str(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
-                 "\"exporter\":\"hotline@" HOTLINE_VERSION "\",\"activeProfileIndex\":0,\"name\":");
-    out_json(out, profile->events.items[event].name);
-    out_str(out, ",\"shared\":{\"frames\":[\n");
-    write_frames(profile, out);
-    out_str(out, "]},\"profiles\":[\n");
-    for (size_t i = 0; i < threads.count; i++) {
-        out_str(out, i ? ",\n" : "");
-        write_thread(profile, &threads.items[i], is_time ? "nanoseconds" : "none", by_period, out);
-    }
-    out_str(out, "]}\n");
+    threads_samples_init(&threads, profile, metric);
+    struct json json = {.out = out, .spacing = JSON_COMPACT};
+    json_begin_object(&json, NULL);
+    json_string(&json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+    json_string(&json, "exporter", "hotline@" HOTLINE_VERSION);
+    json_unsigned(&json, "activeProfileIndex", 0);
+    json_string(&json, "name", metric->name);
+    json_begin_object(&json, "shared");
+    write_frames(profile, &json);
+    json_end_object(&json);
+    json_begin_array(&json, "profiles");
+    json_new_line(&json, 0);
+    vec_for_each (thread, &threads)
+        write_thread(profile, metric, thread, &json);
+    json_end_array(&json);
+    json_end_object(&json);
+    json_finish(&json);
 }

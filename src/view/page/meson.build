@@ -1,5 +1,6 @@
 sources += files(
   'page.c',
+  'parts.c',
   'samples.c',
   'sources.c',
   'tree.c',

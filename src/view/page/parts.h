@@ -1,10 +1,10 @@
-/* What the files that write the page share. web/data.js describes the data from the reader's side.
- */
+/* Shared by the files that write the page's data. web/data.js reads and describes that data. */
 #pragma once
 
-#include "profile/query/table.h"
+#include "base/json.h"
+#include "profile/query/cost.h"
 
-/* The first of the page's functions stand for no code. */
+/* The page's list of functions starts with these three, which are not real functions. */
 enum { PAGE_ROOT, PAGE_CUT, PAGE_LEFT_OUT, PAGE_FIRST_FUNCTION };
 
 struct page_node {
@@ -14,27 +14,18 @@ struct page_node {
 
 struct page {
     const struct profile *profile;
-    uint32_t event;
-    bool by_period;
+    const struct cost_metric *metric;
     VEC(struct page_node) nodes; /* The first is the root, and a parent precedes its children. */
-    uint32_t *entry_nodes;       /* NO_ID for other events */
+    uint32_t *entry_nodes;       /* NO_ID for an entry that is not of the metric */
     struct u32s functions;       /* the profile's, from PAGE_FIRST_FUNCTION on */
     uint32_t *function_numbers;  /* the reverse; 0 for one that is not on the page */
-    struct out json;             /* an object, to which each part adds `,"name":value` */
+    struct json json;            /* inside an object, to which each part adds its members */
     struct out numbers;          /* ULEB128 */
     struct warnings *omissions;  /* sentences on what was left out to keep the page small */
 };
 
-static inline uint64_t page_weight(const struct page *page, const struct profile_entry *entry)
-{
-    return page->by_period ? entry->period : entry->samples;
-}
-
 /* Untrusted text as a JSON string, with controls and invalid UTF-8 spelled out. NULL gives "". */
-void page_write_text(struct page *page, const char *text);
-
-/* Writes a comma, unless an array or an object has just begun. */
-void page_separate(struct page *page);
+void page_write_text(struct page *page, const char *key, const char *text);
 
 /* In this order: the first fills in the nodes and functions, which the others use. */
 void page_add_tree(struct page *page);

@@ -11,7 +11,7 @@ enum { NODE_BITS = 20, SLICE_BITS = 9 };
 
 struct cell {
     uint64_t key;
-    uint64_t samples, weight;
+    uint64_t samples, amount;
 };
 
 struct slicing {
@@ -26,22 +26,21 @@ static void add_threads(struct slicing *slicing)
 {
     struct page *page = slicing->page;
     uint32_t count = 0;
-    out_str(&page->json, ",\"threads\":[");
+    json_begin_array(&page->json, "threads");
     vec_for_each (entry, &page->profile->entries) {
-        if (entry->event != page->event || slicing->thread_numbers[entry->thread])
+        if (!cost_metric_includes(page->metric, entry) || slicing->thread_numbers[entry->thread])
             continue;
         slicing->thread_numbers[entry->thread] = ++count;
         const struct profile_thread *thread = &page->profile->threads.items[entry->thread];
-        page_separate(page);
-        out_printf(&page->json,
-                   "{\"recording\":%u,\"pid\":%d,\"tid\":%d,\"name\":", thread->recording,
-                   (int32_t)thread->pid, (int32_t)thread->tid);
-        page_write_text(page, thread->comm);
-        out_str(&page->json, ",\"process\":");
-        page_write_text(page, thread->process_comm);
-        out_char(&page->json, '}');
+        json_begin_object(&page->json, NULL);
+        json_unsigned(&page->json, "recording", thread->recording);
+        json_signed(&page->json, "pid", (int32_t)thread->pid);
+        json_signed(&page->json, "tid", (int32_t)thread->tid);
+        page_write_text(page, "name", thread->comm);
+        page_write_text(page, "process", thread->process_comm);
+        json_end_object(&page->json);
     }
-    out_char(&page->json, ']');
+    json_end_array(&page->json);
 }
 
 static uint64_t *start_time_of(const struct slicing *slicing, const struct profile_sample *sample)
@@ -92,7 +91,7 @@ static void fill_cells(struct slicing *slicing)
             slicing->thread_numbers[page->profile->entries.items[sample->entry].thread] - 1;
         uint64_t slice = (sample->time - *start_time_of(slicing, sample)) / slicing->slice_ns;
         vec_push(&sorted, (struct keyed){.key = (thread << SLICE_BITS | slice) << NODE_BITS | node,
-                                         .value = page->by_period ? sample->period : 1});
+                                         .value = cost_amount(page->metric, sample_cost(sample))});
     }
     sort_keyed(sorted.items, sorted.count);
     slicing->cells.count = 0;
@@ -100,7 +99,7 @@ static void fill_cells(struct slicing *slicing)
         if (!slicing->cells.count || vec_last(&slicing->cells)->key != sample->key)
             vec_push(&slicing->cells, (struct cell){sample->key});
         vec_last(&slicing->cells)->samples++;
-        vec_last(&slicing->cells)->weight += sample->value;
+        vec_last(&slicing->cells)->amount += sample->value;
     }
 }
 
@@ -115,7 +114,7 @@ static void write_cells(const struct slicing *slicing, struct out *out)
     vec_for_each (cell, &slicing->cells)
         out_uleb(out, cell->samples);
     vec_for_each (cell, &slicing->cells)
-        out_uleb(out, cell->weight);
+        out_uleb(out, cell->amount);
 }
 
 void page_add_samples(struct page *page)
@@ -141,8 +140,9 @@ void page_add_samples(struct page *page)
                      "To keep this page small, the timeline has only %" PRIu64
                      " steps; export a part with --time for finer ones.",
                      slices);
-    out_printf(&page->json, ",\"timed\":%s,\"slices\":%" PRIu64 ",\"sliceNs\":%" PRIu64,
-               has_times(profile) ? "true" : "false", slices, slicing.slice_ns);
+    json_bool(&page->json, "timed", has_times(profile));
+    json_unsigned(&page->json, "slices", slices);
+    json_unsigned(&page->json, "sliceNs", slicing.slice_ns);
     write_cells(&slicing, &page->numbers);
 
     free(slicing.start_times);

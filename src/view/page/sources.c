@@ -4,9 +4,10 @@
  */
 #include "annotate/source_files.h"
 #include "base/sort.h"
+#include "profile/query/frame_walk.h"
 #include "view/page/parts.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 #include <strings.h>
 
 enum {
@@ -62,23 +63,25 @@ static void count_lines(const struct page *page, struct lines *lines)
 {
     const struct profile *profile = page->profile;
     AUTO_FREE uint32_t *frame_lines = find_lines(profile, lines);
-    AUTO_FREE uint64_t *weights = xcalloc(profile->stacks.count, sizeof *weights);
+    AUTO_FREE uint64_t *amounts = xcalloc(profile->stacks.count, sizeof *amounts);
     vec_for_each (entry, &profile->entries)
-        if (entry->event == page->event)
-            weights[entry->stack] += page_weight(page, entry);
+        if (cost_metric_includes(page->metric, entry))
+            amounts[entry->stack] += cost_amount(page->metric, entry_cost(entry));
 
     for (size_t id = 0; lines->count && id < profile->stacks.count; id++) {
-        const struct profile_stack *stack = &profile->stacks.items[id];
-        for (uint32_t depth = 0; weights[id] && depth < stack->depth; depth++) {
-            const struct profile_location *at = &profile->locations.items[stack->locations[depth]];
-            for (uint32_t i = 0; i < at->frame_count; i++) {
-                if (frame_lines[at->first_frame + i] == NO_ID)
-                    continue;
-                struct line *line = &lines->items[frame_lines[at->first_frame + i]];
-                line->self += depth || i ? 0 : weights[id];
-                line->total += line->counted_stack == id + 1 ? 0 : weights[id];
-                line->counted_stack = id + 1;
-            }
+        if (!amounts[id])
+            continue;
+        uint64_t self = amounts[id]; /* Only the innermost frame gets it. */
+        struct frame_walk walk = frame_walk_of_stack(&profile->stacks.items[id], WALK_OUTWARDS);
+        for (const struct profile_frame *frame; (frame = frame_walk_next(profile, &walk));
+             self = 0) {
+            uint32_t index = frame_lines[frame - profile->frames.items];
+            if (index == NO_ID)
+                continue;
+            struct line *line = &lines->items[index];
+            line->self += self;
+            line->total += line->counted_stack == id + 1 ? 0 : amounts[id];
+            line->counted_stack = id + 1;
         }
     }
 }
@@ -124,11 +127,13 @@ static void write_row(struct listing *listing, const struct source_file *file, u
     const char *text = file ? source_file_line(file, (uint32_t)number, &listing->arena) : NULL;
     if (!text && !cost)
         return;
-    page_separate(listing->page);
-    out_printf(&listing->page->json, "[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", number,
-               cost ? cost->self : 0, cost ? cost->total : 0);
-    page_write_text(listing->page, text);
-    out_char(&listing->page->json, ']');
+    struct json *json = &listing->page->json;
+    json_begin_array(json, NULL);
+    json_unsigned(json, NULL, number);
+    json_unsigned(json, NULL, cost ? cost->self : 0);
+    json_unsigned(json, NULL, cost ? cost->total : 0);
+    page_write_text(listing->page, NULL, text);
+    json_end_array(json);
 }
 
 static void write_file(struct listing *listing, const struct line *lines, size_t count)
@@ -137,11 +142,11 @@ static void write_file(struct listing *listing, const struct line *lines, size_t
     const struct source_file *file = open_source(listing, lines->place.file);
     int64_t recorded = (int64_t)(profile_wall_clock_start(page->profile) / NS_PER_SECOND);
     bool changed = file && recorded && file->modified > recorded;
-    page_separate(page);
-    out_str(&page->json, "{\"path\":");
-    page_write_text(page, lines->place.file);
-    out_printf(&page->json, ",\"found\":%s,\"changed\":%s,\"lines\":[", file ? "true" : "false",
-               changed ? "true" : "false");
+    json_begin_object(&page->json, NULL);
+    page_write_text(page, "path", lines->place.file);
+    json_bool(&page->json, "found", file);
+    json_bool(&page->json, "changed", changed);
+    json_begin_array(&page->json, "lines");
     uint64_t next = 1;
     for (size_t i = 0; i < count; i++) {
         uint64_t number = lines[i].place.line;
@@ -153,7 +158,8 @@ static void write_file(struct listing *listing, const struct line *lines, size_t
         for (; next < end; next++)
             write_row(listing, file, next, next == number ? &lines[i] : NULL);
     }
-    out_str(&page->json, "]}");
+    json_end_array(&page->json);
+    json_end_object(&page->json);
 }
 
 static void write_function(struct listing *listing, uint32_t function)
@@ -168,15 +174,18 @@ static void write_function(struct listing *listing, uint32_t function)
     own.count -= left_out;
     vec_sort(&own, compare_places);
 
-    page_separate(page);
-    out_printf(&page->json, "\"%u\":{\"leftOut\":%zu,\"files\":[", page->function_numbers[function],
-               left_out);
+    char key[16];
+    snprintf(key, sizeof key, "%u", page->function_numbers[function]);
+    json_begin_object(&page->json, key);
+    json_unsigned(&page->json, "leftOut", left_out);
+    json_begin_array(&page->json, "files");
     for (size_t first = 0, end = 0; first < own.count; first = end) {
         while (end < own.count && own.items[end].place.file == own.items[first].place.file)
             end++;
         write_file(listing, &own.items[first], end - first);
     }
-    out_str(&page->json, "]}");
+    json_end_array(&page->json);
+    json_end_object(&page->json);
 }
 
 void page_add_sources(struct page *page)
@@ -195,14 +204,14 @@ void page_add_sources(struct page *page)
     }
     sort_keyed(heat, count);
 
-    out_str(&page->json, ",\"sources\":{");
-    size_t limit = page->json.size + MAX_BYTES;
+    json_begin_object(&page->json, "sources");
+    size_t limit = page->json.out->size + MAX_BYTES;
     size_t written = 0;
-    for (; count && heat[count - 1].key && written < MAX_FUNCTIONS && page->json.size < limit;
+    for (; count && heat[count - 1].key && written < MAX_FUNCTIONS && page->json.out->size < limit;
          written++)
         write_function(&listing, (uint32_t)heat[--count].value);
-    out_printf(&page->json, "},\"sourcesLeftOut\":%s",
-               count && heat[count - 1].key ? "true" : "false");
+    json_end_object(&page->json);
+    json_bool(&page->json, "sourcesLeftOut", count && heat[count - 1].key);
 
     vec_deinit(&listing.lines);
     source_files_deinit(&listing.files);

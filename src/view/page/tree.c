@@ -20,7 +20,7 @@ struct pruning {
     uint64_t *node_samples;     /* inclusive */
     uint64_t *function_samples; /* self */
     uint32_t *kept_as;          /* each node's place on the page, or its nearest kept caller's */
-    struct map stand_ins;       /* by parent and label */
+    struct map placeholders;    /* by parent and label */
     uint64_t threshold;         /* A node with fewer samples is left out. */
     uint64_t shortened_samples;
 };
@@ -58,10 +58,10 @@ static uint32_t add_node(struct page *page, uint32_t parent, uint32_t label)
     return (uint32_t)page->nodes.count - 1;
 }
 
-static uint32_t get_stand_in(struct pruning *pruning, uint32_t parent, uint32_t label)
+static uint32_t get_placeholder(struct pruning *pruning, uint32_t parent, uint32_t label)
 {
     bool added;
-    uint64_t *node = map_insert(&pruning->stand_ins, (uint64_t)parent << 32 | label, &added);
+    uint64_t *node = map_insert(&pruning->placeholders, (uint64_t)parent << 32 | label, &added);
     if (added)
         *node = add_node(pruning->page, parent, label);
     return (uint32_t)*node;
@@ -83,10 +83,10 @@ static uint32_t place_entry(struct pruning *pruning, size_t entry)
     struct stack_node node = pruning->tree.nodes.items[id];
     bool named = pruning->function_samples[node.id] * NAME_ADVANTAGE >= pruning->threshold;
     if (!named || !is_kept(pruning, node.parent)) {
-        place = get_stand_in(pruning, place, 2 * PAGE_LEFT_OUT);
+        place = get_placeholder(pruning, place, 2 * PAGE_LEFT_OUT);
         pruning->shortened_samples += pruning->page->profile->entries.items[entry].samples;
     }
-    return named ? get_stand_in(pruning, place, get_label(pruning->page, node)) : place;
+    return named ? get_placeholder(pruning, place, get_label(pruning->page, node)) : place;
 }
 
 static bool fits(const struct page *page)
@@ -101,8 +101,8 @@ static bool try_threshold(struct pruning *pruning)
         page->function_numbers[*function] = 0;
     page->functions.count = page->nodes.count = 0;
     pruning->shortened_samples = 0;
-    map_deinit(&pruning->stand_ins);
-    pruning->stand_ins = (struct map){0};
+    map_deinit(&pruning->placeholders);
+    pruning->placeholders = (struct map){0};
 
     add_node(page, 0, 2 * PAGE_ROOT);
     for (uint32_t id = 1; id < pruning->tree.nodes.count && fits(page); id++) {
@@ -122,7 +122,7 @@ void page_add_tree(struct page *page)
     page->entry_nodes = xcalloc(profile->entries.count, sizeof *page->entry_nodes);
     page->function_numbers = xcalloc(profile->functions.count, sizeof *page->function_numbers);
     struct pruning pruning = {.page = page, .threshold = 1};
-    stack_tree_init(&pruning.tree, profile, &(struct stack_tree_options){.event = page->event});
+    stack_tree_init(&pruning.tree, profile, &(struct stack_tree_options){.metric = page->metric});
     pruning.node_samples = xcalloc(pruning.tree.nodes.count, sizeof *pruning.node_samples);
     pruning.function_samples = xcalloc(profile->functions.count, sizeof *pruning.function_samples);
     pruning.kept_as = xcalloc(pruning.tree.nodes.count, sizeof *pruning.kept_as);
@@ -147,5 +147,5 @@ void page_add_tree(struct page *page)
     free(pruning.node_samples);
     free(pruning.function_samples);
     free(pruning.kept_as);
-    map_deinit(&pruning.stand_ins);
+    map_deinit(&pruning.placeholders);
 }

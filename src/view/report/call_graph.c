@@ -180,10 +180,8 @@ static void write_chains(struct graph *graph, size_t indent, struct out *out)
         chain.count = line->depth;
         vec_push(&chain, line->node);
         struct cost own = line->node->cost;
-        for (uint32_t i = 0; i < line->node->child_count; i++) {
-            own.samples -= line->node->children[i].cost.samples;
-            own.period -= line->node->children[i].cost.period;
-        }
+        for (uint32_t i = 0; i < line->node->child_count; i++)
+            cost_subtract(&own, line->node->children[i].cost);
         if (!own.samples || percent_of(own.period, graph->whole) < graph->threshold) {
             graph->left_out |= own.samples > 0;
             continue;

@@ -2,46 +2,56 @@
 
 #include <strings.h>
 
-static const char *const NUMBER_NAMES[COLUMN_COUNT] = {
+static const char *const NUMBER_NAMES[COLUMN_KIND_COUNT] = {
     [COLUMN_TOTAL] = "overhead_children",
     [COLUMN_SELF] = "overhead",
     [COLUMN_SAMPLES] = "sample",
     [COLUMN_PERIOD] = "period",
 };
 
-bool report_columns_has(const struct report_columns *columns, unsigned column)
+static bool has_column(const struct report_columns *columns, struct report_column column)
 {
-    return memchr(columns->items, (int)column, columns->count);
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].kind == column.kind && columns->items[i].key == column.key)
+            return true;
+    return false;
 }
 
-void report_columns_add(struct report_columns *columns, unsigned column)
+bool report_columns_has(const struct report_columns *columns, enum column_kind number)
 {
-    if (!report_columns_has(columns, column))
-        columns->items[columns->count++] = (uint8_t)column;
+    return has_column(columns, (struct report_column){.kind = number});
 }
 
-unsigned report_columns_order(const struct report_columns *columns)
+void report_columns_add(struct report_columns *columns, struct report_column column)
+{
+    if (!has_column(columns, column))
+        columns->items[columns->count++] = column;
+}
+
+enum column_kind report_columns_order(const struct report_columns *columns)
 {
     for (size_t i = 0; columns->are_all && i < columns->count; i++)
-        if (column_is_number(columns->items[i]))
-            return columns->items[i];
+        if (!columns->items[i].key)
+            return columns->items[i].kind;
     return COLUMN_SELF;
 }
 
 static bool add_name(struct report_columns *columns, const char *name, struct error *error)
 {
-    for (unsigned column = COLUMN_TOTAL; column < COLUMN_COUNT; column++) {
-        if (NUMBER_NAMES[column] && strcasecmp(name, NUMBER_NAMES[column]) == 0) {
-            report_columns_add(columns, column);
-            return true;
-        }
+    struct report_column column = {.kind = COLUMN_KEY, .key = sort_key_find(name)};
+    for (enum column_kind kind = COLUMN_TOTAL; kind < COLUMN_KIND_COUNT; kind++)
+        if (NUMBER_NAMES[kind] && strcasecmp(name, NUMBER_NAMES[kind]) == 0)
+            column.kind = kind;
+    if (column.key || column.kind != COLUMN_KEY) {
+        report_columns_add(columns, column);
+        return true;
     }
-    enum sort_key key;
-    if (!sort_key_find(name, &key, error))
-        return error_set(error, "%s, and the numbers overhead, overhead_children, sample, period",
-                         error->message);
-    report_columns_add(columns, key);
-    return true;
+    CLEANUP(out_deinit) struct out keys = {0};
+    sort_keys_write_names(&keys);
+    return error_set(error,
+                     "unknown sort key '%s'; there are %s, and the numbers overhead, "
+                     "overhead_children, sample, period",
+                     name, out_string(&keys));
 }
 
 static bool add_list(struct report_columns *columns, const char *list, struct error *error)
@@ -65,7 +75,7 @@ bool report_columns_parse(struct report_columns *columns, struct sort_keys *keys
         return false;
     keys->count = 0;
     for (size_t i = 0; i < columns->count; i++)
-        if (!column_is_number(columns->items[i]))
-            keys->items[keys->count++] = columns->items[i];
+        if (columns->items[i].key)
+            keys->items[keys->count++] = columns->items[i].key;
     return keys->count || error_set(error, "no sort key is given; add one, such as sym");
 }

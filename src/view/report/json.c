@@ -1,109 +1,78 @@
 #include "view/report/report.h"
 
-#include <inttypes.h>
+#include "view/json_parts.h"
 
-static void write_number(const char *name, uint32_t value, struct out *out)
-{
-    out_printf(out, "\"%s\": %d, ", name, (int)value);
-}
-
-static void write_string(const char *name, const char *value, struct out *out)
-{
-    out_printf(out, "\"%s\": ", name);
-    out_json(out, value);
-    out_str(out, ", ");
-}
+enum { EVENT_INDENT = 4, ROW_INDENT = 6 };
 
 static void write_type_offset(const struct table *table, const struct table_row *row,
-                              struct out *out)
+                              struct json *json)
 {
     const struct profile_access *access = table_row_access(table, row);
-    if (!sort_keys_has(&table->options.keys, SORT_TYPE))
-        write_string("type", access->type, out);
-    out_printf(out, "\"offset\": %" PRIu64 ", ", access->typed ? access->offset : 0);
-    write_string("field", access->field, out);
+    if (!sort_keys_has(&table->options.keys, "type"))
+        json_string(json, "type", access->type);
+    json_unsigned(json, "offset", access->typed ? access->offset : 0);
+    json_string(json, "field", access->field);
 }
 
 static void write_row(const struct table *table, const struct table_row *row, struct out *text,
-                      struct out *out)
+                      struct json *json)
 {
-    const struct profile_entry *entry = table_row_entry(table, row);
-    const struct profile_thread *thread = &table->profile->threads.items[entry->thread];
-    out_char(out, '{');
+    struct sort_subject subject = table_row_subject(table, row);
+    json_begin_object(json, NULL);
     for (size_t i = 0; i < table->options.keys.count; i++) {
-        enum sort_key key = table->options.keys.items[i];
-        if (key == SORT_PID || key == SORT_TID) {
-            write_number(sort_key_name(key), key == SORT_PID ? thread->pid : thread->tid, out);
-        } else if (key == SORT_CPU) {
-            write_number(sort_key_name(key), entry->cpu, out);
-        } else {
-            text->size = 0;
-            table_write_value(table, row, key, text);
-            write_string(sort_key_name(key), out_string(text), out);
-        }
-        if (key == SORT_TYPEOFF)
-            write_type_offset(table, row, out);
+        const struct sort_key *key = table->options.keys.items[i];
+        text->size = 0;
+        subject.for_grouping = key->is_number;
+        key->write(&subject, text);
+        (key->is_number ? json_number_text : json_string)(json, key->name, out_string(text));
+        if (sort_key_is(key, "typeoff"))
+            write_type_offset(table, row, json);
     }
-    out_printf(out, "\"samples\": %" PRIu64 ", \"period\": %" PRIu64, row->self.samples,
-               row->self.period);
+    view_json_cost(json, row->self);
     if (table->weight)
-        out_printf(out, ", \"weight\": %" PRIu64, row->weight);
-    if (table->options.inclusive)
-        out_printf(out, ", \"total_samples\": %" PRIu64 ", \"total_period\": %" PRIu64,
-                   row->total.samples, row->total.period);
-    out_char(out, '}');
+        json_unsigned(json, "weight", row->weight);
+    if (table->options.inclusive) {
+        json_unsigned(json, "total_samples", row->total.samples);
+        json_unsigned(json, "total_period", row->total.period);
+    }
+    json_end_object(json);
 }
 
 static void write_event(const struct profile *profile, uint32_t id,
-                        const struct report_options *options, struct out *out)
+                        const struct report_options *options, struct json *json)
 {
-    const struct profile_event *event = &profile->events.items[id];
-    out_str(out, "    {");
-    write_string("name", event->name, out);
+    struct cost_metric metric = cost_metric_of_event(profile, id);
+    json_new_line(json, EVENT_INDENT);
+    json_begin_object(json, NULL);
+    json_string(json, "name", metric.name);
     if (options->table.accesses)
-        write_string("skid", profile_accesses_skid_note(options->table.accesses, id), out);
-    out_printf(out, "\"samples\": %" PRIu64 ", \"period\": %" PRIu64 ", \"rows\": [",
-               event->samples, event->period);
-    struct table *table = table_create(profile, id, &options->table);
+        json_string(json, "skid", profile_accesses_skid_note(options->table.accesses, id));
+    view_json_cost(json, metric.total);
+    json_begin_array(json, "rows");
+    struct table *table = table_create(profile, &metric, &options->table);
     CLEANUP(out_deinit) struct out text = {0};
     vec_for_each (row, &table->rows) {
-        out_str(out, row == table->rows.items ? "\n      " : ",\n      ");
-        write_row(table, row, &text, out);
+        json_new_line(json, ROW_INDENT);
+        write_row(table, row, &text, json);
     }
-    out_str(out, table->rows.count ? "\n    ]}" : "]}");
+    if (table->rows.count)
+        json_new_line(json, EVENT_INDENT);
+    json_end_array(json);
+    json_end_object(json);
     table_destroy(table);
-}
-
-void view_json_quality(const struct profile *profile, struct out *out)
-{
-    const struct profile_quality *quality = &profile->quality;
-    out_printf(out,
-               "  \"quality\": {\"lost_samples\": %" PRIu64 ", \"unnamed_samples\": %" PRIu64
-               ", \"cut_stacks\": %" PRIu64 ", \"recovered\": %s},\n  \"warnings\": [",
-               quality->lost_samples, quality->unnamed_samples, quality->cut_stacks,
-               quality->recovered ? "true" : "false");
-    size_t count;
-    const char *const *warnings = warnings_list(profile->warnings, &count);
-    for (size_t i = 0; i < count; i++) {
-        out_str(out, i ? ",\n    " : "\n    ");
-        out_json(out, warnings[i]);
-    }
-    out_str(out, count ? "\n  ]" : "]");
 }
 
 void view_report_json(const struct profile *profile, uint32_t event,
                       const struct report_options *options, struct out *out)
 {
-    out_str(out, "{\n  \"schema\": 1,\n  \"events\": [");
-    const char *separator = "\n";
-    for (uint32_t id = 0; id < profile->events.count; id++) {
-        if (event != NO_ID && id != event)
-            continue;
-        out_str(out, separator);
-        write_event(profile, id, options, out);
-        separator = ",\n";
-    }
-    out_str(out, "\n  ],\n");
-    view_json_quality(profile, out);
-    out_str(out, "\n}\n");
+    struct json json = {.out = out};
+    view_json_begin_report(&json);
+    json_new_line(&json, VIEW_JSON_INDENT);
+    json_begin_array(&json, "events");
+    for (uint32_t id = 0; id < profile->events.count; id++)
+        if (event == NO_ID || id == event)
+            write_event(profile, id, options, &json);
+    json_new_line(&json, VIEW_JSON_INDENT);
+    json_end_array(&json);
+    view_json_end_report(&json, profile);
 }

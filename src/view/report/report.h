@@ -24,6 +24,3 @@ void view_report_text(const struct profile *profile, uint32_t event,
                       const struct report_options *options, struct out *out);
 void view_report_json(const struct profile *profile, uint32_t event,
                       const struct report_options *options, struct out *out);
-
-/* The members "quality" and "warnings" of a JSON object, with no comma before or after. */
-void view_json_quality(const struct profile *profile, struct out *out);

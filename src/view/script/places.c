@@ -1,6 +1,7 @@
 #include "view/script/places.h"
 
 #include "base/pool.h"
+#include "profile/query/frame_walk.h"
 
 enum { BLOCK_LOCATIONS = 2048 };
 
@@ -81,8 +82,9 @@ static void write_frame(const struct place_text *text, const struct profile_fram
 }
 
 static void write_location(const struct profile *profile, const struct place_style *style,
-                           const struct profile_location *location, struct out *out)
+                           uint32_t id, struct out *out)
 {
+    const struct profile_location *location = &profile->locations.items[id];
     bool as_returned = location->is_return && (!style->unwound || is_in_kernel(location->image));
     struct place_text text = {
         .profile = profile,
@@ -92,16 +94,16 @@ static void write_location(const struct profile *profile, const struct place_sty
         .offset = location->offset + as_returned,
         .out = out,
     };
-    const struct profile_frame *first = &profile->frames.items[location->first_frame];
-    const struct profile_frame *last = first + location->frame_count - 1;
     if (!style->in_stack) {
-        write_frame(&text, last, first, false);
+        const struct profile_frame *innermost = &profile->frames.items[location->first_frame];
+        write_frame(&text, innermost + location->frame_count - 1, innermost, false);
         return;
     }
-    for (const struct profile_frame *frame = first; frame <= last; frame++) {
+    struct frame_walk walk = frame_walk_of_locations(&id, 1, WALK_OUTWARDS);
+    for (const struct profile_frame *frame; (frame = frame_walk_next(profile, &walk));) {
         out_char(out, '\t');
         out_hex(out, shown_address(&text), 16);
-        write_frame(&text, frame, frame, frame < last);
+        write_frame(&text, frame, frame, walk.inlined);
         out_char(out, '\n');
     }
 }
@@ -120,7 +122,7 @@ static void write_block(void *context, size_t index, unsigned worker)
     size_t end = MIN(start + BLOCK_LOCATIONS, job->profile->locations.count);
     for (size_t i = start; i < end; i++) {
         size_t before = block.size;
-        write_location(job->profile, &texts->style, &job->profile->locations.items[i], &block);
+        write_location(job->profile, &texts->style, (uint32_t)i, &block);
         texts->by_location[i].size = block.size - before;
     }
     const uint8_t *next = (const uint8_t *)out_string(&block);

@@ -1,5 +1,6 @@
 #include "view/stat/row.h"
 
+#include "base/json.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -190,36 +191,30 @@ static void write_csv(struct out *out, struct cells *cells)
     out_printf(out, "%s%s\n", separator, metric->style ? metric->unit : "");
 }
 
-static void write_member(struct out *out, const char *key, const char *text)
-{
-    out_printf(out, "\"%s\" : ", key);
-    out_json(out, text);
-    out_str(out, ", ");
-}
-
 static void write_json(struct out *out, const struct cells *cells)
 {
     const struct place_style *style = &PLACES[cells->aggregation];
     const struct count_table_row *row = cells->row;
-    out_char(out, '{');
+    struct json json = {.out = out, .spacing = JSON_WIDE};
+    json_begin_object(&json, NULL);
     if (*cells->time)
-        out_printf(out, "\"interval\" : %s, ", cells->time);
+        json_number_text(&json, "interval", cells->time);
     if (style->json_key)
-        write_member(out, style->json_key, cells->place);
+        json_string(&json, style->json_key, cells->place);
     if (style->has_cpu_count)
-        out_printf(out, "\"aggregate-number\" : %u, ", row->cpu_count);
-    out_printf(out, "\"counter-value\" : \"%s\", ", cells->value);
-    write_member(out, "unit", cells->unit);
-    write_member(out, "event", cells->name);
-    if (cells->cgroup)
-        write_member(out, "cgroup", cells->cgroup);
+        json_unsigned(&json, "aggregate-number", row->cpu_count);
+    json_string(&json, "counter-value", cells->value);
+    json_string(&json, "unit", cells->unit);
+    json_string(&json, "event", cells->name);
+    json_optional_string(&json, "cgroup", cells->cgroup);
     if (cells->view->with_spread)
-        out_printf(out, "\"variance\" : %.2f, ", series_spread(&row->count));
-    out_printf(out,
-               "\"event-runtime\" : %.0f, \"pcnt-running\" : %.2f, \"metric-value\" : %f, "
-               "\"metric-unit\" : \"%s\"}\n",
-               row->running.mean, cells->percent_running, row->metric.value,
-               row->metric.style ? row->metric.unit : "");
+        json_real(&json, "variance", series_spread(&row->count), 2);
+    json_real(&json, "event-runtime", row->running.mean, 0);
+    json_real(&json, "pcnt-running", cells->percent_running, 2);
+    json_real(&json, "metric-value", row->metric.value, 6);
+    json_string(&json, "metric-unit", row->metric.style ? row->metric.unit : "");
+    json_end_object(&json);
+    json_finish(&json);
 }
 
 void stat_row_write(const struct stat_view *view, const struct count_table *table,

@@ -1,0 +1,37 @@
+#include "profile/query/cost.h"
+
+static enum cost_unit unit_of_event(const struct profile_event *event)
+{
+    if (profile_event_is_clock(event) || profile_event_has_name(event, "offcpu-time"))
+        return COST_NANOSECONDS;
+    if (profile_event_has_name(event, "alloc-bytes") || profile_event_has_name(event, "live-bytes"))
+        return COST_BYTES;
+    return COST_COUNT;
+}
+
+struct cost_metric cost_metric_of_event(const struct profile *profile, uint32_t event)
+{
+    const struct profile_event *only = &profile->events.items[event];
+    return (struct cost_metric){
+        .name = only->name,
+        .events = {event, NO_ID},
+        .unit = unit_of_event(only),
+        .has_stacks = only->has_stacks,
+        .total = {.samples = only->samples, .period = only->period},
+        .unfiltered = {.samples = only->all_samples, .period = only->all_period},
+    };
+}
+
+struct cost_metric cost_metric_counting_samples(struct cost_metric metric)
+{
+    metric.counts_samples = true;
+    metric.unit = COST_COUNT;
+    return metric;
+}
+
+const char *cost_unit_name(enum cost_unit unit)
+{
+    static const char *const NAMES[] = {
+        [COST_COUNT] = "count", [COST_NANOSECONDS] = "nanoseconds", [COST_BYTES] = "bytes"};
+    return NAMES[unit];
+}

@@ -1,0 +1,18 @@
+/* The parts that the JSON documents of `report`, `diff` and `annotate` have in common. */
+#pragma once
+
+#include "base/json.h"
+#include "profile/query/cost.h"
+
+/* The indentation of a document's own members. */
+enum { VIEW_JSON_INDENT = 2 };
+
+/* The members "samples" and "period". */
+void view_json_cost(struct json *json, struct cost cost);
+
+/* The members "quality" and "warnings". */
+void view_json_quality(struct json *json, const struct profile *profile);
+
+/* A document with a line for each member. It starts with "schema" and ends with the above. */
+void view_json_begin_report(struct json *json);
+void view_json_end_report(struct json *json, const struct profile *profile);
