@@ -13,7 +13,7 @@ struct analysis_args {
     struct arena texts; /* of the filters */
 };
 
-/* Each command of perf has its own short forms for the shared options. 0 stands for none. */
+/* perf's commands differ in the short forms of the shared options. 0 means that there is none. */
 struct analysis_letters {
     char comms, cpu, dsos, symbols, force;
 };

@@ -121,7 +121,7 @@ struct duration {
 
 static bool measure(const char *path, struct duration *duration, struct error *error)
 {
-    struct warnings *warnings = warnings_create(); /* They come again with the second reading. */
+    struct warnings *warnings = warnings_create(); /* Dropped, since loading repeats them. */
     struct perf_reader *reader = perf_reader_open(path, warnings, error);
     const struct perf_batch *batch = reader ? perf_reader_next(reader, PERF_READ_ALL, error) : NULL;
     struct perf_sample_reader *samples = batch ? perf_sample_reader_create(reader) : NULL;

@@ -44,7 +44,10 @@ static int run_command(int argc, char **argv)
     return STATUS_USAGE;
 }
 
-/* Otherwise the first files that we open would get our messages. A command finds them closed. */
+/*
+ * If standard input, output or error is closed, a file that we open would take its number and get
+ * our messages. The placeholders close on exec, so a command that we run still finds them closed.
+ */
 static void occupy_standard_descriptors(void)
 {
     int fd;
@@ -58,7 +61,10 @@ static void do_nothing(int signal_number)
 {
 }
 
-/* A write past the file size limit then fails like any other. A command would inherit SIG_IGN. */
+/*
+ * Makes a write past the file size limit fail with an error. It takes a handler, because a command
+ * that we run would inherit SIG_IGN.
+ */
 static void survive_size_limit(void)
 {
     if (signal(SIGXFSZ, do_nothing) == SIG_IGN)

@@ -149,7 +149,10 @@ static bool is_negation(const char *name, const char *other)
     return str_starts_with(name, "no-") && str_equal(name + 3, other);
 }
 
-/* The one option that `start` would abbreviate, or NULL. A later version may have a second. */
+/*
+ * The only option that begins with `start`, or NULL. It is just a hint: accepting abbreviations
+ * would break scripts when a later version adds a second match.
+ */
 static char *complete_name(const struct option_spec *specs, const char *start)
 {
     const struct option_spec *found = NULL;

@@ -84,7 +84,7 @@ static bool parse_args(struct annotate_args *args, int argc, char **argv, int *s
     return true;
 }
 
-static bool settle_options(struct annotate_args *args, struct error *error)
+static bool resolve_options(struct annotate_args *args, struct error *error)
 {
     if (args->stdio && args->json)
         return error_set(error, "--stdio and --json exclude each other");
@@ -240,7 +240,7 @@ int command_annotate(int argc, char **argv)
     struct error error;
     if (!parse_args(&args, argc, argv, &status))
         return status;
-    if (!settle_options(&args, &error))
+    if (!resolve_options(&args, &error))
         return usage_error(&HELP, "%s", error.message);
     struct profile *profile = analysis_load(&args.analysis, &HELP, &status);
     if (!profile)

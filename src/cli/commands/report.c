@@ -108,8 +108,8 @@ static bool parse_args(struct report_args *args, int argc, char **argv, int *sta
     return options_parse(&HELP, specs, argc, argv, NULL, status);
 }
 
-/* A number among the columns stands for the flag that asks for it. */
-static bool settle_columns(struct report_args *args, struct error *error)
+/* Naming a column such as `sample` has the effect of the flag that adds it, here -n. */
+static bool resolve_columns(struct report_args *args, struct error *error)
 {
     struct report_options *report = &args->report;
     const struct report_columns *columns = &report->columns;
@@ -130,12 +130,12 @@ static bool settle_columns(struct report_args *args, struct error *error)
     return true;
 }
 
-/* Works out what to show, and from that how little needs to be loaded. */
-static bool settle_options(struct report_args *args, struct error *error)
+/* Works out what to show, and loads no more than that needs. */
+static bool resolve_options(struct report_args *args, struct error *error)
 {
     struct report_options *report = &args->report;
     struct table_options *table = &report->table;
-    if (!settle_columns(args, error))
+    if (!resolve_columns(args, error))
         return false;
     if (args->stdio + args->json + args->tui > 1)
         return error_set(error, "--stdio, --json and --tui exclude each other");
@@ -266,7 +266,7 @@ int command_report(int argc, char **argv)
     struct error error;
     if (!parse_args(&args, argc, argv, &status))
         return status;
-    if (!settle_options(&args, &error))
+    if (!resolve_options(&args, &error))
         return usage_error(&HELP, "%s", error.message);
 
     CLEANUP(out_deinit) struct out out;

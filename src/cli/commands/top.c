@@ -41,10 +41,10 @@ struct top {
     struct browser_live live;
     struct out out;
     bool stopping;
-    bool dismissed; /* The user has seen enough, and that is no failure of the command. */
+    bool dismissed; /* The user quit, so the SIGTERM that ends the command is no failure. */
 };
 
-static bool settle_options(struct top *top, struct error *error)
+static bool resolve_options(struct top *top, struct error *error)
 {
     struct record_options *record = &top->record;
     struct table_options *table = &top->report.table;
@@ -74,78 +74,41 @@ static bool parse(struct top *top, int argc, char **argv, int *status)
     struct report_options *report = &top->report;
     const struct option_spec specs[] = {
         SAMPLING_OPTIONS(&top->record),
-        {.name = "stdio",
-         .help = "Print snapshots as text, also on a terminal",
-         .flag = &top->stdio},
-        {.name = "tui", .help = "Open the browser (the default on a terminal)", .flag = &top->tui},
-        {.letter = 'd',
-         .name = "delay",
-         .value_name = "SECONDS",
-         .help = "Time between refreshes (default: 1)",
-         .real = &top->delay},
-        {.name = "window",
-         .value_name = "SECONDS",
-         .help = "Show the samples of this last span (default: 10)",
-         .real = &top->span},
-        {.letter = 'z',
-         .name = "zero",
-         .help = "Show only the samples since the last refresh",
-         .flag = &top->live.zero},
-        {.name = "iterations",
-         .value_name = "N",
-         .help = "Stop after N refreshes",
-         .number = &top->iterations,
-         .min = 1},
-        {.letter = 'E',
-         .name = "entries",
-         .value_name = "N",
-         .help = "Show at most N rows (default: all, or 20 as text)",
-         .number = &report->max_rows,
-         .min = 1},
-        {.letter = 's',
-         .name = "sort",
-         .value_name = "KEYS",
-         .help = "Group by these, as in report (default: " SORT_DEFAULT ")",
-         .string = &top->sort},
-        {.name = "children",
-         .help = "Sort by inclusive cost; --no-children leaves it out",
-         .flag = &report->table.inclusive,
-         .given = &report->table.by_total},
-        {.name = "inline",
-         .help = "Inlined functions are frames, which takes more time and memory",
-         .flag = &top->profile.inlines},
-        {.letter = 'n',
-         .name = "show-nr-samples",
-         .help = "Add a column of samples",
-         .flag = &report->show_samples},
-        {.name = "show-total-period",
-         .help = "Add a column of periods",
-         .flag = &report->show_period},
-        {.name = "percent-limit",
-         .value_name = "PERCENT",
-         .help = "Hide rows under this share",
-         .real = &report->percent_limit},
-        {.name = "comms",
-         .value_name = "LIST",
-         .help = "Only threads with these names",
-         .string = &top->profile.comms},
-        {.name = "dsos",
-         .value_name = "LIST",
-         .help = "Only samples in these images",
-         .string = &top->profile.dsos},
-        {.name = "symbols",
-         .value_name = "LIST",
-         .help = "Only samples in these functions",
-         .string = &top->profile.symbols},
-        {.name = "kallsyms",
-         .value_name = "FILE",
-         .help = "Kernel symbols, in the form of /proc/kallsyms",
-         .string = &top->profile.kallsyms},
-        {.letter = 'k',
-         .name = "vmlinux",
-         .value_name = "FILE",
-         .help = "The kernel's ELF file",
-         .string = &top->profile.vmlinux},
+        FLAG_OPTION(0, "stdio", "Print snapshots as text, also on a terminal", .flag = &top->stdio),
+        FLAG_OPTION(0, "tui", "Open the browser (the default on a terminal)", .flag = &top->tui),
+        VALUE_OPTION('d', "delay", "SECONDS", "Time between refreshes (default: 1)",
+                     .real = &top->delay),
+        VALUE_OPTION(0, "window", "SECONDS", "Show the samples of this last span (default: 10)",
+                     .real = &top->span),
+        FLAG_OPTION('z', "zero", "Show only the samples since the last refresh",
+                    .flag = &top->live.zero),
+        VALUE_OPTION(0, "iterations", "N", "Stop after N refreshes", .number = &top->iterations,
+                     .min = 1),
+        VALUE_OPTION('E', "entries", "N", "Show at most N rows (default: all, or 20 as text)",
+                     .number = &report->max_rows, .min = 1),
+        VALUE_OPTION('s', "sort", "KEYS",
+                     "Group by these, as in report (default: " SORT_DEFAULT ")",
+                     .string = &top->sort),
+        FLAG_OPTION(0, "children", "Sort by inclusive cost; --no-children leaves it out",
+                    .flag = &report->table.inclusive, .given = &report->table.by_total),
+        FLAG_OPTION(0, "inline", "Inlined functions are frames, which takes more time and memory",
+                    .flag = &top->profile.inlines),
+        FLAG_OPTION('n', "show-nr-samples", "Add a column of samples",
+                    .flag = &report->show_samples),
+        FLAG_OPTION(0, "show-total-period", "Add a column of periods",
+                    .flag = &report->show_period),
+        VALUE_OPTION(0, "percent-limit", "PERCENT", "Hide rows under this share",
+                     .real = &report->percent_limit),
+        VALUE_OPTION(0, "comms", "LIST", "Only threads with these names",
+                     .string = &top->profile.comms),
+        VALUE_OPTION(0, "dsos", "LIST", "Only samples in these images",
+                     .string = &top->profile.dsos),
+        VALUE_OPTION(0, "symbols", "LIST", "Only samples in these functions",
+                     .string = &top->profile.symbols),
+        VALUE_OPTION(0, "kallsyms", "FILE", "Kernel symbols, in the form of /proc/kallsyms",
+                     .string = &top->profile.kallsyms),
+        VALUE_OPTION('k', "vmlinux", "FILE", "The kernel's ELF file",
+                     .string = &top->profile.vmlinux),
         {0},
     };
     struct operands operands;
@@ -153,7 +116,7 @@ static bool parse(struct top *top, int argc, char **argv, int *status)
         return false;
     top->record.command = operands.count ? operands.words : NULL;
     struct error error;
-    if (settle_options(top, &error))
+    if (resolve_options(top, &error))
         return true;
     *status = usage_error(&HELP, "%s", error.message);
     return false;
@@ -279,7 +242,7 @@ static int run(struct top *top)
         return command_failed(&error);
     }
     watch(top);
-    /* What ended by itself leaves its last picture behind. */
+    /* If the command ended by itself, its last profile is printed as text. */
     bool wants_last_snapshot = !top->stopping || (!browses && !top->refreshes);
     if (wants_last_snapshot && live_recording_has_worked(top->recording))
         refresh(top);

@@ -8,7 +8,8 @@
 
 #include <inttypes.h>
 
-/* Each image is opened on several threads already, but inflating a section takes only one. */
+/* Opening an image uses several threads, but inflating one section uses only one, so a few overlap.
+ */
 enum { IMAGES_OPENED_AT_ONCE = 3 };
 
 struct profile_accesses {
@@ -18,9 +19,10 @@ struct profile_accesses {
     struct arena arena;
 };
 
-/* What is asked of one location: the access there, or the one before, or both. */
+/* The accesses wanted at one location. Index 0 is its instruction, and 1 the one before (for skid).
+ */
 struct site {
-    bool wanted[2]; /* by whether to step back */
+    bool wanted[2];
     uint32_t image;
     const struct profile_access *found[2];
 };
@@ -62,7 +64,7 @@ struct profile_access profile_access_make(const struct data_access *access, stru
     };
 }
 
-static const struct profile_access *keep(struct data_access access, struct arena *arena)
+static const struct profile_access *store_access(struct data_access access, struct arena *arena)
 {
     struct profile_access named = profile_access_make(&access, arena);
     return arena_copy(arena, &named, sizeof named);
@@ -107,7 +109,7 @@ static int compare_tasks(const void *left, const void *right)
     return COMPARE(b->code_size, a->code_size) ?: COMPARE(a->first, b->first);
 }
 
-static void plan(struct analysis *analysis)
+static void plan_tasks(struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
     vec_for_each (entry, &profile->entries)
@@ -157,17 +159,17 @@ static void analyze_symbol(void *context, size_t index, unsigned worker)
     const struct task *task = &analysis->tasks.items[index];
     struct arena *arena = &analysis->arenas[worker];
     struct analyzer *analyzer = analyzer_for(analysis, analysis->sites[task->first].image, worker);
-    const struct profile_access *undescribed =
-        keep((struct data_access){.outcome = ACCESS_NO_DEBUG_INFO}, arena);
+    const struct profile_access *without_debug_info =
+        store_access((struct data_access){.outcome = ACCESS_NO_DEBUG_INFO}, arena);
     for (size_t i = task->first; i < task->end; i++) {
         const struct profile_location *location = &analysis->profile->locations.items[i];
         struct site *site = &analysis->sites[i];
         for (int back = 0; back < 2; back++) {
-            site->found[back] = undescribed;
+            site->found[back] = without_debug_info;
             if (!site->wanted[back] || !analyzer)
                 continue;
             uint64_t address = image_address(location->image, location->offset);
-            site->found[back] = keep(analyzer_find_access(analyzer, address, back), arena);
+            site->found[back] = store_access(analyzer_find_access(analyzer, address, back), arena);
         }
     }
     progress_step(&analysis->progress);
@@ -185,7 +187,7 @@ struct placements {
     struct map first_by_process; /* 1 + an index */
 };
 
-/* The name tells the programs apart that one process runs in turn. */
+/* A process may exec several programs, so its name is part of the key. */
 static uint64_t process_key(const struct profile *profile, const struct profile_entry *entry)
 {
     const struct profile_thread *thread = &profile->threads.items[entry->thread];
@@ -226,7 +228,7 @@ static void use_data_addresses(struct analysis *analysis)
     struct placements placements = {0};
     place_images(analysis, &placements);
     const struct profile_access *fetch =
-        keep((struct data_access){.outcome = ACCESS_NOT_MEMORY}, arena);
+        store_access((struct data_access){.outcome = ACCESS_NOT_MEMORY}, arena);
     for (size_t i = 0; i < profile->entries.count; i++) {
         const struct profile_entry *entry = &profile->entries.items[i];
         const struct profile_access **result = &analysis->result->by_entry[i];
@@ -242,7 +244,7 @@ static void use_data_addresses(struct analysis *analysis)
             const struct placement *placement = &placements.items[at - 1];
             if (analyzer_use_data_address(analyzer_for(analysis, placement->image, 0),
                                           entry->data_address - placement->bias, &access)) {
-                *result = keep(access, arena);
+                *result = store_access(access, arena);
                 break;
             }
         }
@@ -281,7 +283,7 @@ struct profile_accesses *profile_accesses_create(const struct profile *profile, 
     CLEANUP(analysis_deinit) struct analysis analysis = {accesses, profile, jobs};
     analysis.sites = xcalloc(profile->locations.count + 1, sizeof *analysis.sites);
     analysis.arenas = xcalloc(jobs, sizeof *analysis.arenas);
-    plan(&analysis);
+    plan_tasks(&analysis);
     progress_init(&analysis.progress, profile->options.progress ? "Finding data types" : NULL,
                   analysis.tasks.count);
     pool_run(MIN(jobs, IMAGES_OPENED_AT_ONCE), analysis.images.count, open_image, &analysis);

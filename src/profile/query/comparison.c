@@ -4,8 +4,8 @@
 
 /* The chance of marking anything at all when nothing has changed. */
 static const double FALSE_ALARM_RATE = 0.01;
-/* How much a function's cost varies between runs apart from sampling: against the rest of its own
- * run, and on its own, where the machine's speed counts too. */
+/* How much a function's cost varies between runs, apart from sampling noise: relative to the rest
+ * of its run, and in absolute terms, where the machine's speed varies too. */
 static const double RELATIVE_DRIFT = 0.03;
 static const double ABSOLUTE_DRIFT = 0.07;
 /* Below this share, the rest of a run is too little to tell how fast the machine was. */
@@ -29,9 +29,9 @@ static double excess(double before, double after, double ratio, double ratio_var
            sqrt(variance * (1 + variance * ratio_variance));
 }
 
-static bool is_unlikely(double deviations, size_t claims)
+static bool is_unlikely(double deviations, size_t test_count)
 {
-    return erfc(fabs(deviations) / M_SQRT2) * (double)MAX(claims, 1U) < FALSE_ALARM_RATE;
+    return erfc(fabs(deviations) / M_SQRT2) * (double)MAX(test_count, 1U) < FALSE_ALARM_RATE;
 }
 
 static double mean_period(struct cost cost)
@@ -40,7 +40,7 @@ static double mean_period(struct cost cost)
 }
 
 static bool is_significant(const struct comparison *comparison, const struct cost costs[2],
-                           size_t claims)
+                           size_t test_count)
 {
     const struct cost *totals = comparison->totals;
     if (costs[BEFORE].samples + costs[AFTER].samples < TESTABLE_SAMPLES)
@@ -61,12 +61,12 @@ static bool is_significant(const struct comparison *comparison, const struct cos
                              1 / rest[BEFORE] + 1 / rest[AFTER] + pow(RELATIVE_DRIFT, 2));
     /* A share also moves when another function changes, so the cost itself must move with it. */
     double absolute = excess(own[BEFORE], own[AFTER], rate_ratio, pow(RELATIVE_DRIFT, 2));
-    return is_unlikely(relative, claims) &&
+    return is_unlikely(relative, test_count) &&
            (comparison->options.by_share || (relative > 0 ? absolute : -absolute) > 2);
 }
 
-struct comparison_row comparison_judge(const struct comparison *comparison,
-                                       const struct cost costs[2], size_t claims)
+struct comparison_row comparison_evaluate(const struct comparison *comparison,
+                                          const struct cost costs[2], size_t test_count)
 {
     double amounts[2];
     for (int side = BEFORE; side <= AFTER; side++) {
@@ -75,7 +75,7 @@ struct comparison_row comparison_judge(const struct comparison *comparison,
             amounts[side] /= (double)MAX(comparison->totals[side].period, 1U);
     }
     struct comparison_row row = {.costs = {costs[BEFORE], costs[AFTER]},
-                                 .significant = is_significant(comparison, costs, claims)};
+                                 .significant = is_significant(comparison, costs, test_count)};
     if (amounts[AFTER] != amounts[BEFORE])
         row.change = amounts[BEFORE] > 0 ? 100 * (amounts[AFTER] / amounts[BEFORE] - 1) : INFINITY;
     return row;
@@ -88,21 +88,21 @@ void comparison_write_name(const struct comparison *comparison, uint32_t functio
     profile_function_write_name(&bare, text);
 }
 
-/* Neither the image nor the line of definition counts: both may change with a build. */
+/* Functions are matched by name alone, since image and line may change from build to build. */
 static void match_functions(struct comparison *comparison)
 {
     size_t count = comparison->profile->functions.count;
     CLEANUP(interner_deinit) struct interner names = {0};
     CLEANUP(out_deinit) struct out name = {0};
     AUTO_VEC struct u32s firsts = {0};
-    comparison->same_as = xcalloc(count, sizeof(uint32_t));
+    comparison->representatives = xcalloc(count, sizeof(uint32_t));
     for (uint32_t function = 0; function < count; function++) {
         name.size = 0;
         comparison_write_name(comparison, function, &name);
         uint32_t id = interner_add_string(&names, out_string(&name));
         if (id == firsts.count)
             vec_push(&firsts, function);
-        comparison->same_as[function] = firsts.items[id];
+        comparison->representatives[function] = firsts.items[id];
     }
 }
 
@@ -136,20 +136,23 @@ static void sum_functions(struct comparison *comparison)
         for (uint32_t i = 0; i < (comparison->options.inclusive ? stack->depth : 1); i++) {
             const struct profile_location *location =
                 &profile->locations.items[stack->locations[i]];
-            uint32_t function = comparison->same_as[profile_location_function(profile, location)];
+            uint32_t function =
+                comparison->representatives[profile_location_function(profile, location)];
             if (counted_for[function] != entry)
                 cost_add(&rows[function].costs[side], entry_cost(entry));
             counted_for[function] = entry;
         }
     }
 
-    size_t claims = 0;
+    size_t test_count = 0;
     for (size_t i = 0; i < count; i++)
-        claims += rows[i].costs[BEFORE].samples + rows[i].costs[AFTER].samples >= TESTABLE_SAMPLES;
+        test_count +=
+            rows[i].costs[BEFORE].samples + rows[i].costs[AFTER].samples >= TESTABLE_SAMPLES;
     for (uint32_t function = 0; function < count; function++) {
         if (!counted_for[function])
             continue;
-        vec_push(&comparison->rows, comparison_judge(comparison, rows[function].costs, claims));
+        vec_push(&comparison->rows,
+                 comparison_evaluate(comparison, rows[function].costs, test_count));
         vec_last(&comparison->rows)->function = function;
     }
 }
@@ -196,5 +199,5 @@ bool comparison_init(struct comparison *comparison, const struct profile *profil
 void comparison_deinit(struct comparison *comparison)
 {
     vec_deinit(&comparison->rows);
-    free(comparison->same_as);
+    free(comparison->representatives);
 }

@@ -12,7 +12,7 @@ struct comparison_options {
 };
 
 struct comparison_row {
-    uint32_t function; /* stands for all with its name */
+    uint32_t function; /* the representative of all functions with its name */
     struct cost costs[2];
     double change;    /* of its cost, or with `by_share` its share, in percent; may be infinite */
     bool significant; /* beyond sampling noise */
@@ -24,7 +24,7 @@ struct comparison {
     uint32_t events[2];
     struct cost totals[2];
     VEC(struct comparison_row) rows; /* Significant ones first; then by the size of the change. */
-    uint32_t *same_as;               /* for each function, the one that stands for it */
+    uint32_t *representatives;       /* for each function, the first one with the same name */
 };
 
 /* `profile` holds exactly two recordings. */
@@ -35,9 +35,9 @@ void comparison_deinit(struct comparison *comparison);
 /* BEFORE, AFTER, or -1 if the entry is of another event. */
 int comparison_side(const struct comparison *comparison, const struct profile_entry *entry);
 
-/* Judges two costs, where `claims` such pairs are being looked at. `function` is not set. */
-struct comparison_row comparison_judge(const struct comparison *comparison,
-                                       const struct cost costs[2], size_t claims);
+/* Compares two costs. The test allows for `test_count` such comparisons. `function` is not set. */
+struct comparison_row comparison_evaluate(const struct comparison *comparison,
+                                          const struct cost costs[2], size_t test_count);
 
 /* Appends the name by which the row was matched, as raw text. */
 void comparison_write_name(const struct comparison *comparison, uint32_t function,

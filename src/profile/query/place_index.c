@@ -1,6 +1,6 @@
 #include "profile/query/place_index.h"
 
-/* Counts each place's entries in `starts`; or, once there is room, files them from its end. */
+/* The first call counts each place's entries in `starts`; the second stores them in `entries`. */
 static void visit_entries(struct place_index *index, const struct table *table)
 {
     const struct profile *profile = table->profile;

@@ -1,4 +1,4 @@
-/* For each place of a table, the entries that count for it. It pays when many rows get a graph. */
+/* For each place of a table, the entries that count for it. It speeds up a graph for each row. */
 #pragma once
 
 #include "profile/query/table.h"

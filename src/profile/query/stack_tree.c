@@ -10,7 +10,7 @@ struct step {
 struct tree_builder {
     struct stack_tree *tree;
     const struct profile *profile;
-    const uint32_t *same_as;
+    const uint32_t *representatives;
     /* Most nodes have one child, which then costs no lookup. 0 is none. */
     struct u32s first_children;
     struct map children; /* the others */
@@ -61,7 +61,8 @@ static uint32_t add_location(struct tree_builder *builder, uint32_t node, const 
     struct frame_walk walk = frame_walk_of_locations(id, 1, WALK_INWARDS);
     for (const struct profile_frame *frame; (frame = frame_walk_next(builder->profile, &walk));)
         node = get_child(builder, node, walk.inlined ? STACK_NODE_INLINED : STACK_NODE_FUNCTION,
-                         builder->same_as ? builder->same_as[frame->function] : frame->function);
+                         builder->representatives ? builder->representatives[frame->function]
+                                                  : frame->function);
     return node;
 }
 
@@ -91,7 +92,8 @@ void stack_tree_init(struct stack_tree *tree, const struct profile *profile,
                      const struct stack_tree_options *options)
 {
     *tree = (struct stack_tree){.entry_nodes = xcalloc(profile->entries.count, sizeof(uint32_t))};
-    struct tree_builder builder = {.tree = tree, .profile = profile, .same_as = options->same_as};
+    struct tree_builder builder = {
+        .tree = tree, .profile = profile, .representatives = options->representatives};
     add_node(&builder, (struct stack_node){.parent = NO_ID, .kind = STACK_NODE_ROOT});
     for (size_t i = 0; i < profile->entries.count; i++) {
         const struct profile_entry *entry = &profile->entries.items[i];

@@ -25,7 +25,7 @@ struct stack_tree {
 struct stack_tree_options {
     const struct cost_metric *metric; /* whose entries to take, or NULL for all */
     bool by_comm;                     /* The root's children are the threads' names. */
-    const uint32_t *same_as;          /* for each function, the one that stands for it; or NULL */
+    const uint32_t *representatives;  /* for each function, the one to show instead; or NULL */
 };
 
 void stack_tree_init(struct stack_tree *tree, const struct profile *profile,

@@ -132,7 +132,7 @@ struct self_sum {
 struct tally {
     struct self_sum *own;
     struct cost *totals;
-    uint32_t *counted_for; /* the entry plus 1, so that a recursive function counts once */
+    uint32_t *counted_for; /* the last entry counted, plus 1; a recursive function counts once */
     struct u32s touched;
 };
 

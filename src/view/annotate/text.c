@@ -12,7 +12,7 @@ enum {
     MAX_TYPE_COLUMNS = 44,
 };
 
-struct page {
+struct printer {
     const struct annotate_style *style;
     struct out *out;
 };
@@ -23,15 +23,16 @@ static int cost_columns(const struct annotate_style *style)
 }
 
 /* Blank where there are no samples, so that the eye finds those that have some. */
-static void write_cost(const struct page *page, uint64_t samples, uint64_t period, double percent)
+static void write_cost(const struct printer *printer, uint64_t samples, uint64_t period,
+                       double percent)
 {
-    int columns = cost_columns(page->style);
+    int columns = cost_columns(printer->style);
     if (!samples)
-        out_repeat(page->out, ' ', (size_t)columns);
-    else if (page->style->show_period || page->style->show_samples)
-        out_decimal(page->out, page->style->show_period ? period : samples, (size_t)columns);
+        out_repeat(printer->out, ' ', (size_t)columns);
+    else if (printer->style->show_period || printer->style->show_samples)
+        out_decimal(printer->out, printer->style->show_period ? period : samples, (size_t)columns);
     else
-        out_printf(page->out, "%*.2f%%", columns - 1, percent);
+        out_printf(printer->out, "%*.2f%%", columns - 1, percent);
 }
 
 static void write_heading(const struct profile *profile, uint32_t id, struct out *out)
@@ -61,26 +62,27 @@ static void write_left_out(size_t count, const char *what, struct out *out)
                    count == 1 ? " is" : "s are");
 }
 
-static void write_code_cost(const struct page *page, const struct annotation *annotation,
+static void write_code_cost(const struct printer *printer, const struct annotation *annotation,
                             struct cost cost)
 {
-    write_cost(page, cost.samples, cost.period, percent_of(cost.period, annotation->cost.period));
+    write_cost(printer, cost.samples, cost.period,
+               percent_of(cost.period, annotation->cost.period));
 }
 
-static void write_place(const struct page *page, const char *file, uint32_t line)
+static void write_place(const struct printer *printer, const char *file, uint32_t line)
 {
-    out_text(page->out, page->style->whole_paths ? file : path_base_name(file));
-    out_printf(page->out, ":%u", line);
+    out_text(printer->out, printer->style->whole_paths ? file : path_base_name(file));
+    out_printf(printer->out, ":%u", line);
 }
 
-static void write_line(const struct page *page, const struct annotation_line *line)
+static void write_line(const struct printer *printer, const struct annotation_line *line)
 {
-    write_place(page, line->file, line->number);
+    write_place(printer, line->file, line->number);
     if (line->text) {
-        out_str(page->out, "  ");
-        out_text(page->out, line->text + strspn(line->text, " "));
+        out_str(printer->out, "  ");
+        out_text(printer->out, line->text + strspn(line->text, " "));
     }
-    out_char(page->out, '\n');
+    out_char(printer->out, '\n');
 }
 
 static int compare_line_costs(const void *left, const void *right)
@@ -89,7 +91,7 @@ static int compare_line_costs(const void *left, const void *right)
     return COMPARE(b->cost.period, a->cost.period) ?: COMPARE(a, b);
 }
 
-static void write_hottest_lines(const struct page *page, const struct annotation *annotation)
+static void write_hottest_lines(const struct printer *printer, const struct annotation *annotation)
 {
     AUTO_VEC VEC(const struct annotation_line *) lines = {0};
     vec_for_each (line, &annotation->lines)
@@ -97,11 +99,11 @@ static void write_hottest_lines(const struct page *page, const struct annotation
             vec_push(&lines, line);
     vec_sort(&lines, compare_line_costs);
     if (lines.count)
-        out_str(page->out, "\nHottest lines:\n");
+        out_str(printer->out, "\nHottest lines:\n");
     for (size_t i = 0; i < MIN(lines.count, HOTTEST_LINES); i++) {
-        write_code_cost(page, annotation, lines.items[i]->cost);
-        out_str(page->out, "  ");
-        write_line(page, lines.items[i]);
+        write_code_cost(printer, annotation, lines.items[i]->cost);
+        out_str(printer->out, "  ");
+        write_line(printer, lines.items[i]);
     }
 }
 
@@ -121,22 +123,22 @@ static bool same_inlining(struct source_stack a, struct source_stack b)
     return true;
 }
 
-static void write_inlining(const struct page *page, struct source_stack source)
+static void write_inlining(const struct printer *printer, struct source_stack source)
 {
     for (uint32_t i = 1; i < source.count; i++) {
-        out_str(page->out, i == 1 ? "in " : ", in ");
-        out_text(page->out, source.frames[i - 1].function ?: "?");
-        out_str(page->out, ", inlined at ");
-        write_place(page, source.frames[i].file ?: "?", source.frames[i].line);
+        out_str(printer->out, i == 1 ? "in " : ", in ");
+        out_text(printer->out, source.frames[i - 1].function ?: "?");
+        out_str(printer->out, ", inlined at ");
+        write_place(printer, source.frames[i].file ?: "?", source.frames[i].line);
     }
-    out_char(page->out, '\n');
+    out_char(printer->out, '\n');
 }
 
-static void write_instruction(const struct page *page, const struct annotation *annotation,
+static void write_instruction(const struct printer *printer, const struct annotation *annotation,
                               const struct annotation_instruction *instruction, size_t digits)
 {
-    struct out *out = page->out;
-    write_code_cost(page, annotation, instruction->cost);
+    struct out *out = printer->out;
+    write_code_cost(printer, annotation, instruction->cost);
     out_str(out, instruction->is_jump_target ? "  > " : "    ");
     out_hex(out, instruction->address, digits);
     out_str(out, *instruction->text ? ":  " : "");
@@ -164,37 +166,37 @@ static void write_instruction(const struct page *page, const struct annotation *
     out_char(out, '\n');
 }
 
-static void write_listing(const struct page *page, const struct annotation *annotation)
+static void write_listing(const struct printer *printer, const struct annotation *annotation)
 {
     if (!annotation->instructions.count)
         return;
     size_t digits =
         (size_t)(67 - __builtin_clzll(vec_last(&annotation->instructions)->address | 1)) / 4;
-    size_t indent = (size_t)cost_columns(page->style) + 2;
+    size_t indent = (size_t)cost_columns(printer->style) + 2;
     uint32_t line = NO_ID;
     struct source_stack source = {0};
-    out_char(page->out, '\n');
+    out_char(printer->out, '\n');
     vec_for_each (instruction, &annotation->instructions) {
         bool is_same_call = same_inlining(source, instruction->source);
-        if (!page->style->no_source && instruction->line != NO_ID &&
+        if (!printer->style->no_source && instruction->line != NO_ID &&
             (instruction->line != line || !is_same_call)) {
             line = instruction->line;
             source = instruction->source;
             if (!is_same_call && source.count > 1) {
-                out_repeat(page->out, ' ', indent);
-                write_inlining(page, source);
+                out_repeat(printer->out, ' ', indent);
+                write_inlining(printer, source);
             }
-            out_repeat(page->out, ' ', indent);
-            write_line(page, &annotation->lines.items[line]);
+            out_repeat(printer->out, ' ', indent);
+            write_line(printer, &annotation->lines.items[line]);
         }
-        write_instruction(page, annotation, instruction, digits);
+        write_instruction(printer, annotation, instruction, digits);
     }
 }
 
-static void write_function(const struct page *page, const struct annotation *annotation,
+static void write_function(const struct printer *printer, const struct annotation *annotation,
                            uint64_t whole)
 {
-    struct out *out = page->out;
+    struct out *out = printer->out;
     out_char(out, '\n');
     out_text(out, annotation->name);
     if (annotation->tier) {
@@ -205,28 +207,28 @@ static void write_function(const struct page *page, const struct annotation *ann
     out_str(out, " in ");
     out_text(out, annotation->dso);
     write_title_end(percent_of(annotation->cost.period, whole), annotation->cost.samples, out);
-    if (!page->style->quiet)
+    if (!printer->style->quiet)
         out_printf(out, "# %s\n", annotation->skid_note);
     vec_for_each (note, &annotation->notes) {
         out_str(out, "# ");
         out_text(out, *note);
         out_char(out, '\n');
     }
-    write_hottest_lines(page, annotation);
-    write_listing(page, annotation);
+    write_hottest_lines(printer, annotation);
+    write_listing(printer, annotation);
 }
 
 void view_annotate_text(const struct annotate_functions *functions,
                         const struct annotate_style *style, struct out *out)
 {
-    struct page page = {style, out};
+    struct printer printer = {style, out};
     if (!style->quiet)
         write_heading(functions->profile, functions->event, out);
     if (!functions->symbols.count && !functions->left_out)
         out_str(out, "# No function with a name has samples.\n");
     vec_for_each (symbol, &functions->symbols) {
         struct annotation *annotation = annotation_create(functions->annotator, *symbol);
-        write_function(&page, annotation,
+        write_function(&printer, annotation,
                        functions->profile->events.items[functions->event].all_period);
         annotation_destroy(annotation);
     }
@@ -234,14 +236,14 @@ void view_annotate_text(const struct annotate_functions *functions,
         write_left_out(functions->left_out, "function", out);
 }
 
-static void write_member_costs(const struct page *page, const struct layouts *layouts,
+static void write_member_costs(const struct printer *printer, const struct layouts *layouts,
                                const struct layout *layout, struct layout_cost reads,
                                struct layout_cost writes)
 {
     uint64_t whole = layouts_measure(layouts, layout_total(layout));
     struct layout_cost costs[] = {layout_cost_sum(reads, writes), reads, writes};
     for (size_t i = 0; i < ARRAY_SIZE(costs); i++)
-        write_cost(page, costs[i].samples, costs[i].period,
+        write_cost(printer, costs[i].samples, costs[i].period,
                    percent_of(layouts_measure(layouts, costs[i]), whole));
 }
 
@@ -272,11 +274,11 @@ static void write_member(const struct layout_row *row, struct out *out)
     out_char(out, '\n');
 }
 
-static void write_layout(const struct page *page, const struct layouts *layouts,
+static void write_layout(const struct printer *printer, const struct layouts *layouts,
                          const struct layout *layout)
 {
-    struct out *out = page->out;
-    int columns = cost_columns(page->style);
+    struct out *out = printer->out;
+    int columns = cost_columns(printer->style);
     uint64_t measure = layouts_measure(layouts, layout_total(layout));
     out_char(out, '\n');
     out_text(out, layout->name);
@@ -286,7 +288,7 @@ static void write_layout(const struct page *page, const struct layouts *layouts,
                     layout_total(layout).samples, out);
     out_printf(out, "%*s%*s%*s%8s %6s  Member\n", columns, "Total", columns, "Reads", columns,
                "Writes", "Offset", "Size");
-    write_member_costs(page, layouts, layout, layout->reads, layout->writes);
+    write_member_costs(printer, layouts, layout, layout->reads, layout->writes);
     out_printf(out, "%8d %6" PRIu64 "  (all)\n", 0, layout->size);
 
     uint64_t line = 0;
@@ -296,7 +298,7 @@ static void write_layout(const struct page *page, const struct layouts *layouts,
             out_printf(out, "%*s  --- cache line %" PRIu64 ", from byte %" PRIu64 " ---\n",
                        3 * columns + 15, "", line, line * ARCH_CACHE_LINE_SIZE);
         }
-        write_member_costs(page, layouts, layout, row->reads, row->writes);
+        write_member_costs(printer, layouts, layout, row->reads, row->writes);
         write_member(row, out);
     }
 }
@@ -304,7 +306,7 @@ static void write_layout(const struct page *page, const struct layouts *layouts,
 void view_layouts_text(const struct annotate_types *types, const struct annotate_style *style,
                        struct out *out)
 {
-    struct page page = {style, out};
+    struct printer printer = {style, out};
     const struct layouts *layouts = types->layouts;
     if (!style->quiet) {
         write_heading(types->profile, types->event, out);
@@ -317,7 +319,7 @@ void view_layouts_text(const struct annotate_types *types, const struct annotate
     if (!layouts->count)
         out_str(out, "# No sample has a data type; --type-stat tells why.\n");
     for (size_t i = 0; i < types->shown; i++)
-        write_layout(&page, layouts, &layouts->items[i]);
+        write_layout(&printer, layouts, &layouts->items[i]);
     if (!style->quiet)
         write_left_out(layouts->count - types->shown, "type", out);
 }

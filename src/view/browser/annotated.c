@@ -14,7 +14,7 @@ static void add_source(struct text_page *page, const struct annotation_line *lin
         code++;
     text->size = 0;
     out_printf(text, "%s:%u  %s", path_base_name(line->file), line->number, code);
-    page_add(page, STYLE_SOURCE, 0, out_string(text));
+    text_page_add(page, STYLE_SOURCE, 0, out_string(text));
 }
 
 static void add_instructions(struct text_page *page, const struct annotation *annotation)
@@ -25,15 +25,16 @@ static void add_instructions(struct text_page *page, const struct annotation *an
         if (instruction->line != line && instruction->line != NO_ID)
             add_source(page, &annotation->lines.items[instruction->line], &text);
         else if (instruction->line != line)
-            page_add(page, STYLE_SOURCE, 0, "(no source line)");
+            text_page_add(page, STYLE_SOURCE, 0, "(no source line)");
         line = instruction->line;
         text.size = 0;
         out_printf(&text, "  %c %" PRIx64 "  %s", instruction->is_jump_target ? '>' : ' ',
                    instruction->address, instruction->text);
         if (instruction->target)
             out_printf(&text, "  <%s>", instruction->target);
-        page_add(page, STYLE_PLAIN, percent_of(instruction->cost.period, annotation->cost.period),
-                 out_string(&text));
+        text_page_add(page, STYLE_PLAIN,
+                      percent_of(instruction->cost.period, annotation->cost.period),
+                      out_string(&text));
     }
 }
 
@@ -47,13 +48,13 @@ static void fill_page(struct text_page *page, const struct annotation *annotatio
     out_printf(&title, "  %" PRIu64 " samples", annotation->cost.samples);
     if (versions > 1)
         out_printf(&title, "  version %zu of %zu", version + 1, versions);
-    page_open(page, out_string(&title));
+    text_page_open(page, out_string(&title));
     page->has_costs = true;
     page->hints = versions > 1 ? "Tab next hot  H hottest  a next version  Esc back"
                                : "Tab next hot  H hottest  Esc back";
     vec_for_each (note, &annotation->notes)
-        page_add(page, STYLE_WARNING, 0, *note);
-    page_add(page, STYLE_FAINT, 0, annotation->skid_note ? annotation->skid_note : "");
+        text_page_add(page, STYLE_WARNING, 0, *note);
+    text_page_add(page, STYLE_FAINT, 0, annotation->skid_note ? annotation->skid_note : "");
     add_instructions(page, annotation);
 }
 

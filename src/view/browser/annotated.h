@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "view/browser/page.h"
+#include "view/browser/text_page.h"
 
 /*
  * Opens a page with the function's instructions under their source lines. A JIT function may have

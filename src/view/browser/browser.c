@@ -30,7 +30,7 @@ void browser_close(struct browser *browser)
     if (!browser)
         return;
     terminal_close(browser->terminal);
-    page_close(&browser->page);
+    text_page_close(&browser->page);
     outline_deinit(&browser->outline);
     free(browser);
 }
@@ -160,7 +160,7 @@ static void annotate(struct browser *browser, size_t version)
         error_set(&browser->notice, "This line is not of one function; sort by sym");
     else if (annotated_open(&browser->page, outline->profile, outline->event, function, version,
                             &error))
-        page_select_hottest(&browser->page, browser->terminal);
+        text_page_select_hottest(&browser->page, browser->terminal);
     else
         error_set(&browser->notice, "Cannot annotate: %s", error.message);
 }
@@ -267,7 +267,7 @@ bool browser_step(struct browser *browser, int wait_ms)
         if (browser->page.has_costs && key == 'a')
             annotate(browser, browser->version + 1);
         else if (browser->page.title)
-            page_take_key(&browser->page, key, browser->terminal);
+            text_page_take_key(&browser->page, key, browser->terminal);
         else if (browser->is_typing)
             type_search(browser, key);
         else if (key == 'q')

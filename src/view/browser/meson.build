@@ -1,10 +1,10 @@
 sources += files(
   'annotated.c',
   'browser.c',
+  'crash_restore.c',
   'outline.c',
   'outline_draw.c',
-  'page.c',
-  'rescue.c',
   'screens.c',
   'terminal.c',
+  'text_page.c',
 )

@@ -11,7 +11,7 @@ enum { NOTABLE_ONE_IN = 100 };
 /* One pass that lists the lines. */
 struct listing {
     struct outline *outline;
-    uint64_t deep_key; /* All that is notable below this line gets unfolded. */
+    uint64_t deep_key; /* Everything below this line is unfolded, but for small calls. */
     struct call_tree *tree;
     struct out name;
 };
@@ -65,7 +65,7 @@ static bool is_unfolded(struct outline *outline, uint64_t key, bool force)
     return map_find(&outline->unfolded, key);
 }
 
-static bool has_one_way_on(struct call_tree *tree, struct call_node *node)
+static bool has_single_child(struct call_tree *tree, struct call_node *node)
 {
     call_tree_expand(tree, node);
     return node->child_count == 1 && node->children->cost.samples == node->cost.samples;
@@ -79,7 +79,7 @@ static struct outline_line add_chain(struct listing *listing, struct outline_lin
         call_node_write_name(listing->outline->profile, line.node, &listing->name);
         line.key = key_below(line.key, out_string(&listing->name));
         vec_push(&listing->outline->lines, line);
-        if (!has_one_way_on(listing->tree, line.node))
+        if (!has_single_child(listing->tree, line.node))
             return line;
         line.follows = true;
     }
@@ -103,7 +103,7 @@ static void add_branches(struct listing *listing, const struct outline_line *par
         bool goes_deep = deep && end.node->cost.period >= notable;
         for (size_t at = first; at < outline->lines.count; at++)
             goes_deep |= outline->lines.items[at].key == listing->deep_key;
-        /* Live, a chain's end moves as samples come and go. Its start stays. */
+        /* In `top` the end of a chain moves as samples come and go, so its start is the key. */
         end.fold_key = outline->lines.items[first].key;
         end.unfolded = is_unfolded(outline, end.fold_key, goes_deep);
         *vec_last(&outline->lines) = end;
@@ -129,7 +129,7 @@ static void add_direction(struct listing *listing, const struct outline_line *ro
     listing->tree = get_tree(outline, row->row, direction);
     struct call_node *node = call_tree_root(listing->tree);
     /* The row's own function need not be repeated. */
-    if (has_one_way_on(listing->tree, node) &&
+    if (has_single_child(listing->tree, node) &&
         node->children->function == outline_line_function(outline, row)) {
         node = node->children;
         call_tree_expand(listing->tree, node);

@@ -1,6 +1,7 @@
 /*
  * The browser's list: a table's rows, with callers and callees under those that are unfolded.
- * Lines and zooms are known by their names, so they carry over from one profile to the next.
+ * Lines and zooms are identified by names, not ids, so they carry over from one profile to the
+ * next.
  */
 #pragma once
 
@@ -23,7 +24,7 @@ struct outline_line {
     uint64_t fold_key;      /* of what it folds; 0 if there is nothing below it */
     uint32_t depth;
     bool unfolded;
-    bool follows; /* It is the only way on from the line above. */
+    bool follows; /* It is the only caller or callee of the line above. */
 };
 
 struct outline {
@@ -54,7 +55,7 @@ void outline_filter(struct outline *outline);
 size_t outline_find(const struct outline *outline, uint64_t key);
 
 void outline_fold(struct outline *outline, size_t line, bool unfold);
-/* Unfolds all that is notable below a line, or with SIZE_MAX below the first rows. */
+/* Unfolds all but the smallest calls below a line, or with SIZE_MAX below the first rows. */
 void outline_unfold_deeply(struct outline *outline, size_t line);
 void outline_fold_all(struct outline *outline);
 

@@ -7,8 +7,8 @@
 enum { GAP = 2, NUMBER_COLUMNS = 13, BAR_COLUMNS = 8, MARK_COLUMNS = 4, MIN_CELL_COLUMNS = 8 };
 enum { COLUMNS_FOR_BAR = 100, COLUMNS_FOR_TOTAL = 40, COLUMNS_FOR_ALL_KEYS = 60 };
 
-/* What fits the window. */
-struct sheet {
+/* The columns that fit in the window. */
+struct list_layout {
     const struct outline *outline;
     const struct sort_keys *keys;
     int columns;
@@ -17,62 +17,62 @@ struct sheet {
     struct out text;
 };
 
-static int numbers_width(const struct sheet *sheet)
+static int numbers_width(const struct list_layout *layout)
 {
-    const struct report_options *options = &sheet->outline->options;
-    return 1 + (sheet->has_total + sheet->has_self) * (PERCENT_COLUMNS + 1) +
-           sheet->has_bar * (BAR_COLUMNS + 1) +
+    const struct report_options *options = &layout->outline->options;
+    return 1 + (layout->has_total + layout->has_self) * (PERCENT_COLUMNS + 1) +
+           layout->has_bar * (BAR_COLUMNS + 1) +
            (options->show_samples + options->show_period) * NUMBER_COLUMNS;
 }
 
-/* The function's column, or else the last, gets what the others leave: half at least. */
-static void share_out_columns(struct sheet *sheet)
+/* The symbol column, or else the last, gets the room that the others leave, and at least half. */
+static void choose_widths(struct list_layout *layout)
 {
-    size_t count = sheet->keys->count;
-    size_t chief = count - 1;
+    size_t count = layout->keys->count;
+    size_t main_column = count - 1;
     for (size_t i = 0; i < count; i++)
-        if (sort_key_is(sheet->keys->items[i], "sym"))
-            chief = i;
-    int room = sheet->columns - numbers_width(sheet) - GAP * (int)count;
+        if (sort_key_is(layout->keys->items[i], "sym"))
+            main_column = i;
+    int room = layout->columns - numbers_width(layout) - GAP * (int)count;
     int limit = MAX(room / 2 / (int)MAX(count - 1, 1), MIN_CELL_COLUMNS);
     for (size_t i = 0; i < count; i++) {
-        const struct sort_key *key = sheet->keys->items[i];
-        size_t width = sheet->outline->widths[i] + (sort_key_is(key, "sym") ? MARK_COLUMNS : 0);
-        sheet->widths[i] = (int)MIN(MAX(width, strlen(key->title)), (size_t)sheet->columns);
-        if (i == chief)
+        const struct sort_key *key = layout->keys->items[i];
+        size_t width = layout->outline->widths[i] + (sort_key_is(key, "sym") ? MARK_COLUMNS : 0);
+        layout->widths[i] = (int)MIN(MAX(width, strlen(key->title)), (size_t)layout->columns);
+        if (i == main_column)
             continue;
-        bool fits = sheet->columns >= COLUMNS_FOR_ALL_KEYS;
-        sheet->widths[i] = fits ? MIN(sheet->widths[i], limit) : 0;
-        room -= fits ? sheet->widths[i] : -GAP;
+        bool fits = layout->columns >= COLUMNS_FOR_ALL_KEYS;
+        layout->widths[i] = fits ? MIN(layout->widths[i], limit) : 0;
+        room -= fits ? layout->widths[i] : -GAP;
     }
-    sheet->widths[chief] = MIN(sheet->widths[chief], MAX(room, MIN_CELL_COLUMNS));
+    layout->widths[main_column] = MIN(layout->widths[main_column], MAX(room, MIN_CELL_COLUMNS));
 }
 
-static void draw_titles(const struct sheet *sheet, struct pen pen)
+static void draw_titles(const struct list_layout *layout, struct pen pen)
 {
-    const struct table_options *table = &sheet->outline->table->options;
+    const struct table_options *table = &layout->outline->table->options;
     pen.column++;
-    if (sheet->has_total)
+    if (layout->has_total)
         pen_write(&pen, table->by_total ? STYLE_STRONG : STYLE_FAINT, " Children");
-    if (sheet->has_self)
+    if (layout->has_self)
         pen_write(&pen, table->by_total ? STYLE_FAINT : STYLE_STRONG,
                   table->inclusive ? "     Self" : " Overhead");
-    pen.column += sheet->has_bar * (BAR_COLUMNS + 1);
-    if (sheet->outline->options.show_samples)
+    pen.column += layout->has_bar * (BAR_COLUMNS + 1);
+    if (layout->outline->options.show_samples)
         pen_printf(&pen, STYLE_FAINT, "%*s", NUMBER_COLUMNS, "Samples");
-    if (sheet->outline->options.show_period)
+    if (layout->outline->options.show_period)
         pen_printf(&pen, STYLE_FAINT, "%*s", NUMBER_COLUMNS, "Period");
-    for (size_t i = 0; i < sheet->keys->count; i++) {
-        pen.column += sheet->widths[i] ? GAP : 0;
-        pen_write_cell(&pen, STYLE_FAINT, sheet->keys->items[i]->title, sheet->widths[i]);
+    for (size_t i = 0; i < layout->keys->count; i++) {
+        pen.column += layout->widths[i] ? GAP : 0;
+        pen_write_cell(&pen, STYLE_FAINT, layout->keys->items[i]->title, layout->widths[i]);
     }
 }
 
-/* It is to scale with the costliest row. */
-static void draw_bar(const struct sheet *sheet, struct pen *pen, const struct table_row *row)
+/* The costliest row gets a full bar. */
+static void draw_bar(const struct list_layout *layout, struct pen *pen, const struct table_row *row)
 {
     static const char *const EIGHTHS[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
-    const struct table *table = sheet->outline->table;
+    const struct table *table = layout->outline->table;
     double percent = table->options.by_total
                          ? percent_of(row->total.period, table->rows.items->total.period)
                          : percent_of(row->self.period, table->rows.items->self.period);
@@ -97,50 +97,50 @@ static const char *fold_mark(const struct outline_line *line, const char *otherw
     return !line->fold_key ? otherwise : line->unfolded ? "-" : "+";
 }
 
-static void draw_cell(struct sheet *sheet, struct pen *pen, const struct outline_line *line,
+static void draw_cell(struct list_layout *layout, struct pen *pen, const struct outline_line *line,
                       size_t column)
 {
-    const struct sort_key *key = sheet->keys->items[column];
+    const struct sort_key *key = layout->keys->items[column];
     enum style style = STYLE_PLAIN;
-    sheet->text.size = 0;
+    layout->text.size = 0;
     if (sort_key_is(key, "sym")) {
-        style = function_style(sheet->outline, outline_line_function(sheet->outline, line));
-        if (sheet->columns >= COLUMNS_FOR_TOTAL)
-            out_str(&sheet->text, style == STYLE_KERNEL ? "[k] " : "[.] ");
+        style = function_style(layout->outline, outline_line_function(layout->outline, line));
+        if (layout->columns >= COLUMNS_FOR_TOTAL)
+            out_str(&layout->text, style == STYLE_KERNEL ? "[k] " : "[.] ");
     }
-    table_write_value(sheet->outline->table, line->row, key, &sheet->text);
+    table_write_value(layout->outline->table, line->row, key, &layout->text);
     pen->column += GAP;
-    pen_write_cell(pen, style, out_string(&sheet->text), sheet->widths[column]);
+    pen_write_cell(pen, style, out_string(&layout->text), layout->widths[column]);
 }
 
-static void draw_row(struct sheet *sheet, struct pen pen, const struct outline_line *line)
+static void draw_row(struct list_layout *layout, struct pen pen, const struct outline_line *line)
 {
-    const struct outline *outline = sheet->outline;
+    const struct outline *outline = layout->outline;
     const struct table_row *row = line->row;
     pen_write(&pen, STYLE_FAINT, fold_mark(line, " "));
-    if (sheet->has_total) {
+    if (layout->has_total) {
         pen.column++;
         pen_write_percent(&pen, percent_of(row->total.period, outline->whole));
     }
-    if (sheet->has_self) {
+    if (layout->has_self) {
         pen.column++;
         pen_write_percent(&pen, percent_of(row->self.period, outline->whole));
     }
-    if (sheet->has_bar)
-        draw_bar(sheet, &pen, row);
+    if (layout->has_bar)
+        draw_bar(layout, &pen, row);
     if (outline->options.show_samples)
         pen_printf(&pen, STYLE_PLAIN, "%*" PRIu64, NUMBER_COLUMNS, row->self.samples);
     if (outline->options.show_period)
         pen_printf(&pen, STYLE_PLAIN, "%*" PRIu64, NUMBER_COLUMNS, row->self.period);
-    for (size_t i = 0; i < sheet->keys->count; i++)
-        if (sheet->widths[i])
-            draw_cell(sheet, &pen, line, i);
+    for (size_t i = 0; i < layout->keys->count; i++)
+        if (layout->widths[i])
+            draw_cell(layout, &pen, line, i);
 }
 
-static void draw_call(struct sheet *sheet, struct pen pen, const struct outline_line *line)
+static void draw_call(struct list_layout *layout, struct pen pen, const struct outline_line *line)
 {
-    const struct outline *outline = sheet->outline;
-    pen.column = MIN(GAP * (int)line->depth + 1, sheet->columns / 2);
+    const struct outline *outline = layout->outline;
+    pen.column = MIN(GAP * (int)line->depth + 1, layout->columns / 2);
     if (line->heading) {
         pen_write(&pen, STYLE_FAINT, line->heading);
         return;
@@ -150,11 +150,11 @@ static void draw_call(struct sheet *sheet, struct pen pen, const struct outline_
         pen.column += PERCENT_COLUMNS;
     else
         pen_write_percent(&pen, percent_of(line->node->cost.period, outline->whole));
-    sheet->text.size = 0;
-    call_node_write_name(outline->profile, line->node, &sheet->text);
+    layout->text.size = 0;
+    call_node_write_name(outline->profile, line->node, &layout->text);
     pen.column++;
     pen_write(&pen, function_style(outline, outline_line_function(outline, line)),
-              out_string(&sheet->text));
+              out_string(&layout->text));
 }
 
 void outline_draw(const struct outline *outline, const struct scroll *scroll,
@@ -163,7 +163,7 @@ void outline_draw(const struct outline *outline, const struct scroll *scroll,
     const struct table_options *table = &outline->table->options;
     int columns = terminal_columns(terminal);
     bool has_both = table->inclusive && columns >= COLUMNS_FOR_TOTAL;
-    struct sheet sheet = {
+    struct list_layout layout = {
         .outline = outline,
         .keys = &table->keys,
         .columns = columns,
@@ -171,18 +171,18 @@ void outline_draw(const struct outline *outline, const struct scroll *scroll,
         .has_self = has_both || !table->by_total,
         .has_bar = columns >= COLUMNS_FOR_BAR && terminal_has_unicode(terminal),
     };
-    share_out_columns(&sheet);
-    draw_titles(&sheet, pen_start(terminal, row, STYLE_PLAIN));
+    choose_widths(&layout);
+    draw_titles(&layout, pen_start(terminal, row, STYLE_PLAIN));
     for (size_t i = scroll->top; i < MIN(outline->lines.count, scroll->top + height); i++) {
         const struct outline_line *line = &outline->lines.items[i];
         struct pen pen =
             pen_start(terminal, ++row, i == scroll->selected ? STYLE_SELECTED : STYLE_PLAIN);
         if (line->depth)
-            draw_call(&sheet, pen, line);
+            draw_call(&layout, pen, line);
         else
-            draw_row(&sheet, pen, line);
+            draw_row(&layout, pen, line);
     }
-    out_deinit(&sheet.text);
+    out_deinit(&layout.text);
 }
 
 #endif

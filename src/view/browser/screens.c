@@ -109,7 +109,7 @@ static void draw_list(struct browser *browser)
     bool is_tall = rows >= ROWS_FOR_ALL;
     int titles = is_tall ? ROWS_ABOVE - 1 : -1;
     size_t height = browser_list_height(browser);
-    scroll_settle(&browser->scroll, outline->lines.count, height);
+    scroll_clamp(&browser->scroll, outline->lines.count, height);
     if (is_tall)
         draw_heading(browser, pen_start(terminal, 0, STYLE_BAR));
     if (is_tall && outline->profile)
@@ -128,7 +128,7 @@ void browser_draw(struct browser *browser)
 {
     terminal_erase(browser->terminal);
     if (browser->page.title)
-        page_draw(&browser->page, browser->terminal);
+        text_page_draw(&browser->page, browser->terminal);
     else
         draw_list(browser);
     terminal_show(browser->terminal);
@@ -136,12 +136,12 @@ void browser_draw(struct browser *browser)
 
 static void add_text(struct browser *browser, enum style style, const char *text)
 {
-    page_add_wrapped(&browser->page, style, text, terminal_columns(browser->terminal));
+    text_page_add_wrapped(&browser->page, style, text, terminal_columns(browser->terminal));
 }
 
 void browser_open_help(struct browser *browser)
 {
-    page_open(&browser->page, "Help");
+    text_page_open(&browser->page, "Help");
     add_text(browser, STYLE_PLAIN, HELP);
     if (browser->live)
         add_text(browser, STYLE_PLAIN, LIVE_HELP);
@@ -152,7 +152,7 @@ void browser_open_warnings(struct browser *browser)
     const struct profile *profile = browser->outline.profile;
     size_t count = 0;
     const char *const *warnings = profile ? warnings_list(profile->warnings, &count) : NULL;
-    page_open(&browser->page, count ? "Warnings" : "There are no warnings");
+    text_page_open(&browser->page, count ? "Warnings" : "There are no warnings");
     for (size_t i = 0; i < count; i++) {
         add_text(browser, STYLE_PLAIN, warnings[i]);
         add_text(browser, STYLE_PLAIN, "");
@@ -161,7 +161,7 @@ void browser_open_warnings(struct browser *browser)
 
 void browser_open_output(struct browser *browser)
 {
-    page_open(&browser->page, "The command's output");
+    text_page_open(&browser->page, "The command's output");
     add_text(browser, STYLE_PLAIN, out_string(&browser->live->output));
     browser->page.scroll.selected = browser->page.lines.count;
 }
@@ -170,7 +170,7 @@ void browser_open_details(struct browser *browser, const struct outline_line *li
 {
     const struct outline *outline = &browser->outline;
     const struct sort_keys *keys = &outline->options.table.keys;
-    page_open(&browser->page, "Details");
+    text_page_open(&browser->page, "Details");
     if (line->node && line->node->function != CALL_CUT) {
         const struct profile_function *function =
             &outline->profile->functions.items[line->node->function];

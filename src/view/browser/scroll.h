@@ -7,7 +7,7 @@ struct scroll {
     size_t selected, top;
 };
 
-/* False if the key is none that moves. Follow it with scroll_settle. */
+/* False if the key does not move the selection. Follow it with scroll_clamp. */
 static inline bool scroll_move(struct scroll *scroll, int key, size_t count, size_t height)
 {
     size_t step = key == INPUT_PAGE_UP || key == INPUT_PAGE_DOWN || key == ' ' ? height : 1;
@@ -25,7 +25,7 @@ static inline bool scroll_move(struct scroll *scroll, int key, size_t count, siz
 }
 
 /* Keeps the selection inside the list and in sight. */
-static inline void scroll_settle(struct scroll *scroll, size_t count, size_t height)
+static inline void scroll_clamp(struct scroll *scroll, size_t count, size_t height)
 {
     scroll->selected = MIN(scroll->selected, count ? count - 1 : 0);
     scroll->top = MIN(scroll->top, MIN(scroll->selected, count - MIN(count, height)));

@@ -3,7 +3,7 @@
 
 #include "view/browser/browser.h"
 #include "view/browser/outline.h"
-#include "view/browser/page.h"
+#include "view/browser/text_page.h"
 
 struct browser {
     struct terminal *terminal;

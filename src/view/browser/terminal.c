@@ -4,7 +4,7 @@
 
 #include "base/out.h"
 #include "base/text.h"
-#include "view/browser/rescue.h"
+#include "view/browser/crash_restore.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
@@ -139,7 +139,7 @@ struct terminal *terminal_open(struct error *error)
     }
     AUTO_FREE char *leave = xasprintf("%s%s%s%s", capability("sgr0"), capability("cnorm"),
                                       capability("rmkx"), capability("rmcup"));
-    rescue_arm(&modes, leave);
+    crash_restore_enable(&modes, leave);
     cbreak();
     noecho();
     keypad(stdscr, true);
@@ -157,7 +157,7 @@ void terminal_close(struct terminal *terminal)
         return;
     if (terminal->screen) {
         endwin();
-        rescue_disarm();
+        crash_restore_disable();
         delscreen(terminal->screen);
     }
     if (terminal->keyboard)

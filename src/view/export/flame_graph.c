@@ -11,20 +11,20 @@ enum { WIDTH = 1200, MARGIN = 10, ROW_HEIGHT = 17, HEADING_HEIGHT = 66, MAX_ROWS
 static const double NARROWEST = 0.25;
 static const double CHARACTER_WIDTH = 6.7;
 
-struct hue {
+struct color {
     const char *label;
     int red, green, blue;
 };
 
 enum { NATIVE, JIT, INLINED, KERNEL, OTHER };
-static const struct hue KINDS[] = {
+static const struct color KINDS[] = {
     [NATIVE] = {"native", 244, 180, 110},   [JIT] = {"JIT", 130, 205, 140},
     [INLINED] = {"inlined", 130, 205, 210}, [KERNEL] = {"kernel", 190, 165, 230},
     [OTHER] = {"other", 205, 205, 205},
 };
 
 enum { SLOWER, FASTER, SAME };
-static const struct hue CHANGES[] = {
+static const struct color CHANGES[] = {
     [SLOWER] = {"slower", 240, 110, 100},
     [FASTER] = {"faster", 110, 160, 240},
     [SAME] = {"within noise", 222, 222, 222},
@@ -136,29 +136,30 @@ static void write_xml(struct out *out, const char *raw, size_t columns)
     }
 }
 
-static struct hue hue_of_kind(const struct flame *flame, const struct box *box)
+static struct color color_of_kind(const struct flame *flame, const struct box *box)
 {
     struct stack_node node = flame->tree.nodes.items[box->node];
     if (node.kind < STACK_NODE_FUNCTION)
         return KINDS[OTHER];
     enum image_kind kind = flame->profile->functions.items[node.id].kind;
-    struct hue hue = KINDS[kind == IMAGE_ANONYMOUS ? OTHER : NATIVE];
+    struct color color = KINDS[kind == IMAGE_ANONYMOUS ? OTHER : NATIVE];
     if (node.kind == STACK_NODE_INLINED)
-        hue = KINDS[INLINED];
+        color = KINDS[INLINED];
     else if (kind == IMAGE_JIT)
-        hue = KINDS[JIT];
+        color = KINDS[JIT];
     else if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE)
-        hue = KINDS[KERNEL];
+        color = KINDS[KERNEL];
     /* Neighbours differ a little, and a function keeps its shade. */
     int shade = (int)(libdeflate_crc32(0, box->name, strlen(box->name)) % 25) - 14;
-    return (struct hue){hue.label, hue.red + shade, hue.green + shade, hue.blue + shade};
+    return (struct color){color.label, color.red + shade, color.green + shade, color.blue + shade};
 }
 
 /* Adds to the box's title. */
-static struct hue describe_change(const struct flame *flame, const struct box *box, struct out *out)
+static struct color describe_change(const struct flame *flame, const struct box *box,
+                                    struct out *out)
 {
-    struct comparison_row row =
-        comparison_judge(flame->comparison, flame->costs[box->node], flame->comparison->rows.count);
+    struct comparison_row row = comparison_evaluate(flame->comparison, flame->costs[box->node],
+                                                    flame->comparison->rows.count);
     if (isinf(row.change))
         out_str(out, ", new");
     else
@@ -169,11 +170,11 @@ static struct hue describe_change(const struct flame *flame, const struct box *b
     return CHANGES[SAME];
 }
 
-static void write_rectangle(struct out *out, double x, unsigned y, double width, struct hue hue)
+static void write_rectangle(struct out *out, double x, unsigned y, double width, struct color color)
 {
     out_printf(out,
                "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"#%02x%02x%02x\"/>", x,
-               y, width, ROW_HEIGHT - 1, hue.red, hue.green, hue.blue);
+               y, width, ROW_HEIGHT - 1, color.red, color.green, color.blue);
 }
 
 static void write_box(const struct flame *flame, const struct box *box, struct out *out)
@@ -185,9 +186,10 @@ static void write_box(const struct flame *flame, const struct box *box, struct o
     write_xml(out, box->name, SIZE_MAX);
     out_printf(out, " (%" PRIu64 " samples, %.2f%%", flame->costs[box->node][AFTER].samples,
                100 * width / (WIDTH - 2 * MARGIN));
-    struct hue hue = flame->comparison ? describe_change(flame, box, out) : hue_of_kind(flame, box);
+    struct color color =
+        flame->comparison ? describe_change(flame, box, out) : color_of_kind(flame, box);
     out_str(out, ")</title>");
-    write_rectangle(out, x, y, width > 2 ? width - 0.5 : width, hue);
+    write_rectangle(out, x, y, width > 2 ? width - 0.5 : width, color);
     if (width > 6 * CHARACTER_WIDTH) {
         out_printf(out, "<text x=\"%.2f\" y=\"%u\">", x + 3, y + 12);
         write_xml(out, box->name, (size_t)((width - 5) / CHARACTER_WIDTH));
@@ -215,12 +217,12 @@ static void write_heading(const struct flame *flame, struct out *out)
                    100 * NARROWEST / (WIDTH - 2 * MARGIN), MAX_ROWS);
     out_str(out, "</text>\n");
 
-    const struct hue *hues = flame->comparison ? CHANGES : KINDS;
+    const struct color *colors = flame->comparison ? CHANGES : KINDS;
     double x = WIDTH - MARGIN;
     for (size_t i = flame->comparison ? ARRAY_SIZE(CHANGES) : ARRAY_SIZE(KINDS); i-- > 0;) {
-        x -= CHARACTER_WIDTH * (double)strlen(hues[i].label) + 34;
-        write_rectangle(out, x, 10, ROW_HEIGHT - 1, hues[i]);
-        out_printf(out, "<text x=\"%.2f\" y=\"22\">%s</text>\n", x + 21, hues[i].label);
+        x -= CHARACTER_WIDTH * (double)strlen(colors[i].label) + 34;
+        write_rectangle(out, x, 10, ROW_HEIGHT - 1, colors[i]);
+        out_printf(out, "<text x=\"%.2f\" y=\"22\">%s</text>\n", x + 21, colors[i].label);
     }
 }
 
@@ -263,5 +265,5 @@ void view_flame_graph_diff(const struct comparison *comparison, struct out *out)
     draw(&(struct flame){.profile = comparison->profile,
                          .comparison = comparison,
                          .metric = &metric},
-         &(struct stack_tree_options){.same_as = comparison->same_as}, out);
+         &(struct stack_tree_options){.representatives = comparison->representatives}, out);
 }

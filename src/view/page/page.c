@@ -100,7 +100,7 @@ static void write_base64(struct out *out, const uint8_t *data, size_t size)
     }
 }
 
-/* As base64, no name from the recording can be taken for markup. */
+/* The data is in base64, so that no name from the recording can be taken for markup. */
 static void write_document(struct page *page, struct out *out)
 {
     struct out *data = page->json.out;

@@ -30,7 +30,7 @@ static const char *const SOURCE_ENDINGS[] = {
 struct line {
     struct profile_frame place;
     uint64_t self, total;
-    size_t counted_stack; /* plus 1; recursion must not count twice */
+    size_t counted_stack; /* the last stack counted, plus 1; recursion counts once */
 };
 
 struct lines {
@@ -120,7 +120,7 @@ static const struct source_file *open_source(struct listing *listing, const char
     return has_source_ending(target) || memcmp(file->contents.data, "#!", 2) == 0 ? file : NULL;
 }
 
-/* `cost` is NULL for context, which is worth a row only with its text. */
+/* `cost` is NULL for a line that only gives context. That is left out if its text is unknown. */
 static void write_row(struct listing *listing, const struct source_file *file, uint64_t number,
                       const struct line *cost)
 {

@@ -1,6 +1,6 @@
 #include "view/report/call_graph.h"
 
-/* A graph that must fit shows the two ends of a longer run of calls without a branch. */
+/* Under a line limit, a long run of calls without a branch is shortened to its two ends. */
 enum { LONGEST_RUN = 40, RUN_END = 16, NAME_COLUMNS = 160 };
 
 static int find_word(const char *word, const char *const *words, size_t count)
@@ -94,7 +94,7 @@ static void elide_run(struct graph *graph, size_t first)
     graph->lines.count = first + 2 * RUN_END;
 }
 
-/* Stacks can be too deep for recursion. False if the lines would not fit. */
+/* False if the lines exceed the limit. It does not recurse, since stacks can be very deep. */
 static bool list_lines(struct graph *graph)
 {
     AUTO_VEC VEC(struct line) waiting = {0};

@@ -35,7 +35,7 @@ static const char *const class_names[CLASS_COUNT] = {"hw", "sw", "trace", "raw",
 
 enum {
     START_FIELDS = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT,
-    PLACE_FIELDS = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO,
+    LOCATION_FIELDS = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO,
     MEMORY_FIELDS = FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT | FIELD_PHYS_ADDR |
                     FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE,
 };
@@ -127,8 +127,8 @@ static enum script_class class_of(const struct perf_event_attr *attr)
 static uint32_t default_fields(enum script_class class, bool shows_stack)
 {
     if (class == CLASS_TRACE)
-        return START_FIELDS | FIELD_TRACE | (shows_stack ? PLACE_FIELDS : 0);
-    return START_FIELDS | FIELD_PERIOD | PLACE_FIELDS | (class == CLASS_RAW ? MEMORY_FIELDS : 0);
+        return START_FIELDS | FIELD_TRACE | (shows_stack ? LOCATION_FIELDS : 0);
+    return START_FIELDS | FIELD_PERIOD | LOCATION_FIELDS | (class == CLASS_RAW ? MEMORY_FIELDS : 0);
 }
 
 static uint32_t available_fields(const struct perf_event_attr *attr)

@@ -142,7 +142,7 @@ void script_write_access(struct out *out, const struct perf_sample *sample,
 {
     if (fields & FIELD_ADDR) {
         out_hex(out, sample->addr, 16);
-        /* perf names the address of a fault. We do not look it up, but parsers count columns. */
+        /* perf names the address of a fault. We print placeholders, since parsers count columns. */
         out_str(out, is_page_fault(attr) && fields & FIELD_SYM ? " [unknown]" : "");
         out_str(out, is_page_fault(attr) && fields & FIELD_DSO ? " ([unknown])" : "");
     }

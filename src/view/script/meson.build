@@ -1,7 +1,7 @@
 sources += files(
   'fields.c',
   'line.c',
-  'places.c',
+  'locations.c',
   'records.c',
   'script.c',
   'trace.c',

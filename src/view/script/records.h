@@ -1,4 +1,4 @@
-/* The lines that --show-task-events and its kin put between the samples. */
+/* The lines that --show-task-events and similar flags put between the samples. */
 #pragma once
 
 #include "view/script/script.h"

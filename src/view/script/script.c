@@ -4,16 +4,16 @@
 #include "base/prefetch.h"
 #include "perfdata/chain.h"
 #include "view/script/line.h"
-#include "view/script/places.h"
+#include "view/script/locations.h"
 #include "view/script/records.h"
 #include "view/script/trace.h"
 
 enum {
     PIECE_LINES = 4096, /* so that a piece of text is still in the cache when it is written */
-    PLACE_FIELDS = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_SRCLINE,
+    LOCATION_FIELDS = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_SRCLINE,
     /* The profile has these, so that a sample's record need not be read again. */
-    PROFILE_FIELDS =
-        FIELD_COMM | FIELD_PID | FIELD_TID | FIELD_TIME | FIELD_PERIOD | FIELD_EVENT | PLACE_FIELDS,
+    PROFILE_FIELDS = FIELD_COMM | FIELD_PID | FIELD_TID | FIELD_TIME | FIELD_PERIOD | FIELD_EVENT |
+                     LOCATION_FIELDS,
 };
 
 struct worker {
@@ -35,7 +35,7 @@ struct event_format {
     uint32_t fields;
     bool shows_stack, has_raw_stack, needs_record;
     struct out label;
-    const struct bytes *places; /* by location */
+    const struct bytes *location_texts; /* by location */
 };
 
 /* The printing of one profile. */
@@ -46,7 +46,7 @@ struct printing {
     const struct perf_info *info;
     struct image *kernel;
     VEC(struct event_format) formats;
-    VEC(struct place_texts) places;
+    VEC(struct location_texts) location_texts;
     struct u64s piece_starts; /* indexes of samples, and then their count */
 };
 
@@ -73,21 +73,21 @@ static void printing_deinit(struct printing *printing)
 {
     vec_for_each (format, &printing->formats)
         out_deinit(&format->label);
-    vec_for_each (texts, &printing->places)
-        place_texts_deinit(texts);
+    vec_for_each (texts, &printing->location_texts)
+        location_texts_deinit(texts);
     vec_deinit(&printing->formats);
-    vec_deinit(&printing->places);
+    vec_deinit(&printing->location_texts);
     vec_deinit(&printing->piece_starts);
 }
 
-static const struct bytes *places_for(struct printing *printing, struct place_style style)
+static const struct bytes *texts_for_style(struct printing *printing, struct location_style style)
 {
-    vec_for_each (texts, &printing->places)
+    vec_for_each (texts, &printing->location_texts)
         if (texts->style.fields == style.fields && texts->style.in_stack == style.in_stack &&
             texts->style.unwound == style.unwound)
             return texts->by_location;
-    struct place_texts *texts = vec_add(&printing->places);
-    place_texts_init(texts, printing->profile, style);
+    struct location_texts *texts = vec_add(&printing->location_texts);
+    location_texts_init(texts, printing->profile, style);
     return texts->by_location;
 }
 
@@ -110,13 +110,14 @@ static void plan_event(struct printing *printing, const struct perf_event *event
     }
     if (!(format->fields & FIELD_IP))
         return;
-    format->places = places_for(printing, (struct place_style){
-                                              .fields = format->fields & PLACE_FIELDS,
-                                              .in_stack = format->shows_stack,
-                                              .unwound = has_raw_stack && format->shows_stack,
-                                              .full_source_path = options->full_source_path,
-                                              .demangle = options->demangle,
-                                          });
+    format->location_texts =
+        texts_for_style(printing, (struct location_style){
+                                      .fields = format->fields & LOCATION_FIELDS,
+                                      .in_stack = format->shows_stack,
+                                      .unwound = has_raw_stack && format->shows_stack,
+                                      .full_source_path = options->full_source_path,
+                                      .demangle = options->demangle,
+                                  });
 }
 
 static void plan_events(struct printing *printing)
@@ -137,7 +138,7 @@ static const struct profile_entry *entry_of(const struct profile *profile,
     return &profile->entries.items[sample->entry];
 }
 
-static void cut_pieces(struct printing *printing)
+static void split_into_pieces(struct printing *printing)
 {
     const struct profile *profile = printing->profile;
     size_t lines = PIECE_LINES;
@@ -182,11 +183,11 @@ static void write_stack(const struct printing *printing, struct worker *worker,
     size_t depth = shortened ? options->max_stack : stack->depth;
     out_char(out, '\n');
     for (size_t i = 0; i < depth; i++) {
-        struct bytes text = format->places[stack->locations[i]];
+        struct bytes text = format->location_texts[stack->locations[i]];
         out_bytes(out, text.data, text.size);
     }
     if (stack->cut && options->show_cut && !shortened && unwinding_stopped(format, worker, sample))
-        place_write_cut(out, format->fields);
+        script_write_cut_frame(out, format->fields);
 }
 
 static void write_trace(const struct printing *printing, struct worker *worker,
@@ -236,7 +237,7 @@ static void write_sample(const struct printing *printing, struct worker *worker,
     if (format->shows_stack) {
         write_stack(printing, worker, sample, stack, out);
     } else if (fields & FIELD_IP) {
-        struct bytes text = format->places[stack->locations[0]];
+        struct bytes text = format->location_texts[stack->locations[0]];
         out_char(out, ' ');
         out_hex(out, record.ip, 16);
         out_bytes(out, text.data, text.size);
@@ -252,7 +253,7 @@ static size_t records_before(const struct printing *printing, size_t index)
                               printing->profile->samples.items[index].time);
 }
 
-/* A sample leads to its text through three tables; each step is fetched a few samples early. */
+/* Finding a sample's text reads its entry, its stack and the locations, so each is prefetched. */
 static PREFETCHER void prefetch_after(const struct profile *profile, size_t index)
 {
     if (index + 6 >= profile->samples.count)
@@ -304,7 +305,7 @@ bool script_write(struct script *script, const struct profile *profile, struct o
     record_lines_update(&script->records, printing.reader, &script->options,
                         script->options.relative_time ? script->first_time : 0);
     plan_events(&printing);
-    cut_pieces(&printing);
+    split_into_pieces(&printing);
     pool_format(profile->options.jobs, printing.piece_starts.count - 1, write_piece, &printing,
                 out);
     record_lines_write(&script->records, count ? records_before(&printing, count - 1) : 0,

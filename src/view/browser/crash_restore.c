@@ -1,4 +1,4 @@
-#include "view/browser/rescue.h"
+#include "view/browser/crash_restore.h"
 
 #include "base/file.h"
 
@@ -25,12 +25,12 @@ static void restore_terminal(void)
 static void on_fault(int number, siginfo_t *info, void *context)
 {
     restore_terminal();
-    rescue_disarm();
+    crash_restore_disable();
     if (info->si_code <= 0)
         raise(number);
 }
 
-void rescue_arm(const struct termios *modes, const char *sequence)
+void crash_restore_enable(const struct termios *modes, const char *sequence)
 {
     saved.modes = *modes;
     snprintf(saved.sequence, sizeof saved.sequence, "%s", sequence);
@@ -40,7 +40,7 @@ void rescue_arm(const struct termios *modes, const char *sequence)
     before_out_of_memory_exit(restore_terminal);
 }
 
-void rescue_disarm(void)
+void crash_restore_disable(void)
 {
     before_out_of_memory_exit(NULL);
     for (size_t i = 0; i < ARRAY_SIZE(FAULTS); i++)

@@ -21,13 +21,13 @@ struct text_page {
     struct arena arena;
 };
 
-void page_open(struct text_page *page, const char *title);
-void page_close(struct text_page *page);
+void text_page_open(struct text_page *page, const char *title);
+void text_page_close(struct text_page *page);
 
-void page_add(struct text_page *page, enum style style, double percent, const char *text);
+void text_page_add(struct text_page *page, enum style style, double percent, const char *text);
 /* Breaks the text at its newlines, and between words where it is wider than `columns`. */
-void page_add_wrapped(struct text_page *page, enum style style, const char *text, int columns);
+void text_page_add_wrapped(struct text_page *page, enum style style, const char *text, int columns);
 
-void page_select_hottest(struct text_page *page, const struct terminal *terminal);
-void page_take_key(struct text_page *page, int key, const struct terminal *terminal);
-void page_draw(struct text_page *page, struct terminal *terminal);
+void text_page_select_hottest(struct text_page *page, const struct terminal *terminal);
+void text_page_take_key(struct text_page *page, int key, const struct terminal *terminal);
+void text_page_draw(struct text_page *page, struct terminal *terminal);

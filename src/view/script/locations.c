@@ -1,4 +1,4 @@
-#include "view/script/places.h"
+#include "view/script/locations.h"
 
 #include "base/pool.h"
 #include "profile/query/frame_walk.h"
@@ -6,9 +6,9 @@
 enum { BLOCK_LOCATIONS = 2048 };
 
 /* One location while its text is made. */
-struct place_text {
+struct location_text {
     const struct profile *profile;
-    const struct place_style *style;
+    const struct location_style *style;
     const struct profile_location *location;
     const struct profile_symbol *symbol;
     uint64_t offset; /* as it is shown */
@@ -20,7 +20,7 @@ static bool is_in_kernel(const struct image *image)
     return image && (image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE);
 }
 
-static uint64_t shown_address(const struct place_text *text)
+static uint64_t shown_address(const struct location_text *text)
 {
     struct image *image = text->location->image;
     if (!image || image->kind != IMAGE_JIT)
@@ -28,7 +28,7 @@ static uint64_t shown_address(const struct place_text *text)
     return image_address(image, text->location->offset) + (text->offset - text->location->offset);
 }
 
-static void write_symbol(const struct place_text *text, const struct profile_frame *frame,
+static void write_symbol(const struct location_text *text, const struct profile_frame *frame,
                          bool inlined)
 {
     const struct profile_function *function = &text->profile->functions.items[frame->function];
@@ -44,7 +44,7 @@ static void write_symbol(const struct place_text *text, const struct profile_fra
     }
 }
 
-static void write_source_line(const struct place_text *text, const struct profile_frame *frame)
+static void write_source_line(const struct location_text *text, const struct profile_frame *frame)
 {
     const struct image *image = text->location->image;
     if (!frame->file && !image)
@@ -64,7 +64,7 @@ static void write_source_line(const struct place_text *text, const struct profil
 }
 
 /* What follows the address. `line` is the frame that gives the source line. */
-static void write_frame(const struct place_text *text, const struct profile_frame *frame,
+static void write_frame(const struct location_text *text, const struct profile_frame *frame,
                         const struct profile_frame *line, bool inlined)
 {
     uint32_t fields = text->style->fields;
@@ -81,12 +81,12 @@ static void write_frame(const struct place_text *text, const struct profile_fram
         out_str(text->out, " (inlined)");
 }
 
-static void write_location(const struct profile *profile, const struct place_style *style,
+static void write_location(const struct profile *profile, const struct location_style *style,
                            uint32_t id, struct out *out)
 {
     const struct profile_location *location = &profile->locations.items[id];
     bool as_returned = location->is_return && (!style->unwound || is_in_kernel(location->image));
-    struct place_text text = {
+    struct location_text text = {
         .profile = profile,
         .style = style,
         .location = location,
@@ -110,13 +110,13 @@ static void write_location(const struct profile *profile, const struct place_sty
 
 struct job {
     const struct profile *profile;
-    struct place_texts *texts;
+    struct location_texts *texts;
 };
 
 static void write_block(void *context, size_t index, unsigned worker)
 {
     const struct job *job = context;
-    struct place_texts *texts = job->texts;
+    struct location_texts *texts = job->texts;
     struct out block = {0};
     size_t start = index * BLOCK_LOCATIONS;
     size_t end = MIN(start + BLOCK_LOCATIONS, job->profile->locations.count);
@@ -131,11 +131,11 @@ static void write_block(void *context, size_t index, unsigned worker)
     texts->blocks[index] = block;
 }
 
-void place_texts_init(struct place_texts *texts, const struct profile *profile,
-                      struct place_style style)
+void location_texts_init(struct location_texts *texts, const struct profile *profile,
+                         struct location_style style)
 {
     size_t count = profile->locations.count;
-    *texts = (struct place_texts){
+    *texts = (struct location_texts){
         .style = style,
         .by_location = xcalloc(count + 1, sizeof *texts->by_location),
         .block_count = (count + BLOCK_LOCATIONS - 1) / BLOCK_LOCATIONS,
@@ -144,7 +144,7 @@ void place_texts_init(struct place_texts *texts, const struct profile *profile,
     pool_run(profile->options.jobs, texts->block_count, write_block, &(struct job){profile, texts});
 }
 
-void place_texts_deinit(struct place_texts *texts)
+void location_texts_deinit(struct location_texts *texts)
 {
     for (size_t i = 0; i < texts->block_count; i++)
         out_deinit(&texts->blocks[i]);
@@ -152,8 +152,8 @@ void place_texts_deinit(struct place_texts *texts)
     free(texts->by_location);
 }
 
-/* It has the shape of the frame with which perf ends a walk that failed. */
-void place_write_cut(struct out *out, uint32_t fields)
+/* It looks like the frame that perf prints when unwinding fails, so parsers accept it. */
+void script_write_cut_frame(struct out *out, uint32_t fields)
 {
     out_str(out, "\tffffffffffffffff");
     out_str(out, fields & FIELD_SYM ? " [cut]" : "");

@@ -4,7 +4,7 @@
 #include "view/script/script.h"
 
 /* All that the text of a location depends on. */
-struct place_style {
+struct location_style {
     uint32_t fields;
     bool in_stack; /* Whole lines; otherwise what follows the address on a sample's own line. */
     /* perf shows a return address less one if it unwound the stack itself. */
@@ -12,16 +12,16 @@ struct place_style {
     bool full_source_path, demangle;
 };
 
-struct place_texts {
-    struct place_style style;
+struct location_texts {
+    struct location_style style;
     struct bytes *by_location;
     struct out *blocks;
     size_t block_count;
 };
 
-void place_texts_init(struct place_texts *texts, const struct profile *profile,
-                      struct place_style style);
-void place_texts_deinit(struct place_texts *texts);
+void location_texts_init(struct location_texts *texts, const struct profile *profile,
+                         struct location_style style);
+void location_texts_deinit(struct location_texts *texts);
 
 /* The frame that ends a stack which did not reach its root. */
-void place_write_cut(struct out *out, uint32_t fields);
+void script_write_cut_frame(struct out *out, uint32_t fields);

@@ -1,17 +1,17 @@
-#include "view/browser/page.h"
+#include "view/browser/text_page.h"
 
 #if HAVE_NCURSES
 
 #include "base/text.h"
 
-void page_open(struct text_page *page, const char *title)
+void text_page_open(struct text_page *page, const char *title)
 {
-    page_close(page);
+    text_page_close(page);
     page->title = arena_strdup(&page->arena, title);
     page->hints = "Esc back";
 }
 
-void page_close(struct text_page *page)
+void text_page_close(struct text_page *page)
 {
     vec_deinit(&page->lines);
     arena_deinit(&page->arena);
@@ -27,7 +27,7 @@ static void add_line(struct text_page *page, struct page_line line, size_t size)
     vec_push(&page->lines, line);
 }
 
-void page_add(struct text_page *page, enum style style, double percent, const char *text)
+void text_page_add(struct text_page *page, enum style style, double percent, const char *text)
 {
     add_line(page, (struct page_line){.text = text, .style = style, .percent = percent},
              strlen(text));
@@ -50,7 +50,7 @@ static size_t first_line_size(const char *text, int columns)
     return size;
 }
 
-void page_add_wrapped(struct text_page *page, enum style style, const char *text, int columns)
+void text_page_add_wrapped(struct text_page *page, enum style style, const char *text, int columns)
 {
     do {
         size_t size = first_line_size(text, columns - 1);
@@ -92,31 +92,31 @@ static void select_costly(struct text_page *page, size_t from, bool backwards, s
     page->scroll.top = page->scroll.selected - MIN(page->scroll.selected, height / 2);
 }
 
-void page_select_hottest(struct text_page *page, const struct terminal *terminal)
+void text_page_select_hottest(struct text_page *page, const struct terminal *terminal)
 {
     select_costly(page, SIZE_MAX, false, page_height(terminal));
 }
 
-void page_take_key(struct text_page *page, int key, const struct terminal *terminal)
+void text_page_take_key(struct text_page *page, int key, const struct terminal *terminal)
 {
     size_t height = page_height(terminal);
     if (key == '\t' || key == INPUT_BACK_TAB)
         select_costly(page, page->scroll.selected, key != '\t', height);
     else if (key == 'H')
-        page_select_hottest(page, terminal);
+        text_page_select_hottest(page, terminal);
     else if (key == 'q' || key == INPUT_ESCAPE || key == INPUT_LEFT || key == '\n')
-        page_close(page);
+        text_page_close(page);
     else
         scroll_move(&page->scroll, key, page->lines.count, height);
 }
 
-void page_draw(struct text_page *page, struct terminal *terminal)
+void text_page_draw(struct text_page *page, struct terminal *terminal)
 {
     size_t height = page_height(terminal);
     size_t count = page->lines.count;
     struct scroll *scroll = &page->scroll;
     if (page->has_costs)
-        scroll_settle(scroll, count, height);
+        scroll_clamp(scroll, count, height);
     else
         scroll->top = scroll->selected = MIN(scroll->selected, count - MIN(count, height));
 
