@@ -14,7 +14,7 @@ export class Costs {
     this.selfSamples = new Float64Array(tree.size);
     for (let i = 0; i < cells.size; i++) {
       if (!threads[cells.thread[i]] || cells.slice[i] < from || cells.slice[i] >= to) continue;
-      this.self[cells.node[i]] += cells.weight[i];
+      this.self[cells.node[i]] += cells.amount[i];
       this.selfSamples[cells.node[i]] += cells.samples[i];
     }
     this.total = this.self.slice();
@@ -69,7 +69,7 @@ export class Costs {
   covered(chosen) {
     const keyOf = (/** @type {number} */ node) => (chosen[this.tree.label[node] >> 1] ? 0 : -1);
     return {
-      weight: this.sumByKey(1, keyOf)[0],
+      amount: this.sumByKey(1, keyOf)[0],
       samples: this.sumByKey(1, keyOf, this.samples)[0],
     };
   }

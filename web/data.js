@@ -14,7 +14,7 @@
  * @property {number} lost
  * @property {number} cut
  * @property {number} unnamed
- * @property {boolean} inNanoseconds The unit of weights.
+ * @property {boolean} inNanoseconds The unit of amounts.
  * @property {[name: string, image: string, kind: string][]} functions
  * @property {Thread[]} threads
  * @property {boolean} timed
@@ -95,7 +95,7 @@ function readCells(read) {
     thread[i] = upper / SLICE_RANGE;
     slice[i] = upper - thread[i] * SLICE_RANGE;
   }
-  return { size, thread, slice, node, samples: read(size), weight: read(size) };
+  return { size, thread, slice, node, samples: read(size), amount: read(size) };
 }
 
 /** @param {string} base64 */
@@ -107,7 +107,7 @@ export async function loadProfile(base64) {
   const read = numberReader(bytes.subarray(end + 1));
   const tree = readTree(read);
   const cells = readCells(read);
-  return { ...description, tree, cells, weight: cells.weight.reduce((a, b) => a + b, 0) };
+  return { ...description, tree, cells, amount: cells.amount.reduce((a, b) => a + b, 0) };
 }
 
 /** The name of a label's colour. @param {Profile} profile @param {number} label */

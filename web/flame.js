@@ -17,7 +17,7 @@ export class FlameGraph {
   tooltip = byId("tooltip");
   /** @type {Frame[][]} */
   rows = [];
-  leastWeight = 0;
+  leastAmount = 0;
   /** By function, during a search. @type {boolean[] | null} */
   matches = null;
 
@@ -76,9 +76,9 @@ export class FlameGraph {
   }
 
   layOut() {
-    this.leastWeight =
-      (this.zoomed.weight * NARROWEST_FRAME) / Math.max(this.canvas.clientWidth, 1);
-    this.rows = this.tree.rows(this.zoomed, this.leastWeight);
+    this.leastAmount =
+      (this.zoomed.amount * NARROWEST_FRAME) / Math.max(this.canvas.clientWidth, 1);
+    this.rows = this.tree.rows(this.zoomed, this.leastAmount);
     byId("flame-extent").style.height = `${(this.rows.length + 1) * ROW_HEIGHT}px`;
     this.canvas.style.height = "0";
     this.canvas.style.height = `${this.scroller.clientHeight}px`;
@@ -89,8 +89,8 @@ export class FlameGraph {
 
   /** Its left edge and width, as parts of the graph's width. @param {Frame} frame */
   span(frame) {
-    const { start, weight, depth } = this.zoomed;
-    return frame.depth <= depth ? [0, 1] : [(frame.start - start) / weight, frame.weight / weight];
+    const { start, amount, depth } = this.zoomed;
+    return frame.depth <= depth ? [0, 1] : [(frame.start - start) / amount, frame.amount / amount];
   }
 
   draw() {
@@ -109,11 +109,11 @@ export class FlameGraph {
    * @param {ReturnType<typeof beginDrawing>} drawing @param {Frame} frame @param {number} y
    */
   drawRemainder({ pen, width, colour }, frame, y) {
-    const narrow = this.tree.childrenOf(frame).filter((child) => child.weight < this.leastWeight);
+    const narrow = this.tree.childrenOf(frame).filter((child) => child.amount < this.leastAmount);
     if (!narrow.length) return;
     /** @param {Frame[]} frames @param {string} name @param {number} alpha */
     const fill = (frames, name, alpha) => {
-      const part = frames.reduce((sum, child) => sum + child.weight, 0) / this.zoomed.weight;
+      const part = frames.reduce((sum, child) => sum + child.amount, 0) / this.zoomed.amount;
       pen.globalAlpha = alpha;
       pen.fillStyle = colour(name);
       pen.fillRect(this.span(narrow[0])[0] * width, y, part * width, ROW_HEIGHT - 1);
@@ -163,9 +163,9 @@ export class FlameGraph {
   describe(frame) {
     const [name, image] = this.profile.functions[frame.label >> 1];
     const facts = [
-      percent(frame.weight, this.tree.root.weight),
+      percent(frame.amount, this.tree.root.amount),
       counted(frame.samples, "sample"),
-      this.profile.inNanoseconds && duration(frame.weight),
+      this.profile.inNanoseconds && duration(frame.amount),
       image,
       frame.label & 1 && "inlined",
     ];

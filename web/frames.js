@@ -2,7 +2,7 @@
 /** @import {Costs} from "./costs.js" */
 
 export class Frame {
-  weight = 0;
+  amount = 0;
   samples = 0;
   start = 0;
   /** The nodes of the call tree that it stands for. @type {number[]} */
@@ -39,7 +39,7 @@ export class FrameTree {
     this.inverted = inverted;
     this.root = new Frame(null, 0);
     this.root.nodes = [0];
-    this.root.weight = costs.total[0];
+    this.root.amount = costs.total[0];
     this.root.samples = costs.samples[0];
   }
 
@@ -47,11 +47,11 @@ export class FrameTree {
   childrenOf(frame) {
     if (frame.children) return frame.children;
     frame.children = this.inverted ? this.findCallers(frame) : this.findCallees(frame);
-    frame.children.sort((a, b) => b.weight - a.weight || a.label - b.label);
+    frame.children.sort((a, b) => b.amount - a.amount || a.label - b.label);
     let start = frame.start;
     for (const child of frame.children) {
       child.start = start;
-      start += child.weight;
+      start += child.amount;
     }
     return frame.children;
   }
@@ -64,7 +64,7 @@ export class FrameTree {
       if (!total[node]) continue;
       const child = new Frame(frame, tree.label[node]);
       child.nodes = [node];
-      child.weight = total[node];
+      child.amount = total[node];
       child.samples = samples[node];
       children.push(child);
     }
@@ -83,7 +83,7 @@ export class FrameTree {
       if (!child) children.set(tree.label[node], (child = new Frame(frame, tree.label[node])));
       child.nodes.push(node);
       child.origins.push(origin);
-      child.weight += self[origin];
+      child.amount += self[origin];
       child.samples += selfSamples[origin];
     };
     if (frame.parent) frame.nodes.forEach((node, i) => add(tree.parent[node], frame.origins[i]));
@@ -107,13 +107,13 @@ export class FrameTree {
   /**
    * What is seen when `zoomed` fills the width, row by row.
    * @param {Frame} zoomed
-   * @param {number} least weight
+   * @param {number} least amount
    */
   rows(zoomed, least) {
     const rows = zoomed.path().map((frame) => [frame]);
     for (;;) {
       const row = rows[rows.length - 1].flatMap((frame) =>
-        this.childrenOf(frame).filter((child) => child.weight >= least),
+        this.childrenOf(frame).filter((child) => child.amount >= least),
       );
       if (!row.length) return rows;
       rows.push(row);

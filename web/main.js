@@ -62,7 +62,7 @@ class Page {
       : null;
     const found = matches && this.costs.covered(matches);
     byId("matches").textContent = found
-      ? `Matched: ${percent(found.weight, this.costs.total[0])} · ${counted(found.samples, "sample")}`
+      ? `Matched: ${percent(found.amount, this.costs.total[0])} · ${counted(found.samples, "sample")}`
       : "";
     this.flame.highlight(matches);
     this.table.show(this.costs, matches);

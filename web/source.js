@@ -44,7 +44,7 @@ function listFile({ path, found, changed, lines }, whole) {
 export function showSource(profile, id) {
   const source = profile.sources[id];
   const files = source?.files.sort((a, b) => costOf(b) - costOf(a)) ?? [];
-  const parts = files.flatMap((file) => listFile(file, profile.weight));
+  const parts = files.flatMap((file) => listFile(file, profile.amount));
   const remark = (/** @type {string} */ text) => parts.push(make("p", "dim", text));
   if (source?.leftOut) remark(`Left out: ${counted(source.leftOut, "colder line")}.`);
   if (!source && profile.sourcesLeftOut)

@@ -32,7 +32,7 @@ export function showTotals(profile, costs) {
   const facts = [
     counted(costs.samples[0], "sample"),
     profile.inNanoseconds && duration(costs.total[0]),
-    costs.samples[0] < profile.samples && `${percent(costs.total[0], profile.weight)} of all`,
+    costs.samples[0] < profile.samples && `${percent(costs.total[0], profile.amount)} of all`,
   ];
   byId("totals").textContent = facts.filter(Boolean).join(" · ");
 }

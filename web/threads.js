@@ -17,8 +17,8 @@ export class ThreadFilter {
   /** @param {Profile} profile @param {() => void} onChange */
   constructor(profile, onChange) {
     const { cells } = (this.profile = profile);
-    this.weights = new Float64Array(profile.threads.length);
-    for (let i = 0; i < cells.size; i++) this.weights[cells.thread[i]] += cells.weight[i];
+    this.amounts = new Float64Array(profile.threads.length);
+    for (let i = 0; i < cells.size; i++) this.amounts[cells.thread[i]] += cells.amount[i];
 
     const all = this.fill(this.processes, processKey, (t) => `${t.process} ${t.pid}`);
     this.busiestProcess = all[0]?.thread.process ?? "";
@@ -45,18 +45,18 @@ export class ThreadFilter {
    * @param {(thread: Thread) => string} nameOf
    */
   fill(list, keyOf, nameOf) {
-    /** @type {Map<string, {thread: Thread, weight: number}>} */
+    /** @type {Map<string, {thread: Thread, amount: number}>} */
     const groups = new Map();
     this.profile.threads.forEach((thread, i) => {
-      const weight = (groups.get(keyOf(thread))?.weight ?? 0) + this.weights[i];
-      if (this.inProcess(thread)) groups.set(keyOf(thread), { thread, weight });
+      const amount = (groups.get(keyOf(thread))?.amount ?? 0) + this.amounts[i];
+      if (this.inProcess(thread)) groups.set(keyOf(thread), { thread, amount });
     });
-    const busiest = [...groups.values()].sort((a, b) => b.weight - a.weight).slice(0, MAX_CHOICES);
+    const busiest = [...groups.values()].sort((a, b) => b.amount - a.amount).slice(0, MAX_CHOICES);
     const note = groups.size > MAX_CHOICES ? `; the busiest ${MAX_CHOICES} are listed` : "";
     list.replaceChildren(new Option(`All (${groups.size}${note})`, ""));
-    for (const { thread, weight } of busiest)
+    for (const { thread, amount } of busiest)
       list.add(
-        new Option(`${nameOf(thread)} (${percent(weight, this.profile.weight)})`, keyOf(thread)),
+        new Option(`${nameOf(thread)} (${percent(amount, this.profile.amount)})`, keyOf(thread)),
       );
     return busiest;
   }

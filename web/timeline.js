@@ -17,7 +17,7 @@ export class Timeline {
   canvas = control("timeline", HTMLCanvasElement);
   fromField = control("from", HTMLInputElement);
   toField = control("to", HTMLInputElement);
-  /** For each slice, the weight of each kind. @type {number[][]} */
+  /** For each slice, the amount of each kind. @type {number[][]} */
   columns = [];
   /** The slice where a drag began. @type {number | null} */
   anchor = null;
@@ -87,7 +87,7 @@ export class Timeline {
     this.columns = Array.from({ length: slices }, () => STACKED_KINDS.map(() => 0));
     for (let i = 0; i < cells.size; i++)
       if (threads[cells.thread[i]])
-        this.columns[cells.slice[i]][kinds[cells.node[i]]] += cells.weight[i];
+        this.columns[cells.slice[i]][kinds[cells.node[i]]] += cells.amount[i];
     this.draw();
   }
 
@@ -101,8 +101,8 @@ export class Timeline {
     this.columns.forEach((column, slice) => {
       pen.globalAlpha = slice >= this.from && slice < this.to ? 1 : 0.25;
       let y = floor;
-      column.forEach((weight, kind) => {
-        const size = (weight / highest) * (floor - 2);
+      column.forEach((amount, kind) => {
+        const size = (amount / highest) * (floor - 2);
         pen.fillStyle = colour(STACKED_KINDS[kind]);
         pen.fillRect(edge(slice), (y -= size), edge(slice + 1) - edge(slice), size);
       });
