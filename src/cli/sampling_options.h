@@ -31,6 +31,8 @@ void sampling_block_signals(const struct record_options *options, sigset_t *sign
                  .handler = sampling_take_call_graph, .target = (options)),                        \
     VALUE_OPTION('p', "pid", "PID,...", "Sample running processes",                                \
                  .string = &(options)->target.pids),                                               \
+    FLAG_OPTION(0, "subprocesses", "With -p: also the descendants that already run",               \
+                .flag = &(options)->target.subprocesses),                                          \
     VALUE_OPTION('t', "tid", "TID,...", "Sample running threads",                                  \
                  .string = &(options)->target.tids),                                               \
     FLAG_OPTION('a', "all-cpus", "Sample the whole machine", .flag = &(options)->target.all_cpus), \

@@ -6,6 +6,7 @@ sources += files(
   'proc_maps.c',
   'proc_status.c',
   'process.c',
+  'process_tree.c',
   'tracefs.c',
   'workload.c',
 )

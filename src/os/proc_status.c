@@ -1,5 +1,7 @@
 #include "os/proc_status.h"
 
+#include <unistd.h>
+
 const char *proc_status_field(const char *status, const char *name)
 {
     AUTO_FREE char *label = xasprintf("\n%s:\t", name);
@@ -22,4 +24,23 @@ uint32_t proc_status_number(const char *status, const char *name, int column, ui
 uint64_t proc_status_mask(const char *status, const char *name)
 {
     return strtoull(proc_status_field(status, name), NULL, 16);
+}
+
+const char *proc_stat_field(const char *stat, enum stat_field field)
+{
+    /* The second field is the name in parentheses, which may itself hold those and spaces. */
+    const char *at = strrchr(stat, ')');
+    for (unsigned i = 2; at && i < field; i++)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : "";
+}
+
+uint64_t proc_stat_number(const char *stat, enum stat_field field)
+{
+    return strtoull(proc_stat_field(stat, field), NULL, 10);
+}
+
+uint64_t proc_ticks_to_ns(uint64_t ticks)
+{
+    return ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }

@@ -90,16 +90,13 @@ uint32_t live_process_inner_tid(const struct live_process *process, uint32_t tid
 
 uint64_t live_process_birth_time(const struct live_process *process)
 {
-    enum { NAME_FIELD = 2, START_FIELD = 22 };
     CLEANUP(out_deinit) struct out text = {0};
-    const char *field = strrchr(live_process_read(process, "stat", &text), ')');
-    for (int i = NAME_FIELD; field && i < START_FIELD; i++)
-        field = strchr(field + 1, ' ');
-    if (!field)
+    const char *stat = live_process_read(process, "stat", &text);
+    if (!*stat)
         return 0;
-    uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-    uint64_t now = clock_ns(CLOCK_REALTIME);
-    return now - clock_ns(CLOCK_BOOTTIME) + strtoull(field, NULL, 10) * tick;
+    uint64_t booted = clock_ns(CLOCK_REALTIME);
+    booted -= clock_ns(CLOCK_BOOTTIME);
+    return booted + proc_ticks_to_ns(proc_stat_number(stat, STAT_START_TICKS));
 }
 
 uint64_t live_process_clock_offset(const struct live_process *process)

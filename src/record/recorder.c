@@ -292,6 +292,7 @@ static bool record(struct recorder *recorder, struct error *error)
     events_enable(&recorder->sources.sampling, false);
     drain_stop(recorder->drain);
     take_round(recorder);
+    target_warn_of_descendants(&recorder->sources.target, recorder->options->warnings);
     return pipeline_finish(recorder->pipeline, error);
 }
 

@@ -210,7 +210,7 @@ def test_perf_unwinds_raw_stacks_through_code_that_has_only_frame_pointers(tmp_p
 def test_functions_that_v8_inlined_are_in_the_debug_information(tmp_path):
     need("node", "addr2line")
     node = ("node", "--no-concurrent-recompilation", ROOT / "tests" / "node" / "inlined.js")
-    data = record_and_inject(tmp_path, [HOTLINE, "record", *HUGE_RING], *node)
+    data = record_and_inject(tmp_path, [HOTLINE, "record", "--jit-switches", *HUGE_RING], *node)
     leaves = perf_script(data, "ip,sym,dso", "--no-inline", "--max-stack", "1")
     places = Counter(re.findall(r"(\w+) \w+:\*'?hot .* \((.*\.so)\)", leaves))
     stacks = Counter()

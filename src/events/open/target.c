@@ -3,7 +3,9 @@
 #include "base/directory.h"
 #include "os/cpu_list.h"
 #include "os/proc_status.h"
+#include "os/process.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 static void add_once(struct u32s *ids, uint32_t id)
@@ -44,6 +46,8 @@ bool target_check(const struct target_options *options, struct error *error)
         return error_set(error, "-a cannot be combined with -p or -t");
     if (has_tasks && options->cgroups.count)
         return error_set(error, "-G cannot be combined with -p or -t");
+    if (options->subprocesses && !options->pids)
+        return error_set(error, "--subprocesses needs -p");
     AUTO_VEC struct u32s ids = {0};
     AUTO_VEC struct u32s cpus = {0};
     return parse_ids(options->pids, &ids, error) && parse_ids(options->tids, &ids, error) &&
@@ -76,6 +80,14 @@ static uint32_t process_of(uint32_t tid)
     return proc_status_number(status, "Tgid", STATUS_FIRST, 0);
 }
 
+static void add_process(struct target *target, uint32_t pid, const struct u32s *tids)
+{
+    add_once(&target->pids, pid);
+    add_once(&target->whole_pids, pid);
+    vec_for_each (tid, tids)
+        add_once(&target->where.tids, *tid);
+}
+
 static bool add_tasks(struct target *target, const char *text, bool whole_processes,
                       struct error *error)
 {
@@ -88,13 +100,58 @@ static bool add_tasks(struct target *target, const char *text, bool whole_proces
         if (!pid || (whole_processes && !process_list_threads(pid, &tids)))
             return error_set(error, "there is no %s %u", whole_processes ? "process" : "thread",
                              *id);
-        add_once(&target->pids, pid);
-        add_once(whole_processes ? &target->whole_pids : &target->where.tids,
-                 whole_processes ? pid : *id);
-        vec_for_each (tid, &tids)
-            add_once(&target->where.tids, *tid);
+        if (whole_processes) {
+            add_process(target, pid, &tids);
+        } else {
+            add_once(&target->pids, pid);
+            add_once(&target->where.tids, *id);
+        }
     }
     return true;
+}
+
+/* The kernel asks for the same permission to open a process's root as to sample it. */
+static bool may_observe(uint32_t pid)
+{
+    CLEANUP(live_process_deinit) struct live_process process;
+    return !live_process_init(&process, pid) || process.root >= 0 || errno != EACCES;
+}
+
+static void add_descendants(struct target *target)
+{
+    struct process_usage usage;
+    vec_for_each (pid, &target->whole_pids)
+        if (process_usage_read(*pid, &usage))
+            vec_push(&target->named, usage);
+    AUTO_VEC struct process_usages descendants = {0};
+    process_tree_list_descendants(&target->whole_pids, &descendants);
+    vec_for_each (descendant, &descendants) {
+        AUTO_VEC struct u32s tids = {0};
+        if (!target->has_subprocesses || !may_observe(descendant->pid))
+            vec_push(&target->left_out, *descendant);
+        else if (process_list_threads(descendant->pid, &tids))
+            add_process(target, descendant->pid, &tids);
+    }
+}
+
+void target_warn_of_descendants(const struct target *target, struct warnings *warnings)
+{
+    const uint64_t noticeable_ns = 50 * NS_PER_MS;
+    size_t count = target->left_out.count;
+    if (target->has_subprocesses && count) {
+        warnings_add(warnings,
+                     "%zu of the subprocesses, such as %u, may not be observed by this user and "
+                     "were left out; record as root",
+                     count, target->left_out.items[0].pid);
+        return;
+    }
+    uint64_t theirs = process_usages_cpu_since(&target->left_out);
+    uint64_t own = process_usages_cpu_since(&target->named);
+    if (theirs >= noticeable_ns && theirs > own)
+        warnings_add(warnings,
+                     "the target used %.2f s of CPU time, and its subprocesses that already ran, "
+                     "which were not sampled, used %.2f s; add --subprocesses",
+                     (double)own / NS_PER_SECOND, (double)theirs / NS_PER_SECOND);
 }
 
 static bool add_cpus(struct u32s *cpus, const char *text, const struct machine *machine,
@@ -116,10 +173,12 @@ static bool add_cpus(struct u32s *cpus, const char *text, const struct machine *
 bool target_init(struct target *target, const struct target_options *options,
                  const struct machine *machine, struct error *error)
 {
-    *target = (struct target){0};
+    *target = (struct target){.has_subprocesses = options->subprocesses};
     if (!add_tasks(target, options->pids, true, error) ||
         !add_tasks(target, options->tids, false, error))
         return false;
+    if (options->pids)
+        add_descendants(target);
     if (options->cpus)
         return add_cpus(&target->where.cpus, options->cpus, machine, error);
     if (options->all_cpus || options->cgroups.count)
@@ -132,6 +191,8 @@ void target_deinit(struct target *target)
     event_target_deinit(&target->where);
     vec_deinit(&target->pids);
     vec_deinit(&target->whole_pids);
+    vec_deinit(&target->named);
+    vec_deinit(&target->left_out);
 }
 
 bool target_assign_cgroups(const struct target_options *options, struct event_list *list,

@@ -1,10 +1,13 @@
 /* What to observe: from the flags -p, -t, -a, -C and -G to threads, CPUs and cgroups. */
 #pragma once
 
+#include "base/warnings.h"
 #include "events/open/event_open.h"
+#include "os/process_tree.h"
 
 struct target_options {
     const char *pids, *tids; /* -p and -t: lists with commas, or NULL */
+    bool subprocesses;       /* With -p: also the descendants that already run. */
     bool all_cpus;           /* -a */
     const char *cpus;        /* -C, or NULL */
     struct strings cgroups;  /* each -G */
@@ -30,13 +33,20 @@ struct target {
      */
     struct event_target where;
     struct u32s pids;       /* the processes of those threads */
-    struct u32s whole_pids; /* those that -p named */
+    struct u32s whole_pids; /* those that -p named, and with --subprocesses their descendants */
+
+    /* As they were at the start: the processes of -p, and their descendants that are left out. */
+    struct process_usages named, left_out;
+    bool has_subprocesses;
 };
 
 /* Fails if a process, thread or CPU does not exist. Deinit `target` either way. */
 bool target_init(struct target *target, const struct target_options *options,
                  const struct machine *machine, struct error *error);
 void target_deinit(struct target *target);
+
+/* Call at the end. Warns if the work was done by descendants of -p that were not observed. */
+void target_warn_of_descendants(const struct target *target, struct warnings *warnings);
 
 /*
  * Gives the cgroups of -G to the events, in order. A single name is for all events, and an empty

@@ -1,0 +1,68 @@
+#include "os/process_tree.h"
+
+#include "base/directory.h"
+#include "base/map.h"
+#include "os/machine.h"
+#include "os/proc_status.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+bool process_usage_read(uint32_t pid, struct process_usage *usage)
+{
+    AUTO_FREE char *stat = machine_read(NULL, "/proc/%u/stat", pid);
+    /* A process whose first thread has ended shows as a zombie while its other threads run on. */
+    if (!stat ||
+        (*proc_stat_field(stat, STAT_STATE) == 'Z' && proc_stat_number(stat, STAT_THREADS) <= 1))
+        return false;
+    uint64_t ticks =
+        proc_stat_number(stat, STAT_USER_TICKS) + proc_stat_number(stat, STAT_KERNEL_TICKS);
+    *usage = (struct process_usage){
+        .pid = pid,
+        .parent_pid = (uint32_t)proc_stat_number(stat, STAT_PARENT),
+        .start_ticks = proc_stat_number(stat, STAT_START_TICKS),
+        .cpu_ns = proc_ticks_to_ns(ticks),
+    };
+    return true;
+}
+
+uint64_t process_usages_cpu_since(const struct process_usages *earlier)
+{
+    uint64_t total = 0;
+    struct process_usage now;
+    vec_for_each (then, earlier)
+        if (process_usage_read(then->pid, &now) && now.start_ticks == then->start_ticks)
+            total += now.cpu_ns - MIN(then->cpu_ns, now.cpu_ns);
+    return total;
+}
+
+static void list_others(struct process_usages *processes)
+{
+    CLEANUP(names_deinit) struct names names = {0};
+    directory_list(AT_FDCWD, "/proc", &names);
+    uint64_t pid;
+    struct process_usage usage;
+    vec_for_each (name, &names)
+        if (parse_u64(*name, 10, &pid) && pid != (uint64_t)getpid() &&
+            process_usage_read((uint32_t)pid, &usage))
+            vec_push(processes, usage);
+}
+
+/* Only some kernels list a process's children, so they are found from every process's parent. */
+void process_tree_list_descendants(const struct u32s *pids, struct process_usages *descendants)
+{
+    AUTO_VEC struct process_usages all = {0};
+    list_others(&all);
+    CLEANUP(map_deinit) struct map family = {0};
+    vec_for_each (pid, pids)
+        map_insert(&family, *pid, NULL);
+    for (size_t known = 0; known < family.count;) {
+        known = family.count;
+        vec_for_each (process, &all) {
+            if (map_find(&family, process->parent_pid) && !map_find(&family, process->pid)) {
+                map_insert(&family, process->pid, NULL);
+                vec_push(descendants, *process);
+            }
+        }
+    }
+}

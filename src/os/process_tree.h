@@ -1,0 +1,23 @@
+/* The descendants of running processes, and the CPU time that they have used. */
+#pragma once
+
+#include "base/vec.h"
+
+struct process_usage {
+    uint32_t pid, parent_pid;
+    uint64_t start_ticks; /* With the pid, this tells it from a later process. */
+    uint64_t cpu_ns;      /* of its own threads, in steps of a clock tick */
+};
+
+struct process_usages {
+    VEC_MEMBERS(struct process_usage);
+};
+
+/* False if there is no such process, or only its zombie. */
+bool process_usage_read(uint32_t pid, struct process_usage *usage);
+
+/* The CPU time that these have used since they were read. Those that have ended count as 0. */
+uint64_t process_usages_cpu_since(const struct process_usages *earlier);
+
+/* Appends the descendants of `pids`, parents first. We and our own descendants are left out. */
+void process_tree_list_descendants(const struct u32s *pids, struct process_usages *descendants);
