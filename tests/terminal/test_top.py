@@ -85,6 +85,17 @@ def test_tells_jit_functions_of_one_name_apart_as_report_does():
     assert set(re.findall(r"twin.*", last)) == reported, last
 
 
+def test_keeps_the_lines_of_samples_from_earlier_refreshes():
+    program = build_workload("program", "-g")
+    script = f"{program} spin 200; read x; true"
+    flags = (*CALLERS_ONLY, "-s", "sym,srcline", "-E", 1000)
+    with printing_top(*flags, "sh", "-c", script, stdin=subprocess.PIPE) as top:
+        read_until(top, r"spin +workload.c:\d+")
+        top.stdin.close()
+        last = top.stdout.read().split("# The last")[-1]
+    assert re.search(r"spin +workload.c:\d+", last), last
+
+
 def test_stops_after_some_snapshots(workload):
     text = hotline(*QUICK, "--iterations", 3, workload, "spin", FOR_EVER).stdout
     assert text.count("# The last") == 3

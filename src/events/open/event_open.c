@@ -1,7 +1,7 @@
 #include "events/open/event_open.h"
 
+#include "events/open/fallback.h"
 #include "events/open/refusal.h"
-#include "events/open/step_down.h"
 #include "os/cgroup.h"
 #include "os/cpu_list.h"
 
@@ -197,7 +197,7 @@ static enum outcome open_event(struct opener *opener, uint32_t index, const stru
     for (struct refusal refusal; !open_in_all_places(opener, index, places, cgroup_fd, &refusal);) {
         if (refusal.code == EMFILE && raise_descriptor_limit())
             continue;
-        if (!event->settled && event_step_down(list, event, &refusal.request, refusal.code))
+        if (!event->settled && event_fall_back(list, event, &refusal.request, refusal.code))
             continue;
         return may_split ? OUTCOME_SPLIT : give_up(list, event, refusal, error);
     }

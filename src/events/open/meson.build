@@ -1,8 +1,8 @@
 sources += files(
   'control.c',
   'event_open.c',
+  'fallback.c',
   'refusal.c',
   'ring.c',
-  'step_down.c',
   'target.c',
 )

@@ -1,4 +1,4 @@
-#include "events/open/step_down.h"
+#include "events/open/fallback.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -125,7 +125,7 @@ static bool use_clock(struct event *event)
     return true;
 }
 
-bool event_step_down(const struct event_list *list, struct event *event,
+bool event_fall_back(const struct event_list *list, struct event *event,
                      const struct open_request *request, int code)
 {
     if (code == EACCES || code == EPERM)

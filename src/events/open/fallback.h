@@ -7,7 +7,7 @@
  * `request`, for `event`, failed with errno `code`. Changes the event to something that has a
  * better chance, and marks it; false if there is nothing left to try. Keeps no descriptor open.
  */
-bool event_step_down(const struct event_list *list, struct event *event,
+bool event_fall_back(const struct event_list *list, struct event *event,
                      const struct open_request *request, int code);
 
 /* Whether the errno says that the machine lacks the event, or cannot count it in this way. */
