@@ -7,13 +7,16 @@
 #include "events/syntax/tracepoints.h"
 #include "events/syntax/vendor_events.h"
 #include "os/cpu_list.h"
-#include "os/workload.h"
+#include "os/proc_status.h"
+#include "runtime/installed.h"
+#include "runtime/registry.h"
 
 #include <limits.h>
+#include <linux/capability.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Below these, `record` with its defaults runs short. */
+/* Below these, `record` cannot do all that its defaults ask. */
 enum { WANTED_HZ = 999, WANTED_STACK = 127, WANTED_RING_KB = 516, WANTED_DESCRIPTORS = 4096 };
 
 #define TEXT(...) arena_printf(&diagnosis->strings, __VA_ARGS__)
@@ -24,7 +27,7 @@ void diagnosis_deinit(struct diagnosis *diagnosis)
     vec_deinit(diagnosis);
 }
 
-/* With a cure, it is a gap. */
+/* A finding with a cure counts as a gap. */
 static void add(struct diagnosis *diagnosis, const char *topic, const char *text, const char *cure)
 {
     vec_push(diagnosis, (struct finding){.topic = topic,
@@ -176,29 +179,64 @@ static void check_limits(struct diagnosis *diagnosis, const struct privileges *h
             : NULL);
 }
 
-/* The version is taken from the file's name, since nothing is run. */
-static bool is_old_python(const char *path)
+/* Frames of runtimes are read with process_vm_readv, which Yama restricts as it does ptrace. */
+static void check_memory_access(struct diagnosis *diagnosis)
 {
-    enum { FIRST_WITH_TRAMPOLINES = 12 };
-    const char *name = path_base_name(path);
-    return str_starts_with(name, "python3.") &&
-           strtol(name + strlen("python3."), NULL, 10) < FIRST_WITH_TRAMPOLINES;
+    enum { SCOPE_USER, SCOPE_DESCENDANTS, SCOPE_ADMIN, SCOPE_NOBODY };
+    const char *topic = "process memory";
+    long scope = machine_sysctl(diagnosis->machine, "yama/ptrace_scope", SCOPE_USER);
+    AUTO_FREE char *status = machine_read(diagnosis->machine, "/proc/self/status");
+    bool may_trace = proc_status_mask(status, "CapEff") >> CAP_SYS_PTRACE & 1;
+    const char *cure = "record as root, or run 'sudo sysctl kernel.yama.ptrace_scope=0'";
+    if (scope >= SCOPE_NOBODY)
+        add(diagnosis, topic,
+            TEXT("no runtime's frames can be read (kernel.yama.ptrace_scope is %ld)", scope),
+            "launch programs with 'record --jit-switches'; only a reboot lowers that setting");
+    else if (may_trace)
+        add(diagnosis, topic, "the frames of runtimes can be read in any process", NULL);
+    else if (scope == SCOPE_ADMIN)
+        add(diagnosis, topic, "no runtime's frames can be read (kernel.yama.ptrace_scope is 2)",
+            cure);
+    else if (scope == SCOPE_DESCENDANTS)
+        add(diagnosis, topic,
+            "the frames of runtimes can be read in a launched command, but not with -p "
+            "(kernel.yama.ptrace_scope is 1)",
+            cure);
+    else
+        add(diagnosis, topic, "the frames of runtimes can be read in this user's processes", NULL);
+}
+
+static void check_runtime(struct diagnosis *diagnosis, const struct runtime *runtime)
+{
+    CLEANUP(installed_runtime_deinit) struct installed_runtime installed;
+    if (!installed_runtime_init(&installed, runtime))
+        return;
+    const struct runtime_build *build = installed.build;
+    const char *topic = runtime->command;
+    const char *what = TEXT("%s at %s", build && *build->version ? build->version : runtime->title,
+                            installed.path);
+    if (!runtime->reader) {
+        add(diagnosis, topic, TEXT("%s names its code when record launches it", what), NULL);
+    } else if (!build) {
+        add_note(diagnosis, topic,
+                 TEXT("%s is a launcher, so only a recording shows whether its frames can be read",
+                      what));
+    } else if (!build->refusal) {
+        add(diagnosis, topic, TEXT("%s: its frames can be read", what), NULL);
+    } else {
+        char *cure = arena_strdup(&diagnosis->strings, build->refusal);
+        const char *cause = strsep(&cure, ";");
+        add(diagnosis, topic, TEXT("%s: its frames cannot be read: %s", what, cause),
+            cure ? cure + strspn(cure, " ") : runtime->advice);
+    }
 }
 
 static void check_runtimes(struct diagnosis *diagnosis)
 {
-    static const char *const RUNTIMES[] = {"node", "java",   "python3", "deno",     "dotnet",
-                                           "erl",  "luajit", "ruby",    "wasmtime", "julia"};
+    check_memory_access(diagnosis);
     size_t before = diagnosis->count;
-    for (size_t i = 0; i < ARRAY_SIZE(RUNTIMES); i++) {
-        AUTO_FREE char *found = program_find(RUNTIMES[i]);
-        AUTO_FREE char *path = found ? realpath(found, NULL) : NULL;
-        if (path && is_old_python(path))
-            add(diagnosis, RUNTIMES[i], TEXT("%s cannot show its Python functions", path),
-                "install Python 3.12 or later");
-        else if (path)
-            add(diagnosis, RUNTIMES[i], TEXT("found at %s", path), NULL);
-    }
+    runtime_for_each (runtime)
+        check_runtime(diagnosis, runtime);
     if (diagnosis->count == before)
         add_note(diagnosis, "runtimes", "none in PATH");
 }

@@ -4,11 +4,12 @@ subdir('erlang')
 subdir('jvm')
 subdir('launch')
 subdir('php')
+subdir('reader')
 subdir('ruby')
 subdir('v8')
-subdir('reader')
 sources += files(
   'agent_path.c',
+  'installed.c',
   'jit_name.c',
   'julia.c',
   'postgres.c',

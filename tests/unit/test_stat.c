@@ -226,6 +226,30 @@ static void the_doctor_finds_gaps(void **state)
     assert_contains(cure_for(&diagnosis, "kernel symbols"), "kptr_restrict=0");
 }
 
+static void the_doctor_knows_what_yama_allows(void **state)
+{
+    static const struct {
+        const char *scope, *status, *cure;
+    } CASES[] = {
+        {"0", "\nCapEff:\t0", NULL},
+        {"1", "\nCapEff:\t0", "ptrace_scope=0"},
+        {"2", "\nCapEff:\t0", "ptrace_scope=0"},
+        {"2", "\nCapEff:\t80000", NULL},
+        {"3", "\nCapEff:\t80000", "--jit-switches"},
+    };
+    struct fake_machine *fake = *state;
+    for (size_t i = 0; i < ARRAY_SIZE(CASES); i++) {
+        fake_file(fake, "/proc/sys/kernel/yama/ptrace_scope", CASES[i].scope);
+        fake_file(fake, "/proc/self/status", CASES[i].status);
+        CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = {.machine = &fake->machine};
+        diagnosis_run(&diagnosis);
+        if (CASES[i].cure)
+            assert_contains(cure_for(&diagnosis, "process memory"), CASES[i].cure);
+        else
+            assert_null(cure_for(&diagnosis, "process memory"));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,6 +259,7 @@ int main(void)
         fake_machine_test(a_family_of_pmus_is_one_row_in_its_unit),
         fake_machine_test(retrying_a_weak_group_200_times_leaks_nothing),
         fake_machine_test(the_doctor_finds_gaps),
+        fake_machine_test(the_doctor_knows_what_yama_allows),
         cmocka_unit_test(the_spread_is_the_standard_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
