@@ -39,6 +39,11 @@ static void switch_on(struct launch *launch)
         launch_set(launch, "JITDUMPDIR", "/tmp");
 }
 
+static const struct runtime_own_code OWN_CODE = {
+    .files = PATTERNS("libjulia-*", "libLLVM*"),
+    .stubs = PATTERNS("jfptr_*", "jlcapi_*", "tojlinvoke_*"),
+};
+
 const struct runtime julia_runtime = {
     .name = "julia",
     .title = "Julia",
@@ -46,6 +51,7 @@ const struct runtime julia_runtime = {
     .command = "julia",
     .advice = "start Julia under 'hotline record', or with ENABLE_JITPROFILING=1",
     .parse_name = parse_name,
+    .own_code = &OWN_CODE,
     .frame_pointers = FRAME_POINTERS_KEPT,
     .switch_on = switch_on,
     .option_variables = {"ENABLE_JITPROFILING="},

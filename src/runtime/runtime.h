@@ -7,6 +7,7 @@
 
 #include "base/warnings.h"
 #include "runtime/jit_name.h"
+#include "runtime/own_code.h"
 #include "unwind/rule.h"
 
 struct frame_reader;
@@ -62,6 +63,8 @@ struct runtime {
     struct bytes (*find_script)(const char *raw);
     /* The generated function at which its stacks begin. */
     const char *root_function;
+    /* NULL if none of its frames are to be hidden. */
+    const struct runtime_own_code *own_code;
 
     enum frame_pointers frame_pointers;
     /* `rule` comes from the unwind data or the frame pointer. Replaces it where it is wrong. */

@@ -34,6 +34,22 @@ static void switch_on(struct launch *launch)
         launch_set(launch, "PYTHONPERFSUPPORT", "01");
 }
 
+/* Most static functions of CPython are named after the type whose method they are. */
+static const struct runtime_own_code OWN_CODE = {
+    .marker_functions = PATTERNS("_PyEval_EvalFrameDefault"),
+    .functions = PATTERNS(
+        "Py*", "_Py*", "py_*", "pymain_*", "pyrun_*", "pycore_*", "pyinit_*", "pythread_*",
+        "pymalloc_*", "run_mod*", "run_eval_code_obj*", "cfunction_*", "method_vectorcall*",
+        "object_vacall*", "vectorcall_*", "slot_tp_*", "type_call*", "binary_op*", "binary_iop*",
+        "builtin_*", "long_*", "float_*", "unicode_*", "unicodekeys_*", "dict_*", "dictiter_*",
+        "insertdict*", "listiter_*", "list_dealloc*", "list_sort*", "list_vectorcall*",
+        "list_extend*", "tupledealloc*", "tuple_dealloc*", "rangeiter_*", "range_vectorcall*",
+        "subtype_dealloc*", "gen_send_ex*", "gen_iternext*", "gc_collect*", "initialize_locals*",
+        "take_gil*", "drop_gil*"),
+    .scripts = PATTERNS("<frozen importlib.*", "<frozen runpy>", "<frozen zipimport>"),
+    .trampolines = PATTERNS("py::*"),
+};
+
 const struct runtime cpython_runtime = {
     .name = "python",
     .title = "Python",
@@ -43,6 +59,7 @@ const struct runtime cpython_runtime = {
         "CPython names its functions under 'hotline record', or with PYTHON_PERF_JIT_SUPPORT=1 "
         "(3.12: PYTHONPERFSUPPORT=1), but not while its own JIT is on",
     .parse_name = parse_name,
+    .own_code = &OWN_CODE,
     .correct_rule = cpython_correct_trampoline_rule,
     .find_live_rule = cpython_find_live_trampoline_rule,
     .switch_on = switch_on,

@@ -66,6 +66,14 @@ static void switch_on(struct launch *launch)
         launch_set(launch, "DOTNET_PerfMapStubGranularity", "4");
 }
 
+static const struct runtime_own_code OWN_CODE = {
+    .files =
+        PATTERNS("dotnet", "libclrjit.so", "libclrgc*.so", "libhostfxr.so", "libhostpolicy.so"),
+    .stub_tiers = PATTERNS("stub"),
+    .collector_threads = PATTERNS(".NET BGC", ".NET Server GC"),
+    .compiler_threads = PATTERNS(".NET Tiered*"),
+};
+
 const struct runtime dotnet_runtime = {
     .name = "dotnet",
     .title = ".NET",
@@ -74,6 +82,7 @@ const struct runtime dotnet_runtime = {
     .advice = "start .NET under 'hotline record', or with DOTNET_PerfMapEnabled=2 and "
               "DOTNET_PerfMapStubGranularity=4",
     .parse_name = parse_name,
+    .own_code = &OWN_CODE,
     .frame_pointers = FRAME_POINTERS_KEPT,
     .correct_rule = dotnet_correct_rule,
     .switch_on = switch_on,

@@ -37,6 +37,10 @@ static void switch_on(struct launch *launch)
         launch_prepend(launch, "ERL_FLAGS", "+JPperf true", ' ');
 }
 
+static const struct runtime_own_code OWN_CODE = {
+    .stubs = PATTERNS("global::*", "erts_beamasm:*"),
+};
+
 const struct runtime erlang_runtime = {
     .name = "erlang",
     .title = "Erlang",
@@ -44,6 +48,7 @@ const struct runtime erlang_runtime = {
     .command = "erl",
     .advice = "start Erlang under 'hotline record', or with +JPperf true",
     .parse_name = parse_name,
+    .own_code = &OWN_CODE,
     .root_function = "erts_beamasm:normal_exit/0",
     .frame_pointers = FRAME_POINTERS_KEPT,
     .correct_rule = erlang_correct_rule,

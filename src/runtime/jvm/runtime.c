@@ -74,6 +74,24 @@ static void switch_on(struct launch *launch)
     launch_prepend(launch, "JAVA_TOOL_OPTIONS", option, ' ');
 }
 
+/* A method's name has a dot after its class. Stubs have names such as "Interpreter". */
+static bool is_stub(const struct image_symbol *symbol)
+{
+    return !symbol->file && !strchr(symbol->name, '.');
+}
+
+static const struct runtime_own_code OWN_CODE = {
+    .files = PATTERNS("java", "libjava.so", "libjli.so", "libjimage.so", "libjsvml.so", "libnet.so",
+                      "libnio.so", "libverify.so"),
+    .is_stub = is_stub,
+    .collector_threads = PATTERNS("GC Thread*", "G1 *", "ZWorker*", "ZDriver*", "ZDirector",
+                                  "ZUncommitter*", "ZUnmapper*", "XWorker*", "XDriver",
+                                  "Shenandoah*", "ParGC Thread*", "CMS *", "StringDedup*"),
+    .collector_functions = PATTERNS("VM_*Collect*::doit", "VM_ParallelGC*::doit", "VM_G1*::doit",
+                                    "VM_Z*::doit", "VM_Shenandoah*::doit"),
+    .compiler_threads = PATTERNS("C1 Compiler*", "C2 Compiler*", "JVMCI*", "Sweeper thread"),
+};
+
 const struct runtime jvm_runtime = {
     .name = "java",
     .title = "Java",
@@ -83,6 +101,7 @@ const struct runtime jvm_runtime = {
               "Hotline's "
               "agent with -agentpath",
     .parse_name = parse_name,
+    .own_code = &OWN_CODE,
     .attach = &ATTACH,
     .switch_on = switch_on,
     .option_variables = {"JAVA_TOOL_OPTIONS=", "JDK_JAVA_OPTIONS="},

@@ -79,6 +79,14 @@ static void switch_on(struct launch *launch)
     launch_prepend(launch, "PHP_INI_SCAN_DIR", entry, ':');
 }
 
+static const struct runtime_own_code OWN_CODE = {
+    .files = PATTERNS("opcache.so"),
+    .marker_functions = PATTERNS("execute_ex"),
+    .functions = PATTERNS("execute_ex", "zend_*", "_zend_*", "ZEND_*", "php_*", "zif_*", "zim_*",
+                          "_emalloc*", "_efree*", "_erealloc*"),
+    .stubs = PATTERNS("JIT$$*"),
+};
+
 const struct runtime php_runtime = {
     .name = "php",
     .title = "PHP",
@@ -86,6 +94,7 @@ const struct runtime php_runtime = {
     .command = "php",
     .advice = "start PHP under 'hotline record', or with -d opcache.jit_debug=0x20",
     .parse_name = parse_name,
+    .own_code = &OWN_CODE,
     .frame_pointers = FRAME_POINTERS_OMITTED,
     .switch_on = switch_on,
 };

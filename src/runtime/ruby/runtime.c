@@ -39,6 +39,14 @@ static void switch_on(struct launch *launch)
     launch_prepend(launch, "RUBYOPT", option, ' ');
 }
 
+static const struct runtime_own_code OWN_CODE = {
+    .marker_functions = PATTERNS("rb_vm_exec", "vm_exec_core"),
+    .functions = PATTERNS("rb_*", "ruby_*", "vm_*", "gc_*", "rgengc_*", "newobj_*",
+                          "invoke_block_*", "yjit::*", "zjit::*"),
+    .stub_tiers = PATTERNS("native"),
+    .scripts = PATTERNS("<internal:*"),
+};
+
 const struct runtime ruby_runtime = {
     .name = "ruby",
     .title = "Ruby",
@@ -46,6 +54,7 @@ const struct runtime ruby_runtime = {
     .command = "ruby",
     .advice = "start Ruby with --yjit-perf (3.3 or later), or with --zjit-perf",
     .parse_name = parse_name,
+    .own_code = &OWN_CODE,
     .frame_pointers = FRAME_POINTERS_OMITTED,
     .switch_on = switch_on,
     .option_variables = {"RUBY"},

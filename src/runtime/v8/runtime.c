@@ -68,6 +68,25 @@ static void switch_on(struct launch *launch)
         launch_prepend(launch, "NODE_OPTIONS", NODE_FLAGS, ' ');
 }
 
+static const struct runtime_own_code OWN_CODE = {
+    .files = PATTERNS("libuv.so*", "libv8*", "libicu*"),
+    .marker_functions = PATTERNS("v8::internal::Execution::Call", "Builtins_JSEntry"),
+    .functions = PATTERNS("v8::*", "node::*", "Builtins_*", "heap::base::*", "cppgc::*", "uv_*"),
+    .stubs = PATTERNS("Builtin:*", "BytecodeHandler:*", "Stub:*", "Handler:*", "JS:js-to-wasm*",
+                      "JS:wasm-to-js*"),
+    .scripts = PATTERNS("node:internal/*"),
+    .collector_functions =
+        PATTERNS("v8::internal::Heap::CollectGarbage", "v8::internal::Concurrent*Marking::*",
+                 "v8::internal::Scavenger*", "v8::internal::*Sweeper::*",
+                 "v8::internal::PageEvacuationJob::*", "v8::internal::PointersUpdatingJob::*",
+                 "v8::internal::YoungGeneration*", "v8::internal::MarkCompactCollector::*",
+                 "v8::internal::MemoryAllocator::Unmapper::*", "v8::internal::IncrementalMarking*"),
+    .compiler_functions =
+        PATTERNS("v8::internal::compiler::*", "v8::internal::maglev::*",
+                 "v8::internal::baseline::*", "v8::internal::OptimizingCompile*",
+                 "v8::internal::OptimizedCompilationJob::*", "v8::internal::wasm::*Compil*"),
+};
+
 const struct runtime v8_runtime = {
     .name = "node",
     .title = "Node.js",
@@ -76,6 +95,7 @@ const struct runtime v8_runtime = {
     .advice = "start Node.js under 'hotline record', or with --perf-prof --perf-basic-prof "
               "--interpreted-frames-native-stack",
     .parse_name = v8_parse_name,
+    .own_code = &OWN_CODE,
     .find_script = v8_find_script,
     .frame_pointers = FRAME_POINTERS_KEPT,
     .correct_rule = correct_rule,
