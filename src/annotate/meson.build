@@ -1,5 +1,5 @@
 sources += files(
-  'annotation.c',
+  'annotator.c',
   'layout.c',
   'source_files.c',
   'targets.c',

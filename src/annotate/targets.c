@@ -1,6 +1,6 @@
 #include "annotate/targets.h"
 
-#include "image/elf/binary.h"
+#include "image/binary.h"
 
 #include <inttypes.h>
 

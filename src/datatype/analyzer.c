@@ -3,7 +3,7 @@
 #include "datatype/flow/dataflow.h"
 #include "datatype/flow/resolve.h"
 #include "datatype/skid.h"
-#include "image/elf/binary.h"
+#include "image/binary.h"
 
 struct image_types {
     struct debug_info *info;

@@ -5,6 +5,8 @@ subdir('kernel')
 subdir('rules')
 subdir('symbols')
 sources += files(
+  'binary.c',
+  'elf_image.c',
   'embed.c',
   'image.c',
   'line_table.c',

@@ -1,7 +1,7 @@
 /* What the images of files, the vDSO, the kernel and modules share with their store. */
 #pragma once
 
-#include "image/elf/binary.h"
+#include "image/binary.h"
 #include "image/store_options.h"
 
 /* What the recorder noted about a file, so that it can be recognised later. */

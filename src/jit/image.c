@@ -1,6 +1,5 @@
 #include "jit/image.h"
 
-#include "jit/index.h"
 #include "runtime/registry.h"
 #include "unwind/cfi/cfi.h"
 
@@ -113,6 +112,24 @@ uint32_t jit_image_line_bias(struct image *image)
 void jit_image_set_map_layer(struct image *image, const struct range_history *map_layer)
 {
     jit_image_of(image)->map_layer = map_layer;
+}
+
+const char *jit_entry_name(const struct range_entry *entry)
+{
+    const char *name = jit_image_function(entry->owner, (uint32_t)entry->value)->name.function;
+    return name ? name : "";
+}
+
+bool jit_layer_is_ambiguous(const struct range_history *entries, uint64_t address)
+{
+    const struct range_entry *first = jit_layer_next_entry(entries, address, NULL);
+    unsigned count = 0;
+    for (const struct range_entry *other = first;
+         other && (other = jit_layer_next_entry(entries, address, other));)
+        if (++count == JIT_MAX_ENTRIES_AT_ADDRESS ||
+            !str_equal(jit_entry_name(first), jit_entry_name(other)))
+            return true;
+    return false;
 }
 
 static void find_symbols(struct image *image, const uint64_t *offsets, size_t count,

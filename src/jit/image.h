@@ -51,3 +51,20 @@ const struct jit_line_table *jit_image_lines(struct image *image, uint32_t numbe
 void jit_image_read_biased_lines(struct image *image, uint32_t number,
                                  struct jit_line_table *table);
 uint32_t jit_image_line_bias(struct image *image);
+
+/* The name of the function that an entry of a jit_index stands for; "" if it has none. */
+const char *jit_entry_name(const struct range_entry *entry);
+
+/* In a layer without times, the entry for `address` after `previous`, or with NULL the first. */
+static inline const struct range_entry *jit_layer_next_entry(const struct range_history *entries,
+                                                             uint64_t address,
+                                                             const struct range_entry *previous)
+{
+    return range_history_find(entries, address, previous ? previous->time : 0).next;
+}
+
+/* An address with more entries than this counts as ambiguous, even if they have one name. */
+enum { JIT_MAX_ENTRIES_AT_ADDRESS = 4096 };
+
+/* Whether a layer without times gives `address` to functions with different names. */
+bool jit_layer_is_ambiguous(const struct range_history *entries, uint64_t address);

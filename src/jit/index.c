@@ -1,8 +1,5 @@
 #include "jit/index.h"
 
-/* An address with more entries than this counts as ambiguous, even if they have one name. */
-enum { MAX_ENTRIES_AT_ADDRESS = 4096 };
-
 void jit_index_deinit(struct jit_index *index)
 {
     for (size_t layer = 0; layer < JIT_LAYER_COUNT; layer++)
@@ -37,30 +34,6 @@ void jit_index_place(struct jit_index *index, enum jit_layer layer,
             return;
     }
     range_history_add(history, &entry);
-}
-
-/* The entry for `address` after `previous`, or with NULL the first. */
-static const struct range_entry *next_entry(const struct range_history *entries, uint64_t address,
-                                            const struct range_entry *previous)
-{
-    return range_history_find(entries, address, previous ? previous->time : 0).next;
-}
-
-static const char *name_of(const struct range_entry *entry)
-{
-    const char *name = jit_image_function(entry->owner, (uint32_t)entry->value)->name.function;
-    return name ? name : "";
-}
-
-bool jit_layer_is_ambiguous(const struct range_history *entries, uint64_t address)
-{
-    const struct range_entry *first = next_entry(entries, address, NULL);
-    unsigned count = 0;
-    for (const struct range_entry *other = first;
-         other && (other = next_entry(entries, address, other));)
-        if (++count == MAX_ENTRIES_AT_ADDRESS || !str_equal(name_of(first), name_of(other)))
-            return true;
-    return false;
 }
 
 static bool make_hit(const struct range_entry *entry, uint64_t address, uint64_t time,
@@ -113,13 +86,14 @@ static void visit_untimed(const struct jit_index *index, enum jit_layer layer, u
     if (!last)
         return;
     visitor(context, layer, last);
-    const struct range_entry *other = next_entry(entries, address, NULL);
-    for (unsigned count = 0; other && other != last && count < MAX_ENTRIES_AT_ADDRESS; count++) {
-        if (!str_equal(name_of(other), name_of(last))) {
+    const struct range_entry *other = jit_layer_next_entry(entries, address, NULL);
+    for (unsigned count = 0; other && other != last && count < JIT_MAX_ENTRIES_AT_ADDRESS;
+         count++) {
+        if (!str_equal(jit_entry_name(other), jit_entry_name(last))) {
             visitor(context, layer, other);
             return;
         }
-        other = next_entry(entries, address, other);
+        other = jit_layer_next_entry(entries, address, other);
     }
 }
 

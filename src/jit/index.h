@@ -65,6 +65,3 @@ bool jit_index_find(const struct jit_index *index, uint64_t address, uint64_t ti
 typedef void jit_visitor(void *context, enum jit_layer layer, const struct range_entry *entry);
 bool jit_index_visit(const struct jit_index *index, uint64_t address, struct time_span times,
                      jit_visitor *visitor, void *context);
-
-/* Whether a layer without times gives `address` to functions with different names. */
-bool jit_layer_is_ambiguous(const struct range_history *entries, uint64_t address);

@@ -1,6 +1,6 @@
 /* The data type of each instruction in an ELF file: its code, relocations and DWARF. */
 #include "datatype/analyzer.h"
-#include "image/elf/binary.h"
+#include "image/binary.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

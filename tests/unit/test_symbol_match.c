@@ -1,7 +1,7 @@
 /* The one-pass matcher and the index behind repeated queries, against a naive search. */
 #include "unit.h"
 
-#include "image/elf/binary.h"
+#include "image/binary.h"
 
 enum { SYMBOL_COUNT = 40, SPAN = 600, ROUNDS = 300 };
 

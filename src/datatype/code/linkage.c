@@ -1,6 +1,6 @@
 #include "datatype/code/linkage.h"
 
-#include "image/elf/binary.h"
+#include "image/binary.h"
 
 static uint64_t read_word(struct image *image, uint64_t address)
 {

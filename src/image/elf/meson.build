@@ -1,7 +1,5 @@
 sources += files(
-  'binary.c',
   'elf_file.c',
-  'elf_image.c',
   'elf_lookup.c',
   'elf_symbols.c',
   'go_table.c',

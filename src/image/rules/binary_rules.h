@@ -1,7 +1,7 @@
 /* Unwind rules for an ELF file: from its tables where it has them, and else from its code. */
 #pragma once
 
-#include "image/elf/binary.h"
+#include "image/binary.h"
 
 /* As image_find_rule, for a link-time address. */
 struct unwind_rule binary_find_rule(struct binary *binary, const struct arch *arch,

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "image/elf/binary.h"
+#include "image/binary.h"
 #include "os/memory.h"
 #include "runtime/reader/function_table.h"
 #include "unwind/walk.h"

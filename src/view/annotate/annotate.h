@@ -1,7 +1,7 @@
 /* `annotate` as text and as JSON: functions by line and instruction, and data types by member. */
 #pragma once
 
-#include "annotate/annotation.h"
+#include "annotate/annotator.h"
 #include "annotate/layout.h"
 
 struct annotate_style {

@@ -2,7 +2,7 @@
 
 #if HAVE_NCURSES
 
-#include "annotate/annotation.h"
+#include "annotate/annotator.h"
 
 #include <ctype.h>
 #include <inttypes.h>

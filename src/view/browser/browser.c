@@ -1,3 +1,5 @@
+#include "view/browser/browser.h"
+
 #include "view/browser/state.h"
 
 #if HAVE_NCURSES

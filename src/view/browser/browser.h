@@ -1,16 +1,9 @@
 /* The interactive view of `report` and `top`. */
 #pragma once
 
+#include "view/browser/live.h"
 #include "view/browser/terminal.h"
 #include "view/report/report.h"
-
-/* What `top` and the browser share. Keys change `paused` and `zero`. */
-struct browser_live {
-    bool paused;
-    bool zero;         /* Each refresh shows only what is new. */
-    double seconds;    /* what the profile spans */
-    struct out output; /* the end of what the command has written */
-};
 
 struct browser;
 

@@ -1,8 +1,9 @@
 /* What the browser's key handling and its drawing share. */
 #pragma once
 
-#include "view/browser/browser.h"
+#include "view/browser/live.h"
 #include "view/browser/outline.h"
+#include "view/browser/terminal.h"
 #include "view/browser/text_page.h"
 
 struct browser {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perfdata/read/reader.h"
-#include "view/script/script.h"
+#include "view/script/fields.h"
 
 /* What every line starts with. */
 struct line_start {

@@ -1,7 +1,8 @@
 /* The text of every code location, formatted once, so that a sample is mostly copying. */
 #pragma once
 
-#include "view/script/script.h"
+#include "profile/profile.h"
+#include "view/script/fields.h"
 
 /* All that the text of a location depends on. */
 struct location_style {

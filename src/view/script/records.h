@@ -1,7 +1,9 @@
 /* The lines that --show-task-events and similar flags put between the samples. */
 #pragma once
 
-#include "view/script/script.h"
+#include "base/interner.h"
+#include "perfdata/read/reader.h"
+#include "view/script/options.h"
 
 struct record_line {
     uint64_t time;

@@ -2,17 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "view/script/fields.h"
-
-struct script_options {
-    struct script_fields fields;
-    bool nanoseconds;
-    bool relative_time, delta_time; /* since the first sample; since the one before */
-    bool full_source_path;
-    bool show_cut, demangle;
-    uint64_t max_stack; /* 0 for no limit */
-    bool show_tasks, show_mmaps, show_switches, show_lost;
-};
+#include "view/script/options.h"
 
 /* It outlives the profiles of a stream, which it is given one after another. */
 struct script;

@@ -1,4 +1,4 @@
-#include "annotate/annotation.h"
+#include "annotate/annotator.h"
 
 #include "annotate/source_files.h"
 #include "annotate/targets.h"

@@ -1,4 +1,4 @@
-#include "image/elf/binary.h"
+#include "image/binary.h"
 
 #include "image/elf/plt.h"
 #include "unwind/cfi/cfi.h"
