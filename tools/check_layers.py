@@ -6,7 +6,7 @@ Usage: check_layers.py [ROOT]
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +48,33 @@ def layer_faults(root: Path, includes: list[Include]) -> Iterator[str]:
             yield f"src/{source}: {folder} may not include {other}"
 
 
+def circles(includes: list[Include], unit: Callable[[Path], Path]) -> Iterator[str]:
+    """Gives the shortest circle through each unit that no earlier circle has passed."""
+    edges: dict[Path, dict[Path, Include]] = defaultdict(dict)
+    for include in includes:
+        if unit(include.source) != unit(include.header):
+            edges[unit(include.source)].setdefault(unit(include.header), include)
+    reported: set[Path] = set()
+    for start in sorted(edges):
+        routes: dict[Path, list[Include]] = {}
+        queue: list[tuple[Path, list[Include]]] = [(start, [])]
+        for node, route in queue:
+            for target, include in edges.get(node, {}).items():
+                if target not in routes:
+                    routes[target] = [*route, include]
+                    queue.append((target, routes[target]))
+        if start in routes and start not in reported:
+            reported.update(unit(include.source) for include in routes[start])
+            yield ", ".join(f"{source} includes {header}" for source, header in routes[start])
+
+
+def circle_faults(includes: list[Include]) -> Iterator[str]:
+    # A .c file without a header of its own name stands alone, even if it implements a part of
+    # another header. Nothing includes it, so it may use whatever its layer allows.
+    for circle in circles(includes, lambda path: path.with_suffix("")):
+        yield f"files depend on one another in a circle: {circle}"
+
+
 def cpu_faults(includes: list[Include]) -> Iterator[str]:
     for source, header in includes:
         if header.parts[0] == "arch" != source.parts[0] and len(header.parts) > 2:
@@ -71,6 +98,7 @@ def find_faults(root: Path) -> list[str]:
     includes = list(read_includes(root / "src"))
     return [
         *layer_faults(root, includes),
+        *circle_faults(includes),
         *cpu_faults(includes),
         *struct_faults(root),
     ]

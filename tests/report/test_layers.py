@@ -43,6 +43,21 @@ def test_an_upward_include_is_found():
     ]
 
 
+def test_a_circle_of_files_is_found():
+    includes = {
+        "base/a.c": "base/a.h base/b.h",
+        "base/a.h": "",
+        "base/a_part.c": "base/a.h base/c.h",
+        "base/b.h": "c.h",
+        "base/c.c": "base/a.h base/c.h",
+        "base/c.h": "",
+    }
+    assert include_faults(includes) == [
+        "files depend on one another in a circle: base/a.c includes base/b.h, "
+        "base/b.h includes base/c.h, base/c.c includes base/a.h"
+    ]
+
+
 def test_a_cpu_is_named_only_in_its_own_files():
     users = ("arch/arch.c", "jit/rules.c", "runtime/v8/frames_x86_64.c", "runtime/x86_64/stack.c")
     assert include_faults(dict.fromkeys(users, "arch/arch.h arch/x86_64/frames.h")) == [
