@@ -1,0 +1,17 @@
+#include "runtime/ruby/reader.h"
+
+#include "runtime/ruby/capture.h"
+#include "runtime/ruby/jit.h"
+#include "runtime/ruby/splice.h"
+
+const struct frame_reader ruby_reader = {
+    .inspect = ruby_build_inspect,
+    .destroy_build = ruby_build_destroy,
+    .create_shared = ruby_jit_create,
+    .destroy_shared = ruby_jit_destroy,
+    .create_cache = ruby_cache_create,
+    .destroy_cache = ruby_cache_destroy,
+    .capture = ruby_capture,
+    .find_rule = ruby_jit_find_rule,
+    .splice = ruby_splice,
+};

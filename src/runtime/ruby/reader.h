@@ -1,0 +1,6 @@
+/* Reads the frames of Ruby from outside its process. docs/ruby.md describes how. */
+#pragma once
+
+#include "runtime/reader/frame_reader.h"
+
+extern const struct frame_reader ruby_reader;
