@@ -8,8 +8,9 @@ builders = files(
 )
 # fuzz/fuzz_NAME.c, each a libFuzzer target.
 fuzzers = [
-  'datatype', 'elf', 'embedded_image', 'embedded_jit', 'event_syntax', 'jitdump', 'jitdump_check',
-  'kallsyms', 'perf_map', 'perfdata', 'proc_maps', 'profile', 'stat_report', 'unwind',
+  'cpython', 'datatype', 'elf', 'embedded_image', 'embedded_jit', 'event_syntax', 'jitdump',
+  'jitdump_check', 'kallsyms', 'perf_map', 'perfdata', 'proc_maps', 'profile', 'stat_report',
+  'unwind',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))
