@@ -2,13 +2,13 @@
 #include "runtime/launch/launch.h"
 #include "runtime/runtime.h"
 
-#include <unistd.h>
+#include <sys/statvfs.h>
 
 /* "julia_name_123", where the number differs between runs. */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
 {
     static const char *const bodies[] = {"julia_", "japi1_", "japi3_", NULL};
-    /* These call the function, so they keep their prefix, lest it seem to call itself. */
+    /* These call the function, so they keep their prefix; otherwise it would seem recursive. */
     static const char *const wrappers[] = {"jfptr_", "jlcapi_", "tojlinvoke_", NULL};
     const char *start = name_after_prefix(raw, wrappers) ? raw : name_after_prefix(raw, bodies);
     const char *end = raw + strlen(raw);
@@ -27,16 +27,35 @@ static const struct switch_effect SWITCH = {
     .user_requests = {"ENABLE_JITPROFILING="},
 };
 
+/* LLVM ends the program if it cannot write the dump. */
+static bool is_nearly_full(const char *folder)
+{
+    const uint64_t enough = 64 << 20;
+    struct statvfs disk;
+    return folder && statvfs(folder, &disk) == 0 &&
+           (uint64_t)disk.f_bavail * disk.f_frsize < enough;
+}
+
 static void switch_on(struct launch *launch)
 {
+    /*
+     * The dump goes to our folder, so that the home need not be writable and stays untouched. But
+     * JITDUMPDIR also moves the dumps that the user asks of other programs, so it is set only for a
+     * command that names Julia.
+     */
+    const char *chosen = launch_get(launch, "JITDUMPDIR");
+    bool redirects = !chosen && launch_names_program(launch, "julia") &&
+                     !launch_mentions(launch, SWITCH.user_requests);
+    const struct launch_folder *folder = redirects ? launch_get_folder(launch) : NULL;
+    const char *place = folder ? folder->dumps : chosen ? chosen : launch_get(launch, "HOME");
+    if (is_nearly_full(place) &&
+        launch_withhold_switch(launch, &SWITCH, "the disk for its dump is nearly full"))
+        return;
     if (!launch_add_switch(launch, &SWITCH))
         return;
     launch_set(launch, "ENABLE_JITPROFILING", "01");
-    /* JITDUMPDIR also moves the dumps that the user asks of other programs: a last resort. */
-    const char *home = launch_get(launch, "HOME");
-    if (home && access(home, W_OK) != 0 && !launch_get(launch, "JITDUMPDIR") &&
-        launch_names_program(launch, "julia"))
-        launch_set(launch, "JITDUMPDIR", "/tmp");
+    if (folder)
+        launch_set(launch, "JITDUMPDIR", folder->dumps);
 }
 
 static const struct runtime_own_code OWN_CODE = {

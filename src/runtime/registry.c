@@ -67,6 +67,16 @@ struct bytes runtime_find_script(const char *raw)
     return script;
 }
 
+uint64_t runtime_function_size(const char *raw_name, struct bytes code, uint64_t size)
+{
+    runtime_for_each (runtime) {
+        uint32_t corrected = runtime->correct_size ? runtime->correct_size(raw_name, code) : 0;
+        if (corrected)
+            return corrected;
+    }
+    return size;
+}
+
 bool runtime_is_root_function(const char *name)
 {
     runtime_for_each (runtime)

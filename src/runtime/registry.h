@@ -22,5 +22,8 @@ struct jit_name runtime_parse_name(const char *raw, struct arena *arena);
 /* The path of a script inside a raw name; empty if the name holds none. */
 struct bytes runtime_find_script(const char *raw);
 
+/* The size of a function, which a dump reports as `size` and with this code. */
+uint64_t runtime_function_size(const char *raw_name, struct bytes code, uint64_t size);
+
 /* Whether the stacks of some runtime begin at a function of this name. */
 bool runtime_is_root_function(const char *name);

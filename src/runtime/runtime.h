@@ -61,6 +61,8 @@ struct runtime {
     bool (*parse_name)(const char *raw, struct arena *arena, struct jit_name *name);
     /* The part of such a name that is the path of a script; empty if there is none. */
     struct bytes (*find_script)(const char *raw);
+    /* The true size of a function that its dump reports as only `code`; 0 if the dump is right. */
+    uint32_t (*correct_size)(const char *raw_name, struct bytes code);
     /* The generated function at which its stacks begin. */
     const char *root_function;
     /* NULL if none of its frames are to be hidden. */

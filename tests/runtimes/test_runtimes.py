@@ -1,6 +1,5 @@
 """Real runtimes that write dumps and maps. Each workload first prints its pid."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -8,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, background, folded, hotline, need, need_root, report, rows, run
+from support import HOTLINE, background, folded, hotline, need, need_root, report, rows, run, share
+from support.dotnet import DOTNET_SETTINGS, build_dotnet
 from support.recording import wait_until
 from support.runtimes import (
     commonest_line,
@@ -90,23 +90,18 @@ def test_pythons_own_jit_stays_on():
 
 
 def test_dotnet():
-    top = installed("dotnet").parents[1] / "lib" / "dotnet"
-    settings = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
-    (framework,) = top.glob("shared/Microsoft.NETCore.App/*")
-    (compiler,) = top.glob("sdk/*/Roslyn/bincore/csc.dll")
-    libraries = ("System.Private.CoreLib", "System.Runtime", "System.Console")
-    references = [f"-r:{framework / name}.dll" for name in libraries]
-    run(
-        top / "dotnet", compiler, "-o", "-out:Work.dll", *references, HERE / "Work.cs", env=settings
-    )
-    needs = {"name": "Microsoft.NETCore.App", "version": framework.name}
-    Path("Work.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {"framework": needs}}))
-
-    record(top / "dotnet", "Work.dll", **settings)
+    record(*build_dotnet(HERE / "Work.cs"), **DOTNET_SETTINGS)
     assert (
         share_with_callers(folded(), "__libc_start_main", *(f"Work.{name}" for name in CALLS))
         >= 0.9
     )
+
+
+def test_dotnets_stubs_have_names_and_callers():
+    record("-F", "3000", *build_dotnet(HERE / "Stubs.cs"), **DOTNET_SETTINGS)
+    stacks = folded()
+    assert share_with_callers(stacks, "Stubs.Main", "Stubs.call_all", "ResolveStub") >= 0.95
+    assert share(stacks, lambda s: "[anon]" in s, among=lambda s: "Stubs.Main" in s) < 0.02
 
 
 def test_erlang():

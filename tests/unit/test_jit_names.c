@@ -17,6 +17,8 @@ static const struct {
     {"py::Work.run:/app/work.py", "Work.run", NULL, "/app/work.py"},
     {"int32 [Work] Work::hot_leaf(int32,int32)[OptimizedTier1]", "Work.hot_leaf", "OptimizedTier1"},
     {"instance int32[] [Lib] A.Map`2[B,C]::.ctor(int32)[PreJIT]", "A.Map.ctor", "PreJIT"},
+    {"stub Allocate<FixupPrecode>", "FixupPrecode", "stub"},
+    {"stub<7> GenerateResolveStub<GenerateResolveStub>", "ResolveStub", "stub"},
     {"$work:hot_leaf/2", "work:hot_leaf/2"},
     {"work:hot_leaf/2-CodeInfoPrologue", "work:hot_leaf/2"},
     {"julia_hot_leaf_32", "hot_leaf"},

@@ -3,6 +3,7 @@
 #include "jit/dump/frames.h"
 #include "jit/dump/lines.h"
 #include "jit/dump/scanner.h"
+#include "runtime/registry.h"
 
 #include <fcntl.h>
 
@@ -117,7 +118,8 @@ static bool add_load(struct jit_dump *dump, const struct jit_record *record, uin
                           .index = load->index,
                           .time = record->time,
                           .address = load->address,
-                          .size = (uint32_t)load->size};
+                          .size =
+                              (uint32_t)runtime_function_size(load->name, load->code, load->size)};
     uint64_t inlines = take_waiting(&dump->waiting_inlines, load->address);
     if (inlines)
         entry.lines = inlines;
@@ -278,11 +280,12 @@ static void read_function(void *source, uint32_t number, struct arena *arena,
         !fetch(dump, dump->entries.items[number].load, JIT_LOAD, arena, &record))
         return;
     const struct jit_load *load = &record.load;
+    uint32_t size = dump->entries.items[number].size;
     *function = (struct jit_function){
         .raw_name = arena_copy(arena, load->name, strnlen(load->name, JIT_MAX_NAME)),
         .address = load->address,
-        .size = (uint32_t)load->size,
-        .code = find_code(load)};
+        .size = size,
+        .code = size == load->size ? find_code(load) : (struct bytes){0}};
     read_frames(dump, &dump->entries.items[number], arena, function);
 }
 

@@ -6,8 +6,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { LLVM_FOLDER_LEVELS = 3 }; /* See WRITES_LLVM_DUMP. */
-
 /* The command, or one of its descendants. */
 struct descendant {
     uint32_t pid;

@@ -7,7 +7,6 @@
 #include <signal.h>
 
 struct runtime_switches {
-    bool jit_switches;
     struct launch launch;
     struct cleanup cleanup;
     struct caused_files files;
@@ -17,8 +16,7 @@ struct runtime_switches *runtime_switches_create(bool jit_switches, struct warni
 {
     struct runtime_switches *switches = xmalloc(sizeof *switches);
     *switches = (struct runtime_switches){
-        .jit_switches = jit_switches,
-        .launch = {.warnings = warnings},
+        .launch = {.warnings = warnings, .jit_switches = jit_switches},
         .files = {.launch = &switches->launch, .cleanup = &switches->cleanup},
     };
     cleanup_init(&switches->cleanup);
@@ -31,17 +29,17 @@ void runtime_switches_destroy(struct runtime_switches *switches)
         return;
     bool still_in_use = caused_files_command_still_runs(&switches->files);
     caused_files_deinit(&switches->files);
+    cleanup_deinit(&switches->cleanup);
     if (!launch_folder_remove(&switches->launch.folder, still_in_use))
         message_print("%s stays, for processes of the command that still run",
                       switches->launch.folder.path);
-    cleanup_deinit(&switches->cleanup);
     launch_deinit(&switches->launch);
     free(switches);
 }
 
 bool runtime_switches_are_requested(const struct runtime_switches *switches)
 {
-    return switches->jit_switches;
+    return switches->launch.jit_switches;
 }
 
 char *const *runtime_switches_environment(struct runtime_switches *switches,
@@ -54,7 +52,7 @@ char *const *runtime_switches_environment(struct runtime_switches *switches,
             if (runtime->option_variables[i])
                 launch_note_variables(launch, runtime->option_variables[i]);
     runtime_for_each (runtime) {
-        bool is_read = runtime->reader && !switches->jit_switches;
+        bool is_read = runtime->reader && !switches->launch.jit_switches;
         void (*prepare)(struct launch *) =
             is_read ? runtime->prepare_for_reader : runtime->switch_on;
         if (prepare)
@@ -63,10 +61,24 @@ char *const *runtime_switches_environment(struct runtime_switches *switches,
     return launch_finish(launch);
 }
 
+static void explain_withheld(const struct launch *launch, const char *mapped_path)
+{
+    const struct runtime *runtime = runtime_from_path(mapped_path);
+    vec_for_each (withheld, &launch->withheld)
+        if (runtime && str_equal(withheld->effect->acts_in, runtime->name))
+            warnings_add(launch->warnings,
+                         "%s was not asked to name its code, because %s; --jit-switches asks it "
+                         "all the same",
+                         runtime->title, withheld->reason);
+}
+
 void runtime_switches_observe(struct runtime_switches *switches,
                               const struct perf_sideband *sideband)
 {
     caused_files_observe(&switches->files, sideband);
+    if (switches->launch.withheld.count && sideband->kind == PERF_SIDEBAND_MMAP &&
+        !sideband->synthesized)
+        explain_withheld(&switches->launch, sideband->mmap.path);
 }
 
 void runtime_switches_saw_dump(struct runtime_switches *switches, uint32_t pid, int root,

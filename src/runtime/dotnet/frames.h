@@ -1,6 +1,7 @@
-/* Unwinding through .NET's generated code. See `struct runtime`. */
+/* The layout of .NET's generated code. See `struct runtime`. */
 #pragma once
 
 #include "runtime/runtime.h"
 
 void dotnet_correct_rule(const struct generated_frame *frame, struct unwind_rule *rule);
+uint32_t dotnet_correct_size(const char *raw_name, struct bytes code);

@@ -2,6 +2,35 @@
 #include "arch/x86_64/patterns.h"
 #include "runtime/dotnet/frames.h"
 
+/*
+ * A resolve stub looks up the target of an interface call in a cache. .NET reports it with the size
+ * of a smaller kind of stub, so the dump has only the start of its code.
+ */
+#define RESOLVE_STUB_NAME "<GenerateResolveStub>"
+#define RESOLVE_STUB_START                                                                         \
+    "\x48\x8b\x07\x52\x49\xba" /* mov (%rdi),%rax; push %rdx; mov $N,%r10                          \
+                                */
+enum { RESOLVE_STUB_REPORTED_SIZE = 0x18, RESOLVE_STUB_SIZE = 0x70 };
+
+uint32_t dotnet_correct_size(const char *raw_name, struct bytes code)
+{
+    bool is_resolve_stub = code.size == RESOLVE_STUB_REPORTED_SIZE &&
+                           AT(code, 0, RESOLVE_STUB_START) &&
+                           str_ends_with(raw_name, RESOLVE_STUB_NAME);
+    return is_resolve_stub ? RESOLVE_STUB_SIZE : 0;
+}
+
+/* How many bytes a resolve stub has pushed when it gets to `offset`. */
+static uint32_t resolve_stub_depth(uint32_t offset)
+{
+    /* The offsets that follow its pushes and its pop. After a hit in the cache it pops and jumps.
+     */
+    enum { SAVED_RDX = 0x04, RESTORED_RDX = 0x43, SAVED_RDX_FOR_MISS = 0x59, SAVED_RAX = 0x64 };
+    if (offset >= SAVED_RAX)
+        return 16;
+    return offset >= SAVED_RDX_FOR_MISS || (offset >= SAVED_RDX && offset < RESTORED_RDX) ? 8 : 0;
+}
+
 /* Whether only pops lie between `at` and a return or a tail call. They are added to `frame`. */
 static bool pops_and_leaves(struct bytes code, size_t at, struct x86_64_pushed *frame)
 {
@@ -67,9 +96,11 @@ static bool find_frame(struct bytes code, size_t offset, bool interrupted,
 
 void dotnet_correct_rule(const struct generated_frame *frame, struct unwind_rule *rule)
 {
-    struct x86_64_pushed open;
-    if (!frame->has_unwind_data &&
-        find_frame(frame->code, frame->offset, frame->interrupted, &open))
+    struct x86_64_pushed open = {.depth = resolve_stub_depth(frame->offset)};
+    bool is_resolve_stub = frame->size == RESOLVE_STUB_SIZE && !frame->code.size &&
+                           str_ends_with(frame->raw_name, RESOLVE_STUB_NAME);
+    if (is_resolve_stub || (!frame->has_unwind_data &&
+                            find_frame(frame->code, frame->offset, frame->interrupted, &open)))
         *rule = (struct unwind_rule){.kind = UNWIND_SP,
                                      .cfa_offset = (int32_t)open.depth + 8,
                                      .fp_saved = open.fp_pushed,

@@ -20,13 +20,26 @@ static void append_without_generics(struct out *text, const char *start, const c
     }
 }
 
+/* "stub Allocate<FixupPrecode>", or "stub<12> GenerateResolveStub<GenerateResolveStub>" */
+static bool parse_stub(const char *raw, struct arena *arena, struct jit_name *name)
+{
+    const char *space = name_after_prefix(raw, PHRASES("stub ", "stub<")) ? strchr(raw, ' ') : NULL;
+    const char *open = space ? strchr(space, '<') : NULL;
+    if (!open || !str_ends_with(open, ">"))
+        return false;
+    const char *kind = name_after_prefix(open + 1, PHRASES("Generate"));
+    name->function = name_copy(arena, kind ? kind : open + 1, open + strlen(open) - 1);
+    name->tier = "stub";
+    return true;
+}
+
 /* "instance int32 [Assembly] Name.Space.Class::method(int32)[OptimizedTier1]" */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
 {
     const char *colons = strstr(raw, "::");
     const char *arguments = colons ? strchr(colons, '(') : NULL;
     if (!arguments)
-        return false;
+        return parse_stub(raw, arena, name);
     const char *type = NULL;
     for (const char *at = raw; at + 1 < colons; at++)
         if (at[0] == ']' && at[1] == ' ')
@@ -61,9 +74,12 @@ static void switch_on(struct launch *launch)
     if (!launch_add_switch(launch, &SWITCH))
         return;
     launch_set(launch, "DOTNET_PerfMapEnabled", "02");
-    /* Otherwise .NET 10 stops writing in the middle of a stub's record. */
+    /*
+     * This has .NET 10 report each stub. By default it reports the blocks that it allocates for
+     * stubs: writing such a record fails and ends the dump, and can deadlock early releases.
+     */
     if (!launch_mentions(launch, PHRASES("_PerfMapStubGranularity=")))
-        launch_set(launch, "DOTNET_PerfMapStubGranularity", "4");
+        launch_set(launch, "DOTNET_PerfMapStubGranularity", "2");
 }
 
 static const struct runtime_own_code OWN_CODE = {
@@ -80,11 +96,12 @@ const struct runtime dotnet_runtime = {
     .file_stems = {"libcoreclr"},
     .command = "dotnet",
     .advice = "start .NET under 'hotline record', or with DOTNET_PerfMapEnabled=2 and "
-              "DOTNET_PerfMapStubGranularity=4",
+              "DOTNET_PerfMapStubGranularity=2",
     .parse_name = parse_name,
     .own_code = &OWN_CODE,
     .frame_pointers = FRAME_POINTERS_KEPT,
     .correct_rule = dotnet_correct_rule,
+    .correct_size = dotnet_correct_size,
     .switch_on = switch_on,
     .option_variables = {"DOTNET_Perf", "COMPlus_Perf"},
 };

@@ -3,6 +3,8 @@
 #include "runtime/erlang/frames.h"
 #include "runtime/launch/launch.h"
 
+#include <sys/mman.h>
+
 /* "module:function/2", with a "$" in front in a map. Its header is an entry of its own. */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
 {
@@ -30,9 +32,26 @@ static const struct switch_effect SWITCH = {
     .as_argument = "-JPperf",
 };
 
-/* With "dump" it would write no map, but also keep no frame pointers. */
+/* The command inherits what forbids that to us: a seccomp filter, PR_SET_MDWE or an SELinux domain.
+ */
+static bool allows_writable_code(void)
+{
+    void *page =
+        mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return page != MAP_FAILED && munmap(page, 1) == 0;
+}
+
+/* With "dump" in place of "true" it would write no map, but also keep no frame pointers. */
 static void switch_on(struct launch *launch)
 {
+    const char *obstacle = NULL;
+    if (launch_mentions(launch, PHRASES("-emu_flavor emu")))
+        obstacle = "its emulator without a JIT refuses the flag";
+    else if (!allows_writable_code() || launch_mentions(launch, PHRASES("MemoryDenyWriteExecute")))
+        obstacle = "it would then need memory that is both writable and executable, which is "
+                   "forbidden here";
+    if (obstacle && launch_withhold_switch(launch, &SWITCH, obstacle))
+        return;
     if (launch_add_switch(launch, &SWITCH))
         launch_prepend(launch, "ERL_FLAGS", "+JPperf true", ' ');
 }

@@ -149,22 +149,18 @@ void cleanup_remove_early(struct cleanup *cleanup,
     cleanup->files.count = kept;
 }
 
-static void remove_dumps_in(int folder)
+void cleanup_remove_dumps(int folder, int levels)
 {
     remove_matches(&(struct cleanup){0}, &(struct cleanup_file){.folder = folder,
                                                                 .name = "jit-*.dump",
                                                                 .owners = {CLEANUP_ANY_OWNER}});
-}
-
-void cleanup_remove_dumps(int folder)
-{
-    remove_dumps_in(folder);
     CLEANUP(names_deinit) struct names names = {0};
-    directory_list(folder, ".", &names);
+    if (levels > 0)
+        directory_list(folder, ".", &names);
     vec_for_each (name, &names) {
         AUTO_CLOSE int inner = openat(folder, *name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         if (inner >= 0) {
-            remove_dumps_in(inner);
+            cleanup_remove_dumps(inner, levels - 1);
             unlinkat(folder, *name, AT_REMOVEDIR);
         }
     }

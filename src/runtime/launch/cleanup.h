@@ -10,6 +10,9 @@
 #include <sys/types.h>
 #include <time.h>
 
+/* LLVM puts a dump this many folders deep: .debug/jit/llvm-IR-jit-DATE-RANDOM. */
+enum { LLVM_FOLDER_LEVELS = 3 };
+
 #define CLEANUP_ANY_OWNER ((uid_t)-1)
 
 struct cleanup_file {
@@ -51,5 +54,5 @@ void cleanup_add_folders(struct cleanup *cleanup, int root, const char *path, in
 void cleanup_remove_early(struct cleanup *cleanup,
                           bool (*is_done)(const void *context, uint32_t pid), const void *context);
 
-/* Removes at once the dumps, however old, in a folder of our own and in its subfolders. */
-void cleanup_remove_dumps(int folder);
+/* Removes at once the dumps, however old, in a folder of our own and `levels` of its subfolders. */
+void cleanup_remove_dumps(int folder, int levels);

@@ -73,7 +73,7 @@ static int lock_if_abandoned(int parent, const char *name, const char *pattern, 
 /* Removes everything but the copies of agents. */
 static void clear(int folder, int dumps, const char *dumps_name)
 {
-    cleanup_remove_dumps(dumps);
+    cleanup_remove_dumps(dumps, LLVM_FOLDER_LEVELS);
     unlinkat(folder, dumps_name, AT_REMOVEDIR);
     unlinkat(folder, SETTINGS_FILE, 0);
     unlinkat(folder, SETTINGS_FOLDER, AT_REMOVEDIR);

@@ -3,9 +3,10 @@
 #include "base/file.h"
 #include "runtime/agent_path.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { MAX_SCRIPT_BYTES = 64 << 10, MAX_SCRIPTS = 8 };
+enum { MAX_SCRIPT_BYTES = 64 << 10, MAX_SCRIPTS = 8, MAX_ULIMIT_BYTES = 40 };
 
 static const char WORD_ENDS[] = " \t\n\"'`;&|()=";
 
@@ -36,6 +37,24 @@ static void add_script(struct out *text, const char *path)
     }
 }
 
+/* A process that writes past the limit is killed by SIGXFSZ, even if the file is our dump. */
+static bool limits_file_size(struct launch *launch)
+{
+    const rlim_t larger_than_any_dump = (rlim_t)4 << 30;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < larger_than_any_dump)
+        return true;
+    if (launch_mentions(launch, PHRASES("--fsize", "LimitFSIZE=", "RLIMIT_FSIZE")))
+        return true;
+    for (const char *at = out_string(&launch->text); (at = strstr(at, "ulimit ")); at++) {
+        AUTO_FREE char *words = xstrndup(at, MIN(strcspn(at, ";&|\n"), (size_t)MAX_ULIMIT_BYTES));
+        if (text_mentions(words, PHRASES(" -f ", " -Sf ", " -Hf ")) &&
+            !strstr(words, "f unlimited"))
+            return true;
+    }
+    return false;
+}
+
 void launch_start(struct launch *launch, char *const *environment, char *const *command)
 {
     for (size_t i = 0; command[i]; i++) {
@@ -45,6 +64,7 @@ void launch_start(struct launch *launch, char *const *environment, char *const *
     }
     for (; *environment; environment++)
         vec_push(&launch->environment, xstrdup(*environment));
+    launch->limits_file_size = limits_file_size(launch);
 }
 
 void launch_deinit(struct launch *launch)
@@ -52,6 +72,7 @@ void launch_deinit(struct launch *launch)
     names_deinit(&launch->environment);
     out_deinit(&launch->text);
     vec_deinit(&launch->effects);
+    vec_deinit(&launch->withheld);
     launch_folder_deinit(&launch->folder);
 }
 
@@ -84,9 +105,22 @@ bool launch_names_program(struct launch *launch, const char *program)
     return false;
 }
 
+bool launch_withhold_switch(struct launch *launch, const struct switch_effect *effect,
+                            const char *reason)
+{
+    if (!launch->jit_switches && !launch_mentions(launch, effect->user_requests))
+        vec_push(&launch->withheld, (struct withheld_switch){.effect = effect, .reason = reason});
+    return !launch->jit_switches;
+}
+
 bool launch_add_switch(struct launch *launch, const struct switch_effect *effect)
 {
     if (launch_mentions(launch, effect->user_requests))
+        return false;
+    if (launch->limits_file_size &&
+        launch_withhold_switch(launch, effect,
+                               "the size of files is limited, and the program would be killed if "
+                               "its dump outgrew that"))
         return false;
     vec_push(&launch->effects, effect);
     return true;

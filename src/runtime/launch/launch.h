@@ -15,7 +15,7 @@
 enum switch_files {
     WRITES_MAP = 1 << 0,  /* /tmp/perf-PID.map */
     WRITES_DUMP = 1 << 1, /* jit-PID.dump: in /tmp, or where its marker mapping says */
-    /* jit-PID.dump, in the folders that LLVM makes for it: .debug/jit/llvm-IR-jit-DATE-RANDOM */
+    /* jit-PID.dump, in the folders that LLVM makes for it under JITDUMPDIR or HOME */
     WRITES_LLVM_DUMP = 1 << 2,
 };
 
@@ -37,18 +37,27 @@ struct switch_effect {
     const char *as_argument;
 };
 
+/* A switch that was not set, because it might have broken the program. */
+struct withheld_switch {
+    const struct switch_effect *effect;
+    const char *reason; /* a static clause */
+};
+
 struct launch {
     struct names environment; /* NAME=VALUE */
     /* The command's words, the scripts among them, and the variables that hold runtimes' options.
      */
     struct out text;
     struct warnings *warnings;
+    bool jit_switches; /* The user asked for the switches, so none is withheld. */
     VEC(const struct switch_effect *) effects; /* of the switches that were added */
-    struct launch_folder folder;               /* Use launch_get_folder. */
+    VEC(struct withheld_switch) withheld;
+    struct launch_folder folder; /* Use launch_get_folder. */
     bool tried_folder;
+    bool limits_file_size;
 };
 
-/* Fills in a launch that is zeroed but for its `warnings`. */
+/* Fills in a launch that is zeroed but for `warnings` and `jit_switches`. */
 void launch_start(struct launch *launch, char *const *environment, char *const *command);
 void launch_deinit(struct launch *launch);
 
@@ -64,9 +73,16 @@ bool launch_names_program(struct launch *launch, const char *program);
 
 /*
  * Call before setting a switch, so that its files are removed afterwards. False if the user has
- * asked for the same files; the switch must then not be set.
+ * asked for the same files, or if the size of files is limited; the switch must then not be set.
  */
 bool launch_add_switch(struct launch *launch, const struct switch_effect *effect);
+
+/*
+ * Call in its place if the switch might break the program. The user is told why, if the runtime
+ * turns out to run. False if the user insists on switches, and it is to be set all the same.
+ */
+bool launch_withhold_switch(struct launch *launch, const struct switch_effect *effect,
+                            const char *reason);
 
 /* The temporary folder, which is made on first use. NULL, with a warning, if it cannot be. */
 struct launch_folder *launch_get_folder(struct launch *launch);
