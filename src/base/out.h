@@ -55,6 +55,12 @@ static inline void out_str(struct out *out, const char *text)
     out_bytes(out, text, strlen(text));
 }
 
+/* What has been collected. It lives until the next change. */
+static inline struct bytes out_contents(const struct out *out)
+{
+    return (struct bytes){.data = (const uint8_t *)out->data, .size = out->size};
+}
+
 /* What has been collected, as a string that lives until the next change. */
 static inline const char *out_string(struct out *out)
 {

@@ -47,7 +47,7 @@ static void write_identity(struct native_image *native, struct out *payload)
 }
 
 static void write_new_symbols(struct native_image *native, const uint64_t *offsets, size_t count,
-                              struct out *part)
+                              struct image_written *written, struct out *part)
 {
     AUTO_FREE struct image_symbol *symbols = xreallocarray(NULL, count, sizeof *symbols);
     image_find_symbols(&native->image, offsets, count, symbols);
@@ -55,7 +55,7 @@ static void write_new_symbols(struct native_image *native, const uint64_t *offse
         if (!symbols[i].raw_name)
             continue;
         /* Aliases can differ in size. */
-        uint64_t *known_size = map_insert(&native->embedded_starts, symbols[i].start, NULL);
+        uint64_t *known_size = map_insert(&written->symbol_sizes, symbols[i].start, NULL);
         if (*known_size == symbols[i].size)
             continue;
         *known_size = symbols[i].size;
@@ -65,21 +65,22 @@ static void write_new_symbols(struct native_image *native, const uint64_t *offse
     }
 }
 
-bool image_embed(struct image *image, const uint64_t *offsets, size_t count, struct out *payload)
+bool image_embed(struct image *image, const uint64_t *offsets, size_t count,
+                 struct image_written *written, struct out *payload)
 {
     if (image->ops != &elf_image_ops && image->ops != &kernel_image_ops)
         return false;
     struct native_image *native = native_image(image);
     CLEANUP(out_deinit) struct out symbols = {0};
-    write_new_symbols(native, offsets, count, &symbols);
-    if (!symbols.size && native->identity_embedded)
+    write_new_symbols(native, offsets, count, written, &symbols);
+    if (!symbols.size && written->identity)
         return false;
     out_uleb(payload, PAYLOAD_VERSION);
     write_block(payload, native->key.data, native->key.size);
     out_uleb(payload, native->since);
-    if (!native->identity_embedded)
+    if (!written->identity)
         write_identity(native, payload);
-    native->identity_embedded = true;
+    written->identity = true;
     if (symbols.size)
         write_part(payload, PART_SYMBOLS, symbols.data, symbols.size);
     return true;

@@ -1,14 +1,22 @@
 /* EMBEDDED_IMAGE: what keeps a recording's native names right after a rebuild or a reboot. */
 #pragma once
 
+#include "base/map.h"
 #include "base/out.h"
 #include "image/store.h"
+
+/* What one output file holds of an image. A zeroed one stands for nothing. */
+struct image_written {
+    bool identity;
+    struct map symbol_sizes; /* by the symbol's start */
+};
 
 /*
  * For the recorder. Appends one payload with what has not been embedded yet of: the image's
  * identity, the symbols at `offsets` (which rise), and the vDSO's bytes. False if nothing is new.
  */
-bool image_embed(struct image *image, const uint64_t *offsets, size_t count, struct out *payload);
+bool image_embed(struct image *image, const uint64_t *offsets, size_t count,
+                 struct image_written *written, struct out *payload);
 
 /* For the reader, before or after the image's mapping. Copies what it keeps. False if damaged. */
 bool image_store_add_embedded(struct image_store *store, struct bytes payload);

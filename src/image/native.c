@@ -7,7 +7,6 @@ void native_image_destroy(struct image *image)
     struct native_image *native = native_image(image);
     binary_destroy(native->binary);
     pinned_file_destroy(native->pinned);
-    map_deinit(&native->embedded_starts);
     free(native->problem);
     free(native->explanation);
     free((void *)native->mapping.path);

@@ -45,8 +45,6 @@ struct native_image {
     bool id_is_doubtful;      /* ... and may be that of a later file at the path. */
 
     struct embedded_image *embedded;
-    bool identity_embedded;     /* by the recorder */
-    struct map embedded_starts; /* likewise, of symbols */
 
     struct once binary_once, explain_once;
     struct binary *binary; /* NULL if it is not at hand; then `problem` says why */

@@ -5,6 +5,7 @@
 #include "inject/function_file.h"
 #include "inject/mappings.h"
 #include "perfdata/chain.h"
+#include "perfdata/write/sample_encode.h"
 #include "perfdata/write/writer.h"
 
 #include <errno.h>
@@ -97,12 +98,9 @@ static struct bytes finish_sample(struct copier *copier, struct bytes record)
         return record;
     const struct unwind_result *rest =
         sampled_finish_stack(copier->recording, copier->unwinder, &sample);
-    if (!rest || record.size + 2 * sizeof(uint64_t) * rest->stack.depth > PERF_RECORD_MAX_SIZE)
+    if (!rest)
         return record;
 
-    struct out *out = &copier->record;
-    size_t chain_at = (size_t)((const uint8_t *)sample.chain - record.data);
-    size_t chain_end = chain_at + sample.chain_size * sizeof(uint64_t);
     AUTO_VEC struct u64s chain = {0};
     vec_extend(&chain, sample.chain, sample.chain_size);
     chain_reopen(&chain);
@@ -111,14 +109,12 @@ static struct bytes finish_sample(struct copier *copier, struct bytes record)
                                 rest->stack.frames[i].kind == FRAME_INTERRUPTED);
     if (rest->stack.end != STACK_REACHED_ROOT)
         chain_append_cut_mark(&chain);
-    out->size = 0;
-    out_bytes(out, record.data, chain_at - sizeof(uint64_t));
-    out_u64(out, chain.count);
-    out_bytes(out, chain.items, chain.count * sizeof *chain.items);
-    out_bytes(out, record.data + chain_end, record.size - chain_end);
-    uint16_t size = (uint16_t)out->size;
-    memcpy(out->data + offsetof(struct perf_event_header, size), &size, sizeof size);
-    return (struct bytes){.data = (const uint8_t *)out->data, .size = out->size};
+    sample.chain = chain.items;
+    sample.chain_size = (uint32_t)chain.count;
+    const struct perf_event_attr *attr = &copier->recording->info->events.items[sample.event].attr;
+    copier->record.size = 0;
+    return perf_sample_encode(attr, &sample, &copier->record) ? out_contents(&copier->record)
+                                                              : record;
 }
 
 static void copy_record(void *context, struct bytes record)

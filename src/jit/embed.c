@@ -8,11 +8,6 @@ static void put_bytes(struct out *out, struct bytes bytes)
     out_bytes(out, bytes.data, bytes.size);
 }
 
-static struct bytes bytes_of(const struct out *out)
-{
-    return (struct bytes){.data = (const uint8_t *)out->data, .size = out->size};
-}
-
 /* A function that could not be read has an empty body. */
 static void put_function(struct out *body, struct image *image, uint32_t number)
 {
@@ -42,7 +37,7 @@ void jit_embed(struct image *image, const struct u32s *functions,
         body.size = 0;
         put_function(&body, image, *number);
         out_uleb(payload, *number);
-        put_bytes(payload, bytes_of(&body));
+        put_bytes(payload, out_contents(&body));
     }
     out_uleb(payload, placements->count);
     vec_for_each (entry, placements) {

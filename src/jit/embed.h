@@ -18,6 +18,11 @@ struct jit_embedded_placements {
     VEC_MEMBERS(struct jit_embedded_placement);
 };
 
+/* What one output file holds of an address space's JIT code. Both are sets. */
+struct jit_written {
+    struct map placements, functions;
+};
+
 /* Appends one payload with these functions and placements of `image`. */
 void jit_embed(struct image *image, const struct u32s *functions,
                const struct jit_embedded_placements *placements, struct out *payload);

@@ -1,6 +1,7 @@
 #include "os/memory.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sys/uio.h>
 
 /* No CPU that Linux supports has smaller pages. */
@@ -17,6 +18,8 @@ static size_t read_from_process(struct process_memory *memory, const struct memo
                                    .iov_len = ranges[i].size};
     }
     ssize_t size = process_vm_readv((pid_t)memory->tid, ours, count, theirs, count, 0);
+    /* The read may have blocked for so long that its thread was given up. */
+    pthread_testcancel();
     if (size < 0 && errno != EFAULT && errno != EINVAL && errno != ENOMEM)
         memory->failure = errno == ESRCH ? ESRCH : EPERM;
     return size < 0 ? 0 : (size_t)size;

@@ -3,6 +3,7 @@ sources += files(
   'cpu_list.c',
   'machine.c',
   'memory.c',
+  'priority.c',
   'proc_maps.c',
   'proc_status.c',
   'process.c',

@@ -11,12 +11,14 @@
 enum { EMBEDDED_VERSION = 1 };
 
 enum embedded_kind {
-    EMBEDDED_RECORDER = 1, /* u32 of the flags below; the first embedded record */
-    EMBEDDED_WARNING = 2,  /* text and a NUL: what the recorder wants every reader to repeat */
-    EMBEDDED_IMAGE = 3,    /* image/embed.h: identity, sampled symbols, the vDSO's bytes */
-    EMBEDDED_JIT = 4,      /* jit/embed.h: sampled JIT functions */
-    EMBEDDED_STACK = 5,    /* process/pending_stack.h: the rest of a stack, for the reader */
-    EMBEDDED_IDS = 6,      /* u64 event index, u64 ids: those that the header lacks */
+    EMBEDDED_RECORDER = 1,     /* u32 of the flags below; the first embedded record */
+    EMBEDDED_WARNING = 2,      /* text and a NUL: what the recorder wants every reader to repeat */
+    EMBEDDED_IMAGE = 3,        /* image/embed.h: identity, sampled symbols, the vDSO's bytes */
+    EMBEDDED_JIT = 4,          /* jit/embed.h: sampled JIT functions */
+    EMBEDDED_STACK = 5,        /* process/pending_stack.h: the rest of a stack, for the reader */
+    EMBEDDED_IDS = 6,          /* u64 event index, u64 ids: those that the header lacks */
+    EMBEDDED_FUNCTIONS = 7,    /* runtime/reader/function_image.h: what frame readers found */
+    EMBEDDED_MIXED_STACKS = 8, /* process/mixed_stacks.h: stacks with such functions */
     EMBEDDED_KIND_LIMIT,
 };
 

@@ -10,11 +10,13 @@
 
 struct perf_sample {
     const uint8_t *record;
-    uint32_t event;    /* index into the perf_events */
-    uint16_t cpumode;  /* PERF_RECORD_MISC_KERNEL, _USER, ... */
-    uint32_t pid, tid; /* PERF_NO_TASK if not sampled */
-    uint32_t cpu;      /* PERF_NO_CPU if not sampled */
-    uint64_t time;     /* 0 if not sampled */
+    uint32_t event;      /* index into the perf_events */
+    uint16_t cpumode;    /* PERF_RECORD_MISC_KERNEL, _USER, ... */
+    uint16_t misc_flags; /* the rest of the header's `misc` */
+    uint32_t pid, tid;   /* PERF_NO_TASK if not sampled */
+    uint32_t cpu;        /* PERF_NO_CPU if not sampled */
+    uint64_t time;       /* 0 if not sampled */
+    uint64_t id;         /* of the descriptor that took it; 0 if not sampled */
     uint64_t ip;
     uint64_t period; /* from the attr if not sampled */
     uint64_t addr, weight, data_src;

@@ -102,6 +102,9 @@ bool perf_sample_decode(const struct perf_events *events, const uint8_t *record,
     sample->record = record;
     sample->event = (uint32_t)(event - events->items);
     sample->cpumode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    sample->misc_flags = header.misc & ~PERF_RECORD_MISC_CPUMODE_MASK;
+    if (layout->id)
+        sample->id = perf_load_u64(record + layout->id, swap);
     if (layout->ip)
         sample->ip = perf_load_u64(record + layout->ip, swap);
     if (layout->tid) {

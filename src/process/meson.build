@@ -1,6 +1,7 @@
 sources += files(
   'address_space.c',
   'jit_feed.c',
+  'mixed_stacks.c',
   'pending_stack.c',
   'timeline.c',
   'unwinder.c',

@@ -98,6 +98,7 @@ struct profile_sample {
 
 struct profile_quality {
     uint64_t lost_samples, unnamed_samples, cut_stacks;
+    uint64_t unread_stacks; /* samples that have the frame [unread] */
     bool recovered;
 };
 

@@ -1,3 +1,4 @@
+subdir('capture')
 subdir('jit')
 subdir('launch')
 subdir('output')

@@ -54,8 +54,8 @@ struct record_options {
     struct perf_writer_options output;
     bool no_build_id_table;
     bool no_jit;
-    bool jit_switches; /* Launched runtimes write dumps and maps, and their frames are not read. */
-    bool live;         /* The output is read as it is written. */
+    bool jit_switches;         /* Runtimes write dumps and maps, and their frames are not read. */
+    bool live;                 /* The output is read as it is written. */
     struct warnings *warnings; /* Required. They are also embedded, for readers to repeat. */
 };
 
@@ -73,4 +73,10 @@ static inline bool record_attaches(const struct record_options *options)
 static inline bool record_samples_cpus(const struct record_options *options)
 {
     return target_is_given(&options->target) && !record_attaches(options);
+}
+
+/* Whether the frames of runtimes are read from outside their processes. */
+static inline bool record_reads_frames(const struct record_options *options)
+{
+    return !options->no_jit && !options->jit_switches;
 }

@@ -1,11 +1,14 @@
 /*
- * From the drained rounds to the file. In each round the sideband records up to the watermark go
- * into the timeline, and then the samples are unwound against it, so the two never happen at once.
+ * From rounds to the output. In each round the sideband records up to the watermark go into the
+ * timeline, and then the samples are unwound against it, so the two never happen at once.
+ *
+ * It reads no clock: `now` is the caller's, by the monotonic clock.
  */
 #pragma once
 
-#include "record/source/drain.h"
-#include "record/source/sources.h"
+#include "record/capture/targets.h"
+#include "record/options.h"
+#include "record/source/round.h"
 #include "record/summary.h"
 
 struct pipeline;
@@ -14,21 +17,30 @@ struct pipeline;
 struct pipeline *pipeline_create(const struct record_options *options);
 void pipeline_destroy(struct pipeline *pipeline);
 
+/* The processes for which the source should take snapshots. */
+struct capture_targets *pipeline_capture_targets(struct pipeline *pipeline);
+
 /* The environment for the command, which belongs to the pipeline. See record/launch/switches.h. */
 char *const *pipeline_switch_runtimes_on(struct pipeline *pipeline, char *const *environment);
 
-/* Creates the output. `sources` must outlive the pipeline. */
-bool pipeline_open(struct pipeline *pipeline, const struct sources *sources, struct error *error);
+/* Creates the output. The events, as they come and as they are written, must outlive the pipeline.
+ */
+bool pipeline_open(struct pipeline *pipeline, const struct perf_events *events,
+                   const struct perf_events *written_events, struct error *error);
 
-/* Describes the kernel and the target as they are now. Call it once tracking is enabled. */
-void pipeline_describe_existing(struct pipeline *pipeline, int command_pid);
+/* Takes one sideband record about what ran before the recording. It is an existing_visitor. */
+void pipeline_describe(void *pipeline, const struct perf_sideband *sideband);
 
-void pipeline_add_round(struct pipeline *pipeline, const struct round *round);
+/* Call after those records. `attached` are the processes that were named as the target. */
+void pipeline_end_description(struct pipeline *pipeline, const struct u32s *attached);
+
+void pipeline_add_round(struct pipeline *pipeline, struct round *round, uint64_t now);
 
 /* Makes all that has been written complete with its names, and hands it to the kernel. */
-bool pipeline_flush(struct pipeline *pipeline, struct error *error);
+bool pipeline_flush(struct pipeline *pipeline, uint64_t now, struct error *error);
 
 /* After the last round. */
 bool pipeline_finish(struct pipeline *pipeline, struct error *error);
 
+/* Only once the output is open. */
 const struct record_summary *pipeline_summary(const struct pipeline *pipeline);

@@ -2,6 +2,7 @@
 
 #include "events/open/control.h"
 #include "record/pipeline.h"
+#include "record/source/source.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,9 +12,7 @@
 #include <unistd.h>
 
 enum {
-    DRAIN_MS = 100,
     FLUSH_MS = 250,
-    LIVE_DRAIN_MS = 40,
     LIVE_FLUSH_MS = 100,
     /* After a stop request. A signal sent to our whole process group ends the command unaided. */
     FORWARD_MS = 100,
@@ -38,10 +37,8 @@ struct recorder {
     struct workload command;
     int command_fd; /* readable once it has ended, or -1 */
     struct control control;
-    struct sources sources;
+    struct source *source;
     struct pipeline *pipeline;
-    struct drain *drain;
-    struct round round;
 
     int stop_fd;
     atomic_int request; /* the signal; negated if the command has it already */
@@ -89,9 +86,12 @@ static bool prepare(struct recorder *recorder, struct error *error)
         if (!may_be_runnable(options->command[0]) && !workload_start(&recorder->command, error))
             return false;
     }
-    return control_init(&recorder->control, options->control, error) &&
-           sources_init(&recorder->sources, options, recorder->command.pid, error) &&
-           pipeline_open(recorder->pipeline, &recorder->sources, error);
+    if (!control_init(&recorder->control, options->control, error))
+        return false;
+    recorder->source = source_create(options, recorder->command.pid,
+                                     pipeline_capture_targets(recorder->pipeline), error);
+    return recorder->source && pipeline_open(recorder->pipeline, source_events(recorder->source),
+                                             source_written_events(recorder->source), error);
 }
 
 struct recorder *recorder_create(struct record_options *options, int *status, struct error *error)
@@ -114,7 +114,7 @@ void recorder_destroy(struct recorder *recorder)
         return;
     workload_deinit(&recorder->command);
     pipeline_destroy(recorder->pipeline);
-    sources_deinit(&recorder->sources);
+    source_destroy(recorder->source);
     control_deinit(&recorder->control);
     close_indirect(&recorder->command_fd);
     close_indirect(&recorder->stop_fd);
@@ -154,7 +154,7 @@ static bool is_due(uint64_t *time)
 static void enable_sampling(struct recorder *recorder, bool enable)
 {
     recorder->due.enable = NEVER;
-    events_enable(&recorder->sources.sampling, enable && !recorder->stopping);
+    source_enable_sampling(recorder->source, enable && !recorder->stopping);
 }
 
 /* Runtimes write the last of their names as they exit, so the output stays open until then. */
@@ -197,8 +197,8 @@ static void obey_control(struct recorder *recorder)
 
 static void take_round(struct recorder *recorder)
 {
-    drain_take(recorder->drain, &recorder->round);
-    pipeline_add_round(recorder->pipeline, &recorder->round);
+    pipeline_add_round(recorder->pipeline, source_take_round(recorder->source), monotonic_ns());
+    source_follow_demand(recorder->source);
 }
 
 static int ms_until_due(const struct schedule *due)
@@ -213,7 +213,7 @@ static void wait_and_react(struct recorder *recorder)
 {
     enum { ROUND, STOP, CONTROL, COMMAND };
     struct pollfd fds[] = {
-        [ROUND] = {drain_fd(recorder->drain), POLLIN},
+        [ROUND] = {source_fd(recorder->source), POLLIN},
         [STOP] = {recorder->stop_fd, POLLIN},
         [CONTROL] = {control_fd(&recorder->control), POLLIN},
         [COMMAND] = {recorder->command_fd, POLLIN},
@@ -242,9 +242,9 @@ static bool do_what_is_due(struct recorder *recorder, struct error *error)
     if (!is_due(&due->flush))
         return true;
     due->flush = ms_from_now(recorder->options->live ? LIVE_FLUSH_MS : FLUSH_MS);
-    if (record_attaches(recorder->options) && !target_is_alive(&recorder->sources.target))
+    if (record_attaches(recorder->options) && !target_is_alive(source_target(recorder->source)))
         dismiss(recorder);
-    return pipeline_flush(recorder->pipeline, error);
+    return pipeline_flush(recorder->pipeline, monotonic_ns(), error);
 }
 
 static bool is_over(struct recorder *recorder)
@@ -257,22 +257,17 @@ static bool is_over(struct recorder *recorder)
 static bool start(struct recorder *recorder, struct error *error)
 {
     const struct record_options *options = recorder->options;
-    struct sources *sources = &recorder->sources;
-    thread_make_urgent();
-    recorder->drain = drain_create(&sources->rings, &sources->as_opened,
-                                   options->live ? LIVE_DRAIN_MS : DRAIN_MS, error);
-    if (!recorder->drain)
+    struct source *source = recorder->source;
+    if (!source_start(source, error))
         return false;
-
-    /* A command's own events are enabled by its exec. Otherwise tracking comes first, so that
-     * whatever /proc does not show yet is reported. */
-    bool running = target_is_given(&options->target);
-    if (running)
-        events_enable(&sources->tracking, true);
-    pipeline_describe_existing(recorder->pipeline, recorder->command.pid);
-    if (running && options->delay_ms == 0)
+    source_describe_existing(source, pipeline_describe, recorder->pipeline);
+    pipeline_end_description(recorder->pipeline, record_attaches(options)
+                                                     ? &source_target(source)->pids
+                                                     : &(struct u32s){0});
+    source_follow_demand(source);
+    if (target_is_given(&options->target) && options->delay_ms == 0)
         enable_sampling(recorder, true);
-    if (!pipeline_flush(recorder->pipeline, error) ||
+    if (!pipeline_flush(recorder->pipeline, monotonic_ns(), error) ||
         (recorder->command.held && !workload_start(&recorder->command, error)))
         return false;
 
@@ -289,10 +284,9 @@ static bool record(struct recorder *recorder, struct error *error)
         if (!recorder->command.ended && !do_what_is_due(recorder, error))
             return false;
     }
-    events_enable(&recorder->sources.sampling, false);
-    drain_stop(recorder->drain);
-    take_round(recorder);
-    target_warn_of_descendants(&recorder->sources.target, recorder->options->warnings);
+    pipeline_add_round(recorder->pipeline, source_take_last_round(recorder->source),
+                       monotonic_ns());
+    target_warn_of_descendants(source_target(recorder->source), recorder->options->warnings);
     return pipeline_finish(recorder->pipeline, error);
 }
 
@@ -300,10 +294,7 @@ bool recorder_run(struct recorder *recorder, struct record_summary *summary, str
 {
     bool started = start(recorder, error);
     bool recorded = started && record(recorder, error);
-    drain_destroy(recorder->drain);
-    recorder->drain = NULL;
-    round_deinit(&recorder->round);
-    sources_close(&recorder->sources);
+    source_close(recorder->source);
     *summary = *pipeline_summary(recorder->pipeline);
     summary->command_failed = !started && recorder->command.ended;
     return recorded;

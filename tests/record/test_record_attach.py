@@ -8,6 +8,7 @@ import pytest
 from support import folded, hotline, in_order, need_root, rows, share
 from support.recording import (
     attached,
+    build_workload,
     control_group,
     finish,
     perf_script,
@@ -15,6 +16,9 @@ from support.recording import (
     serving,
     spinning,
 )
+
+# These flags keep the recorder from reading the memory of processes that are not the test's own.
+NO_READING = ("--no-jit", "--call-graph", "fp")
 
 
 def served(stack):
@@ -69,9 +73,13 @@ def test_a_process_that_does_not_exist():
     assert str(2**22 + 1) in line
 
 
-def test_whole_machine(workload):
+def test_whole_machine():
     need_root()
-    with serving(workload, "serve", 100) as server, attached("-a", "-F", 999) as recorder:
+    program = build_workload("program", "-fno-omit-frame-pointer", "-O0")
+    with (
+        serving(program, "serve", 100) as server,
+        attached("-a", "-F", 999, *NO_READING) as recorder,
+    ):
         server.work()
         recorder.terminate()
         samples = finish(recorder).samples
@@ -79,10 +87,11 @@ def test_whole_machine(workload):
     assert sum(row["samples"] for row in rows()) == samples
 
 
-def test_one_cpu(workload):
+def test_one_cpu():
     need_root()
+    program = build_workload("program", "-fno-omit-frame-pointer", "-O0")
     cpu = max(os.sched_getaffinity(0))
-    record("-C", cpu, "-F", 999, "--no-jit", "taskset", "-c", cpu, workload, "spin", 100)
+    record("-C", cpu, "-F", 999, *NO_READING, "taskset", "-c", cpu, program, "spin", 100)
     assert [int(row["cpu"]) for row in rows("perf.data", "-s", "cpu")] == [cpu]
     assert sum(count for stack, count in folded().items() if in_order(stack, "main", "spin")) > 30
 

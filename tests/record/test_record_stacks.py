@@ -75,7 +75,7 @@ def test_plt(workload):
 
 
 def test_too_deep_a_stack_is_marked(workload):
-    summary = record(workload, "recurse", 100, 100)
+    summary = record(workload, "recurse", 100, 4000)
     assert summary.cut_percent > 50
     assert share(folded(), lambda stack: stack[1:3] == ("[cut]", "descend"), spinning) >= 0.99
     assert report()["quality"]["cut_stacks"] == pytest.approx(

@@ -178,6 +178,7 @@ def test_a_recording_of_the_whole_machine_leaves_nothing():
     command = (
         "--jit-switches",
         "-a",
+        "--call-graph=none",  # so that no other process's stack is read
         "-F",
         "300",
         *HUGE_RING,

@@ -165,6 +165,11 @@ static void print_summary(const struct record_summary *summary, const char *path
                    100.0 * (double)summary->cut / (double)summary->unwound);
     if (summary->pending)
         out_printf(&line, ", %" PRIu64 " left for the report to finish", summary->pending);
+    if (summary->unread)
+        message_print(
+            "%" PRIu64 " sample%s (%.1f%%) ha%s frames that could not be read, shown as [unread]",
+            summary->unread, summary->unread == 1 ? "" : "s",
+            percent_of(summary->unread, summary->samples), summary->unread == 1 ? "s" : "ve");
     message_print("%s; wrote %.2f MB to %s", out_string(&line), (double)summary->bytes / 1e6,
                   str_equal(path, "-") ? "standard output" : path);
 }

@@ -23,7 +23,7 @@ void ring_unmap(struct ring *ring)
 
 void ring_begin(struct ring *ring)
 {
-    ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    ring->head = ring_write_position(ring);
     size_t room = ring->size - (ring->head - ring->tail);
     ring->was_crowded |= room < MAX(ring->size / 4, (size_t)RING_RECORD_MAX);
 }
@@ -31,23 +31,44 @@ void ring_begin(struct ring *ring)
 const struct perf_event_header *ring_next(struct ring *ring, void *scratch)
 {
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
-    if (ring->tail == ring->head)
-        return NULL;
-
-    /* Sizes are multiples of 8, so the header itself never wraps. */
-    size_t at = ring->tail & (ring->size - 1);
-    const struct perf_event_header *record = (const void *)(ring->data + at);
-    size_t size = record->size;
-    if (size < sizeof *record || size > ring->head - ring->tail) {
+    struct perf_event_header header;
+    if (!ring_header_at(ring, ring->tail, ring->head, &header)) {
         ring->tail = ring->head;
         return NULL;
     }
-    ring->tail += size;
+    ring->tail += header.size;
+    return ring_record_at(ring, ring->tail - header.size, scratch);
+}
 
-    size_t before_end = ring->size - at;
+uint64_t ring_read_position(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
+}
+
+uint64_t ring_write_position(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* Sizes are multiples of 8, so a header never wraps. */
+bool ring_header_at(const struct ring *ring, uint64_t position, uint64_t end,
+                    struct perf_event_header *header)
+{
+    if (position >= end || position % sizeof *header)
+        return false;
+    memcpy(header, ring->data + (position & (ring->size - 1)), sizeof *header);
+    return header->size >= sizeof *header && header->size <= MIN(end - position, ring->size);
+}
+
+const struct perf_event_header *ring_record_at(const struct ring *ring, uint64_t position,
+                                               void *scratch)
+{
+    size_t at = position & (ring->size - 1);
+    const struct perf_event_header *record = (const void *)(ring->data + at);
+    size_t size = record->size, before_end = ring->size - at;
     if (size <= before_end)
         return record;
     memcpy(scratch, record, before_end);
-    memcpy((uint8_t *)scratch + before_end, ring->data, size - before_end);
+    memcpy((uint8_t *)scratch + before_end, ring->data, MIN(size - before_end, ring->size));
     return scratch;
 }

@@ -29,3 +29,18 @@ void ring_begin(struct ring *ring);
  * have RING_RECORD_MAX bytes.
  */
 const struct perf_event_header *ring_next(struct ring *ring, void *scratch);
+
+/*
+ * Another thread than the reader may look at the records between these two positions. They stay
+ * intact until the reader has passed them.
+ */
+uint64_t ring_read_position(const struct ring *ring);
+uint64_t ring_write_position(const struct ring *ring);
+
+/* False unless a whole record starts at `position` and ends by `end`. */
+bool ring_header_at(const struct ring *ring, uint64_t position, uint64_t end,
+                    struct perf_event_header *header);
+
+/* A record that wraps around the ring's end is joined in `scratch`, as for ring_next. */
+const struct perf_event_header *ring_record_at(const struct ring *ring, uint64_t position,
+                                               void *scratch);

@@ -3,5 +3,6 @@ sources += files(
   'feature_set.c',
   'layout.c',
   'machine.c',
+  'sample_encode.c',
   'writer.c',
 )

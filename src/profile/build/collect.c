@@ -66,9 +66,8 @@ static struct worker *worker_create(const struct collection *collection)
     worker->samples = perf_sample_reader_create(collection->recording->reader);
     uint64_t share =
         recording_sample_count(collection->recording) / collection->builder->profile->options.jobs;
-    worker->locator =
-        locator_create(collection->builder->locations, collection->recording->timeline,
-                       collection->first_image, share);
+    worker->locator = locator_create(collection->builder->locations, collection->recording,
+                                     collection->first_image, share);
     worker->stacks = stack_reader_create(collection->recording, worker->locator);
     worker->event_totals =
         xcalloc(collection->recording->info->events.count, sizeof(struct totals));
@@ -143,16 +142,26 @@ static void collect_sample(const struct collection *collection, struct worker *w
         .period = sample->period,
         .weight = sample->weight,
     };
+    const struct mixed_stacks *mixed_stacks = &collection->recording->mixed_stacks;
+    struct mixed_match mixed;
+    bool is_mixed = mixed_stacks->payloads.count &&
+                    mixed_stacks_find(mixed_stacks, sample->tid, sample->time, &mixed);
     if (options->stacks) {
         size_t start = draft->keys.count;
-        stack_reader_read(worker->stacks, sample, thread->space, &draft->keys);
+        stack_reader_read(worker->stacks, sample, thread->space, is_mixed ? &mixed : NULL,
+                          &draft->keys);
         vec_push(&draft->stacks,
                  (struct draft_stack){.length = (uint32_t)(draft->keys.count - start)});
     }
-    vec_push(&worker->sampled,
-             (struct code_address){.address = sample->ip,
+    struct code_address sampled = {.address = sample->ip,
                                    .time = sample->time,
-                                   .domain = domain_of_mode(sample->cpumode, thread->space)});
+                                   .domain = domain_of_mode(sample->cpumode, thread->space)};
+    /* A function of a runtime may stand for the generated code that was sampled. */
+    if (is_mixed && sample->cpumode == PERF_RECORD_MISC_USER && mixed.leaf->kind == FRAME_RUNTIME) {
+        sampled.address = mixed.leaf->address;
+        sampled.domain = RUNTIME_DOMAIN;
+    }
+    vec_push(&worker->sampled, sampled);
     vec_push(&draft->entries, entry);
     if (options->samples)
         vec_push(&draft->samples, (struct profile_sample){.time = sample->time,

@@ -27,6 +27,7 @@ struct locator {
     struct cache caches[2];
     struct location_table *table;
     const struct timeline *timeline;
+    struct image *runtime_functions;
     uint32_t first_image;
 };
 
@@ -36,7 +37,7 @@ struct miss {
     size_t index;
 };
 
-struct locator *locator_create(struct location_table *table, const struct timeline *timeline,
+struct locator *locator_create(struct location_table *table, const struct recording *recording,
                                uint32_t first_image, uint64_t sample_count)
 {
     unsigned bits = FEWEST_BITS;
@@ -47,7 +48,8 @@ struct locator *locator_create(struct location_table *table, const struct timeli
     struct cached_location *slots = (void *)ALIGN_UP((uintptr_t)(locator + 1), CACHE_LINE);
     *locator = (struct locator){{{slots, 64 - bits}, {slots + ((size_t)1 << bits), 64 - bits}},
                                 table,
-                                timeline,
+                                recording->timeline,
+                                recording->runtime_functions,
                                 first_image};
     return locator;
 }
@@ -95,6 +97,8 @@ static struct miss find_place(const struct locator *locator, struct code_address
     struct time_span span = TIME_SPAN_ALL;
     if (code.domain == KERNEL_DOMAIN)
         place = timeline_locate_kernel(locator->timeline, place.offset, code.time, &span);
+    else if (code.domain == RUNTIME_DOMAIN)
+        place.image = locator->runtime_functions;
     else if (code.domain != NO_DOMAIN)
         place = address_space_locate(timeline_space(locator->timeline, code.domain - FIRST_SPACE),
                                      place.offset, code.time, &span);

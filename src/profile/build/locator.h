@@ -1,14 +1,19 @@
 /* Turns addresses into ids of locations, with a cache. One for each worker and recording. */
 #pragma once
 
-#include "process/timeline.h"
 #include "profile/build/location_table.h"
+#include "profile/input/recording.h"
 
 /*
  * A domain says which address space an address is in. It is one of these, or FIRST_SPACE plus the
  * id of a process's address space.
  */
-enum { NO_DOMAIN = 1, KERNEL_DOMAIN, FIRST_SPACE };
+enum {
+    NO_DOMAIN = 1,
+    KERNEL_DOMAIN,
+    RUNTIME_DOMAIN, /* The address is that of a FRAME_RUNTIME. */
+    FIRST_SPACE,
+};
 
 struct code_address {
     uint64_t address;
@@ -23,7 +28,7 @@ struct locator;
  * `first_image` is what location_key.image counts from in this recording. The caches are sized for
  * `sample_count`, this locator's share of the samples. Free it with free.
  */
-struct locator *locator_create(struct location_table *table, const struct timeline *timeline,
+struct locator *locator_create(struct location_table *table, const struct recording *recording,
                                uint32_t first_image, uint64_t sample_count);
 
 /* `space` is that of the sample's process, or NULL. */

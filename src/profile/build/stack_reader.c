@@ -128,8 +128,30 @@ static enum stack_status add_callers(struct stack_reader *reader, const struct p
     return chain.addresses == limit ? STACK_AT_LIMIT : STACK_UNVERIFIED;
 }
 
+static enum stack_status add_mixed_stack(struct stack_reader *reader,
+                                         const struct perf_sample *sample,
+                                         const struct mixed_match *mixed)
+{
+    if (!sample->chain_size &&
+        !attr_has_stacks(&reader->recording->info->events.items[sample->event].attr))
+        return STACK_WHOLE;
+    add_chain(reader, chain_kernel_part(chain_of_sample(sample)), sample->cpumode);
+    uint32_t user = domain_of_frame(reader, CHAIN_MODE_USER);
+    const struct mixed_node *node = mixed->leaf;
+    if (sample->cpumode == PERF_RECORD_MISC_USER)
+        node = mixed_node_caller(mixed, node);
+    for (; node; node = mixed_node_caller(mixed, node))
+        vec_push(reader->keys, locator_find(reader->locator, node->address, reader->time,
+                                            node->kind == FRAME_RUNTIME ? RUNTIME_DOMAIN : user,
+                                            node->kind == FRAME_RETURN && node->address));
+    return mixed->flags & MIXED_CUT          ? STACK_CUT
+           : mixed->flags & MIXED_UNVERIFIED ? STACK_UNVERIFIED
+                                             : STACK_WHOLE;
+}
+
 void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
-                       const struct address_space *space, struct u32s *keys)
+                       const struct address_space *space, const struct mixed_match *mixed,
+                       struct u32s *keys)
 {
     size_t start = keys->count;
     reader->space = space;
@@ -137,6 +159,7 @@ void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sa
     reader->keys = keys;
     vec_push(keys, STACK_WHOLE);
     vec_push(keys, 0);
-    enum stack_status status = add_callers(reader, sample);
+    enum stack_status status =
+        mixed ? add_mixed_stack(reader, sample, mixed) : add_callers(reader, sample);
     keys->items[start] = status;
 }

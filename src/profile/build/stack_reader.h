@@ -12,10 +12,11 @@ void stack_reader_destroy(struct stack_reader *reader);
 
 /*
  * Appends the key of the sample's stack (see enum stack_status). The caller fills in its second
- * word, the sampled location. `space` may be NULL.
+ * word, the sampled location. `space` and `mixed` may be NULL.
  */
 void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sample,
-                       const struct address_space *space, struct u32s *keys);
+                       const struct address_space *space, const struct mixed_match *mixed,
+                       struct u32s *keys);
 
 static inline bool attr_has_raw_stacks(const struct perf_event_attr *attr)
 {

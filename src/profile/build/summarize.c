@@ -106,6 +106,29 @@ static bool *find_named(const struct profile *profile)
     return is_named;
 }
 
+static uint64_t count_unread(const struct profile *profile)
+{
+    AUTO_FREE bool *is_unread = xcalloc(profile->locations.count, sizeof *is_unread);
+    bool any = false;
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const struct profile_location *location = &profile->locations.items[i];
+        if (!location->image || location->image->kind != IMAGE_JIT)
+            continue;
+        const struct image_symbol *symbol = &profile->symbols.items[location->symbol].info;
+        is_unread[i] = symbol->name && !symbol->file && str_equal(symbol->name, MIXED_UNREAD_NAME);
+        any |= is_unread[i];
+    }
+    uint64_t samples = 0;
+    for (size_t i = 0; any && i < profile->entries.count; i++) {
+        const struct profile_stack *stack = &profile->stacks.items[profile->entries.items[i].stack];
+        uint32_t depth = 0;
+        while (depth < stack->depth && !is_unread[stack->locations[depth]])
+            depth++;
+        samples += depth < stack->depth ? profile->entries.items[i].samples : 0;
+    }
+    return samples;
+}
+
 void builder_summarize(struct builder *builder)
 {
     struct profile *profile = builder->profile;
@@ -125,6 +148,12 @@ void builder_summarize(struct builder *builder)
             const struct image *image = profile_entry_location(profile, entry)->image;
             quality->unnamed_samples += entry->samples;
             *map_insert(&unnamed, (uintptr_t)image, NULL) += entry->samples;
+        }
+    }
+    vec_for_each (recording, &builder->recordings) {
+        if ((*recording)->runtime_functions) {
+            quality->unread_stacks = count_unread(profile);
+            break;
         }
     }
     limit_stacks(profile); /* This comes last, since --max-stack is no flaw of the recording. */

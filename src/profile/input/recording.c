@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "image/embed.h"
 #include "perfdata/embedded.h"
+#include "runtime/reader/function_image.h"
 
 enum { MANY_SAMPLES = 50000 };
 
@@ -43,6 +44,7 @@ void recording_destroy(struct recording *recording)
         return;
     for (size_t i = 0; i < ARRAY_SIZE(recording->pending); i++)
         pending_stacks_deinit(&recording->pending[i]);
+    mixed_stacks_deinit(&recording->mixed_stacks);
     jit_sources_destroy(recording->jit);
     timeline_destroy(recording->timeline);
     image_store_destroy(recording->images);
@@ -67,6 +69,15 @@ static bool add_pending_stack(struct recording *recording, struct bytes payload)
     return true;
 }
 
+static struct image *get_runtime_functions(struct recording *recording)
+{
+    if (!recording->runtime_functions) {
+        recording->runtime_functions = function_image_create();
+        image_store_adopt(recording->images, recording->runtime_functions);
+    }
+    return recording->runtime_functions;
+}
+
 static bool apply_embedded(struct recording *recording, uint32_t kind, struct bytes payload)
 {
     struct cursor cursor = cursor_make(payload.data, payload.size, false);
@@ -84,6 +95,10 @@ static bool apply_embedded(struct recording *recording, uint32_t kind, struct by
         return image_store_add_embedded(recording->images, payload);
     case EMBEDDED_STACK:
         return add_pending_stack(recording, payload);
+    case EMBEDDED_FUNCTIONS:
+        return function_image_add(get_runtime_functions(recording), payload);
+    case EMBEDDED_MIXED_STACKS:
+        return mixed_stacks_add(&recording->mixed_stacks, payload, !recording->batch->last);
     default:
         break;
     }
@@ -96,6 +111,8 @@ bool recording_advance(struct recording *recording, int wait_ms, struct error *e
     pending_stacks_deinit(&recording->pending[oldest]);
     memmove(recording->pending + 1, recording->pending, oldest * sizeof *recording->pending);
     recording->pending[0] = (struct pending_stacks){0};
+
+    mixed_stacks_drop_old(&recording->mixed_stacks);
 
     recording->batch = perf_reader_next(recording->reader, wait_ms, error);
     if (!recording->batch)

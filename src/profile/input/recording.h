@@ -1,6 +1,7 @@
 /* One input of a profile: its reader, and all that its sideband records have said so far. */
 #pragma once
 
+#include "process/mixed_stacks.h"
 #include "process/pending_stack.h"
 #include "profile/input/jit_sources.h"
 #include "profile/options.h"
@@ -19,6 +20,8 @@ struct recording {
     struct image_store *images;
     struct timeline *timeline;
     struct jit_sources *jit;
+    struct image *runtime_functions; /* those that its mixed stacks refer to, or NULL */
+    struct mixed_stacks mixed_stacks;
     bool unwound_by_recorder; /* Its call chains say whether they are cut. */
 
     const struct perf_batch *batch; /* the current one */

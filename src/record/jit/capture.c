@@ -249,19 +249,20 @@ static bool is_gone(const struct jit_capture *capture, const struct jit_process 
             (kill((pid_t)space->pid, 0) != 0 && errno == ESRCH));
 }
 
-static void finish_files(const struct jit_process *process, struct perf_writer *writer)
+static void finish_files(const struct jit_process *process, struct segment *segment)
 {
     /* The dump of a process that still runs normally ends inside a record, which is no fault. */
     if (process->feed.space->ended)
         jit_feed_warn(&process->feed);
-    if (process->sampled.embedded_entries.count)
+    if (segment_jit_written(segment, process->feed.space)->placements.count)
         vec_for_each (fed, &process->feed.dumps)
-            jit_embed_line_bias(jit_dump_image(fed->dump), writer);
+            jit_embed_line_bias(jit_dump_image(fed->dump), segment);
 }
 
-static void trim_caches(struct jit_capture *capture, struct jit_process *process)
+static void trim_caches(struct jit_capture *capture, struct jit_process *process,
+                        struct segment *segment)
 {
-    size_t embedded = process->sampled.embedded_functions.count;
+    size_t embedded = segment_jit_written(segment, process->feed.space)->functions.count;
     if (embedded < process->embedded_at_last_trim + CACHED_FUNCTIONS)
         return;
     process->embedded_at_last_trim = embedded;
@@ -270,8 +271,10 @@ static void trim_caches(struct jit_capture *capture, struct jit_process *process
     capture->changed = true;
 }
 
-static void remove_process(struct jit_capture *capture, struct jit_process *process)
+static void remove_process(struct jit_capture *capture, struct jit_process *process,
+                           struct segment *segment)
 {
+    segment_drop_jit_written(segment, process->feed.space);
     vec_for_each (fed, &process->feed.dumps)
         jit_image_release(jit_dump_image(fed->dump));
     if (process->feed.map)
@@ -285,7 +288,7 @@ static void remove_process(struct jit_capture *capture, struct jit_process *proc
     capture->changed = true;
 }
 
-void jit_capture_embed(struct jit_capture *capture, struct perf_writer *writer, bool last)
+void jit_capture_embed(struct jit_capture *capture, struct segment *segment, bool last)
 {
     size_t kept = 0;
     for (size_t i = 0; i < capture->processes.count; i++) {
@@ -296,12 +299,12 @@ void jit_capture_embed(struct jit_capture *capture, struct perf_writer *writer, 
         if (process->sampled.to_look_up.count)
             open_map(capture, process);
         read_files(capture, process, final);
-        sampled_addresses_embed(&process->sampled, process->feed.space, writer);
-        trim_caches(capture, process);
+        sampled_addresses_embed(&process->sampled, process->feed.space, segment);
+        trim_caches(capture, process, segment);
         if (final)
-            finish_files(process, writer);
+            finish_files(process, segment);
         if (gone)
-            remove_process(capture, process);
+            remove_process(capture, process, segment);
         else
             capture->processes.items[kept++] = process;
     }

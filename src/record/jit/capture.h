@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "perfdata/write/writer.h"
 #include "process/unwinder.h"
+#include "record/output/segment.h"
 
 #include <time.h>
 
@@ -41,4 +41,4 @@ void jit_capture_note(struct jit_capture *capture, struct address_space *space, 
                       uint64_t time);
 
 /* Embeds what is known and new: a few times a second, and with `last` once all has ended. */
-void jit_capture_embed(struct jit_capture *capture, struct perf_writer *writer, bool last);
+void jit_capture_embed(struct jit_capture *capture, struct segment *segment, bool last);

@@ -11,8 +11,6 @@ void sampled_addresses_deinit(struct sampled_addresses *sampled)
     map_deinit(&sampled->by_address);
     map_deinit(&sampled->last_in_page);
     vec_deinit(&sampled->to_look_up);
-    map_deinit(&sampled->embedded_entries);
-    map_deinit(&sampled->embedded_functions);
 }
 
 static void request_lookup(struct sampled_addresses *sampled, struct sampled_address *item,
@@ -83,7 +81,7 @@ struct payload {
 };
 
 struct embedding {
-    struct sampled_addresses *sampled;
+    struct jit_written *written;
     const struct address_space *space;
     VEC(struct payload) payloads;
 };
@@ -103,7 +101,7 @@ static void add_entry(void *context, enum jit_layer layer, const struct range_en
     const struct address_space *space = embedding->space;
     uint64_t order = (uint64_t)(entry - space->jit.layers[layer].entries.items);
     bool added;
-    map_insert(&embedding->sampled->embedded_entries, order * JIT_LAYER_COUNT + layer, &added);
+    map_insert(&embedding->written->placements, order * JIT_LAYER_COUNT + layer, &added);
     if (!added)
         return;
     struct payload *payload = payload_for(embedding, entry->owner);
@@ -118,30 +116,28 @@ static void add_entry(void *context, enum jit_layer layer, const struct range_en
                                                            .address = entry->start,
                                                            .size = (uint32_t)entry->size,
                                                            .time = entry->time}});
-    map_insert(&embedding->sampled->embedded_functions,
-               (uint64_t)payload->image->id << 32 | function, &added);
+    map_insert(&embedding->written->functions, (uint64_t)payload->image->id << 32 | function,
+               &added);
     if (added && function != JIT_NO_FUNCTION)
         vec_push(&payload->functions, function);
 }
 
-static void write_payload(const struct payload *payload, struct perf_writer *writer)
+static void write_payload(const struct payload *payload, struct segment *segment)
 {
     CLEANUP(out_deinit) struct out bytes = {0};
     jit_embed(payload->image, &payload->functions, &payload->placements, &bytes);
-    perf_writer_add_embedded(
-        writer, EMBEDDED_JIT,
-        (struct bytes){.data = (const uint8_t *)bytes.data, .size = bytes.size});
+    segment_add_embedded(segment, EMBEDDED_JIT, &bytes);
 }
 
 void sampled_addresses_embed(struct sampled_addresses *sampled, const struct address_space *space,
-                             struct perf_writer *writer)
+                             struct segment *segment)
 {
     for (enum jit_layer layer = 0; layer < JIT_LAYER_COUNT; layer++) {
         const struct range_history *history = &space->jit.layers[layer];
         for (size_t *seen = &sampled->entries_seen[layer]; *seen < history->entries.count; ++*seen)
             recheck_range(sampled, &history->entries.items[*seen], layer == JIT_TIMED);
     }
-    struct embedding embedding = {sampled, space};
+    struct embedding embedding = {segment_jit_written(segment, space), space};
     vec_for_each (index, &sampled->to_look_up) {
         struct sampled_address *item = &sampled->all.items[*index];
         struct time_span times = {.from = item->lookup_from, .last = item->times.last};
@@ -151,14 +147,14 @@ void sampled_addresses_embed(struct sampled_addresses *sampled, const struct add
     }
     sampled->to_look_up.count = 0;
     vec_for_each (payload, &embedding.payloads) {
-        write_payload(payload, writer);
+        write_payload(payload, segment);
         vec_deinit(&payload->functions);
         vec_deinit(&payload->placements);
     }
     vec_deinit(&embedding.payloads);
 }
 
-void jit_embed_line_bias(struct image *image, struct perf_writer *writer)
+void jit_embed_line_bias(struct image *image, struct segment *segment)
 {
-    write_payload(&(struct payload){image}, writer);
+    write_payload(&(struct payload){image}, segment);
 }

@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include "perfdata/write/writer.h"
-#include "process/timeline.h"
+#include "record/output/segment.h"
 
 struct sampled_address {
     uint64_t address;
@@ -24,7 +23,6 @@ struct sampled_addresses {
     struct map by_address, last_in_page; /* to an index plus 1 */
     struct u32s to_look_up;              /* the indexes of those with `needs_lookup` */
     size_t entries_seen[JIT_LAYER_COUNT];
-    struct map embedded_entries, embedded_functions;
 };
 
 void sampled_addresses_deinit(struct sampled_addresses *sampled);
@@ -34,7 +32,7 @@ bool sampled_addresses_add(struct sampled_addresses *sampled, uint64_t address, 
 
 /* Embeds the entries of the space's index that name the addresses, unless that was done before. */
 void sampled_addresses_embed(struct sampled_addresses *sampled, const struct address_space *space,
-                             struct perf_writer *writer);
+                             struct segment *segment);
 
 /* A dump's line bias is known for certain only at its end, so it is embedded once more. */
-void jit_embed_line_bias(struct image *image, struct perf_writer *writer);
+void jit_embed_line_bias(struct image *image, struct segment *segment);

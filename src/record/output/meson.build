@@ -1,4 +1,5 @@
 sources += files(
-  'sample_edit.c',
-  'sampled_code.c',
+  'mixed_stack_writer.c',
+  'native_names.c',
+  'segment.c',
 )

@@ -136,6 +136,10 @@ static bool prepare_event(struct record_options *options, size_t index, uint64_t
     set_rate(event, options);
     set_call_graph(attr, call_graph);
     attr->sample_type |= fields;
+    if (record_reads_frames(options) && arch_host()) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER;
+        attr->sample_regs_user = arch_host()->regs.sample_mask;
+    }
     if (attr->freq)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     if (!may_keep_period(attr))
@@ -204,12 +208,29 @@ struct perf_event_attr attrs_for_tracking(const struct record_options *options)
     return attr;
 }
 
+struct perf_event_attr attrs_for_switches(const struct record_options *options)
+{
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_period = 1,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .inherit = 1,
+        .context_switch = 1,
+    };
+    set_common(&attr, options);
+    return attr;
+}
+
 struct perf_event_attr attrs_for_file(const struct perf_event_attr *attr,
                                       const struct perf_event_attr *tracking)
 {
     struct perf_event_attr written = *attr;
     written.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
-    if (attr_is_unwound(attr)) {
+    bool has_raw_stack = (attr->sample_type & PERF_SAMPLE_STACK_USER) && !attr_is_unwound(attr);
+    if (!has_raw_stack) {
         written.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
         written.sample_regs_user = 0;
         written.sample_stack_user = 0;
@@ -231,6 +252,14 @@ bool attrs_sample_kernel(const struct event_list *events)
 {
     vec_for_each (event, events)
         if (!event->attr.exclude_kernel)
+            return true;
+    return false;
+}
+
+bool attrs_have_registers(const struct event_list *events)
+{
+    vec_for_each (event, events)
+        if (event->attr.sample_type & PERF_SAMPLE_REGS_USER)
             return true;
     return false;
 }

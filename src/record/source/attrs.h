@@ -9,6 +9,9 @@ bool attrs_prepare(struct record_options *options, struct error *error);
 /* The event that samples nothing, and reports mappings, names, forks and exits. */
 struct perf_event_attr attrs_for_tracking(const struct record_options *options);
 
+/* The event that reports context switches, by which snapshots are vouched for. */
+struct perf_event_attr attrs_for_switches(const struct record_options *options);
+
 /* Whether the recorder turns this event's copied stacks into call chains. */
 static inline bool attr_is_unwound(const struct perf_event_attr *attr)
 {
@@ -20,6 +23,9 @@ struct perf_event_attr attrs_for_file(const struct perf_event_attr *attr,
                                       const struct perf_event_attr *tracking);
 
 bool attrs_sample_kernel(const struct event_list *events);
+
+/* Whether some event has the user registers, without which no snapshot is taken. */
+bool attrs_have_registers(const struct event_list *events);
 
 /* An estimate of what one busy CPU writes into its ring. */
 uint64_t attrs_bytes_per_second(const struct event_list *events);

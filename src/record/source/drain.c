@@ -1,15 +1,12 @@
 #include "record/source/drain.h"
 
 #include "base/hash.h"
-#include "record/output/sample_edit.h"
+#include "perfdata/write/sample_encode.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -22,54 +19,66 @@ enum {
     SIDEBAND_CREDIT_MS = 3000,
     KNOWN_FILE_COUNT = 1024,
     SPARE_BUFFER_LIMIT = 32 << 20, /* A buffer that a stall made larger is given back. */
-    URGENT_NICE = -20,
-    URGENT_SLICE_NS = 500 * 1000,
+    /* An observer that is this late cannot be vouched for, so the drain goes on without it. */
+    OBSERVER_WAIT_US = 2000,
+    OBSERVER_POLL_US = 50,
+    SWITCH_RECORD_MAX = 32,
 };
 
 struct drain {
     struct rings *rings;
     const struct perf_events *events;
-    int interval_ms;
-    int ready_fd, stop_fd;
+    atomic_int interval_ms;
+    struct observer *const *_Atomic observers;
+    int ready_fd, wake_fd, stop_fd;
     pthread_t thread;
     bool running;
 
     pthread_mutex_t lock; /* for all below */
-    struct round incoming;
+    struct ring_contents incoming;
     uint64_t newest;                        /* time of any record so far */
     bool has_sidebands, has_new_files;      /* in this pass */
     uint64_t known_files[KNOWN_FILE_COUNT]; /* hashes */
     uint64_t scratch[RING_RECORD_MAX / 8 + 1];
 };
 
-void round_deinit(struct round *round)
+static void drop_snapshots(struct ring_contents *contents)
 {
-    out_deinit(&round->samples);
-    out_deinit(&round->sidebands);
+    vec_for_each (snapshot, &contents->snapshots)
+        snapshot_destroy(*snapshot);
+    contents->snapshots.count = 0;
+}
+
+void ring_contents_deinit(struct ring_contents *contents)
+{
+    out_deinit(&contents->samples);
+    out_deinit(&contents->sidebands);
+    drop_snapshots(contents);
+    vec_deinit(&contents->snapshots);
+    vec_deinit(&contents->switches);
+    *contents = (struct ring_contents){0};
 }
 
 static void copy_sample(struct drain *drain, const struct perf_event_header *record)
 {
-    struct round *round = &drain->incoming;
+    struct ring_contents *incoming = &drain->incoming;
     struct perf_sample sample;
-    if (round->samples.size > DRAIN_SAMPLE_LIMIT ||
+    if (incoming->samples.size > DRAIN_SAMPLE_LIMIT ||
         !perf_sample_decode(drain->events, (const uint8_t *)record, &sample)) {
-        round->dropped_samples++;
+        incoming->dropped_samples++;
         return;
     }
     drain->newest = MAX(drain->newest, sample.time);
     const struct perf_event_attr *attr = &drain->events->items[sample.event].attr;
-    if (attr->sample_type & PERF_SAMPLE_STACK_USER)
-        sample_append_trimmed(&round->samples, attr, &sample);
-    else
-        out_bytes(&round->samples, record, record->size);
+    /* Encoding leaves out the part of the stack that the kernel did not fill. */
+    if (!perf_sample_encode(attr, &sample, &incoming->samples))
+        incoming->dropped_samples++;
 }
 
 static void copy_samples(struct drain *drain)
 {
     struct out *samples = &drain->incoming.samples;
     vec_for_each (cpu, &drain->rings->samples) {
-        ring_begin(&cpu->ring);
         for (const struct perf_event_header *record;
              (record = ring_next(&cpu->ring, drain->scratch));) {
             if (record->type == PERF_RECORD_SAMPLE)
@@ -96,17 +105,17 @@ static bool is_new_file(struct drain *drain, const struct perf_mmap *mapping)
 /* The file does not list the tracking event, so its records pass for the first event's. */
 static void copy_sideband(struct drain *drain, const struct perf_event_header *record)
 {
-    struct round *round = &drain->incoming;
-    if (round->sidebands.size > DRAIN_SIDEBAND_LIMIT) {
-        round->dropped_sidebands++;
+    struct ring_contents *incoming = &drain->incoming;
+    if (incoming->sidebands.size > DRAIN_SIDEBAND_LIMIT) {
+        incoming->dropped_sidebands++;
         return;
     }
     const struct u64s *ids = &drain->events->items[0].ids;
-    size_t start = round->sidebands.size;
-    out_bytes(&round->sidebands, record, record->size - sizeof(uint64_t));
-    out_u64(&round->sidebands, ids->count ? ids->items[0] : 0);
+    size_t start = incoming->sidebands.size;
+    out_bytes(&incoming->sidebands, record, record->size - sizeof(uint64_t));
+    out_u64(&incoming->sidebands, ids->count ? ids->items[0] : 0);
     struct perf_sideband sideband;
-    if (!perf_sideband_decode(drain->events, (const uint8_t *)round->sidebands.data + start,
+    if (!perf_sideband_decode(drain->events, (const uint8_t *)incoming->sidebands.data + start,
                               &sideband))
         return;
     drain->newest = MAX(drain->newest, sideband.time);
@@ -125,15 +134,85 @@ static void copy_sidebands(struct drain *drain)
     }
 }
 
+/* Both kinds of switch record end with the pid, the tid and the time. */
+static void copy_switch(struct drain *drain, const struct perf_event_header *record)
+{
+    struct ring_contents *incoming = &drain->incoming;
+    bool is_switch =
+        record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+    if (!is_switch ||
+        incoming->switches.count * sizeof(struct thread_switch) > DRAIN_SIDEBAND_LIMIT) {
+        incoming->lost_switches = true;
+        return;
+    }
+    const uint8_t *end = (const uint8_t *)record + record->size;
+    struct thread_switch next = {.time = perf_load_u64(end - 8, false),
+                                 .tid = perf_load_u32(end - 12, false),
+                                 .is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT};
+    incoming->switches_until = MAX(incoming->switches_until, next.time);
+    vec_push(&incoming->switches, next);
+}
+
+static void copy_switches(struct drain *drain)
+{
+    vec_for_each (cpu, &drain->rings->switches) {
+        struct ring *ring = &cpu->ring;
+        ring_begin(ring);
+        drain->incoming.lost_switches |=
+            ring->size - (ring->head - ring->tail) <= SWITCH_RECORD_MAX;
+        for (const struct perf_event_header *record; (record = ring_next(ring, drain->scratch));)
+            copy_switch(drain, record);
+    }
+}
+
+static bool observers_have_caught_up(const struct drain *drain, struct observer *const *observers)
+{
+    bool all = true;
+    for (size_t i = 0; i < drain->rings->samples.count; i++)
+        if (observers[i])
+            all &= observer_has_reached(observers[i], drain->rings->samples.items[i].ring.head);
+    return all;
+}
+
+static void collect_snapshots(struct drain *drain, struct observer *const *observers)
+{
+    struct ring_contents *incoming = &drain->incoming;
+    size_t kept = incoming->snapshots.count;
+    for (size_t i = 0; i < drain->rings->samples.count; i++)
+        if (observers[i])
+            observer_collect(observers[i], &incoming->snapshots);
+    for (size_t i = kept; i < incoming->snapshots.count; i++) {
+        struct snapshot *snapshot = incoming->snapshots.items[i];
+        incoming->snapshot_bytes += snapshot_size(snapshot);
+        if (incoming->snapshot_bytes <= DRAIN_SAMPLE_LIMIT)
+            incoming->snapshots.items[kept++] = snapshot;
+        else
+            snapshot_destroy(snapshot);
+    }
+    incoming->snapshots.count = kept;
+}
+
 /*
  * The kernel writes a record before its effect can be seen. So whatever the records copied so far
- * depend on is already in some ring, and one more look at the sideband rings finds it. This needs
- * no clock and no waiting. Gives the least time until the next round in a flood, in milliseconds.
+ * depend on is already in some ring, and one more look at the sideband rings finds it. Likewise, a
+ * thread that ran during a finished snapshot has left a switch record. This needs no clock. Gives
+ * the least time until the next pass in a flood, in milliseconds.
  */
-static int make_round(struct drain *drain)
+static int empty_rings(struct drain *drain)
 {
+    struct observer *const *observers = drain->observers;
+    vec_for_each (cpu, &drain->rings->samples)
+        ring_begin(&cpu->ring);
+    for (int waited = 0;
+         observers && waited < OBSERVER_WAIT_US && !observers_have_caught_up(drain, observers);
+         waited += OBSERVER_POLL_US)
+        usleep(OBSERVER_POLL_US);
+
     pthread_mutex_lock(&drain->lock);
     drain->has_sidebands = drain->has_new_files = false;
+    if (observers)
+        collect_snapshots(drain, observers);
+    copy_switches(drain);
     copy_samples(drain);
     copy_sidebands(drain);
     drain->incoming.watermark = drain->newest;
@@ -148,6 +227,9 @@ static void *drain_rings(void *argument)
     struct drain *drain = argument;
     AUTO_VEC VEC(struct pollfd) fds = {0};
     vec_push(&fds, (struct pollfd){drain->stop_fd, POLLIN});
+    vec_push(&fds, (struct pollfd){drain->wake_fd, POLLIN});
+    vec_for_each (cpu, &drain->rings->switches)
+        vec_push(&fds, (struct pollfd){cpu->fd, POLLIN});
     vec_for_each (cpu, &drain->rings->samples)
         vec_push(&fds, (struct pollfd){cpu->fd, POLLIN});
     size_t first_sideband = fds.count;
@@ -161,10 +243,14 @@ static void *drain_rings(void *argument)
     for (int pause_ms = 0; !fds.items[0].revents;) {
         /* The first rounds come sooner, since much is learnt from a program's first samples. */
         uint64_t interval_ms = FILE_WAKE_MS + (monotonic_ns() - start) / NS_PER_MS / 2;
-        interval_ms = MIN(interval_ms, (uint64_t)drain->interval_ms);
+        uint64_t longest_ms = (uint64_t)drain->interval_ms;
+        interval_ms = MIN(interval_ms, longest_ms);
         poll(fds.items, pause_ms ? first_sideband : fds.count,
              pause_ms ? pause_ms : (int)interval_ms);
-        int cost_ms = make_round(drain);
+        eventfd_t wakes;
+        if (fds.items[1].revents)
+            eventfd_read(drain->wake_fd, &wakes);
+        int cost_ms = empty_rings(drain);
         uint64_t now = monotonic_ns();
         uint64_t limit = now + SIDEBAND_CREDIT_MS * NS_PER_MS;
         paid_at = MIN(MAX(paid_at, now), limit) + (uint64_t)cost_ms * NS_PER_MS;
@@ -182,8 +268,9 @@ struct drain *drain_create(struct rings *rings, const struct perf_events *events
     drain->interval_ms = interval_ms;
     pthread_mutex_init(&drain->lock, NULL);
     drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    drain->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     drain->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int code = drain->ready_fd < 0 || drain->stop_fd < 0
+    int code = drain->ready_fd < 0 || drain->wake_fd < 0 || drain->stop_fd < 0
                    ? errno
                    : pthread_create(&drain->thread, NULL, drain_rings, drain);
     if (code) {
@@ -201,10 +288,27 @@ void drain_destroy(struct drain *drain)
         return;
     drain_stop(drain);
     close_indirect(&drain->ready_fd);
+    close_indirect(&drain->wake_fd);
     close_indirect(&drain->stop_fd);
     pthread_mutex_destroy(&drain->lock);
-    round_deinit(&drain->incoming);
+    ring_contents_deinit(&drain->incoming);
     free(drain);
+}
+
+void drain_set_interval(struct drain *drain, int interval_ms)
+{
+    if (atomic_exchange(&drain->interval_ms, interval_ms) > interval_ms)
+        eventfd_write(drain->wake_fd, 1);
+}
+
+void drain_set_observers(struct drain *drain, struct observer *const *observers)
+{
+    drain->observers = observers;
+}
+
+int drain_wake_fd(const struct drain *drain)
+{
+    return drain->wake_fd;
 }
 
 int drain_fd(const struct drain *drain)
@@ -222,15 +326,20 @@ static struct out recycle(struct out *buffer)
     return *buffer;
 }
 
-void drain_take(struct drain *drain, struct round *round)
+void drain_take(struct drain *drain, struct ring_contents *contents)
 {
-    struct round empty = {.samples = recycle(&round->samples),
-                          .sidebands = recycle(&round->sidebands)};
+    drop_snapshots(contents);
+    contents->switches.count = 0;
+    struct ring_contents empty = {.samples = recycle(&contents->samples),
+                                  .sidebands = recycle(&contents->sidebands),
+                                  .snapshots = contents->snapshots,
+                                  .switches = contents->switches};
     eventfd_t count;
     eventfd_read(drain->ready_fd, &count);
     pthread_mutex_lock(&drain->lock);
-    *round = drain->incoming;
-    empty.watermark = round->watermark;
+    *contents = drain->incoming;
+    empty.watermark = contents->watermark;
+    empty.switches_until = contents->switches_until;
     drain->incoming = empty;
     pthread_mutex_unlock(&drain->lock);
 }
@@ -243,21 +352,4 @@ void drain_stop(struct drain *drain)
     pthread_join(drain->thread, NULL);
     drain->running = false;
     drain->incoming.watermark = drain->newest;
-}
-
-void thread_make_urgent(void)
-{
-    if (sched_getscheduler(0) != SCHED_OTHER)
-        return;
-    /* On Linux these apply to one thread. A short slice needs no privilege, and since Linux 6.12
-     * lets the thread run as soon as it wakes. */
-    setpriority(PRIO_PROCESS, 0, URGENT_NICE);
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attr = {sizeof attr, .nice = getpriority(PRIO_PROCESS, 0), .runtime = URGENT_SLICE_NS};
-    syscall(SYS_sched_setattr, 0, &attr, 0);
 }

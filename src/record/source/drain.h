@@ -1,46 +1,55 @@
 /*
  * The thread that empties the rings. It only copies, so that it keeps up however long unwinding or
- * the disk may take. What it has copied is handed over in rounds.
+ * the disk may take.
  */
 #pragma once
 
-#include "base/out.h"
-#include "perfdata/events.h"
+#include "record/capture/observer.h"
 #include "record/source/rings.h"
 
-/* The most that waits for the recorder. What comes beyond is dropped, and counted. */
+/* The most bytes that wait for the recorder. What comes beyond is dropped, and counted. */
 enum { DRAIN_SAMPLE_LIMIT = 256 << 20, DRAIN_SIDEBAND_LIMIT = 64 << 20 };
 
-/* A zeroed one is empty. */
-struct round {
+/* What has been copied from the rings. A zeroed one is empty. */
+struct ring_contents {
     struct out samples;   /* the records of the sample rings, with their stacks trimmed */
     struct out sidebands; /* the records of the tracking event, in no order */
-    /* No sample is later. Every sideband record that anything up to this time can depend on is in
-     * this round or an earlier one. */
-    uint64_t watermark;
+    uint64_t watermark;   /* See `struct round`. */
     uint64_t dropped_samples, dropped_sidebands;
+
+    struct snapshots snapshots; /* A place may be set to NULL. */
+    size_t snapshot_bytes;
+    /* These are complete up to the end of every snapshot's read, unless some were lost. */
+    struct thread_switches switches;
+    uint64_t switches_until; /* the time of the newest one so far */
+    bool lost_switches;
 };
 
-void round_deinit(struct round *round);
+void ring_contents_deinit(struct ring_contents *contents);
 
 struct drain;
 
-/* Makes a round at least every `interval_ms`. The rings and events must outlive it. */
+/* Empties the rings at least every `interval_ms`. The rings and events must outlive it. */
 struct drain *drain_create(struct rings *rings, const struct perf_events *events, int interval_ms,
                            struct error *error);
 void drain_destroy(struct drain *drain);
 
-/* Readable when there is a round to take. */
-int drain_fd(const struct drain *drain);
-
-/* Exchanges `round`, which has been dealt with, for all that has come since. */
-void drain_take(struct drain *drain, struct round *round);
-
-/* Ends the thread and empties the rings once more. The next round is the last. */
-void drain_stop(struct drain *drain);
+void drain_set_interval(struct drain *drain, int interval_ms);
 
 /*
- * As far as it is permitted, has the calling thread and those that it starts scheduled at once,
- * even among thousands that are busy.
+ * From now on, it lets these look at each sample first, and collects their snapshots. There is one
+ * for each sample ring, which may be NULL, and all must live until it stops. NULL means none.
  */
-void thread_make_urgent(void);
+void drain_set_observers(struct drain *drain, struct observer *const *observers);
+
+/* Readable when there is something to take. */
+int drain_fd(const struct drain *drain);
+
+/* Writing to this eventfd has it empty the rings at once. */
+int drain_wake_fd(const struct drain *drain);
+
+/* Exchanges `contents`, which have been dealt with, for all that has come since. */
+void drain_take(struct drain *drain, struct ring_contents *contents);
+
+/* Ends the thread and empties the rings once more. */
+void drain_stop(struct drain *drain);

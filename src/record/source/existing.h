@@ -3,8 +3,10 @@
 
 #include "perfdata/records.h"
 
+typedef void existing_visitor(void *context, const struct perf_sideband *sideband);
+
 struct existing_sink {
-    void (*take)(void *context, const struct perf_sideband *sideband);
+    existing_visitor *take;
     void *context;
     bool data_mappings; /* also those that hold no code */
 };

@@ -3,6 +3,8 @@ sources += files(
   'drain.c',
   'duplicates.c',
   'existing.c',
+  'observation.c',
   'rings.c',
-  'sources.c',
+  'sampling_events.c',
+  'source.c',
 )

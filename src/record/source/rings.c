@@ -15,6 +15,7 @@ enum {
     ALL_RINGS_LIMIT = 128 << 20,
     SMALLEST_SIDEBAND_RING = 32 << 10,
     LARGEST_SIDEBAND_RING = 256 << 10,
+    SWITCH_RING = 64 << 10,
 };
 
 size_t rings_wanted_size(uint64_t bytes_per_second, size_t cpu_count)
@@ -26,7 +27,7 @@ size_t rings_wanted_size(uint64_t bytes_per_second, size_t cpu_count)
     return size;
 }
 
-static struct cpu_ring *find_ring(const struct cpu_rings *rings, int cpu)
+struct cpu_ring *rings_find(const struct cpu_rings *rings, int cpu)
 {
     vec_for_each (ring, rings)
         if (ring->cpu == cpu)
@@ -57,7 +58,7 @@ static bool add_rings(struct cpu_rings *rings, const struct open_events *events,
         .wakeup_watermark = shape.wake_at,
     };
     vec_for_each (event, events) {
-        if (find_ring(rings, event->cpu))
+        if (rings_find(rings, event->cpu))
             continue;
         struct open_request request = {.attr = &owner,
                                        .pid = 0,
@@ -89,7 +90,7 @@ static bool redirect(const struct cpu_rings *rings, const struct open_events *ev
                      struct error *error)
 {
     vec_for_each (event, events)
-        if (ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, find_ring(rings, event->cpu)->fd) != 0)
+        if (ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, rings_find(rings, event->cpu)->fd) != 0)
             return error_set_errno(error, errno, "cannot give an event the ring of CPU %d",
                                    event->cpu);
     return true;
@@ -98,15 +99,15 @@ static bool redirect(const struct cpu_rings *rings, const struct open_events *ev
 static bool explain_failure(int code, size_t size, struct error *error)
 {
     if (code == EMFILE)
-        return error_set(error, "too many open files: each CPU's rings take two descriptors; raise "
-                                "the limit with 'ulimit -Hn' as root");
+        return error_set(error,
+                         "too many open files: each CPU's rings take three descriptors; raise "
+                         "the limit with 'ulimit -Hn' as root");
     refusal_explain_ring(code, size, error);
     return false;
 }
 
-bool rings_init(struct rings *rings, const struct open_events *sampling,
-                const struct open_events *tracking, int clock, size_t size, bool exact,
-                struct error *error)
+bool rings_init(struct rings *rings, const struct ring_events *events, int clock, size_t size,
+                bool exact, struct error *error)
 {
     raise_limit(RLIMIT_MEMLOCK);
     raise_limit(RLIMIT_NOFILE);
@@ -114,11 +115,15 @@ bool rings_init(struct rings *rings, const struct open_events *sampling,
     for (size_t wake_part = exact ? 4 : 2;; size /= 2, wake_part = 4) {
         size_t sideband_size =
             MAX(MIN(size / 4, (size_t)LARGEST_SIDEBAND_RING), SMALLEST_SIDEBAND_RING);
-        if (add_rings(&rings->sidebands, tracking, (struct ring_shape){clock, sideband_size, 1}) &&
-            add_rings(&rings->samples, sampling,
+        if (add_rings(&rings->sidebands, events->tracking,
+                      (struct ring_shape){clock, sideband_size, 1}) &&
+            add_rings(&rings->switches, events->switches,
+                      (struct ring_shape){clock, SWITCH_RING, SWITCH_RING / 4}) &&
+            add_rings(&rings->samples, events->sampling,
                       (struct ring_shape){clock, size, size / wake_part}))
-            return redirect(&rings->samples, sampling, error) &&
-                   redirect(&rings->sidebands, tracking, error);
+            return redirect(&rings->switches, events->switches, error) &&
+                   redirect(&rings->samples, events->sampling, error) &&
+                   redirect(&rings->sidebands, events->tracking, error);
         int code = errno;
         rings_deinit(rings);
         if (exact || size <= SMALLEST_RING || (code != EPERM && code != ENOMEM))
@@ -138,6 +143,7 @@ static void close_all(struct cpu_rings *rings)
 void rings_deinit(struct rings *rings)
 {
     close_all(&rings->samples);
+    close_all(&rings->switches);
     close_all(&rings->sidebands);
 }
 

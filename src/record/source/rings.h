@@ -19,9 +19,17 @@ struct cpu_rings {
 
 /* A zeroed one is empty. */
 struct rings {
-    struct cpu_rings samples;   /* These wake the reader when partly full, */
-    struct cpu_rings sidebands; /* and these at every record. */
+    struct cpu_rings samples, switches; /* These wake their reader when partly full, */
+    struct cpu_rings sidebands;         /* and these at every record. */
 };
+
+/* The events that write to each kind of ring. */
+struct ring_events {
+    const struct open_events *sampling, *tracking, *switches;
+};
+
+/* NULL if that CPU has none. */
+struct cpu_ring *rings_find(const struct cpu_rings *rings, int cpu);
 
 /* The size that rides out a stall of the reader, within a limit for all CPUs together. */
 size_t rings_wanted_size(uint64_t bytes_per_second, size_t cpu_count);
@@ -30,9 +38,8 @@ size_t rings_wanted_size(uint64_t bytes_per_second, size_t cpu_count);
  * Maps the rings and points the events at them. Unless the size is `exact`, it steps down to fit
  * the limit on locked memory.
  */
-bool rings_init(struct rings *rings, const struct open_events *sampling,
-                const struct open_events *tracking, int clock, size_t size, bool exact,
-                struct error *error);
+bool rings_init(struct rings *rings, const struct ring_events *events, int clock, size_t size,
+                bool exact, struct error *error);
 void rings_deinit(struct rings *rings);
 
 /* False if every sample has found room. */

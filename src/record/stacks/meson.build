@@ -1,5 +1,7 @@
 sources += files(
-  'chain.c',
   'sample_stage.c',
-  'stack_holes.c',
+  'sampled_code.c',
+  'shortfall.c',
+  'stack_worker.c',
+  'user_stack.c',
 )

@@ -1,12 +1,9 @@
 #include "record/stacks/sample_stage.h"
 
 #include "base/pool.h"
-#include "perfdata/chain.h"
 #include "process/pending_stack.h"
-#include "record/output/sample_edit.h"
 #include "record/source/attrs.h"
-#include "record/stacks/chain.h"
-#include "record/stacks/stack_holes.h"
+#include "record/stacks/stack_worker.h"
 
 enum {
     MAX_WORKERS = 16,
@@ -16,35 +13,22 @@ enum {
     KNOWN_CODE_BUDGET = PENDING_BUDGET / 16,
 };
 
-struct worker {
-    struct unwinder *unwinder;
-    struct u64s chains;
-};
-
-struct job {
-    const struct perf_sample *sample;
-    struct address_space *space;
-    struct chain_outcome outcome;
-    const struct worker *worker; /* that has its chain; NULL if it has no stack to unwind */
-    size_t chain_start, chain_size;
-};
-
 struct held_sample {
     uint8_t *record;
+    struct snapshot *snapshot;
+    size_t size;
     uint64_t time;
     uint64_t release_at;
 };
 
 struct sample_stage {
     struct sample_stage_parts parts;
-    struct worker workers[MAX_WORKERS];
+    struct stack_worker *workers[MAX_WORKERS]; /* made when first needed */
     unsigned worker_limit;
-    VEC(struct job) jobs;
+    VEC(struct stack_job) jobs;
     VEC(struct held_sample) held; /* in order of arrival */
     size_t held_bytes;
-    uint64_t pending_bytes;
-    struct stack_holes holes;
-    struct out scratch;
+    struct shortfall_counts shortfalls;
 };
 
 struct sample_stage *sample_stage_create(const struct sample_stage_parts *parts)
@@ -60,128 +44,123 @@ void sample_stage_destroy(struct sample_stage *stage)
 {
     if (!stage)
         return;
-    for (size_t i = 0; i < MAX_WORKERS; i++) {
-        unwinder_destroy(stage->workers[i].unwinder);
-        vec_deinit(&stage->workers[i].chains);
-    }
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        stack_worker_destroy(stage->workers[i]);
     vec_deinit(&stage->jobs);
-    vec_for_each (held, &stage->held)
+    vec_for_each (held, &stage->held) {
         free(held->record);
+        snapshot_destroy(held->snapshot);
+    }
     vec_deinit(&stage->held);
-    out_deinit(&stage->scratch);
     free(stage);
+}
+
+static void for_each_worker(struct sample_stage *stage, void (*action)(struct stack_worker *))
+{
+    for (size_t i = 0; i < stage->worker_limit; i++)
+        if (stage->workers[i])
+            action(stage->workers[i]);
 }
 
 void sample_stage_invalidate(struct sample_stage *stage)
 {
-    for (size_t i = 0; i < stage->worker_limit; i++)
-        if (stage->workers[i].unwinder)
-            unwinder_invalidate(stage->workers[i].unwinder);
+    for_each_worker(stage, stack_worker_invalidate);
 }
 
-static const struct perf_event_attr *attr_of(const struct sample_stage *stage,
-                                             const struct perf_sample *sample)
+static struct address_space *find_space(const struct sample_stage *stage,
+                                        const struct perf_sample *sample)
 {
-    return &stage->parts.events->items[sample->event].attr;
+    return timeline_find_space(stage->parts.timeline, sample->pid, sample->time, NULL);
 }
 
 /* Raw stacks are unwound too, to learn which names the recording must carry. */
-static struct job unwind_sample(struct sample_stage *stage, struct worker *worker,
-                                const struct perf_sample *sample)
+static void run_job(struct sample_stage *stage, unsigned number, struct stack_job *job)
 {
-    struct job job = {
-        .sample = sample,
-        .space = timeline_find_space(stage->parts.timeline, sample->pid, sample->time, NULL)};
-    if (!(attr_of(stage, sample)->sample_type & PERF_SAMPLE_STACK_USER))
-        return job;
-    if (!worker->unwinder)
-        worker->unwinder = unwinder_create(arch_host(), jit_capture_guess_rule, stage->parts.jit);
-    job.worker = worker;
-    job.chain_start = worker->chains.count;
-    job.outcome = chain_build(worker->unwinder, job.space, sample, &worker->chains);
-    job.chain_size = worker->chains.count - job.chain_start;
-    return job;
+    struct user_stack_input *input = &job->input;
+    input->attr = &stage->parts.events->items[input->sample->event].attr;
+    input->space = find_space(stage, input->sample);
+    job->target = capture_targets_find(stage->parts.targets, input->space);
+    /* Until we hear of an exec, the observers take the new program for the old one. */
+    if (input->snapshot && input->snapshot->target != job->target)
+        input->snapshot = NULL;
+    if (!stack_job_has_work(job))
+        return;
+    if (!stage->workers[number])
+        stage->workers[number] = stack_worker_create(stage->parts.jit);
+    stack_worker_run(stage->workers[number], job);
 }
 
-static void unwind_task(void *context, size_t index, unsigned worker)
+static void run_task(void *context, size_t index, unsigned worker)
 {
     struct sample_stage *stage = context;
     size_t end = MIN((index + 1) * SAMPLES_PER_TASK, stage->jobs.count);
-    for (struct job *job = stage->jobs.items + index * SAMPLES_PER_TASK;
-         job < stage->jobs.items + end; job++)
-        *job = unwind_sample(stage, &stage->workers[worker], job->sample);
+    for (size_t i = index * SAMPLES_PER_TASK; i < end; i++)
+        run_job(stage, worker, &stage->jobs.items[i]);
 }
 
-static void write_with_chain(struct sample_stage *stage, const struct job *job, uint64_t *chain)
+static void count_stack(struct sample_stage *stage, const struct stack_job *job, bool fits)
 {
-    const struct perf_event_attr *attr = attr_of(stage, job->sample);
-    size_t size = job->chain_size;
-    size_t room = sample_chain_room(attr, job->sample);
-    bool cut = job->outcome.state == CHAIN_CUT || size > room;
-    if (size > room) {
-        struct u64s shortened = {.items = chain, .count = room - 1, .capacity = size};
-        chain_append_cut_mark(&shortened);
-        size = room;
-    }
-    stage->scratch.size = 0;
-    sample_append_with_chain(&stage->scratch, attr, job->sample, chain, size);
-    perf_writer_add(stage->parts.writer, stage->scratch.data, stage->scratch.size);
-
-    struct record_summary *summary = stage->parts.summary;
+    struct record_summary *summary = segment_summary(stage->parts.segment);
+    bool is_unwound = attr_is_unwound(job->input.attr);
+    summary->unread += job->shortfall.build != NULL;
+    if (job->shortfall.cause && (is_unwound || job->shortfall.build))
+        shortfall_count(&stage->shortfalls, job->shortfall, stage->parts.warnings);
+    if (!is_unwound)
+        return;
+    bool is_pending = fits && job->is_stalled;
+    bool is_whole = fits && job->end == STACK_REACHED_ROOT && !(job->mixed_flags & MIXED_CUT);
     summary->unwound++;
-    summary->cut += cut;
-    summary->pending += !cut && job->outcome.state == CHAIN_STALLED;
-    if (job->outcome.is_32_bit)
+    summary->pending += is_pending;
+    summary->cut += !is_pending && !is_whole;
+    if (job->native.is_32_bit)
         warnings_add(stage->parts.warnings,
                      "32-bit code is unwound by its frame pointers only; its stacks count as cut");
 }
 
-static void write_sample(struct sample_stage *stage, const struct job *job)
+static void write_sample(struct sample_stage *stage, const struct stack_job *job)
 {
     const struct sample_stage_parts *parts = &stage->parts;
-    const struct perf_sample *sample = job->sample;
-    uint64_t *chain = job->chain_size ? job->worker->chains.items + job->chain_start : NULL;
-    if (job->worker)
-        sampled_code_note_chain(parts->code, job->space, sample, chain, job->chain_size);
-    else
-        sampled_code_note_chain(parts->code, job->space, sample, sample->chain, sample->chain_size);
-
-    if (attr_is_unwound(attr_of(stage, sample)))
-        write_with_chain(stage, job, chain);
-    else
-        perf_writer_add(parts->writer, sample->record, record_size(sample->record));
-
-    struct record_summary *summary = parts->summary;
-    if (!summary->samples++ || sample->time < summary->first_time)
-        summary->first_time = sample->time;
-    summary->last_time = MAX(summary->last_time, sample->time);
+    struct perf_sample sample = *job->input.sample;
+    struct address_space *space = find_space(stage, &sample);
+    struct chain unwound = stack_job_chain(job);
+    if (attr_is_unwound(job->input.attr)) {
+        sample.chain = unwound.words;
+        sample.chain_size = (uint32_t)unwound.size;
+    } else if (job->worker) {
+        sampled_code_note_chain(parts->code, space, &sample, unwound);
+    }
+    sampled_code_note_chain(parts->code, space, &sample, chain_of_sample(&sample));
+    struct mixed_stack mixed = stack_job_mixed(job);
+    count_stack(stage, job,
+                segment_add_sample(parts->segment, &sample, mixed.depth ? &mixed : NULL));
 }
 
-static bool take_from_budget(struct sample_stage *stage, const struct job *job, size_t bytes)
+static bool take_from_budget(struct sample_stage *stage, const struct stack_job *job, size_t bytes)
 {
-    struct place place = chain_last_place(job->outcome.walk, job->space, job->sample->time);
+    const struct stack *stack = &job->native.walk->stack;
+    struct place place =
+        address_space_locate(job->input.space, frame_code_address(&stack->frames[stack->depth - 1]),
+                             job->input.sample->time, NULL);
+    struct record_summary *summary = segment_summary(stage->parts.segment);
     uint64_t budget = place.image->kind == IMAGE_JIT ? KNOWN_CODE_BUDGET : PENDING_BUDGET;
-    budget += stage->parts.summary->samples * PENDING_BUDGET_PER_SAMPLE;
-    if (stage->pending_bytes + bytes > budget) {
+    budget += summary->samples * PENDING_BUDGET_PER_SAMPLE;
+    if (summary->pending_bytes + bytes > budget) {
         warnings_add(stage->parts.warnings,
                      "too many stacks run through JIT code whose unwind data is late or missing; "
                      "some are cut there (--call-graph dwarf keeps them all)");
         return false;
     }
-    stage->pending_bytes += bytes;
+    summary->pending_bytes += bytes;
     return true;
 }
 
 /* Lets a reader go on where a walk stalled. False if the stack stays cut. */
-static bool leave_to_reader(struct sample_stage *stage, const struct job *job)
+static bool leave_to_reader(struct sample_stage *stage, const struct stack_job *job)
 {
-    const struct perf_sample *sample = job->sample;
-    const struct unwind_result *walk = job->outcome.walk;
-    struct arch_regs sampled;
-    arch_regs_from_sample(&sampled, walk->regs.arch, walk->regs.arch->regs.sample_mask,
-                          sample->regs);
-    uint64_t used = arch_regs_sp(&walk->regs) - arch_regs_sp(&sampled);
-    if (used >= sample->stack.size)
+    const struct perf_sample *sample = job->input.sample;
+    const struct unwind_result *walk = job->native.walk;
+    uint64_t used = arch_regs_sp(&walk->regs) - walk->stack.frames[0].sp;
+    if (used >= sample->stack.size || job->mixed_depth)
         return false;
     struct pending_stack pending = {
         .tid = sample->tid,
@@ -190,89 +169,115 @@ static bool leave_to_reader(struct sample_stage *stage, const struct job *job)
                   .resumed = walk->stack.frames[walk->stack.depth - 1].kind == FRAME_RETURN,
                   .stack = {.data = sample->stack.data + used, .size = sample->stack.size - used}}};
 
-    if (attr_is_unwound(attr_of(stage, sample))) {
+    if (attr_is_unwound(job->input.attr)) {
         if (!take_from_budget(stage, job, pending.input.stack.size))
             return false;
-        struct out *payload = &stage->scratch;
-        payload->size = 0;
-        pending_stack_encode(&pending, payload);
-        perf_writer_add_embedded(
-            stage->parts.writer, EMBEDDED_STACK,
-            (struct bytes){.data = (const uint8_t *)payload->data, .size = payload->size});
+        CLEANUP(out_deinit) struct out payload = {0};
+        pending_stack_encode(&pending, &payload);
+        segment_add_embedded(stage->parts.segment, EMBEDDED_STACK, &payload);
     }
-    sampled_code_note_stack(stage->parts.code, job->space, sample->time, pending.input.stack);
+    sampled_code_note_stack(stage->parts.code, find_space(stage, sample), sample->time,
+                            pending.input.stack);
     return true;
 }
 
-static void write_after_last_try(struct sample_stage *stage, const struct perf_sample *sample)
+static void write_after_last_try(struct sample_stage *stage, const struct perf_sample *sample,
+                                 const struct snapshot *snapshot)
 {
-    struct worker *worker = &stage->workers[0];
-    struct job job = unwind_sample(stage, worker, sample);
-    if (job.outcome.state == CHAIN_STALLED && !leave_to_reader(stage, &job))
-        job.outcome.state = CHAIN_CUT;
+    struct stack_job job = {.input = {.sample = sample, .snapshot = snapshot}};
+    run_job(stage, 0, &job);
+    job.is_stalled = job.is_stalled && leave_to_reader(stage, &job);
     write_sample(stage, &job);
-    worker->chains.count = job.chain_start;
 }
 
-static void hold(struct sample_stage *stage, const struct perf_sample *sample)
+static void hold(struct sample_stage *stage, struct round_sample *item, uint64_t now)
 {
-    size_t size = record_size(sample->record);
+    const struct perf_sample *sample = &item->sample;
+    size_t record_size = perf_record_header(sample->record, false).size;
+    size_t size = record_size + snapshot_size(item->snapshot);
     if (stage->held_bytes + size > HOLD_LIMIT) {
-        write_after_last_try(stage, sample);
+        write_after_last_try(stage, sample, item->snapshot);
         return;
     }
     stage->held_bytes += size;
-    vec_push(&stage->held,
-             (struct held_sample){.record = memcpy(xmalloc(size), sample->record, size),
-                                  .time = sample->time,
-                                  .release_at = monotonic_ns() + HOLD_MS * NS_PER_MS});
+    vec_push(&stage->held, (struct held_sample){
+                               .record = memcpy(xmalloc(record_size), sample->record, record_size),
+                               .snapshot = item->snapshot,
+                               .size = size,
+                               .time = sample->time,
+                               .release_at = now + HOLD_MS * NS_PER_MS});
+    item->snapshot = NULL;
 }
 
-/* Only a jitdump brings rules. */
-static bool has_jitdump(const struct address_space *space)
+/* A read that was in time and still too short says that the stacks are larger than we assumed. */
+static void extend_reach(struct capture_target *target, const struct snapshot *snapshot)
 {
-    while (space && !space->markers.count)
-        space = space->parent;
-    return space != NULL;
+    size_t read = snapshot ? MAX(snapshot->stack.bytes.size, snapshot->under_signal.bytes.size) : 0;
+    if (read >= target->stack_reach)
+        target->stack_reach = MIN(4 * read, (size_t)TARGET_MAX_STACK);
 }
 
-void sample_stage_add(struct sample_stage *stage, const struct perf_sample *samples, size_t count)
+/* Has the next samples of this process read as this one should have been. */
+static enum capture_need learn_from(struct sample_stage *stage, const struct stack_job *job)
+{
+    const struct stack_extent *extent = &job->native.extent;
+    const struct perf_sample *sample = job->input.sample;
+    struct capture_target *target = job->target;
+    bool is_deep = attr_is_unwound(job->input.attr) && job->input.space && sample->pid &&
+                   (extent->needs_more || extent->is_near_copy);
+    if (is_deep)
+        target = capture_targets_add_deep(stage->parts.targets, find_space(stage, sample));
+    if (!target)
+        return CAPTURE_NOT_NEEDED;
+
+    bool has_copy = job->input.attr->sample_type & PERF_SAMPLE_STACK_USER;
+    if (target->has_deep_stacks || !has_copy)
+        capture_target_add_hint(target, sample->tid, extent->hint);
+    if (extent->needs_more && (is_deep || !has_copy)) {
+        extend_reach(target, job->input.snapshot);
+        return CAPTURE_MISSED;
+    }
+    bool needs_observer = is_deep || (!has_copy && target->runtime_count);
+    for (size_t i = 0; i < target->runtime_count; i++)
+        needs_observer |= runtime_process_captures(target->runtimes[i]);
+    return needs_observer ? CAPTURE_NEEDED : CAPTURE_NOT_NEEDED;
+}
+
+void sample_stage_add(struct sample_stage *stage, struct round_sample *samples, size_t count,
+                      uint64_t now)
 {
     stage->jobs.count = 0;
     for (size_t i = 0; i < count; i++)
-        vec_push(&stage->jobs, (struct job){.sample = &samples[i]});
-    for (size_t i = 0; i < stage->worker_limit; i++)
-        stage->workers[i].chains.count = 0;
+        vec_push(&stage->jobs, (struct stack_job){.input = {.sample = &samples[i].sample,
+                                                            .snapshot = samples[i].snapshot}});
+    for_each_worker(stage, stack_worker_begin_round);
     pool_run((unsigned)MIN(1 + count / SAMPLES_PER_WORKER, stage->worker_limit),
-             ALIGN_UP(count, SAMPLES_PER_TASK) / SAMPLES_PER_TASK, unwind_task, stage);
+             ALIGN_UP(count, SAMPLES_PER_TASK) / SAMPLES_PER_TASK, run_task, stage);
 
-    vec_for_each (job, &stage->jobs) {
-        if (job->outcome.ran_out_of_stack && stage->parts.close_stack_holes && !job->space->ended)
-            stack_holes_close(&stage->holes, job->sample,
-                              attr_of(stage, job->sample)->sample_stack_user);
-        if (job->outcome.state == CHAIN_STALLED && !has_jitdump(job->space))
-            job->outcome.state = CHAIN_CUT;
-        if (job->outcome.state == CHAIN_STALLED)
-            hold(stage, job->sample);
+    for (size_t i = 0; i < count; i++) {
+        const struct stack_job *job = &stage->jobs.items[i];
+        capture_targets_note_sample(stage->parts.targets, learn_from(stage, job), now);
+        if (job->is_stalled)
+            hold(stage, &samples[i], now);
         else
             write_sample(stage, job);
     }
 }
 
-void sample_stage_release(struct sample_stage *stage, bool all)
+void sample_stage_release(struct sample_stage *stage, uint64_t now)
 {
-    uint64_t now = monotonic_ns();
     size_t kept = 0;
     vec_for_each (held, &stage->held) {
-        if (!all && held->release_at > now) {
+        if (held->release_at > now) {
             stage->held.items[kept++] = *held;
             continue;
         }
         struct perf_sample sample;
         if (perf_sample_decode(stage->parts.events, held->record, &sample))
-            write_after_last_try(stage, &sample);
-        stage->held_bytes -= record_size(held->record);
+            write_after_last_try(stage, &sample, held->snapshot);
+        stage->held_bytes -= held->size;
         free(held->record);
+        snapshot_destroy(held->snapshot);
     }
     stage->held.count = kept;
 }
@@ -283,4 +288,10 @@ uint64_t sample_stage_oldest_held(const struct sample_stage *stage)
     vec_for_each (held, &stage->held)
         oldest = MIN(oldest, held->time);
     return oldest;
+}
+
+void sample_stage_explain(const struct sample_stage *stage)
+{
+    shortfall_explain(&stage->shortfalls, segment_summary(stage->parts.segment)->samples,
+                      stage->parts.warnings);
 }

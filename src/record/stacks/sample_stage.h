@@ -1,8 +1,9 @@
-/* Unwinds samples, on several threads if there are many, and writes them. */
+/* Works out the stacks of samples, on several threads if there are many, and writes the samples. */
 #pragma once
 
-#include "record/output/sampled_code.h"
-#include "record/summary.h"
+#include "record/capture/targets.h"
+#include "record/source/round.h"
+#include "record/stacks/sampled_code.h"
 
 enum {
     /* How long a stack that stops in generated code waits for the runtime to describe it. */
@@ -18,11 +19,10 @@ struct sample_stage_parts {
     const struct perf_events *events; /* as opened */
     struct timeline *timeline;
     struct jit_capture *jit;
+    struct capture_targets *targets;
     struct sampled_code *code;
-    struct perf_writer *writer;
+    struct segment *segment;
     struct warnings *warnings;
-    struct record_summary *summary;
-    bool close_stack_holes; /* See record/stacks/stack_holes.h. */
 };
 
 struct sample_stage;
@@ -33,11 +33,18 @@ void sample_stage_destroy(struct sample_stage *stage);
 /* Call when a mapping or a JIT function has been added. It is cheap. */
 void sample_stage_invalidate(struct sample_stage *stage);
 
-/* Writes or holds each sample. The timeline must have reached their times. */
-void sample_stage_add(struct sample_stage *stage, const struct perf_sample *samples, size_t count);
+/*
+ * Writes or holds each sample. The timeline must have reached their times. `now` is by the
+ * monotonic clock, here and below.
+ */
+void sample_stage_add(struct sample_stage *stage, struct round_sample *samples, size_t count,
+                      uint64_t now);
 
-/* Tries again, and writes, the samples that have waited long enough, or `all`. */
-void sample_stage_release(struct sample_stage *stage, bool all);
+/* Tries again, and writes, the samples that have waited long enough. UINT64_MAX releases all. */
+void sample_stage_release(struct sample_stage *stage, uint64_t now);
 
 /* The time of the oldest sample that is held, or UINT64_MAX. */
 uint64_t sample_stage_oldest_held(const struct sample_stage *stage);
+
+/* Warns of the causes for which a notable part of the stacks so far lack frames. */
+void sample_stage_explain(const struct sample_stage *stage);

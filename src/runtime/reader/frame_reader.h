@@ -119,6 +119,9 @@ struct frame_reader {
      */
     void (*splice)(struct runtime_process *process, const struct splice_input *input,
                    struct stack *mixed);
+
+    /* `find_rule` or `splice` read the process, so samples should reach them without delay. */
+    bool reads_after_capture;
 };
 
 void runtime_build_destroy(const struct frame_reader *reader, struct runtime_build *build);
@@ -130,6 +133,12 @@ void runtime_process_destroy(struct runtime_process *process);
 /* A cache that no other thread uses until it is given back. The warmest idle one is chosen. */
 void *runtime_process_borrow_cache(struct runtime_process *process);
 void runtime_process_return_cache(struct runtime_process *process, void *cache);
+
+/* Whether something is read of it at the moment of each sample. */
+static inline bool runtime_process_captures(const struct runtime_process *process)
+{
+    return process->reader->capture && !process->build->refusal;
+}
 
 /* Whether a native frame is in the interpreter's loop. */
 bool runtime_process_is_loop(const struct runtime_process *process,

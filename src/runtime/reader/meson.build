@@ -1,5 +1,6 @@
 sources += files(
   'frame_reader.c',
+  'function_image.c',
   'function_table.c',
   'interpreter.c',
   'mirror.c',

@@ -1,0 +1,174 @@
+#include "process/mixed_stacks.h"
+
+#include "base/cursor.h"
+#include "base/search.h"
+
+enum {
+    NODE_SIZE = 12,
+    SAMPLE_SIZE = 16,
+    /* A node's kind and a sample's flags share a word with the number of a node. */
+    NUMBER_BITS = 28,
+    NUMBER_MASK = (1 << NUMBER_BITS) - 1,
+    /* The times of a recorder's payloads overlap with those of a few neighbours at most. */
+    MAX_OVERLAP = 64,
+};
+
+/* A sample follows its payload at once, so this is generous. */
+#define KEEP_NS (10 * NS_PER_SECOND)
+
+struct mixed_tree {
+    VEC(struct mixed_node) nodes;
+    struct u32s depths; /* by node */
+};
+
+struct mixed_payload {
+    struct mixed_tree *tree;
+    uint32_t node_count; /* of the tree, with this payload's */
+    const uint8_t *samples;
+    size_t sample_count;
+    uint8_t *copy; /* owns the samples, or is NULL */
+    uint64_t first_time, last_time;
+    uint64_t latest_so_far; /* the highest `last_time` of this and all earlier payloads */
+};
+
+void mixed_payload_begin(struct out *payload, uint32_t first_node, uint32_t node_count)
+{
+    out_u32(payload, first_node);
+    out_u32(payload, node_count);
+}
+
+void mixed_payload_add_node(struct out *payload, const struct mixed_node *node)
+{
+    out_u64(payload, node->address);
+    out_u32(payload, node->caller | node->kind << NUMBER_BITS);
+}
+
+void mixed_payload_add_sample(struct out *payload, const struct mixed_sample *sample)
+{
+    out_u64(payload, sample->time);
+    out_u32(payload, sample->tid);
+    out_u32(payload, sample->leaf | sample->flags << NUMBER_BITS);
+}
+
+static void tree_destroy(struct mixed_tree *tree)
+{
+    vec_deinit(&tree->nodes);
+    vec_deinit(&tree->depths);
+    free(tree);
+}
+
+void mixed_stacks_deinit(struct mixed_stacks *stacks)
+{
+    vec_for_each (tree, &stacks->trees)
+        tree_destroy(*tree);
+    vec_for_each (payload, &stacks->payloads)
+        free(payload->copy);
+    vec_deinit(&stacks->trees);
+    vec_deinit(&stacks->payloads);
+}
+
+static bool add_nodes(struct mixed_tree *tree, struct cursor nodes)
+{
+    while (nodes.at < nodes.size) {
+        uint64_t address = cursor_u64(&nodes);
+        uint32_t word = cursor_u32(&nodes);
+        struct mixed_node node = {
+            .address = address, .caller = word & NUMBER_MASK, .kind = word >> NUMBER_BITS};
+        if (node.caller > tree->nodes.count || node.kind > FRAME_RUNTIME)
+            return false;
+        uint32_t depth = node.caller ? tree->depths.items[node.caller - 1] + 1 : 1;
+        if (depth > STACK_MAX_DEPTH)
+            return false;
+        vec_push(&tree->nodes, node);
+        vec_push(&tree->depths, depth);
+    }
+    return true;
+}
+
+static uint64_t time_at(const struct mixed_payload *payload, size_t index)
+{
+    return *(const unaligned_u64 *)(payload->samples + index * SAMPLE_SIZE);
+}
+
+/* A payload whose first node has the number 0 starts a new tree. */
+bool mixed_stacks_add(struct mixed_stacks *stacks, struct bytes contents, bool copy)
+{
+    struct cursor cursor = cursor_make(contents.data, contents.size, false);
+    uint32_t first_node = cursor_u32(&cursor);
+    struct cursor nodes = cursor_slice(&cursor, (uint64_t)cursor_u32(&cursor) * NODE_SIZE);
+    size_t samples_size = cursor.size - cursor.at;
+    if (cursor.failed || !samples_size || samples_size % SAMPLE_SIZE)
+        return false;
+    if (first_node == 0)
+        vec_push(&stacks->trees, xcalloc(1, sizeof(struct mixed_tree)));
+    struct mixed_tree *tree = stacks->trees.count ? *vec_last(&stacks->trees) : NULL;
+    if (!tree || tree->nodes.count != first_node || !add_nodes(tree, nodes))
+        return false;
+
+    struct mixed_payload payload = {.tree = tree,
+                                    .node_count = (uint32_t)tree->nodes.count,
+                                    .samples = cursor_take(&cursor, samples_size),
+                                    .sample_count = samples_size / SAMPLE_SIZE};
+    if (copy)
+        payload.samples = payload.copy =
+            memcpy(xmalloc(samples_size), payload.samples, samples_size);
+    payload.first_time = time_at(&payload, 0);
+    payload.last_time = payload.latest_so_far = time_at(&payload, payload.sample_count - 1);
+    if (stacks->payloads.count)
+        payload.latest_so_far = MAX(payload.last_time, vec_last(&stacks->payloads)->latest_so_far);
+    vec_push(&stacks->payloads, payload);
+    return true;
+}
+
+void mixed_stacks_drop_old(struct mixed_stacks *stacks)
+{
+    if (!stacks->payloads.count)
+        return;
+    uint64_t latest = vec_last(&stacks->payloads)->latest_so_far;
+    size_t kept = 0;
+    vec_for_each (payload, &stacks->payloads) {
+        if (latest - payload->latest_so_far > KEEP_NS)
+            free(payload->copy);
+        else
+            stacks->payloads.items[kept++] = *payload;
+    }
+    stacks->payloads.count = kept;
+
+    size_t old = 0;
+    while (stacks->trees.items[old] != stacks->payloads.items[0].tree)
+        tree_destroy(stacks->trees.items[old++]);
+    stacks->trees.count -= old;
+    memmove(stacks->trees.items, stacks->trees.items + old,
+            stacks->trees.count * sizeof(struct mixed_tree *));
+}
+
+static bool find_in_payload(const struct mixed_payload *payload, uint32_t tid, uint64_t time,
+                            struct mixed_match *match)
+{
+    size_t first = COUNT_LEADING(i, payload->sample_count, time_at(payload, i) < time);
+    size_t end = MIN(payload->sample_count, first + MAX_OVERLAP);
+    for (size_t i = first; i < end && time_at(payload, i) == time; i++) {
+        uint32_t words[2];
+        memcpy(words, payload->samples + i * SAMPLE_SIZE + sizeof time, sizeof words);
+        uint32_t leaf = words[1] & NUMBER_MASK;
+        if (words[0] == tid && leaf < payload->node_count) {
+            const struct mixed_node *nodes = payload->tree->nodes.items;
+            *match = (struct mixed_match){
+                .nodes = nodes, .leaf = &nodes[leaf], .flags = words[1] >> NUMBER_BITS};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool mixed_stacks_find(const struct mixed_stacks *stacks, uint32_t tid, uint64_t time,
+                       struct mixed_match *match)
+{
+    const struct mixed_payload *payloads = stacks->payloads.items;
+    size_t first = COUNT_LEADING(i, stacks->payloads.count, payloads[i].latest_so_far < time);
+    for (size_t i = first; i < MIN(stacks->payloads.count, first + MAX_OVERLAP); i++)
+        if (payloads[i].first_time <= time && time <= payloads[i].last_time &&
+            find_in_payload(&payloads[i], tid, time, match))
+            return true;
+    return false;
+}

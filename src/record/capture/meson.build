@@ -1,0 +1,7 @@
+sources += files(
+  'observer.c',
+  'snapshot.c',
+  'target.c',
+  'targets.c',
+  'vouch.c',
+)

@@ -1,0 +1,147 @@
+#include "record/capture/snapshot.h"
+
+/* This much of the outer end of the kernel's copy is read again, to see that the two still join. */
+enum { OVERLAP = 1024 };
+
+bool sampled_thread_init(struct sampled_thread *thread, const struct perf_sample *sample)
+{
+    const struct arch *arch = arch_host();
+    *thread = (struct sampled_thread){.tid = sample->tid,
+                                      .time = sample->time,
+                                      .in_kernel = sample->cpumode != PERF_RECORD_MISC_USER,
+                                      .stack = sample->stack};
+    return sample->regs_abi == PERF_SAMPLE_REGS_ABI_64 &&
+           arch_regs_from_sample(&thread->regs, arch, arch->regs.sample_mask, sample->regs);
+}
+
+static size_t stack_size_above(const struct capture_target *target, struct stack_hint hint,
+                               uint64_t sp)
+{
+    return sp < hint.top && hint.top - sp <= TARGET_MAX_STACK ? hint.top - sp : target->stack_reach;
+}
+
+static void append_memory(struct out *bytes, struct process_memory *memory, uint64_t address,
+                          size_t size)
+{
+    bytes->size += memory_read_some(memory, address, out_reserve(bytes, size), size);
+}
+
+/*
+ * The kernel's copy also ends at a page that has never been touched, such as one in a large array.
+ * Reading that page maps the shared page of zeros there, which changes nothing for the program.
+ */
+static void read_beyond_copy(struct stack_piece *piece, const struct sampled_thread *thread,
+                             size_t wanted)
+{
+    struct bytes copy = thread->stack;
+    if (wanted <= copy.size)
+        return;
+    size_t kept = copy.size - MIN(copy.size, (size_t)OVERLAP);
+    piece->address = arch_regs_sp(&thread->regs);
+    out_reserve(&piece->bytes, wanted);
+    out_bytes(&piece->bytes, copy.data, kept);
+    append_memory(&piece->bytes, thread->memory, piece->address + kept, wanted - kept);
+    if (piece->bytes.size <= copy.size ||
+        (copy.size && memcmp(piece->bytes.data + kept, copy.data + kept, copy.size - kept) != 0))
+        piece->bytes.size = 0;
+}
+
+static void read_stacks(struct snapshot *snapshot, const struct sampled_thread *thread)
+{
+    struct capture_target *target = snapshot->target;
+    struct stack_hint hint = capture_target_hint(target, thread->tid);
+    uint64_t interrupted_sp;
+    if (hint.signal_slot && sampled_thread_read_stack(thread, hint.signal_slot, &interrupted_sp,
+                                                      sizeof interrupted_sp)) {
+        snapshot->under_signal.address = interrupted_sp;
+        append_memory(&snapshot->under_signal.bytes, thread->memory, interrupted_sp,
+                      stack_size_above(target, hint, interrupted_sp));
+    } else {
+        read_beyond_copy(&snapshot->stack, thread,
+                         stack_size_above(target, hint, arch_regs_sp(&thread->regs)));
+    }
+}
+
+/* True if some runtime has anything to capture. */
+static bool capture_frames(struct snapshot *snapshot, const struct sampled_thread *thread)
+{
+    bool any = false;
+    for (size_t i = 0, count = snapshot->target->runtime_count; i < count; i++) {
+        struct runtime_process *process = snapshot->target->runtimes[i];
+        if (!runtime_process_captures(process))
+            continue;
+        void *cache = runtime_process_borrow_cache(process);
+        snapshot->captured[i] = process->reader->capture(cache, thread, &snapshot->frames[i]);
+        runtime_process_return_cache(process, cache);
+        any = true;
+    }
+    return any;
+}
+
+static bool is_in_same_call(const struct sampled_thread *thread)
+{
+    if (!thread->in_kernel || !thread->stack.size ||
+        !thread->regs.arch->system_calls.is_running(&thread->regs))
+        return false;
+    AUTO_FREE uint8_t *now = xmalloc(thread->stack.size);
+    return memory_read(thread->memory, arch_regs_sp(&thread->regs), now, thread->stack.size) &&
+           memcmp(now, thread->stack.data, thread->stack.size) == 0;
+}
+
+/* Splicing needs the native stack, also where the user has asked the kernel for no copy of it. */
+static bool needs_stack(const struct capture_target *target, const struct perf_event_attr *attr)
+{
+    if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
+        return target->runtime_count > 0;
+    return target->has_deep_stacks;
+}
+
+struct snapshot *snapshot_take(struct capture_target *target, const struct perf_event_attr *attr,
+                               const struct perf_sample *sample, bool is_late)
+{
+    struct sampled_thread thread;
+    if (!sampled_thread_init(&thread, sample))
+        return NULL;
+    struct process_memory memory = {.tid = sample->tid};
+    thread.memory = &memory;
+    struct snapshot *snapshot = xmalloc(sizeof *snapshot);
+    *snapshot = (struct snapshot){
+        .target = capture_target_retain(target), .tid = sample->tid, .sample_time = sample->time};
+
+    if (needs_stack(target, attr))
+        read_stacks(snapshot, &thread);
+    if (snapshot->stack.bytes.size)
+        thread.stack = stack_piece_bytes(&snapshot->stack);
+    bool has_frames = capture_frames(snapshot, &thread);
+    thread.stack = sample->stack;
+    snapshot->failure = memory.failure;
+    if (!has_frames && !snapshot->stack.bytes.size && !snapshot->under_signal.bytes.size &&
+        !snapshot->failure) {
+        snapshot_destroy(snapshot);
+        return NULL;
+    }
+    snapshot->in_same_call = is_late && is_in_same_call(&thread);
+    return snapshot;
+}
+
+void snapshot_destroy(struct snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    out_deinit(&snapshot->stack.bytes);
+    out_deinit(&snapshot->under_signal.bytes);
+    for (size_t i = 0; i < TARGET_MAX_RUNTIMES; i++)
+        out_deinit(&snapshot->frames[i]);
+    capture_target_release(snapshot->target);
+    free(snapshot);
+}
+
+size_t snapshot_size(const struct snapshot *snapshot)
+{
+    if (!snapshot)
+        return 0;
+    size_t size = sizeof *snapshot + snapshot->stack.bytes.size + snapshot->under_signal.bytes.size;
+    for (size_t i = 0; i < TARGET_MAX_RUNTIMES; i++)
+        size += snapshot->frames[i].size;
+    return size;
+}

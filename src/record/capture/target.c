@@ -1,0 +1,67 @@
+#include "record/capture/target.h"
+
+enum { FIRST_STACK_REACH = 256 << 10 };
+
+struct capture_target *capture_target_create(uint32_t pid)
+{
+    struct capture_target *target = xmalloc(sizeof *target);
+    *target =
+        (struct capture_target){.pid = pid, .references = 1, .stack_reach = FIRST_STACK_REACH};
+    pthread_mutex_init(&target->lock, NULL);
+    return target;
+}
+
+struct capture_target *capture_target_retain(struct capture_target *target)
+{
+    target->references++;
+    return target;
+}
+
+void capture_target_release(struct capture_target *target)
+{
+    if (!target || --target->references)
+        return;
+    for (size_t i = 0; i < target->runtime_count; i++)
+        runtime_process_destroy(target->runtimes[i]);
+    map_deinit(&target->tops);
+    map_deinit(&target->signal_slots);
+    pthread_mutex_destroy(&target->lock);
+    free(target);
+}
+
+static uint64_t value_or_zero(const struct map *map, uint32_t tid)
+{
+    const uint64_t *value = map_find(map, tid);
+    return value ? *value : 0;
+}
+
+struct stack_hint capture_target_hint(struct capture_target *target, uint32_t tid)
+{
+    pthread_mutex_lock(&target->lock);
+    struct stack_hint hint = {.top = value_or_zero(&target->tops, tid),
+                              .signal_slot = value_or_zero(&target->signal_slots, tid)};
+    pthread_mutex_unlock(&target->lock);
+    return hint;
+}
+
+void capture_target_add_hint(struct capture_target *target, uint32_t tid, struct stack_hint hint)
+{
+    pthread_mutex_lock(&target->lock);
+    if (hint.top) {
+        /* A walk that failed halfway up the same stack must not lower its top. */
+        uint64_t *top = map_insert(&target->tops, tid, NULL);
+        if (*top < hint.top || *top - hint.top > target->stack_reach)
+            *top = hint.top;
+    }
+    if (hint.signal_slot)
+        *map_insert(&target->signal_slots, tid, NULL) = hint.signal_slot;
+    pthread_mutex_unlock(&target->lock);
+}
+
+void capture_target_remove_thread(struct capture_target *target, uint32_t tid)
+{
+    pthread_mutex_lock(&target->lock);
+    map_remove(&target->tops, tid);
+    map_remove(&target->signal_slots, tid);
+    pthread_mutex_unlock(&target->lock);
+}

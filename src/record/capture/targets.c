@@ -1,0 +1,303 @@
+#include "record/capture/targets.h"
+
+#include "runtime/registry.h"
+
+/*
+ * The kernel wakes an observer for every sample of an event or for none. So that an idle target
+ * does not make all other processes pay, waking stops after this many samples and this much time
+ * without a need. The next need is then seen one round late.
+ */
+enum { IDLE_SAMPLES = 2000 };
+#define IDLE_NS (5 * NS_PER_SECOND)
+
+/* After a miss, rounds stay quick for this long, since the next ones teach how to avoid it. */
+#define LEARNING_NS (NS_PER_SECOND / 2)
+
+/* What is known of one mapped file. */
+struct known_file {
+    bool inspected;
+    bool has_deep_stacks; /* as the program of a process */
+    const struct runtime *runtime;
+    struct runtime_build *build;
+};
+
+struct tracked_space {
+    struct address_space *space;
+    struct capture_target *target;
+};
+
+struct capture_targets {
+    const struct timeline *timeline;
+    struct function_table *functions;
+    struct warnings *warnings;
+    VEC(struct known_file) files; /* by image id */
+    VEC(struct tracked_space) spaces;
+    struct map by_space;
+    size_t late_readers; /* the runtimes among the targets that read memory after the capture */
+
+    uint64_t unneeded_samples; /* in a row */
+    uint64_t needed_at, missed_at;
+
+    pthread_mutex_t lock; /* for `by_pid`, which observers read */
+    struct map by_pid;
+};
+
+struct capture_targets *capture_targets_create(const struct timeline *timeline,
+                                               struct function_table *functions,
+                                               struct warnings *warnings)
+{
+    struct capture_targets *targets = xmalloc(sizeof *targets);
+    *targets = (struct capture_targets){
+        .timeline = timeline, .functions = functions, .warnings = warnings};
+    pthread_mutex_init(&targets->lock, NULL);
+    return targets;
+}
+
+void capture_targets_destroy(struct capture_targets *targets)
+{
+    if (!targets)
+        return;
+    vec_for_each (tracked, &targets->spaces)
+        capture_target_release(tracked->target);
+    vec_for_each (file, &targets->files)
+        if (file->build)
+            runtime_build_destroy(file->runtime->reader, file->build);
+    vec_deinit(&targets->files);
+    vec_deinit(&targets->spaces);
+    map_deinit(&targets->by_space);
+    map_deinit(&targets->by_pid);
+    pthread_mutex_destroy(&targets->lock);
+    free(targets);
+}
+
+struct capture_target *capture_targets_find(const struct capture_targets *targets,
+                                            const struct address_space *space)
+{
+    return space ? map_get_pointer(&targets->by_space, space->id) : NULL;
+}
+
+struct capture_target *capture_targets_retain(struct capture_targets *targets, uint32_t pid)
+{
+    pthread_mutex_lock(&targets->lock);
+    struct capture_target *target = map_get_pointer(&targets->by_pid, pid);
+    if (target)
+        capture_target_retain(target);
+    pthread_mutex_unlock(&targets->lock);
+    return target;
+}
+
+/* A NULL `target` means that the pid has none from now on. */
+static void publish(struct capture_targets *targets, uint32_t pid, struct capture_target *target)
+{
+    pthread_mutex_lock(&targets->lock);
+    if (target)
+        map_set_pointer(&targets->by_pid, pid, target);
+    else
+        map_remove(&targets->by_pid, pid);
+    pthread_mutex_unlock(&targets->lock);
+}
+
+static struct capture_target *get_target(struct capture_targets *targets,
+                                         struct address_space *space)
+{
+    struct capture_target *target = capture_targets_find(targets, space);
+    if (target)
+        return target;
+    target = capture_target_create(space->pid);
+    space->holders++;
+    vec_push(&targets->spaces, (struct tracked_space){space, target});
+    map_set_pointer(&targets->by_space, space->id, target);
+    if (!space->ended)
+        publish(targets, space->pid, target);
+    targets->unneeded_samples = 0;
+    return target;
+}
+
+static bool reads_late(const struct runtime_process *process)
+{
+    return (process->reader->reads_after_capture || !process->reader->capture) &&
+           !process->build->refusal;
+}
+
+/* Of two copies of one runtime in a process, only the first is read. */
+static void add_runtime(struct capture_targets *targets, struct address_space *space,
+                        struct runtime_process identity)
+{
+    struct capture_target *target = get_target(targets, space);
+    size_t count = target->runtime_count;
+    for (size_t i = 0; i < count; i++)
+        if (target->runtimes[i]->reader == identity.reader)
+            return;
+    if (count == TARGET_MAX_RUNTIMES)
+        return;
+    identity.pid = space->pid;
+    identity.functions = targets->functions;
+    identity.warnings = targets->warnings;
+    target->runtimes[count] = runtime_process_create(&identity);
+    target->runtime_count = count + 1;
+    targets->late_readers += reads_late(target->runtimes[count]);
+}
+
+static struct known_file *get_file(struct capture_targets *targets, const struct image *image)
+{
+    while (targets->files.count <= image->id)
+        vec_push(&targets->files, (struct known_file){0});
+    return &targets->files.items[image->id];
+}
+
+static void inspect(struct known_file *file, struct image *image)
+{
+    file->inspected = true;
+    struct binary *binary = image->kind == IMAGE_ELF ? image_binary(image) : NULL;
+    if (!binary || !arch_host() || binary->elf->machine != arch_host()->elf_machine ||
+        !binary->elf->is_64)
+        return;
+    runtime_for_each (runtime) {
+        file->build = runtime->reader ? runtime->reader->inspect(binary) : NULL;
+        file->runtime = runtime;
+        if (file->build)
+            return;
+    }
+}
+
+/* Only the loader maps a code segment from its start. V8 maps a part of its own a second time. */
+static bool find_bias(struct image *image, const struct perf_mmap *mapping, uint64_t *bias)
+{
+    const struct binary *binary = image_binary(image);
+    if (!binary)
+        return false;
+    vec_for_each (segment, &binary->elf->segments) {
+        if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+            segment->offset - mapping->file_offset < mapping->size) {
+            *bias = mapping->start - mapping->file_offset + segment->offset - segment->address;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void observe_mapping(struct capture_targets *targets, struct address_space *space,
+                            const struct perf_mmap *mapping)
+{
+    const struct range_entry *entry =
+        range_history_find(&space->mappings, mapping->start, UINT64_MAX).current;
+    struct image *image = entry ? entry->owner : NULL;
+    if (!image || image->kind != IMAGE_ELF)
+        return;
+    struct known_file *file = get_file(targets, image);
+    if (file->has_deep_stacks)
+        get_target(targets, space)->has_deep_stacks = true;
+    if (targets->functions && !file->inspected)
+        inspect(file, image);
+    uint64_t bias;
+    if (!file->build || !find_bias(image, mapping, &bias))
+        return;
+    if (!space->runtime)
+        space->runtime = file->runtime;
+    add_runtime(targets, space,
+                (struct runtime_process){
+                    .reader = file->runtime->reader, .build = file->build, .bias = bias});
+}
+
+static void observe_fork(struct capture_targets *targets, struct address_space *space)
+{
+    const struct capture_target *parent = capture_targets_find(targets, space->parent);
+    if (!parent)
+        return;
+    struct capture_target *child = get_target(targets, space);
+    child->has_deep_stacks = parent->has_deep_stacks;
+    child->stack_reach = parent->stack_reach;
+    for (size_t i = 0; i < parent->runtime_count; i++) {
+        const struct runtime_process *process = parent->runtimes[i];
+        add_runtime(targets, space,
+                    (struct runtime_process){
+                        .reader = process->reader, .build = process->build, .bias = process->bias});
+    }
+}
+
+void capture_targets_observe(struct capture_targets *targets, const struct perf_sideband *sideband)
+{
+    struct address_space *space =
+        timeline_find_space(targets->timeline, sideband->pid, UINT64_MAX, NULL);
+    /* Processes outside our PID namespace all have the pid 0, and cannot be read. */
+    if (!space || !space->pid)
+        return;
+    struct capture_target *target = capture_targets_find(targets, space);
+    if (sideband->kind == PERF_SIDEBAND_MMAP && sideband->mmap.executable) {
+        observe_mapping(targets, space, &sideband->mmap);
+    } else if (sideband->kind == PERF_SIDEBAND_FORK && sideband->pid == sideband->tid) {
+        observe_fork(targets, space);
+    } else if (sideband->kind == PERF_SIDEBAND_COMM && sideband->comm.exec) {
+        publish(targets, sideband->pid, target);
+    } else if (sideband->kind == PERF_SIDEBAND_EXIT) {
+        if (target)
+            capture_target_remove_thread(target, sideband->tid);
+        if (target && space->ended)
+            publish(targets, sideband->pid, NULL);
+        /* A target that has been waiting for this child is about to run again. */
+        if (space->ended && map_find(&targets->by_pid, sideband->task.parent_pid))
+            targets->unneeded_samples = 0;
+    }
+}
+
+static void drop(struct capture_targets *targets, struct tracked_space tracked)
+{
+    if (map_get_pointer(&targets->by_pid, tracked.target->pid) == tracked.target)
+        publish(targets, tracked.target->pid, NULL);
+    for (size_t i = 0; i < tracked.target->runtime_count; i++)
+        targets->late_readers -= reads_late(tracked.target->runtimes[i]);
+    map_remove(&targets->by_space, tracked.space->id);
+    tracked.space->holders--;
+    capture_target_release(tracked.target);
+}
+
+void capture_targets_drop_ended(struct capture_targets *targets, uint64_t time)
+{
+    size_t kept = 0;
+    vec_for_each (tracked, &targets->spaces) {
+        if (tracked->space->ended && tracked->space->end_time < time)
+            drop(targets, *tracked);
+        else
+            targets->spaces.items[kept++] = *tracked;
+    }
+    targets->spaces.count = kept;
+}
+
+/* The program is the first file that a process maps. */
+static const struct image *find_program(const struct address_space *space)
+{
+    while (space->parent)
+        space = space->parent;
+    return space->mappings.entries.count ? space->mappings.entries.items[0].owner : NULL;
+}
+
+struct capture_target *capture_targets_add_deep(struct capture_targets *targets,
+                                                struct address_space *space)
+{
+    struct capture_target *target = get_target(targets, space);
+    const struct image *program = target->has_deep_stacks ? NULL : find_program(space);
+    if (program)
+        get_file(targets, program)->has_deep_stacks = true;
+    target->has_deep_stacks = true;
+    return target;
+}
+
+void capture_targets_note_sample(struct capture_targets *targets, enum capture_need need,
+                                 uint64_t now)
+{
+    if (need != CAPTURE_NOT_NEEDED || !targets->unneeded_samples)
+        targets->needed_at = now;
+    if (need == CAPTURE_MISSED)
+        targets->missed_at = now;
+    targets->unneeded_samples = need == CAPTURE_NOT_NEEDED ? targets->unneeded_samples + 1 : 0;
+}
+
+struct capture_demand capture_targets_demand(const struct capture_targets *targets, uint64_t now)
+{
+    bool has_targets = targets->spaces.count > 0;
+    bool is_idle = targets->unneeded_samples >= IDLE_SAMPLES && now - targets->needed_at >= IDLE_NS;
+    bool is_learning = targets->missed_at && now - targets->missed_at < LEARNING_NS;
+    return (struct capture_demand){
+        .observers = has_targets && !is_idle,
+        .quick_rounds = has_targets && (is_idle || is_learning || targets->late_readers)};
+}

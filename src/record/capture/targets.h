@@ -1,0 +1,51 @@
+/*
+ * Decides which processes are capture targets, and whether capturing is worth its cost at present.
+ * The pipeline's thread calls all of these, except where noted.
+ */
+#pragma once
+
+#include "process/timeline.h"
+#include "record/capture/target.h"
+
+struct capture_targets;
+
+/* Without `functions`, no runtime's frames are read, and only deep stacks make a target. */
+struct capture_targets *capture_targets_create(const struct timeline *timeline,
+                                               struct function_table *functions,
+                                               struct warnings *warnings);
+/* No reference to a target may be left. */
+void capture_targets_destroy(struct capture_targets *targets);
+
+/* Call for each sideband record, after timeline_apply. */
+void capture_targets_observe(struct capture_targets *targets, const struct perf_sideband *sideband);
+
+/* Lets go of the processes that ended before `time`. */
+void capture_targets_drop_ended(struct capture_targets *targets, uint64_t time);
+
+/* NULL if the space is no target. Any threads may call this while the pipeline's waits for them. */
+struct capture_target *capture_targets_find(const struct capture_targets *targets,
+                                            const struct address_space *space);
+
+/* A new reference to the target that has this pid now, or NULL. Any thread may call this. */
+struct capture_target *capture_targets_retain(struct capture_targets *targets, uint32_t pid);
+
+/* Makes the space a target for its stacks, and with it every later process of the same program. */
+struct capture_target *capture_targets_add_deep(struct capture_targets *targets,
+                                                struct address_space *space);
+
+enum capture_need {
+    CAPTURE_NOT_NEEDED,
+    CAPTURE_NEEDED,
+    CAPTURE_MISSED, /* It was needed, and what was read did not suffice. */
+};
+
+/* Call for each sample. `now` is by the monotonic clock, here and below. */
+void capture_targets_note_sample(struct capture_targets *targets, enum capture_need need,
+                                 uint64_t now);
+
+struct capture_demand {
+    bool observers;    /* Each sample should wake the observer of its CPU. */
+    bool quick_rounds; /* Samples should reach the pipeline within a few milliseconds. */
+};
+
+struct capture_demand capture_targets_demand(const struct capture_targets *targets, uint64_t now);

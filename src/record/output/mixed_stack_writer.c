@@ -1,0 +1,113 @@
+#include "record/output/mixed_stack_writer.h"
+
+#include "base/interner.h"
+
+/* A tree that has grown this large is given up for a new one, which bounds its memory. */
+enum { MAX_TREE_NODES = 1 << 17 };
+
+struct mixed_stack_writer {
+    struct function_table *functions;
+    struct map written_functions;
+    struct out new_functions; /* the payload of those that are not written yet */
+
+    struct interner tree; /* Each key is a `struct mixed_node`. */
+    uint32_t written_nodes;
+    VEC(struct mixed_sample) samples;
+
+    /* The nodes of the previous stack, outermost first. The next one usually starts alike. */
+    struct u32s last_path;
+};
+
+struct mixed_stack_writer *mixed_stack_writer_create(struct function_table *functions)
+{
+    struct mixed_stack_writer *writer = xcalloc(1, sizeof *writer);
+    writer->functions = functions;
+    return writer;
+}
+
+void mixed_stack_writer_destroy(struct mixed_stack_writer *writer)
+{
+    if (!writer)
+        return;
+    map_deinit(&writer->written_functions);
+    out_deinit(&writer->new_functions);
+    interner_deinit(&writer->tree);
+    vec_deinit(&writer->samples);
+    vec_deinit(&writer->last_path);
+    free(writer);
+}
+
+static void note_function(struct mixed_stack_writer *writer, uint32_t number)
+{
+    bool added;
+    map_insert(&writer->written_functions, number, &added);
+    if (!added)
+        return;
+    struct bytes encoded = function_table_encoded(writer->functions, number);
+    out_uleb(&writer->new_functions, number);
+    out_uleb(&writer->new_functions, encoded.size);
+    out_bytes(&writer->new_functions, encoded.data, encoded.size);
+}
+
+/* `level` counts from the outermost frame, and the levels before it are in `last_path`. */
+static uint32_t add_node(struct mixed_stack_writer *writer, struct stack_frame frame, size_t level)
+{
+    struct u32s *path = &writer->last_path;
+    struct mixed_node node = {.address = frame.address,
+                              .caller = level ? path->items[level - 1] + 1 : 0,
+                              .kind = frame.kind};
+    if (level < path->count &&
+        !memcmp(interner_key(&writer->tree, path->items[level]).data, &node, sizeof node))
+        return path->items[level];
+    if (frame.kind == FRAME_RUNTIME)
+        note_function(writer, runtime_frame_function(&frame));
+    path->count = level;
+    vec_push(path, interner_add(&writer->tree, &node, sizeof node));
+    return *vec_last(path);
+}
+
+void mixed_stack_writer_add(struct mixed_stack_writer *writer, const struct perf_sample *sample,
+                            const struct mixed_stack *stack)
+{
+    struct mixed_sample entry = {.time = sample->time, .tid = sample->tid, .flags = stack->flags};
+    for (size_t level = 0; level < stack->depth; level++) {
+        struct stack_frame frame = stack->frames[stack->depth - 1 - level];
+        if (frame.kind == FRAME_UNREAD) {
+            struct runtime_function unread = {.name = MIXED_UNREAD_NAME};
+            frame = runtime_frame(function_table_add(writer->functions, &unread), 0);
+        }
+        entry.leaf = add_node(writer, frame, level);
+    }
+    vec_push(&writer->samples, entry);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return COMPARE(((const struct mixed_sample *)a)->time, ((const struct mixed_sample *)b)->time);
+}
+
+void mixed_stack_writer_embed(struct mixed_stack_writer *writer, struct perf_writer *output)
+{
+    if (writer->new_functions.size)
+        perf_writer_add_embedded(output, EMBEDDED_FUNCTIONS, out_contents(&writer->new_functions));
+    out_deinit(&writer->new_functions);
+    writer->new_functions = (struct out){0};
+
+    uint32_t node_count = interner_count(&writer->tree);
+    CLEANUP(out_deinit) struct out payload = {0};
+    mixed_payload_begin(&payload, writer->written_nodes, node_count - writer->written_nodes);
+    for (uint32_t id = writer->written_nodes; id < node_count; id++)
+        mixed_payload_add_node(&payload, (const void *)interner_key(&writer->tree, id).data);
+    vec_sort(&writer->samples, compare_times);
+    vec_for_each (sample, &writer->samples)
+        mixed_payload_add_sample(&payload, sample);
+    perf_writer_add_embedded(output, EMBEDDED_MIXED_STACKS, out_contents(&payload));
+
+    writer->samples.count = 0;
+    writer->written_nodes = node_count;
+    if (node_count > MAX_TREE_NODES) {
+        interner_deinit(&writer->tree);
+        writer->written_nodes = 0;
+        writer->last_path.count = 0;
+    }
+}

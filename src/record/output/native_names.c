@@ -1,0 +1,89 @@
+#include "record/output/native_names.h"
+
+#include "image/embed.h"
+
+enum { NOTED_COUNT = 8192 };
+
+struct sampled_image {
+    struct u64s offsets; /* since the last embedding */
+    struct image_written written;
+    bool listed; /* in the table of build ids */
+};
+
+struct native_names {
+    struct image_store *images;
+    bool list_build_ids;
+    VEC(struct sampled_image) by_image;
+    struct u32s touched;             /* the images that have offsets */
+    struct place noted[NOTED_COUNT]; /* a cache, since each new process brings the same places */
+};
+
+struct native_names *native_names_create(struct image_store *images, bool list_build_ids)
+{
+    struct native_names *names = xcalloc(1, sizeof *names);
+    names->images = images;
+    names->list_build_ids = list_build_ids;
+    return names;
+}
+
+void native_names_destroy(struct native_names *names)
+{
+    if (!names)
+        return;
+    vec_for_each (image, &names->by_image) {
+        vec_deinit(&image->offsets);
+        map_deinit(&image->written.symbol_sizes);
+    }
+    vec_deinit(&names->by_image);
+    vec_deinit(&names->touched);
+    free(names);
+}
+
+void native_names_note(struct native_names *names, struct place place)
+{
+    struct place *noted = &names->noted[hash_mix(place.offset, place.image->id) % NOTED_COUNT];
+    if (noted->image == place.image && noted->offset == place.offset)
+        return;
+    *noted = place;
+    while (names->by_image.count <= place.image->id)
+        vec_push(&names->by_image, (struct sampled_image){0});
+    struct u64s *offsets = &names->by_image.items[place.image->id].offsets;
+    if (!offsets->count)
+        vec_push(&names->touched, place.image->id);
+    vec_push(offsets, place.offset);
+}
+
+static void sort_without_repeats(struct u64s *numbers)
+{
+    vec_sort(numbers, u64s_compare);
+    size_t kept = 0;
+    vec_for_each (number, numbers)
+        if (!kept || numbers->items[kept - 1] != *number)
+            numbers->items[kept++] = *number;
+    numbers->count = kept;
+}
+
+static void embed_image(struct native_names *names, uint32_t id, struct perf_writer *writer)
+{
+    struct sampled_image *sampled = &names->by_image.items[id];
+    struct image *image = image_store_get(names->images, id);
+    CLEANUP(out_deinit) struct out payload = {0};
+    sort_without_repeats(&sampled->offsets);
+    if (image_embed(image, sampled->offsets.items, sampled->offsets.count, &sampled->written,
+                    &payload))
+        perf_writer_add_embedded(writer, EMBEDDED_IMAGE, out_contents(&payload));
+    vec_deinit(&sampled->offsets);
+
+    if (names->list_build_ids && !sampled->listed && image->build_id.size) {
+        sampled->listed = true;
+        perf_writer_add_file_id(writer, image->path, &image->build_id,
+                                image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE);
+    }
+}
+
+void native_names_embed(struct native_names *names, struct perf_writer *writer)
+{
+    vec_for_each (id, &names->touched)
+        embed_image(names, *id, writer);
+    names->touched.count = 0;
+}

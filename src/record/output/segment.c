@@ -1,0 +1,228 @@
+#include "record/output/segment.h"
+
+#include "base/interner.h"
+#include "perfdata/chain.h"
+#include "perfdata/write/sample_encode.h"
+#include "record/output/native_names.h"
+
+#include <endian.h>
+
+/* Samples with mixed stacks wait for their payload, which must come first, up to this size. */
+enum { WAITING_LIMIT = 4 << 20 };
+
+struct segment {
+    const struct perf_events *events;
+    struct perf_writer *writer;
+    struct record_summary summary;
+
+    struct native_names *native_names;
+    struct mixed_stack_writer *mixed_stacks;
+    struct map jit_written; /* by the id of an address space */
+    struct interner warnings;
+
+    struct out waiting_samples;
+    struct out scratch;
+    uint64_t watermark;
+    uint64_t watermark_at_marker; /* when the last round marker was written */
+    bool awaits_round;            /* No round has begun since then. */
+};
+
+struct segment *segment_create(const struct segment_options *options, struct error *error)
+{
+    struct perf_writer *writer = perf_writer_create(options->output, options->events, error);
+    if (!writer)
+        return NULL;
+    struct segment *segment = xmalloc(sizeof *segment);
+    *segment = (struct segment){.events = options->events,
+                                .writer = writer,
+                                .native_names =
+                                    native_names_create(options->images, options->list_build_ids),
+                                .mixed_stacks = mixed_stack_writer_create(options->functions)};
+    out_u32(&segment->scratch, htole32(options->recorder_flags));
+    segment_add_embedded(segment, EMBEDDED_RECORDER, &segment->scratch);
+    return segment;
+}
+
+static void jit_written_destroy(struct jit_written *written)
+{
+    if (!written)
+        return;
+    map_deinit(&written->placements);
+    map_deinit(&written->functions);
+    free(written);
+}
+
+void segment_destroy(struct segment *segment)
+{
+    if (!segment)
+        return;
+    perf_writer_destroy(segment->writer);
+    native_names_destroy(segment->native_names);
+    mixed_stack_writer_destroy(segment->mixed_stacks);
+    struct map_slot pair;
+    for (size_t at = 0; map_next(&segment->jit_written, &at, &pair);)
+        jit_written_destroy((struct jit_written *)(uintptr_t)pair.value);
+    map_deinit(&segment->jit_written);
+    interner_deinit(&segment->warnings);
+    out_deinit(&segment->waiting_samples);
+    out_deinit(&segment->scratch);
+    free(segment);
+}
+
+struct record_summary *segment_summary(struct segment *segment)
+{
+    return &segment->summary;
+}
+
+void segment_add_record(struct segment *segment, const uint8_t *record)
+{
+    perf_writer_add(segment->writer, record, perf_record_header(record, false).size);
+}
+
+void segment_add_sideband(struct segment *segment, const struct perf_sideband *sideband)
+{
+    if (sideband->record)
+        segment_add_record(segment, sideband->record);
+    else
+        perf_writer_add_sideband(segment->writer, sideband);
+}
+
+void segment_end_description(struct segment *segment)
+{
+    perf_writer_end_init(segment->writer);
+}
+
+void segment_add_lost(struct segment *segment, uint64_t count, uint64_t time)
+{
+    segment->summary.lost += count;
+    segment_add_sideband(segment, &(struct perf_sideband){.kind = PERF_SIDEBAND_LOST,
+                                                          .time = time,
+                                                          .pid = PERF_NO_TASK,
+                                                          .tid = PERF_NO_TASK,
+                                                          .lost.count = count});
+}
+
+void segment_add_embedded(struct segment *segment, enum embedded_kind kind,
+                          const struct out *payload)
+{
+    perf_writer_add_embedded(segment->writer, kind, out_contents(payload));
+}
+
+static void write_waiting_samples(struct segment *segment)
+{
+    if (!segment->waiting_samples.size)
+        return;
+    mixed_stack_writer_embed(segment->mixed_stacks, segment->writer);
+    perf_writer_add(segment->writer, segment->waiting_samples.data, segment->waiting_samples.size);
+    segment->waiting_samples.size = 0;
+}
+
+/* Only a chain that we unwound can make a sample too large. It loses its outermost frames. */
+static void encode_with_cut_chain(const struct perf_event_attr *attr, struct perf_sample sample,
+                                  struct out *records)
+{
+    AUTO_VEC struct u64s chain = {0};
+    vec_extend(&chain, sample.chain, sample.chain_size);
+    do {
+        chain.count -= chain.count / 8 + 2;
+        chain_append_cut_mark(&chain);
+        sample.chain = chain.items;
+        sample.chain_size = (uint32_t)chain.count;
+    } while (!perf_sample_encode(attr, &sample, records) && chain.count > 2);
+}
+
+bool segment_add_sample(struct segment *segment, const struct perf_sample *sample,
+                        const struct mixed_stack *mixed)
+{
+    const struct perf_event_attr *attr = &segment->events->items[sample->event].attr;
+    struct out *records = mixed ? &segment->waiting_samples : &segment->scratch;
+    segment->scratch.size = 0;
+    bool fits = perf_sample_encode(attr, sample, records);
+    if (!fits && sample->chain_size > 2)
+        encode_with_cut_chain(attr, *sample, records);
+    if (mixed)
+        mixed_stack_writer_add(segment->mixed_stacks, sample, mixed);
+    else
+        perf_writer_add(segment->writer, records->data, records->size);
+    if (segment->waiting_samples.size > WAITING_LIMIT)
+        write_waiting_samples(segment);
+
+    struct record_summary *summary = &segment->summary;
+    if (!summary->samples++ || sample->time < summary->first_time)
+        summary->first_time = sample->time;
+    summary->last_time = MAX(summary->last_time, sample->time);
+    return fits;
+}
+
+void segment_note_native_code(struct segment *segment, struct place place)
+{
+    native_names_note(segment->native_names, place);
+}
+
+struct jit_written *segment_jit_written(struct segment *segment, const struct address_space *space)
+{
+    struct jit_written *written = map_get_pointer(&segment->jit_written, space->id);
+    if (!written) {
+        written = xcalloc(1, sizeof *written);
+        map_set_pointer(&segment->jit_written, space->id, written);
+    }
+    return written;
+}
+
+void segment_drop_jit_written(struct segment *segment, const struct address_space *space)
+{
+    jit_written_destroy(map_get_pointer(&segment->jit_written, space->id));
+    map_remove(&segment->jit_written, space->id);
+}
+
+void segment_add_warnings(struct segment *segment, struct warnings *warnings)
+{
+    size_t count;
+    const char *const *texts = warnings_list(warnings, &count);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t known = interner_count(&segment->warnings);
+        if (interner_add_string(&segment->warnings, texts[i]) != known)
+            continue;
+        segment->scratch.size = 0;
+        out_cstring(&segment->scratch, texts[i]);
+        segment_add_embedded(segment, EMBEDDED_WARNING, &segment->scratch);
+    }
+}
+
+void segment_begin_round(struct segment *segment, uint64_t watermark)
+{
+    segment->watermark = watermark;
+    segment->awaits_round = false;
+}
+
+static void complete_names(struct segment *segment)
+{
+    write_waiting_samples(segment);
+    native_names_embed(segment->native_names, segment->writer);
+}
+
+/*
+ * A round marker promises that nothing after it is older than what came before the previous one.
+ * The rings are read one after another, so such a sample may be in the round after that marker.
+ */
+bool segment_flush(struct segment *segment, uint64_t oldest_held, struct error *error)
+{
+    complete_names(segment);
+    if (!segment->awaits_round && oldest_held >= segment->watermark_at_marker) {
+        perf_writer_end_round(segment->writer);
+        segment->watermark_at_marker = segment->watermark;
+        segment->awaits_round = true;
+    }
+    return perf_writer_flush(segment->writer, error);
+}
+
+bool segment_finish(struct segment *segment, struct error *error)
+{
+    complete_names(segment);
+    perf_writer_end_round(segment->writer);
+    struct record_summary *summary = &segment->summary;
+    bool written =
+        perf_writer_finish(segment->writer, summary->first_time, summary->last_time, error);
+    summary->bytes = perf_writer_size(segment->writer);
+    return written;
+}

@@ -1,0 +1,192 @@
+#include "record/source/sampling_events.h"
+
+#include "os/cpu_list.h"
+#include "record/source/attrs.h"
+
+#include <unistd.h>
+
+/* A program that keeps starting threads never stands still; inheritance covers the rest. */
+enum { ATTACH_PASSES = 4 };
+
+static void list_threads(const struct u32s *pids, struct u32s *tids)
+{
+    vec_for_each (pid, pids)
+        process_list_threads(*pid, tids);
+}
+
+static bool open_sampling(struct sampling_events *events, struct record_options *options,
+                          struct u32s tids, struct error *error)
+{
+    struct event_target where = {.tids = tids, .cpus = events->target.where.cpus};
+    return events_open(&options->events, &where, &events->sampling, error);
+}
+
+/* On every CPU, whatever -C says: code that is mapped on one runs on another. */
+static bool open_tracking(struct sampling_events *events, struct u32s tids, struct error *error)
+{
+    AUTO_VEC struct u32s cpus = {0};
+    if (!cpu_list_add_online(&cpus, NULL, error))
+        return false;
+    struct event_target where = {.tids = tids, .cpus = cpus};
+    if (!events_open(&events->tracking_list, &where, &events->tracking, error))
+        return false;
+    /* Without these the recording is still of use, and says which frames it could not read. */
+    struct error ignored;
+    if (events->switches_list.count)
+        events_open(&events->switches_list, &where, &events->switches, &ignored);
+    return true;
+}
+
+static void describe_tracking(struct sampling_events *events, const struct record_options *options)
+{
+    struct perf_event_attr attr = attrs_for_tracking(options);
+    event_list_add(&events->tracking_list, "dummy:u", &attr)->has_privilege = true;
+    attr = attrs_for_switches(options);
+    if (attrs_have_registers(&options->events))
+        event_list_add(&events->switches_list, "dummy:u", &attr)->has_privilege = true;
+}
+
+/* Keeps the threads that are not in `known`, and adds them to it. */
+static void keep_new(struct u32s *tids, struct map *known)
+{
+    size_t kept = 0;
+    vec_for_each (tid, tids) {
+        bool added;
+        map_insert(known, *tid, &added);
+        if (added)
+            tids->items[kept++] = *tid;
+    }
+    tids->count = kept;
+}
+
+/* A thread that was started before its parent had events inherits none, so look again. */
+static bool follow_threads(struct sampling_events *events, struct record_options *options,
+                           struct error *error)
+{
+    CLEANUP(map_deinit) struct map known = {0};
+    vec_for_each (tid, &events->target.where.tids)
+        map_insert(&known, *tid, NULL);
+    for (int pass = 0; pass < ATTACH_PASSES; pass++) {
+        AUTO_VEC struct u32s tids = {0};
+        list_threads(&events->target.pids, &tids);
+        keep_new(&tids, &known);
+        if (!tids.count)
+            break;
+        if (!open_tracking(events, tids, error))
+            return false;
+        if (!options->target.pids)
+            continue;
+        events->may_duplicate = true;
+        if (!open_sampling(events, options, tids, error))
+            return false;
+    }
+    return true;
+}
+
+static bool open_events(struct sampling_events *events, struct record_options *options,
+                        int command_pid, struct error *error)
+{
+    struct event_target *where = &events->target.where;
+    if (!target_is_given(&options->target))
+        vec_push(&where->tids, (uint32_t)command_pid);
+    if (!where->cpus.count && !cpu_list_add_online(&where->cpus, NULL, error))
+        return false;
+    if (!open_sampling(events, options, where->tids, error))
+        return false;
+    describe_tracking(events, options);
+    if (!open_tracking(events, where->tids, error) || !follow_threads(events, options, error))
+        return false;
+    return (events->sampling.count && events->tracking.count) ||
+           error_set(error, "there is nothing to sample: the target has ended, or no event counts "
+                            "on its CPUs");
+}
+
+static void describe_events(struct sampling_events *events, const struct event_list *list)
+{
+    const struct perf_event_attr *tracking = &events->tracking_list.items[0].attr;
+    vec_for_each (event, list) {
+        struct perf_event_attr written =
+            attrs_for_file(&event->attr, event == list->items ? tracking : NULL);
+        uint32_t index = perf_events_add(&events->as_opened, &event->attr, event->name);
+        perf_events_add(&events->as_written, &written, event->name);
+        events->as_opened.items[index].leader = event->leader;
+        events->as_written.items[index].leader = event->leader;
+    }
+    vec_for_each (open, &events->sampling) {
+        perf_events_add_id(&events->as_opened, open->event, open->id);
+        perf_events_add_id(&events->as_written, open->event, open->id);
+    }
+}
+
+static bool map_rings(struct sampling_events *events, const struct record_options *options,
+                      struct error *error)
+{
+    size_t size = options->ring_bytes;
+    vec_for_each (event, &options->events)
+        if (size && size < 2 * (size_t)event->attr.sample_stack_user)
+            return error_set(error,
+                             "a ring of %zu KB has no room for stacks of %u KB; raise -m, or use "
+                             "--call-graph fp",
+                             size >> 10, event->attr.sample_stack_user >> 10);
+    if (!size)
+        size = rings_wanted_size(attrs_bytes_per_second(&options->events),
+                                 events->target.where.cpus.count);
+    struct ring_events sources = {.sampling = &events->sampling,
+                                  .tracking = &events->tracking,
+                                  .switches = &events->switches};
+    return rings_init(&events->rings, &sources, options->events.items[0].attr.clockid, size,
+                      options->ring_bytes != 0, error);
+}
+
+bool sampling_events_init(struct sampling_events *events, struct record_options *options,
+                          int command_pid, struct error *error)
+{
+    if (!target_init(&events->target, &options->target, NULL, error) ||
+        !attrs_prepare(options, error) || !open_events(events, options, command_pid, error))
+        return false;
+    describe_events(events, &options->events);
+    return map_rings(events, options, error);
+}
+
+void sampling_events_deinit(struct sampling_events *events)
+{
+    sampling_events_close(events);
+    target_deinit(&events->target);
+    event_list_deinit(&events->tracking_list);
+    event_list_deinit(&events->switches_list);
+    perf_events_deinit(&events->as_opened);
+    perf_events_deinit(&events->as_written);
+}
+
+void sampling_events_close(struct sampling_events *events)
+{
+    events_close(&events->sampling);
+    events_close(&events->tracking);
+    events_close(&events->switches);
+    rings_deinit(&events->rings);
+}
+
+static uint64_t read_lost(int fd, const struct perf_event_attr *attr)
+{
+    struct {
+        uint64_t count, lost;
+    } values;
+    bool counts_loss = attr->read_format == PERF_FORMAT_LOST;
+    return counts_loss && read(fd, &values, sizeof values) == sizeof values ? values.lost : 0;
+}
+
+uint64_t sampling_events_count_lost(const struct sampling_events *events)
+{
+    uint64_t total = 0;
+    vec_for_each (open, &events->sampling)
+        total += read_lost(open->fd, &events->as_opened.items[open->event].attr);
+    return total;
+}
+
+bool sampling_events_lost_sidebands(const struct sampling_events *events)
+{
+    vec_for_each (open, &events->tracking)
+        if (read_lost(open->fd, &events->tracking_list.items[0].attr))
+            return true;
+    return false;
+}

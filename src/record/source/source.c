@@ -1,0 +1,261 @@
+#include "record/source/source.h"
+
+#include "os/priority.h"
+#include "record/source/attrs.h"
+#include "record/source/drain.h"
+#include "record/source/duplicates.h"
+#include "record/source/observation.h"
+
+#include <inttypes.h>
+
+/* The longest time between two rounds, in milliseconds. */
+enum { ROUND_MS = 100, LIVE_ROUND_MS = 40, QUICK_ROUND_MS = 10 };
+
+struct source {
+    struct record_options *options;
+    int command_pid;
+    struct capture_targets *targets;
+    struct sampling_events events;
+    struct duplicates duplicates;
+    struct drain *drain;
+    struct observation observation;
+
+    struct ring_contents contents;
+    struct round round; /* decoded from those */
+    uint64_t sample_count;
+    uint64_t lost_in_rings; /* the part of the loss that the kernel has reported */
+};
+
+struct source *source_create(struct record_options *options, int command_pid,
+                             struct capture_targets *targets, struct error *error)
+{
+    struct source *source = xmalloc(sizeof *source);
+    *source = (struct source){.options = options, .command_pid = command_pid, .targets = targets};
+    if (!sampling_events_init(&source->events, options, command_pid, error)) {
+        source_destroy(source);
+        return NULL;
+    }
+    if (source->events.may_duplicate)
+        duplicates_init(&source->duplicates, &source->events.sampling);
+    return source;
+}
+
+void source_close(struct source *source)
+{
+    if (source->drain)
+        drain_stop(source->drain);
+    observation_deinit(&source->observation);
+    drain_destroy(source->drain);
+    source->drain = NULL;
+    round_deinit(&source->round);
+    ring_contents_deinit(&source->contents);
+    sampling_events_close(&source->events);
+}
+
+void source_destroy(struct source *source)
+{
+    if (!source)
+        return;
+    source_close(source);
+    sampling_events_deinit(&source->events);
+    duplicates_deinit(&source->duplicates);
+    free(source);
+}
+
+const struct perf_events *source_events(const struct source *source)
+{
+    return &source->events.as_opened;
+}
+
+const struct perf_events *source_written_events(const struct source *source)
+{
+    return &source->events.as_written;
+}
+
+const struct target *source_target(const struct source *source)
+{
+    return &source->events.target;
+}
+
+static int usual_round_ms(const struct source *source)
+{
+    return source->options->live ? LIVE_ROUND_MS : ROUND_MS;
+}
+
+bool source_start(struct source *source, struct error *error)
+{
+    struct sampling_events *events = &source->events;
+    thread_make_urgent();
+    source->drain = drain_create(&events->rings, &events->as_opened, usual_round_ms(source), error);
+    if (!source->drain)
+        return false;
+    source->observation =
+        (struct observation){.events = events, .drain = source->drain, .targets = source->targets};
+    /* A command's own events are enabled by its exec. Otherwise tracking comes first, so that
+     * whatever /proc does not show yet is reported. */
+    if (target_is_given(&source->options->target))
+        events_enable(&events->tracking, true);
+    return true;
+}
+
+static void describe_processes(const struct source *source, const struct existing_sink *sink)
+{
+    struct warnings *warnings = source->options->warnings;
+    if (!record_attaches(source->options)) {
+        size_t unreadable = existing_describe_machine(sink);
+        if (unreadable)
+            warnings_add(warnings,
+                         "/proc/PID/maps may not be read for %zu of the running processes, so "
+                         "their code has no names; that takes root with CAP_SYS_PTRACE",
+                         unreadable);
+        return;
+    }
+    vec_for_each (pid, &source->events.target.pids)
+        if (!existing_describe_process(sink, *pid))
+            warnings_add(warnings,
+                         "/proc/%u/maps may not be read, so that process's code has no names",
+                         *pid);
+}
+
+void source_describe_existing(struct source *source, existing_visitor *visit, void *context)
+{
+    const struct record_options *options = source->options;
+    struct existing_sink sink = {.take = visit,
+                                 .context = context,
+                                 .data_mappings =
+                                     source->events.tracking_list.items[0].attr.mmap_data};
+    if (attrs_sample_kernel(&options->events) && !existing_describe_kernel(&sink))
+        warnings_add(options->warnings,
+                     "the kernel hides its addresses, so its functions have no names; record as "
+                     "root, or set kernel.kptr_restrict to 0");
+    uint32_t pid = (uint32_t)source->command_pid;
+    if (target_is_given(&options->target))
+        describe_processes(source, &sink);
+    else /* Sampling begins a moment before exec reports this name. */
+        existing_describe_thread(&sink, pid, pid, path_base_name(options->command[0]));
+}
+
+void source_enable_sampling(struct source *source, bool enable)
+{
+    events_enable(&source->events.sampling, enable);
+}
+
+void source_follow_demand(struct source *source)
+{
+    struct capture_demand demand = capture_targets_demand(source->targets, monotonic_ns());
+    observation_enable(&source->observation, demand.observers);
+    drain_set_interval(source->drain,
+                       demand.quick_rounds ? QUICK_ROUND_MS : usual_round_ms(source));
+}
+
+int source_fd(const struct source *source)
+{
+    return drain_fd(source->drain);
+}
+
+static void warn_of_lost_sidebands(const struct source *source)
+{
+    warnings_add(source->options->warnings,
+                 "some records of mappings and processes were lost, so names and stacks after "
+                 "that may be missing or wrong; the recorder needs more CPU time");
+}
+
+static void decode_sidebands(struct source *source)
+{
+    const struct out *records = &source->contents.sidebands;
+    if (source->contents.dropped_sidebands)
+        warn_of_lost_sidebands(source);
+    for (size_t at = 0; at < records->size;) {
+        const uint8_t *record = (const uint8_t *)records->data + at;
+        at += perf_record_header(record, false).size;
+        struct perf_sideband sideband;
+        if (!perf_sideband_decode(source_events(source), record, &sideband) ||
+            sideband.kind == PERF_SIDEBAND_LOST)
+            warn_of_lost_sidebands(source);
+        else
+            vec_push(&source->round.sidebands, sideband);
+    }
+}
+
+/* Losses, throttling and context switches share the rings with the samples. */
+static void decode_other_record(struct source *source, const uint8_t *record, uint32_t type)
+{
+    struct perf_sideband sideband;
+    if (perf_sideband_decode(source_events(source), record, &sideband) &&
+        sideband.kind == PERF_SIDEBAND_LOST) {
+        source->round.reported_losses += sideband.lost.count;
+        if (type == PERF_RECORD_LOST)
+            source->lost_in_rings += sideband.lost.count;
+    }
+    if (type == PERF_RECORD_THROTTLE)
+        warnings_add(source->options->warnings,
+                     "the kernel throttled sampling, so some time is missing; lower -F, or raise "
+                     "kernel.perf_event_max_sample_rate");
+    vec_push(&source->round.other_records, record);
+}
+
+static void decode_samples(struct source *source)
+{
+    const struct out *records = &source->contents.samples;
+    for (size_t at = 0; at < records->size;) {
+        const uint8_t *record = (const uint8_t *)records->data + at;
+        struct perf_event_header header = perf_record_header(record, false);
+        at += header.size;
+        struct perf_sample sample;
+        if (header.type != PERF_RECORD_SAMPLE)
+            decode_other_record(source, record, header.type);
+        else if (perf_sample_decode(source_events(source), record, &sample) &&
+                 !duplicates_should_drop(&source->duplicates, sample.tid, sample.id))
+            vec_push(&source->round.samples, (struct round_sample){.sample = sample});
+    }
+    source->sample_count += source->round.samples.count;
+}
+
+static void remove_threads(struct source *source, enum perf_sideband_kind kind)
+{
+    vec_for_each (sideband, &source->round.sidebands)
+        if (sideband->kind == kind)
+            duplicates_remove_thread(&source->duplicates, sideband->tid);
+}
+
+struct round *source_take_round(struct source *source)
+{
+    struct round *round = &source->round;
+    round_clear(round);
+    drain_take(source->drain, &source->contents);
+    round->watermark = source->contents.watermark;
+    round->unreported_losses = source->contents.dropped_samples;
+    decode_sidebands(source);
+    remove_threads(source, PERF_SIDEBAND_FORK);
+    decode_samples(source);
+    remove_threads(source, PERF_SIDEBAND_EXIT);
+    observation_attach_snapshots(&source->observation, &source->contents, round);
+    return round;
+}
+
+/* A full ring's loss is reported along with its next record, which may never have come. */
+static uint64_t count_unreported_losses(const struct source *source)
+{
+    enum { NOTABLE_PART = 10, NOTABLE_COUNT = 100 };
+    uint64_t lost = sampling_events_count_lost(&source->events);
+    uint64_t unreported = lost - MIN(lost, source->lost_in_rings);
+    if (rings_were_crowded(&source->events.rings))
+        return unreported;
+    if (unreported > NOTABLE_COUNT && unreported > source->sample_count / NOTABLE_PART)
+        warnings_add(source->options->warnings,
+                     "the kernel skipped %" PRIu64 " samples, as when its timer cannot keep up; "
+                     "lower -F",
+                     unreported);
+    return 0;
+}
+
+struct round *source_take_last_round(struct source *source)
+{
+    source_enable_sampling(source, false);
+    drain_stop(source->drain);
+    struct round *round = source_take_round(source);
+    round->unreported_losses += count_unreported_losses(source);
+    if (sampling_events_lost_sidebands(&source->events))
+        warn_of_lost_sidebands(source);
+    return round;
+}

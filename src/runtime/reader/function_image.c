@@ -1,0 +1,156 @@
+#include "runtime/reader/function_image.h"
+
+#include "base/map.h"
+#include "runtime/reader/function_table.h"
+
+#include <pthread.h>
+
+struct known_function {
+    struct bytes encoded;
+    struct runtime_function function; /* without its lines */
+    bool has_lines;
+    struct jit_line_table lines; /* decoded when first needed */
+};
+
+struct function_image {
+    struct image image;
+    struct map functions; /* by number */
+    pthread_mutex_t lock; /* for the line tables, the stacks and the arena */
+    struct map sources;   /* by offset: the `struct source_stack` that was found for it */
+    struct arena arena;
+};
+
+static struct function_image *function_image_of(struct image *image)
+{
+    return CONTAINER_OF(image, struct function_image, image);
+}
+
+static struct known_function *find_function(struct image *image, uint64_t offset)
+{
+    return map_get_pointer(&function_image_of(image)->functions, offset >> 32);
+}
+
+static void find_symbols(struct image *image, const uint64_t *offsets, size_t count,
+                         struct image_symbol *symbols)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct known_function *known = find_function(image, offsets[i]);
+        if (!known) {
+            symbols[i] = (struct image_symbol){0};
+            continue;
+        }
+        const struct runtime_function *function = &known->function;
+        symbols[i] = (struct image_symbol){.raw_name = function->name,
+                                           .start = offsets[i] >> 32 << 32,
+                                           .size = function->size,
+                                           .name = function->name,
+                                           .tier = function->tier,
+                                           .file = function->file,
+                                           .line = function->line};
+    }
+}
+
+static struct source_stack find_source(struct known_function *known, uint32_t position,
+                                       struct arena *arena)
+{
+    if (!known->function.size) {
+        struct source_frame frame = {.file = known->function.file, .line = position};
+        return frame.file && frame.line
+                   ? (struct source_stack){.frames = arena_copy(arena, &frame, sizeof frame),
+                                           .count = 1}
+                   : (struct source_stack){0};
+    }
+    struct runtime_function unused;
+    if (!known->has_lines)
+        runtime_function_decode(known->encoded, &unused, &known->lines);
+    known->has_lines = true;
+    return jit_line_table_find(&known->lines, position, arena);
+}
+
+/* The answers are kept, since a live view asks the same again and again. */
+static void find_sources(struct image *image, const uint64_t *offsets, size_t count, unsigned jobs,
+                         struct source_stack *stacks)
+{
+    struct function_image *functions = function_image_of(image);
+    pthread_mutex_lock(&functions->lock);
+    for (size_t i = 0; i < count; i++) {
+        const struct source_stack *earlier = map_get_pointer(&functions->sources, offsets[i]);
+        struct known_function *known = earlier ? NULL : find_function(image, offsets[i]);
+        stacks[i] = earlier ? *earlier : (struct source_stack){0};
+        if (!known)
+            continue;
+        stacks[i] = find_source(known, (uint32_t)offsets[i], &functions->arena);
+        map_set_pointer(&functions->sources, offsets[i],
+                        arena_copy(&functions->arena, &stacks[i], sizeof stacks[i]));
+    }
+    pthread_mutex_unlock(&functions->lock);
+}
+
+static struct bytes find_code(struct image *image, uint64_t offset)
+{
+    const struct known_function *known = find_function(image, offset);
+    uint32_t distance = (uint32_t)offset;
+    if (!known || distance >= known->function.code.size)
+        return (struct bytes){0};
+    struct bytes code = known->function.code;
+    return (struct bytes){.data = code.data + distance, .size = code.size - distance};
+}
+
+static uint64_t find_address(struct image *image, uint64_t offset)
+{
+    const struct known_function *known = find_function(image, offset);
+    return (known ? known->function.address : 0) + (uint32_t)offset;
+}
+
+static const char *explain_missing_names(struct image *image)
+{
+    return "the part of the recording that names them is damaged";
+}
+
+static void destroy(struct image *image)
+{
+    struct function_image *functions = function_image_of(image);
+    struct map_slot pair;
+    for (size_t at = 0; map_next(&functions->functions, &at, &pair);)
+        jit_line_table_deinit(&((struct known_function *)(uintptr_t)pair.value)->lines);
+    map_deinit(&functions->functions);
+    map_deinit(&functions->sources);
+    arena_deinit(&functions->arena);
+    pthread_mutex_destroy(&functions->lock);
+    free(functions);
+}
+
+struct image *function_image_create(void)
+{
+    static const struct image_ops ops = {.destroy = destroy,
+                                         .find_symbols = find_symbols,
+                                         .find_sources = find_sources,
+                                         .code = find_code,
+                                         .address = find_address,
+                                         .explain_missing_names = explain_missing_names};
+    struct function_image *functions = xmalloc(sizeof *functions);
+    *functions = (struct function_image){
+        .image = {.ops = &ops, .kind = IMAGE_JIT, .path = "[jit]", .name = "[jit]"}};
+    pthread_mutex_init(&functions->lock, NULL);
+    return &functions->image;
+}
+
+bool function_image_add(struct image *image, struct bytes payload)
+{
+    struct function_image *functions = function_image_of(image);
+    struct cursor cursor = cursor_make(payload.data, payload.size, false);
+    while (cursor.at < cursor.size) {
+        uint32_t number = cursor_uleb_u32(&cursor);
+        struct cursor body = cursor_slice(&cursor, cursor_uleb(&cursor));
+        if (cursor.failed || map_find(&functions->functions, number))
+            return false;
+        struct known_function known = {
+            .encoded = {.data = arena_copy(&functions->arena, body.start, body.size),
+                        .size = body.size}};
+        if (!runtime_function_decode(known.encoded, &known.function, NULL))
+            return false;
+        map_set_pointer(&functions->functions, number,
+                        arena_copy(&functions->arena, &known, sizeof known));
+    }
+    return true;
+}
