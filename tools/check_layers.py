@@ -73,6 +73,11 @@ def circle_faults(includes: list[Include]) -> Iterator[str]:
     # another header. Nothing includes it, so it may use whatever its layer allows.
     for circle in circles(includes, lambda path: path.with_suffix("")):
         yield f"files depend on one another in a circle: {circle}"
+    # A folder's own files both declare what its subfolders implement and call them, so only the
+    # includes between subfolders count here.
+    between = [include for include in includes if min(len(path.parts) for path in include) > 2]
+    for circle in circles(between, lambda path: Path(*path.parts[:2])):
+        yield f"subfolders depend on one another in a circle: {circle}"
 
 
 def cpu_faults(includes: list[Include]) -> Iterator[str]:

@@ -58,6 +58,19 @@ def test_a_circle_of_files_is_found():
     ]
 
 
+def test_a_circle_of_subfolders_is_found():
+    includes = {
+        "image/store.c": "image/elf/file.h",
+        "image/elf/file.c": "image/image.h image/dwarf/lines.h",
+        "image/dwarf/units.c": "image/elf/sections.h",
+    }
+    assert include_faults(includes) == [
+        "subfolders depend on one another in a circle: "
+        "image/dwarf/units.c includes image/elf/sections.h, "
+        "image/elf/file.c includes image/dwarf/lines.h"
+    ]
+
+
 def test_a_cpu_is_named_only_in_its_own_files():
     users = ("arch/arch.c", "jit/rules.c", "runtime/v8/frames_x86_64.c", "runtime/x86_64/stack.c")
     assert include_faults(dict.fromkeys(users, "arch/arch.h arch/x86_64/frames.h")) == [
