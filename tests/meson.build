@@ -1,15 +1,47 @@
 # unit/test_NAME.c, each a cmocka program.
 unit_tests = [
-  'base', 'cfi', 'duplicates', 'event_open', 'event_syntax', 'jit_dump', 'jit_index', 'jit_names',
-  'jvm_frames', 'perfdata', 'proc_maps', 'stat', 'stubs', 'symbol_match', 'timeline', 'unwind',
+  'base',
+  'cfi',
+  'duplicates',
+  'event_open',
+  'event_syntax',
+  'jit_dump',
+  'jit_index',
+  'jit_names',
+  'jvm_frames',
+  'perfdata',
+  'pipeline',
+  'proc_maps',
+  'stat',
+  'stubs',
+  'symbol_match',
+  'timeline',
+  'unwind',
+  'vouch',
 ]
 builders = files(
-  'unit/dump_builder.c', 'unit/fake_machine.c', 'unit/random.c',
+  'unit/dump_builder.c',
+  'unit/fake_machine.c',
+  'unit/fake_source.c',
+  'unit/random.c',
 )
 # fuzz/fuzz_NAME.c, each a libFuzzer target.
 fuzzers = [
-  'cpython', 'datatype', 'elf', 'embedded_image', 'embedded_jit', 'event_syntax', 'jitdump',
-  'jitdump_check', 'kallsyms', 'perf_map', 'perfdata', 'proc_maps', 'profile', 'stat_report',
+  'cpython',
+  'datatype',
+  'elf',
+  'embedded_image',
+  'embedded_jit',
+  'event_syntax',
+  'jitdump',
+  'jitdump_check',
+  'kallsyms',
+  'mixed_stacks',
+  'perf_map',
+  'perfdata',
+  'proc_maps',
+  'profile',
+  'stat_report',
   'unwind',
 ]
 

@@ -1,4 +1,4 @@
-"""Usage: jit_seeds.py dumps|payloads DIR. Writes seeds for the fuzz targets of JIT code."""
+"""Usage: jit_seeds.py dumps|payloads|mixed DIR. Writes seeds for the fuzz targets of JIT code."""
 
 import struct
 import sys
@@ -59,9 +59,23 @@ def payload():
     return b"\0jit-1.dump\0" + ulebs(0, 1, 0, len(body)) + body + ulebs(2, *timed, *untimed)
 
 
+def mixed_stacks():
+    interpreted = b"main\0interpreted\0a.py\0" + ulebs(3, 0, 0, 0, 0, 0, 0)
+    compiled = b"hot\0optimized\0a.js\0" + ulebs(7, ADDRESS, len(CODE), len(CODE)) + CODE
+    compiled += ulebs(1) + b"a.js\0" + ulebs(1, 0, 1, 8, 0, 1, 0, 1)
+    functions = ulebs(0, len(interpreted)) + interpreted + ulebs(1, len(compiled)) + compiled
+    nodes = (0x400000, 0, 4, 1 | 2 << 28, 1 << 32 | 2, 2 | 2 << 28)
+    stacks = struct.pack("<IIQIQIQIQII", 0, 3, *nodes, 1000, 1, 2)
+    return b"".join(
+        struct.pack("<BH", kind, len(body)) + body for kind, body in ((7, functions), (8, stacks))
+    )
+
+
 folder = Path(sys.argv[2])
 if sys.argv[1] == "payloads":
     (folder / "payload").write_bytes(payload())
+elif sys.argv[1] == "mixed":
+    (folder / "stacks").write_bytes(mixed_stacks())
 else:
     (folder / "plain").write_bytes(dump("<", b"main.js\0", False))
     (folder / "swapped").write_bytes(dump(">", b"\xff\0", True))

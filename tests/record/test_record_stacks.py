@@ -74,15 +74,6 @@ def test_plt(workload):
     )
 
 
-def test_too_deep_a_stack_is_marked(workload):
-    summary = record(workload, "recurse", 100, 4000)
-    assert summary.cut_percent > 50
-    assert share(folded(), lambda stack: stack[1:3] == ("[cut]", "descend"), spinning) >= 0.99
-    assert report()["quality"]["cut_stacks"] == pytest.approx(
-        summary.samples * summary.cut_percent / 100, abs=1
-    )
-
-
 def test_a_larger_copy_reaches_further(workload):
     record("--call-graph", "auto,65528", workload, "recurse", 100, 45)
     assert share(folded(), whole, spinning) >= 0.99

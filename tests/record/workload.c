@@ -81,6 +81,14 @@ FRAME void sparse_frame(void)
     NO_TAIL_CALL();
 }
 
+FRAME void raise_signal(void)
+{
+    raise(SIGUSR1);
+    NO_TAIL_CALL();
+}
+
+static void (*at_bottom)(void) = SPIN;
+
 FRAME void descend(long levels)
 {
     char kilobyte[1024];
@@ -89,7 +97,7 @@ FRAME void descend(long levels)
     if (levels > 1)
         descend(levels - 1);
     else
-        SPIN();
+        at_bottom();
     NO_TAIL_CALL();
 }
 
@@ -97,6 +105,16 @@ FRAME void recurse(void)
 {
     descend(count);
     NO_TAIL_CALL();
+}
+
+/* Spins in a handler that has a stack of its own. */
+FRAME void recurse_and_signal(void)
+{
+    static char signal_stack[64 * 1024];
+    sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    at_bottom = raise_signal;
+    recurse();
 }
 
 FRAME void read_clock(void)
@@ -169,7 +187,7 @@ FRAME void run_processes(void)
     wait(NULL);
 }
 
-/* Says that it is ready, and then works for each line: "threads", "clock", "frame" or "spin". */
+/* Says that it is ready, and then does the work that each line of its input names. */
 FRAME void *serve(void *unused)
 {
     printf("%d\n", gettid());
@@ -181,6 +199,8 @@ FRAME void *serve(void *unused)
             read_clock();
         else if (line[0] == 'f')
             sparse_frame();
+        else if (line[0] == 'r')
+            recurse();
         else
             SPIN();
         puts("done");
@@ -201,11 +221,17 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"spin", SPIN},           {"forks", run_processes},
-                 {"tangle", big_frame},    {"recurse", recurse},
-                 {"vdso", read_clock},     {"plt", call_library},
-                 {"kernel", call_kernel},  {"faults", touch_pages},
-                 {"threads", run_threads}, {"serve", serve_in_thread}};
+    } modes[] = {{"spin", SPIN},
+                 {"forks", run_processes},
+                 {"tangle", big_frame},
+                 {"recurse", recurse},
+                 {"vdso", read_clock},
+                 {"plt", call_library},
+                 {"kernel", call_kernel},
+                 {"faults", touch_pages},
+                 {"threads", run_threads},
+                 {"serve", serve_in_thread},
+                 {"altstack", recurse_and_signal}};
     if (argc < 3)
         return 2;
     microseconds = (long)(atof(argv[2]) * 1000);
