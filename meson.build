@@ -18,6 +18,7 @@ libraries = [
   dependency('libzstd', static: static),
   dependency('libdeflate', static: static),
   dependency('liblzma', static: static),
+  dependency('json-c', static: static),
   cc.find_library('iberty', static: true),
   cc.find_library('m'),
 ]

@@ -79,3 +79,15 @@ size_t text_columns(const char *text)
     }
     return columns;
 }
+
+size_t text_encode(uint32_t code, char bytes[static 4])
+{
+    static const uint8_t LEADS[] = {0x00, 0xc0, 0xe0, 0xf0};
+    if (!code || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+        code = 0xfffd;
+    size_t last = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    for (size_t i = last; i > 0; i--, code >>= 6)
+        bytes[i] = (char)(0x80 | (code & 0x3f));
+    bytes[0] = (char)(LEADS[last] | code);
+    return last + 1;
+}

@@ -17,3 +17,6 @@ struct text_char text_next(const char *text);
 size_t text_plain_prefix(const char *text);
 
 size_t text_columns(const char *text);
+
+/* Writes a code point as UTF-8, and gives the size. A surrogate or a NUL becomes U+FFFD. */
+size_t text_encode(uint32_t code, char bytes[static 4]);
