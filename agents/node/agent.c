@@ -63,7 +63,7 @@ static struct {
     pthread_mutex_t lock;
     bool started;
     struct v8_api v8;
-    struct v8_layout layout;
+    struct heap_layout layout;
     char folder[PATH_MAX]; /* the recorder's; empty if it is out of our sight */
     struct jitdump *dump;  /* NULL if nobody listens */
     struct functions functions;
@@ -266,7 +266,7 @@ static void start(void)
     long version = strtol(agent.v8.version(), NULL, 10);
     if (version < FIRST_V8_VERSION || !open_dump())
         return;
-    v8_layout_init(&agent.layout, version);
+    heap_layout_init(&agent.layout, version);
     if (!agent.layout.known)
         jitdump_note(agent.dump, "Hotline does not know this Node.js well enough to give source "
                                  "lines; for those, run it with --perf-prof");

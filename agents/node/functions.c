@@ -95,8 +95,8 @@ static struct function *parse_label(const char *label, size_t file_units)
     return function;
 }
 
-void functions_add(struct functions *functions, const struct v8_layout *layout, const void *isolate,
-                   v8_value shared_info, const char *label)
+void functions_add(struct functions *functions, const struct heap_layout *layout,
+                   const void *isolate, v8_value shared_info, const char *label)
 {
     struct function key = {.isolate = isolate, .id = v8_function_id(layout, shared_info)};
     if (!key.id)
@@ -125,7 +125,7 @@ void functions_add(struct functions *functions, const struct v8_layout *layout, 
 }
 
 const struct function *functions_find(const struct functions *functions,
-                                      const struct v8_layout *layout, const void *isolate,
+                                      const struct heap_layout *layout, const void *isolate,
                                       v8_value shared_info)
 {
     struct function key = {.isolate = isolate, .id = v8_function_id(layout, shared_info)};

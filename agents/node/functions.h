@@ -21,12 +21,12 @@ struct functions {
 };
 
 /* `label` is V8's name for the code, such as "JS:*add /app/sum.js:3:14". */
-void functions_add(struct functions *functions, const struct v8_layout *layout, const void *isolate,
-                   v8_value shared_info, const char *label);
+void functions_add(struct functions *functions, const struct heap_layout *layout,
+                   const void *isolate, v8_value shared_info, const char *label);
 
 /* NULL if it was never announced, or has no file. Valid until the next add. */
 const struct function *functions_find(const struct functions *functions,
-                                      const struct v8_layout *layout, const void *isolate,
+                                      const struct heap_layout *layout, const void *isolate,
                                       v8_value shared_info);
 
 /* Whether the label is that of TurboFan's or Maglev's code. */

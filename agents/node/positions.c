@@ -21,7 +21,7 @@ struct scope {
 
 struct reading {
     struct positions *positions;
-    const struct v8_layout *layout;
+    const struct heap_layout *layout;
     const struct functions *functions;
     const struct optimized_code *code;
     struct v8_array table;
@@ -43,7 +43,7 @@ static size_t position_scope(uint64_t position)
 }
 
 /* The object whose header precedes the instructions. */
-static v8_value find_code_header(const struct v8_layout *layout, uint64_t address)
+static v8_value find_code_header(const struct heap_layout *layout, uint64_t address)
 {
     for (uint64_t distance = 16; distance <= MAX_CODE_HEADER; distance += 16) {
         v8_value object = address - distance + 1;
@@ -57,7 +57,7 @@ static v8_value find_code_header(const struct v8_layout *layout, uint64_t addres
 /* In a Code object, the deoptimization data is followed by the table of positions. */
 static bool find_tables(struct reading *reading)
 {
-    const struct v8_layout *layout = reading->layout;
+    const struct heap_layout *layout = reading->layout;
     v8_value holder = find_code_header(layout, reading->code->address);
     if (v8_type(layout, holder) == layout->instruction_stream_type)
         holder = v8_field(holder, 8);
@@ -105,7 +105,7 @@ static void prepare_scope(struct reading *reading, size_t index, int depth)
         if (scope->caller == JITDUMP_NO_FRAME)
             return;
     }
-    const struct v8_layout *layout = reading->layout;
+    const struct heap_layout *layout = reading->layout;
     v8_value script = v8_script_of(layout, shared_info);
     scope->function =
         functions_find(reading->functions, layout, reading->code->isolate, shared_info);
@@ -194,7 +194,7 @@ static bool decode_table(struct reading *reading)
     return true;
 }
 
-bool positions_read(struct positions *positions, const struct v8_layout *layout,
+bool positions_read(struct positions *positions, const struct heap_layout *layout,
                     const struct functions *functions, const struct optimized_code *code)
 {
     *positions = (struct positions){0};

@@ -25,6 +25,6 @@ struct optimized_code {
 };
 
 /* False if anything is not as expected. The strings belong to `functions`. */
-bool positions_read(struct positions *positions, const struct v8_layout *layout,
+bool positions_read(struct positions *positions, const struct heap_layout *layout,
                     const struct functions *functions, const struct optimized_code *code);
 void positions_deinit(struct positions *positions);

@@ -30,9 +30,9 @@ static int shared_info_script_offset(void)
     return constant("class_SharedFunctionInfo__script__Tagged_HeapObject_", offset);
 }
 
-void v8_layout_init(struct v8_layout *layout, long version)
+void heap_layout_init(struct heap_layout *layout, long version)
 {
-    *layout = (struct v8_layout){
+    *layout = (struct heap_layout){
         .map_type = constant("class_Map__instance_type__uint16_t", -1),
         .code_type = constant("type_Code__CODE_TYPE", -2),
         .instruction_stream_type = constant("type_InstructionStream__INSTRUCTION_STREAM_TYPE", -2),
@@ -78,7 +78,7 @@ v8_value v8_field(v8_value object, int offset)
     return value & OBJECT_TAG ? value & ~(v8_value)WEAK_TAG : value;
 }
 
-int v8_type(const struct v8_layout *layout, v8_value object)
+int v8_type(const struct heap_layout *layout, v8_value object)
 {
     uint16_t type;
     return read_field(v8_field(object, 0), layout->map_type, &type, sizeof type) ? type : -1;
@@ -104,7 +104,7 @@ v8_value v8_array_item(v8_value array, size_t index)
     return v8_field(array, (int)(ARRAY_ITEMS + index * sizeof(v8_value)));
 }
 
-v8_value v8_script_of(const struct v8_layout *layout, v8_value shared_info)
+v8_value v8_script_of(const struct heap_layout *layout, v8_value shared_info)
 {
     enum { DEBUG_INFO_SCRIPT = 24 };
     if (!layout->known || v8_type(layout, shared_info) != layout->shared_info_type)
@@ -119,7 +119,7 @@ v8_value v8_script_of(const struct v8_layout *layout, v8_value shared_info)
 }
 
 /* A script's id follows its line ends, and a function's number in it follows its flags. */
-uint64_t v8_function_id(const struct v8_layout *layout, v8_value shared_info)
+uint64_t v8_function_id(const struct heap_layout *layout, v8_value shared_info)
 {
     v8_value script_id = v8_field(v8_script_of(layout, shared_info), layout->script_line_ends + 8);
     uint32_t number;
@@ -129,7 +129,7 @@ uint64_t v8_function_id(const struct v8_layout *layout, v8_value shared_info)
     return script_id | number;
 }
 
-size_t v8_script_name_length(const struct v8_layout *layout, v8_value script)
+size_t v8_script_name_length(const struct heap_layout *layout, v8_value script)
 {
     v8_value name = v8_field(script, layout->script_name);
     int type = v8_type(layout, name);

@@ -12,7 +12,7 @@
 /* A tagged pointer or a small integer. 0, which is the integer 0, also stands for "none". */
 typedef uint64_t v8_value;
 
-struct v8_layout {
+struct heap_layout {
     bool known;
     int map_type;
     int code_type, instruction_stream_type, script_type, shared_info_type, debug_info_type;
@@ -25,7 +25,7 @@ struct v8_layout {
 };
 
 /* `version` is V8's major one. */
-void v8_layout_init(struct v8_layout *layout, long version);
+void heap_layout_init(struct heap_layout *layout, long version);
 
 /* Copies our own memory. False if it is not mapped. */
 bool v8_read(uint64_t address, void *buffer, size_t size);
@@ -34,7 +34,7 @@ bool v8_read(uint64_t address, void *buffer, size_t size);
 v8_value v8_field(v8_value object, int offset);
 
 /* The instance type, or -1 if this is no object. */
-int v8_type(const struct v8_layout *layout, v8_value object);
+int v8_type(const struct heap_layout *layout, v8_value object);
 
 static inline int32_t v8_integer(v8_value value)
 {
@@ -52,11 +52,11 @@ struct v8_array v8_array(v8_value object, size_t item_size);
 v8_value v8_array_item(v8_value array, size_t index);
 
 /* The script of a SharedFunctionInfo, which is V8's record of a function in the source. */
-v8_value v8_script_of(const struct v8_layout *layout, v8_value shared_info);
+v8_value v8_script_of(const struct heap_layout *layout, v8_value shared_info);
 
 /* Tells a function from all others in its isolate, wherever the collector moves it. 0 if unknown.
  */
-uint64_t v8_function_id(const struct v8_layout *layout, v8_value shared_info);
+uint64_t v8_function_id(const struct heap_layout *layout, v8_value shared_info);
 
 /* In UTF-16 units; 0 if the script has no name. */
-size_t v8_script_name_length(const struct v8_layout *layout, v8_value script);
+size_t v8_script_name_length(const struct heap_layout *layout, v8_value script);

@@ -26,6 +26,9 @@ postgresql
 
 # Only 'make test-sweep' needs these.
 sweep_conda_packages='
+node22:nodejs=22
+node25:nodejs=25
+node26:nodejs=26
 '
 sweep_debian_packages='
 '

@@ -89,6 +89,18 @@ static bool parse_wasm(const struct v8_name *parts, struct arena *arena, struct 
     return true;
 }
 
+const char *v8_name_anonymous(const char *file, uint32_t line, uint32_t column, bool is_script,
+                              struct arena *arena)
+{
+    const char *script = file ? path_base_name(file) : "<unknown>";
+    if (is_script)
+        return arena_printf(arena, "(script %s)", script);
+    if (!line)
+        return "(anonymous)";
+    return column ? arena_printf(arena, "(anonymous %s:%u:%u)", script, line, column)
+                  : arena_printf(arena, "(anonymous %s:%u)", script, line);
+}
+
 bool v8_parse_name(const char *raw, struct arena *arena, struct jit_name *name)
 {
     static const char *const built_in[] = {"Builtin:", "BytecodeHandler:", NULL};
@@ -107,17 +119,9 @@ bool v8_parse_name(const char *raw, struct arena *arena, struct jit_name *name)
             parts.path < parts.path_end ? name_copy(arena, parts.path, parts.path_end) : NULL;
         name->line = parts.line;
     }
-    if (*name->function)
-        return true;
-    const char *script = name->file ? path_base_name(name->file) : "<unknown>";
-    if (!parts.path)
-        name->function = "(anonymous)";
-    else if (!str_starts_with(raw, "JS:") && parts.line == 1 && parts.column == 1)
-        name->function = arena_printf(arena, "(script %s)", script);
-    else if (parts.column)
-        name->function =
-            arena_printf(arena, "(anonymous %s:%u:%u)", script, parts.line, parts.column);
-    else
-        name->function = arena_printf(arena, "(anonymous %s:%u)", script, parts.line);
+    bool is_script = !str_starts_with(raw, "JS:") && parts.line == 1 && parts.column == 1;
+    if (!*name->function)
+        name->function = v8_name_anonymous(name->file, parts.path ? parts.line : 0, parts.column,
+                                           is_script, arena);
     return true;
 }

@@ -2,6 +2,7 @@
 #include "runtime/runtime.h"
 #include "runtime/launch/launch.h"
 #include "runtime/v8/names.h"
+#include "runtime/v8/reader.h"
 
 #include <unistd.h>
 
@@ -94,6 +95,7 @@ const struct runtime v8_runtime = {
     .command = "node",
     .advice = "start Node.js under 'hotline record', or with --perf-prof --perf-basic-prof "
               "--interpreted-frames-native-stack",
+    .reader = &v8_reader,
     .parse_name = v8_parse_name,
     .own_code = &OWN_CODE,
     .find_script = v8_find_script,
