@@ -124,20 +124,24 @@ static bool reach_listener(const struct live_process *jvm, int *fd, struct error
     return false;
 }
 
-/* After a status line comes "return code: N" with the agent's result, or else a message. */
+/*
+ * After a status line comes "return code: N" with the agent's result, or else a message. JDK 8
+ * gives the bare number, and nothing at all if it cannot load the library.
+ */
 static bool judge_reply(char *reply, struct error *error)
 {
     static const char label[] = "return code: ";
     char *text = strchrnul(reply, '\n');
     text += *text == '\n';
-    if (str_starts_with(text, label)) {
-        int code = (int)strtol(text + strlen(label), NULL, 10);
+    const char *number = text + (str_starts_with(text, label) ? strlen(label) : 0);
+    char *after;
+    int code = (int)strtol(number, &after, 10);
+    if (after != number && (!*after || *after == '\n'))
         return !code || error_set_errno(error, code, "the agent cannot create its dump");
-    }
     for (char *end; (end = strrchr(text, '\n'));)
         *end = end[1] ? ' ' : '\0';
     error_set(error, "it answered: %s", *text ? text : "nothing");
-    if (strstr(text, "was not loaded"))
+    if (!*text || strstr(text, "was not loaded"))
         error->code = ELIBACC;
     return false;
 }

@@ -31,7 +31,8 @@ bool jvm_process_awaits_signal(const struct live_process *jvm, bool *may_change,
     /* HotSpot starts its signal thread, then prepares for attaching, then starts this one. */
     *may_change = !live_process_has_thread(jvm, "Service Thread");
     if (*may_change)
-        return error_set(error, "it has not finished starting, or is not HotSpot 9 or later");
+        return error_set(
+            error, "it has not finished starting, or is not a HotSpot that names its threads");
     if (jvm_flags_forbid_attach(jvm))
         return error_set(error, "it runs with -XX:+DisableAttachMechanism");
 
