@@ -1,6 +1,6 @@
 /* The JVMTI agent's entry points and event callbacks. */
-#include "frame_rules.h"
 #include "method_source.h"
+#include "runtime/jvm/names.h"
 
 #include <unistd.h>
 
@@ -54,7 +54,7 @@ static void write_code(struct session *session, struct jitdump_function *functio
         if (method)
             frame_rules_for_method(code, function->code_size, &blob, &cfi);
         else
-            frame_rules_for_stub(code, function->code_size, &blob, function->name, &cfi);
+            frame_rules_for_stub(code, function->code_size, function->name, &cfi);
     }
     if (!cfi.failed) {
         function->cfi = cfi.data;
@@ -90,12 +90,6 @@ static void JNICALL on_method_unload(jvmtiEnv *jvmti, jmethodID method, const vo
         session_unload(session, code, method);
 }
 
-/* The compilers' work space never runs, and is freed for other code without an event. */
-static bool is_scratch_space(const char *name)
-{
-    return strstr(name, "temporary") || strstr(name, "scratch") || strstr(name, "Compile::");
-}
-
 /*
  * perf looks for unwind data just after the code, and misses it if a later load lies there. Most
  * stacks pass through these two, so a replay writes them again, after their neighbours.
@@ -109,14 +103,12 @@ static bool is_worth_repeating(const struct session *session, const char *name)
 static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *code, jint size)
 {
     struct session *session = session_of(jvmti);
-    if (!session || is_scratch_space(name) ||
+    if (!session || jvm_is_scratch_space(name) ||
         !(session_wants(session, code, size) || is_worth_repeating(session, name)))
         return;
-    /* An adapter's name goes on with its signature and address. */
-    static const char adapters[] = "I2C/C2I adapters";
     struct jitdump_function function = {
         .size = sizeof function,
-        .name = strncmp(name, adapters, strlen(adapters)) == 0 ? adapters : name,
+        .name = jvm_stub_name(name),
         .address = (uintptr_t)code,
         .code_size = size,
     };

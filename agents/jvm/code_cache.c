@@ -64,13 +64,11 @@ static long required_offset(struct table_reader *reader, const char *name, const
     return offset;
 }
 
-static const void *required_static(struct table_reader *reader, const char *name)
+static const void *optional_static(struct table_reader *reader, const char *name)
 {
     uint64_t address_at = read_export(reader, "gHotSpotVMStructEntryAddressOffset");
     const uint8_t *entry = find_field(reader, name);
-    const void *address = entry ? READ(const void *, entry, address_at) : NULL;
-    require(reader, address, name);
-    return address;
+    return entry ? READ(const void *, entry, address_at) : NULL;
 }
 
 static long required_size(struct table_reader *reader, const char *name)
@@ -91,7 +89,9 @@ static long required_size(struct table_reader *reader, const char *name)
 
 static void read_layout(struct table_reader *reader, struct code_cache *cache)
 {
-    cache->heaps_variable = required_static(reader, "CodeCache::_heaps");
+    cache->heaps_variable = optional_static(reader, "CodeCache::_heaps");
+    cache->heap_variable = optional_static(reader, "CodeCache::_heap");
+    require(reader, cache->heaps_variable || cache->heap_variable, "CodeCache::_heaps");
     cache->array_length = optional_offset(reader, "GenericGrowableArray::_len", "int");
     if (cache->array_length < 0)
         cache->array_length = required_offset(reader, "GrowableArrayBase::_len", "int");
@@ -145,17 +145,20 @@ static const uint8_t *find_in_heap(const struct code_cache *cache, const uint8_t
         if (step == FREE_SEGMENT || step > segment)
             return NULL;
     }
-    return low + (segment << shift) + cache->block_size;
+    const uint8_t *blob = low + (segment << shift) + cache->block_size;
+    return blob < address && address - blob < READ(int, blob, cache->blob_size) ? blob : NULL;
 }
 
 static const uint8_t *find_blob(const struct code_cache *cache, const uint8_t *address)
 {
+    if (!cache->heaps_variable)
+        return *cache->heap_variable ? find_in_heap(cache, *cache->heap_variable, address) : NULL;
     const uint8_t *heaps = *cache->heaps_variable;
     int count = heaps ? READ(int, heaps, cache->array_length) : 0;
     for (int i = 0; i < count; i++) {
         const uint8_t *heap = READ(const uint8_t *const *, heaps, cache->array_data)[i];
         const uint8_t *blob = find_in_heap(cache, heap, address);
-        if (blob && blob < address && address - blob < READ(int, blob, cache->blob_size))
+        if (blob)
             return blob;
     }
     return NULL;

@@ -4,13 +4,18 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "runtime/jvm/x86_64/frame_rules.h"
+
+#ifdef __x86_64__
+#define FRAME_RULES_KNOW_CPU true
+#else
+#define FRAME_RULES_KNOW_CPU false
+#endif
 
 /* The offsets of fields, or -1. */
 struct code_cache {
-    const uint8_t *const *heaps_variable;
+    const uint8_t *const *heaps_variable; /* a list of code heaps */
+    const uint8_t *const *heap_variable;  /* the only one, in JDK 8 */
     long array_length, array_data;
     long heap_memory, heap_segment_map, heap_segment_shift;
     long space_low, space_high;
@@ -23,13 +28,6 @@ struct code_cache {
 
 /* `inside_jvm` is any address in libjvm. Gives NULL, or the name of what this JVM lacks. */
 const char *code_cache_init(struct code_cache *cache, const void *inside_jvm);
-
-enum { BLOB_ENTRY_COUNT = 3 };
-
-struct code_blob {
-    uint32_t frame_size; /* in bytes, with the return address; 0 if it has no fixed frame */
-    const uint8_t *entries[BLOB_ENTRY_COUNT]; /* of a compiled method; some may be NULL */
-};
 
 /* The blob must stay alive during the call. False if the address is not in one. */
 bool code_cache_find(const struct code_cache *cache, const uint8_t *address, bool is_method,

@@ -11,12 +11,16 @@ endif
 
 jdk_headers = ['-isystem', jdk / 'include', '-isystem', jdk / 'include/linux']
 
+# The agent names and analyses code with the same sources as the recorder.
+shared_folder = '../../src/runtime/jvm'
+
 # nodelete: a JVM unloads an agent that refuses to attach, whose thread may still be running.
 shared_library(
   'hotline-jvm',
   'agent.c', 'code_cache.c', 'code_ranges.c', 'lease.c', 'method_source.c', 'options.c',
-  'session.c', 'x86_64/frame_rules.c', 'x86_64/instruction.c', 'x86_64/stack_flow.c',
-  c_args: jdk_headers,
+  'session.c', shared_folder / 'names.c', shared_folder / 'x86_64/frame_rules.c',
+  shared_folder / 'x86_64/instruction.c', shared_folder / 'x86_64/stack_flow.c',
+  c_args: jdk_headers, include_directories: '../../src',
   link_args: ['-Wl,-z,nodelete'], gnu_symbol_visibility: 'hidden',
   dependencies: [jitdump_embedded, dependency('dl')], override_options: unsanitized,
   install: true, install_dir: agent_folder)

@@ -1,8 +1,9 @@
 #include "method_source.h"
 
+#include "runtime/jvm/names.h"
+
 #include <jvmticmlr.h>
 #include <search.h>
-#include <stdio.h>
 
 static const char unknown_name[] = "(unknown Java method)";
 
@@ -15,47 +16,14 @@ struct method {
     jint line_count;
 };
 
-/* JVMTI's "modified UTF-8" spells a character above U+FFFF as two surrogates of three bytes. */
-static void repair_utf8(char *text)
-{
-    uint8_t *to = (uint8_t *)text;
-    for (const uint8_t *from = to; *from;) {
-        if (from[0] != 0xED || (from[1] & 0xF0) != 0xA0 || !from[2] || from[3] != 0xED ||
-            (from[4] & 0xF0) != 0xB0 || !from[5]) {
-            *to++ = *from++;
-            continue;
-        }
-        uint32_t code = 0x10000 + ((from[1] & 0xF) << 16 | (from[2] & 0x3F) << 10 |
-                                   (from[4] & 0xF) << 6 | (from[5] & 0x3F));
-        *to++ = 0xF0 | code >> 18;
-        for (int shift = 12; shift >= 0; shift -= 6)
-            *to++ = 0x80 | (code >> shift & 0x3F);
-        from += 6;
-    }
-    *to = '\0';
-}
-
-static char *join(const char *first, size_t first_length, const char *separator, const char *second)
-{
-    char *text;
-    if (asprintf(&text, "%.*s%s%s", (int)first_length, first, separator, second) < 0)
-        return NULL;
-    repair_utf8(text);
-    return text;
-}
-
-/* `signature` is like "Ljava/lang/String;". A hidden class has ".ADDRESS" before the ";". */
+/* `signature` is like "Ljava/lang/String;". */
 static void name_method(struct method *method, const char *signature, const char *name,
                         const char *file)
 {
     const char *class = signature + (signature[0] == 'L');
-    size_t length = strcspn(class, ".;"); /* The address would differ from run to run. */
-    method->name = join(class, length, ".", name);
-    for (char *slash = method->name; slash && (slash = strchr(slash, '/'));)
-        *slash = '.';
-    const char *package_end = memrchr(class, '/', length);
+    method->name = jvm_method_name(class, name);
     if (file)
-        method->file = join(class, package_end ? package_end + 1 - class : 0, "", file);
+        method->file = jvm_source_path(class, file);
 }
 
 /* Classes compiled without debug information, and native methods, are no failure. */

@@ -1,15 +1,14 @@
-/* The JVM agent's unwind data for pieces of code, as Hotline's own unwinder reads it. */
+/* The unwind data that is made for pieces of a JVM's code, as Hotline's own unwinder reads it. */
 #include "unit.h"
 
 #include "arch/x86_64/registers.h"
 #include "jit/dump/records.h"
+#include "runtime/jvm/x86_64/frame_rules.h"
+#include "runtime/jvm/x86_64/instruction.h"
 #include "unwind/cfi/cfi.h"
 
-/* The agent is not part of the program, so its code is taken in here. */
+/* The jitdump library is not part of the program, so its code is taken in here. */
 // NOLINTBEGIN(bugprone-suspicious-include)
-#include "../../agents/jvm/x86_64/frame_rules.c"
-#include "../../agents/jvm/x86_64/instruction.c"
-#include "../../agents/jvm/x86_64/stack_flow.c"
 #include "encode.c"
 // NOLINTEND(bugprone-suspicious-include)
 
@@ -104,7 +103,7 @@ static void test_stub(void **state)
         {8, UNWIND_FP, 16, true}, {9, UNWIND_SP, 8},        {10, UNWIND_CFI},
     };
     struct buffer cfi = {0};
-    frame_rules_for_stub(code, sizeof code - 1, &(struct code_blob){0}, "stub", &cfi);
+    frame_rules_for_stub(code, sizeof code - 1, "stub", &cfi);
     assert_rules(&cfi, sizeof code - 1, expected, ARRAY_SIZE(expected));
 }
 

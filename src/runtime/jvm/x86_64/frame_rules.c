@@ -1,9 +1,7 @@
-#include "../frame_rules.h"
+#include "frame_rules.h"
 
 #include "instruction.h"
 #include "stack_flow.h"
-
-enum { DWARF_RAX = 0, DWARF_RBP = 6, DWARF_RSP = 7, DWARF_R13 = 13, DWARF_RETURN = 16 };
 
 enum {
     CFA_ADVANCE_LOC1 = 0x02,
@@ -26,6 +24,8 @@ enum {
 
 #define EMIT(cfi, ...)                                                                             \
     buffer_add(cfi, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
+
+#define IS_AT(code, text) (memcmp(code, text, sizeof(text) - 1) == 0)
 
 /* The register `saved` is in memory at `base` plus a small `offset`. */
 #define SAVED_AT(saved, base, offset) CFA_EXPRESSION, saved, 2, OP_BREG0 + (base), offset
@@ -175,15 +175,53 @@ static void emit_method_entry(struct buffer *cfi, size_t *location, const uint8_
     emit_interpreted_frame(cfi);
 }
 
+/* After `leave`, a return pops its address into one register and has the caller's sp in another. */
+struct method_exit {
+    const char *pop, *move_sp, *jump;
+    uint8_t return_register, sp_register;
+};
+
+static const struct method_exit METHOD_EXITS[] = {
+    {"\x41\x5D", "\x48\x8B\xE3", "\x41\xFF\xE5", DWARF_R13, DWARF_RBX},
+    {"\x5F", "\x49\x8B\xE3", "\xFF\xE7", DWARF_RDI, DWARF_R11}, /* from a native method */
+};
+
+enum { LONGEST_EXIT = 64 };
+
+/* At least LONGEST_EXIT bytes follow `leave`. */
+static void emit_method_exit(struct buffer *cfi, size_t *location, const uint8_t *code,
+                             const uint8_t *leave, const struct method_exit *exit)
+{
+    /* JDK 25 puts a store between the two: mov byte [r15+N], 0 */
+    const uint8_t *pop = leave + (IS_AT(leave + 1, "\x41\xC6\x87") ? 9 : 1);
+    const uint8_t *popped = pop + strlen(exit->pop);
+    if (memcmp(pop, exit->pop, strlen(exit->pop)) != 0 ||
+        memcmp(popped, exit->move_sp, strlen(exit->move_sp)) != 0)
+        return;
+    const uint8_t *jump =
+        memmem(popped, leave + LONGEST_EXIT - popped, exit->jump, strlen(exit->jump));
+    if (!jump)
+        return;
+    advance(cfi, location, leave + 1 - code);
+    EMIT(cfi, CFA_DEF_CFA, exit->sp_register, 0, CFA_SAME_VALUE, DWARF_RBP,
+         SAVED_AT(DWARF_RETURN, DWARF_RSP, 0));
+    advance(cfi, location, popped - code);
+    EMIT(cfi, CFA_REGISTER, DWARF_RETURN, exit->return_register);
+    advance(cfi, location, jump + strlen(exit->jump) - code);
+    emit_interpreted_frame(cfi);
+}
+
 static void emit_interpreter(struct buffer *cfi, const uint8_t *code, size_t size)
 {
-    /* push rax; push rbp; mov rbp, rsp; push r13 */
-    static const uint8_t build[] = {0x50, 0x55, 0x48, 0x8B, 0xEC, 0x41, 0x55};
     size_t location = 0;
     emit_interpreted_frame(cfi);
-    for (const uint8_t *at = code; (at = memmem(at, code + size - at, build, sizeof build));
-         at += sizeof build)
-        emit_method_entry(cfi, &location, code, at);
+    for (size_t at = 0; at + LONGEST_EXIT <= size; at = at < location ? location : at + 1) {
+        /* push rax; push rbp; mov rbp, rsp; push r13 */
+        if (IS_AT(code + at, "\x50\x55\x48\x8B\xEC\x41\x55"))
+            emit_method_entry(cfi, &location, code, code + at);
+        for (size_t i = 0; code[at] == 0xC9 && i < sizeof METHOD_EXITS / sizeof *METHOD_EXITS; i++)
+            emit_method_exit(cfi, &location, code, code + at, &METHOD_EXITS[i]);
+    }
 }
 
 enum adapter_step {
@@ -193,8 +231,6 @@ enum adapter_step {
     RETURN_POPPED,
     SP_IN_R13, /* the caller's, as the interpreter expects it */
 };
-
-#define IS_AT(code, text) (memcmp(code, text, sizeof(text) - 1) == 0)
 
 /* Emits the rules that hold after the instruction `bytes`. */
 static enum adapter_step step_adapter(struct buffer *cfi, enum adapter_step step,
@@ -260,8 +296,7 @@ static bool is_frameless(const char *name)
            strstr(name, "InlineCacheBuffer") || strstr(name, "signature handlers");
 }
 
-void frame_rules_for_stub(const uint8_t *code, size_t size, const struct code_blob *blob,
-                          const char *name, struct buffer *cfi)
+void frame_rules_for_stub(const uint8_t *code, size_t size, const char *name, struct buffer *cfi)
 {
     if (strcmp(name, "Interpreter") == 0) {
         emit_interpreter(cfi, code, size);

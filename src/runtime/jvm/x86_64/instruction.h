@@ -1,6 +1,6 @@
 /*
  * Splits an x86-64 instruction into its fields. The agent lives inside other programs and may need
- * only libc, so it cannot use the decoder that the rest of Hotline has.
+ * only libc, and the static build has no Zydis, so this code cannot use the other decoder.
  */
 #pragma once
 
