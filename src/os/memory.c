@@ -20,6 +20,11 @@ static size_t read_from_process(struct process_memory *memory, const struct memo
     ssize_t size = process_vm_readv((pid_t)memory->tid, ours, count, theirs, count, 0);
     /* The read may have blocked for so long that its thread was given up. */
     pthread_testcancel();
+    if (size < 0 && errno == ESRCH && memory->other_tid) {
+        memory->tid = memory->other_tid;
+        memory->other_tid = 0;
+        size = process_vm_readv((pid_t)memory->tid, ours, count, theirs, count, 0);
+    }
     if (size < 0 && errno != EFAULT && errno != EINVAL && errno != ENOMEM)
         memory->failure = errno == ESRCH ? ESRCH : EPERM;
     return size < 0 ? 0 : (size_t)size;

@@ -15,7 +15,8 @@ struct memory_range {
 
 /* One thread at a time uses this. */
 struct process_memory {
-    uint32_t tid; /* any live thread of the process */
+    uint32_t tid;       /* any live thread of the process */
+    uint32_t other_tid; /* takes over if that one has ended; or 0 */
     /* ESRCH or EPERM once a read has failed because the process is gone or closed to us; else 0. */
     int failure;
     /* Tests set this to read invented memory in place of a process's. */

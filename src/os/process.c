@@ -170,3 +170,12 @@ bool live_process_has_thread(const struct live_process *process, const char *pre
     }
     return false;
 }
+
+uint64_t own_clock_offset(clockid_t clock)
+{
+    CLEANUP(live_process_deinit) struct live_process self = LIVE_PROCESS_NONE;
+    bool is_shifted = clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW;
+    return is_shifted && live_process_init(&self, (uint32_t)getpid())
+               ? live_process_clock_offset(&self)
+               : 0;
+}

@@ -49,6 +49,9 @@ uint64_t live_process_birth_time(const struct live_process *process);
 /* How far the monotonic clock of its time namespace is ahead, modulo 2^64. */
 uint64_t live_process_clock_offset(const struct live_process *process);
 
+/* How far our own `clock` is ahead of the samples', which is that of the first time namespace. */
+uint64_t own_clock_offset(clockid_t clock);
+
 /* These open a regular file for reading even if it has been deleted, or give -1. */
 int live_process_open_program(const struct live_process *process);
 /* This one takes privileges. */

@@ -3,6 +3,7 @@
 #include "record/launch/switches.h"
 #include "record/source/attrs.h"
 #include "record/stacks/sample_stage.h"
+#include "record/stacks/thread_names.h"
 
 /* While recording goes on, shares are judged only from this many samples, as the first are worst.
  */
@@ -20,6 +21,7 @@ struct pipeline {
     struct segment *segment;
     struct sampled_code *code;
     struct sample_stage *stage;
+    struct thread_names thread_names;
 
     uint64_t watermark;
     struct out early_sidebands; /* the records that lay beyond it */
@@ -48,6 +50,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
+    thread_names_deinit(&pipeline->thread_names);
     sample_stage_destroy(pipeline->stage);
     sampled_code_destroy(pipeline->code);
     segment_destroy(pipeline->segment);
@@ -122,6 +125,7 @@ static void apply_sideband(struct pipeline *pipeline, const struct perf_sideband
 {
     timeline_apply(pipeline->timeline, sideband);
     capture_targets_observe(pipeline->targets, sideband);
+    thread_names_observe(&pipeline->thread_names, sideband);
     runtime_switches_observe(pipeline->switches, sideband);
     jit_capture_observe(pipeline->jit, sideband);
     segment_add_sideband(pipeline->segment, sideband);
@@ -146,6 +150,7 @@ void pipeline_end_description(struct pipeline *pipeline, const struct u32s *atta
     if (!pipeline->options->no_jit)
         vec_for_each (pid, attached)
             jit_capture_attach(pipeline->jit, *pid);
+    capture_targets_tend(pipeline->targets);
     segment_end_description(pipeline->segment);
 }
 
@@ -197,6 +202,9 @@ void pipeline_add_round(struct pipeline *pipeline, struct round *round, uint64_t
     pipeline->watermark = round->watermark;
     segment_begin_round(segment, round->watermark);
     apply_sidebands(pipeline, round);
+    capture_targets_tend(pipeline->targets);
+    thread_names_update(&pipeline->thread_names, round, pipeline->timeline, pipeline->targets,
+                        segment);
 
     vec_for_each (record, &round->other_records)
         segment_add_record(segment, *record);

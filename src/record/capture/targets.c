@@ -177,8 +177,9 @@ static bool find_bias(struct image *image, const struct perf_mmap *mapping, uint
 }
 
 static void observe_mapping(struct capture_targets *targets, struct address_space *space,
-                            const struct perf_mmap *mapping)
+                            const struct perf_sideband *sideband)
 {
+    const struct perf_mmap *mapping = &sideband->mmap;
     const struct range_entry *entry =
         range_history_find(&space->mappings, mapping->start, UINT64_MAX).current;
     struct image *image = entry ? entry->owner : NULL;
@@ -195,8 +196,10 @@ static void observe_mapping(struct capture_targets *targets, struct address_spac
     if (!space->runtime)
         space->runtime = file->runtime;
     add_runtime(targets, space,
-                (struct runtime_process){
-                    .reader = file->runtime->reader, .build = file->build, .bias = bias});
+                (struct runtime_process){.reader = file->runtime->reader,
+                                         .build = file->build,
+                                         .bias = bias,
+                                         .ran_before = sideband->synthesized});
 }
 
 static void observe_fork(struct capture_targets *targets, struct address_space *space)
@@ -224,7 +227,7 @@ void capture_targets_observe(struct capture_targets *targets, const struct perf_
         return;
     struct capture_target *target = capture_targets_find(targets, space);
     if (sideband->kind == PERF_SIDEBAND_MMAP && sideband->mmap.executable) {
-        observe_mapping(targets, space, &sideband->mmap);
+        observe_mapping(targets, space, sideband);
     } else if (sideband->kind == PERF_SIDEBAND_FORK && sideband->pid == sideband->tid) {
         observe_fork(targets, space);
     } else if (sideband->kind == PERF_SIDEBAND_COMM && sideband->comm.exec) {
@@ -237,6 +240,17 @@ void capture_targets_observe(struct capture_targets *targets, const struct perf_
         /* A target that has been waiting for this child is about to run again. */
         if (space->ended && map_find(&targets->by_pid, sideband->task.parent_pid))
             targets->unneeded_samples = 0;
+    }
+}
+
+void capture_targets_tend(const struct capture_targets *targets)
+{
+    vec_for_each (tracked, &targets->spaces) {
+        const struct capture_target *target = tracked->target;
+        struct process_memory memory = {.tid = target->pid};
+        for (size_t i = 0; !tracked->space->ended && i < target->runtime_count; i++)
+            if (target->runtimes[i]->reader->tend && !target->runtimes[i]->build->refusal)
+                target->runtimes[i]->reader->tend(target->runtimes[i], &memory);
     }
 }
 

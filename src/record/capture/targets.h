@@ -19,6 +19,9 @@ void capture_targets_destroy(struct capture_targets *targets);
 /* Call for each sideband record, after timeline_apply. */
 void capture_targets_observe(struct capture_targets *targets, const struct perf_sideband *sideband);
 
+/* Calls the `tend` of each reader in the processes that run. */
+void capture_targets_tend(const struct capture_targets *targets);
+
 /* Lets go of the processes that ended before `time`. */
 void capture_targets_drop_ended(struct capture_targets *targets, uint64_t time);
 

@@ -18,16 +18,6 @@ void observation_deinit(struct observation *observation)
     vec_deinit(&observation->switches);
 }
 
-/* The kernel stamps samples by the clocks of the first time namespace, and we may be in another. */
-static uint64_t own_clock_offset(clockid_t clock)
-{
-    CLEANUP(live_process_deinit) struct live_process self = LIVE_PROCESS_NONE;
-    bool is_shifted = clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW;
-    return is_shifted && live_process_init(&self, (uint32_t)getpid())
-               ? live_process_clock_offset(&self)
-               : 0;
-}
-
 static void start_observers(struct observation *observation)
 {
     const struct sampling_events *events = observation->events;

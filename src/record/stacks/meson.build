@@ -3,5 +3,6 @@ sources += files(
   'sampled_code.c',
   'shortfall.c',
   'stack_worker.c',
+  'thread_names.c',
   'user_stack.c',
 )

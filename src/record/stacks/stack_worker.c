@@ -1,5 +1,7 @@
 #include "record/stacks/stack_worker.h"
 
+#include "os/process.h"
+
 #include <errno.h>
 
 enum { CODE_CACHE_SIZE = 1024 };
@@ -15,6 +17,8 @@ struct stack_worker {
     struct jit_capture *jit;
     struct unwinder *unwinder;
     bool has_readers_rules; /* in the unwinder's cache */
+    bool knows_clock_offset;
+    uint64_t clock_offset;
     uint32_t epoch;
     struct file_address in_files[CODE_CACHE_SIZE];
 
@@ -181,6 +185,20 @@ static struct stack *splice_runtime(struct stack_worker *worker, struct stack_jo
     return mixed;
 }
 
+/* Errs towards the past. */
+static uint64_t to_monotonic(struct stack_worker *worker, const struct user_stack_input *input)
+{
+    clockid_t clock = input->attr->clockid;
+    if (!worker->knows_clock_offset)
+        worker->clock_offset = own_clock_offset(clock);
+    worker->knows_clock_offset = true;
+    uint64_t time = input->sample->time + worker->clock_offset;
+    uint64_t now = monotonic_ns();
+    if (clock != CLOCK_MONOTONIC)
+        time += now - clock_ns(clock);
+    return MIN(time, now);
+}
+
 static void splice_runtimes(struct stack_worker *worker, struct stack_job *job)
 {
     const struct stack *stack = &worker->walk.stack;
@@ -189,6 +207,7 @@ static void splice_runtimes(struct stack_worker *worker, struct stack_job *job)
     if (!stack->depth || !sampled_thread_init(&thread, job->input.sample))
         return;
     thread.memory = &worker->memory;
+    thread.monotonic_time = to_monotonic(worker, &job->input);
     if (snapshot && snapshot->vouched && snapshot->stack.bytes.size)
         thread.stack = stack_piece_bytes(&snapshot->stack);
     for (size_t i = 0, count = runtime_count(job); i < count && stack->depth; i++) {
@@ -225,7 +244,7 @@ void stack_worker_run(struct stack_worker *worker, struct stack_job *job)
 {
     const struct perf_sample *sample = job->input.sample;
     worker->job = job;
-    worker->memory = (struct process_memory){.tid = sample->tid};
+    worker->memory = (struct process_memory){.tid = sample->tid, .other_tid = sample->pid};
     job->worker = worker;
     job->native = user_stack_find(worker->unwinder, &job->input, &worker->walk);
     const struct stack *stack = &worker->walk.stack;

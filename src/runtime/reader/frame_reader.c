@@ -16,6 +16,7 @@ struct runtime_process *runtime_process_create(const struct runtime_process *ide
                                         .build = identity->build,
                                         .bias = identity->bias,
                                         .pid = identity->pid,
+                                        .ran_before = identity->ran_before,
                                         .functions = identity->functions,
                                         .warnings = identity->warnings};
     pthread_mutex_init(&process->lock, NULL);

@@ -39,6 +39,7 @@ struct runtime_process {
     const struct runtime_build *build;
     uint64_t bias; /* Adding this to a link-time address of the build gives the run-time one. */
     uint32_t pid;
+    bool ran_before; /* It was running when the recording began. */
     struct function_table *functions;
     struct warnings *warnings;
     void *shared; /* from `create_shared`, or NULL */
@@ -51,7 +52,8 @@ struct runtime_process {
 struct sampled_thread {
     uint32_t tid; /* in our PID namespace, which may not be the one that the runtime knows */
     uint64_t time;
-    bool in_kernel; /* The registers are then those with which it entered the kernel. */
+    uint64_t monotonic_time; /* the same by monotonic_ns(); only for `splice` */
+    bool in_kernel;          /* The registers are then those with which it entered the kernel. */
     struct arch_regs regs;
     struct bytes stack;            /* The kernel's copy, from the stack pointer up. May be empty. */
     struct process_memory *memory; /* of its process */
@@ -122,6 +124,14 @@ struct frame_reader {
 
     /* `find_rule` or `splice` read the process, so samples should reach them without delay. */
     bool reads_after_capture;
+
+    /* Is called as soon as the process is known, and then for each round of samples. Optional. */
+    void (*tend)(struct runtime_process *process, struct process_memory *memory);
+
+    /* Appends the runtime's own name for a thread, whose id is that in its PID namespace. Optional.
+     */
+    bool (*name_thread)(struct runtime_process *process, struct process_memory *memory,
+                        uint32_t inner_tid, struct out *name);
 };
 
 void runtime_build_destroy(const struct frame_reader *reader, struct runtime_build *build);
