@@ -1,4 +1,6 @@
+import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 
 /**
  * main calls outer, middle and hot, into which first, second and third are inlined. With a number,
@@ -25,7 +27,7 @@ public class Hot {
     }
 
     static long middle(long value) {
-        return hot(value, (value & 15) + 7) + 1;
+        return hot(value, (value & 15) + 7) + 1; // the call of hot
     }
 
     static long outer(long value) {
@@ -40,9 +42,9 @@ public class Hot {
     }
 
     public static void main(String[] arguments) throws Exception {
-        work(20_000);
+        work(Integer.getInteger("warmup", 20_000));
         if (arguments.length > 0) {
-            var threads = ManagementFactory.getThreadMXBean();
+            ThreadMXBean threads = ManagementFactory.getThreadMXBean();
             long end = threads.getCurrentThreadCpuTime() + Long.parseLong(arguments[0]) * 1_000_000;
             while (threads.getCurrentThreadCpuTime() < end)
                 work(2_000);
@@ -54,13 +56,20 @@ public class Hot {
         for (int request; (request = System.in.read()) >= 0; System.out.println("done")) {
             if (request == 'w')
                 work(150_000);
+            else if (request == 'f')
+                System.out.println(flag("DebugNonSafepoints"));
             else
                 compileSomethingNew();
         }
     }
 
+    static String flag(String name) {
+        return ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
+            .getVMOption(name).getValue();
+    }
+
     static void compileSomethingNew() {
         for (int i = 0; i < 3_000; i++)
-            sink += String.format("%08x %s", i, java.util.List.of(i)).length();
+            sink += String.format("%08x %s", i, java.util.Arrays.asList(i)).length();
     }
 }

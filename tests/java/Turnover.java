@@ -1,6 +1,7 @@
 import java.io.File;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
@@ -8,7 +9,8 @@ import java.util.function.LongUnaryOperator;
 
 /**
  * Runs Even and Odd in turn, each in a class loader that is then collected, so that their code
- * takes each other's addresses. Each runs on a thread of its own name.
+ * takes each other's addresses. Each runs on a thread of its own name. With an argument, it lets
+ * an agent hear of each round before the next begins.
  */
 public class Turnover {
     public static class Even implements LongUnaryOperator {
@@ -30,7 +32,7 @@ public class Turnover {
     static long sink;
 
     static void work(LongUnaryOperator operator) {
-        var threads = ManagementFactory.getThreadMXBean();
+        ThreadMXBean threads = ManagementFactory.getThreadMXBean();
         while (threads.getCurrentThreadCpuTime() < 25_000_000)
             for (int i = 0; i < 200; i++)
                 sink += operator.applyAsLong(i);
@@ -38,7 +40,7 @@ public class Turnover {
 
     static void runOnce(String name) throws Exception {
         URL[] path = {Turnover.class.getProtectionDomain().getCodeSource().getLocation()};
-        try (var loader = new URLClassLoader(path, null)) {
+        try (URLClassLoader loader = new URLClassLoader(path, null)) {
             Object operator = loader.loadClass("Turnover$" + name).getConstructor().newInstance();
             Thread thread = new Thread(() -> work((LongUnaryOperator) operator), name);
             thread.start();
@@ -58,19 +60,19 @@ public class Turnover {
 
     static String read(File file) {
         try {
-            return Files.readString(file.toPath());
+            return new String(Files.readAllBytes(file.toPath()));
         } catch (IOException threadHasEnded) {
             return "";
         }
     }
 
     public static void main(String[] arguments) throws Exception {
-        File service = serviceThread();
+        File service = arguments.length > 0 ? serviceThread() : null;
         for (int round = 0; round < 24; round++) {
             runOnce(round % 3 == 0 ? "Even" : "Odd");
             System.gc();
             // The agent cannot date an unload that it hears of only after the next round.
-            while (!read(service).contains(") S "))
+            while (service != null && !read(service).contains(") S "))
                 Thread.sleep(1);
         }
     }

@@ -1,22 +1,66 @@
-"""The agent when it is started by hand: for stock perf, and when things fail."""
+"""The agent: under --jit-switches, for stock perf, and when things fail."""
 
 import fcntl
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
-from support import build_program, folded, hotline, in_order, run, share
-from support.java import AGENT, HOT_FLAGS, SOURCES, serving_hot, system_jdk, whole_share
+from support import HOTLINE, build_program, folded, hotline, in_order, run, share
+from support.java import (
+    AGENT,
+    HOT_FLAGS,
+    SOURCES,
+    marked_line,
+    serving_hot,
+    system_jdk,
+    turnover_names,
+    whole_share,
+)
 from support.recording import wait_until
-from support.stalls import HUGE_RING, ROOMY_RING
+from support.runtimes import commonest_line
+from support.stalls import HUGE_RING, NO_STACKS, ROOMY_RING
 from support.stock_perf import injected_stacks, record_and_inject
 
 
 def only_dump():
     (dump,) = Path().glob("jit-*.dump")
     return dump
+
+
+@pytest.mark.once
+def test_the_switch_loads_it_into_a_command(java):
+    result = hotline("record", "--jit-switches", "-g", *HUGE_RING, *java, *HOT_FLAGS, "Hot", 300)
+    assert "Picked up JAVA_TOOL_OPTIONS" in result.stderr
+    assert whole_share(folded()) >= 0.95
+    assert [path.name for path in Path().iterdir()] == ["perf.data"]
+
+
+def test_a_program_without_its_agent_says_so(java):
+    alone = Path(shutil.copy(HOTLINE, ".")).absolute()
+    messages = run(alone, "record", "--jit-switches", java[0], "-version").stderr
+    assert "cannot load an agent into Java: libhotline-jvm.so" in messages
+    assert "Java" not in run(alone, "record", "--jit-switches", "true").stderr
+
+
+@pytest.mark.once
+def test_its_dump_alone_gives_lines_and_inlined_methods(any_java):
+    agent = f"-agentpath:{AGENT}=dir=.,extended"
+    hotline("record", "--no-jit", "-g", *HUGE_RING, *any_java, agent, *HOT_FLAGS, "Hot", 300)
+    stacks = folded()
+    assert whole_share(stacks) >= 0.95
+    assert share(stacks, lambda s: s[-1] == "Hot.third", lambda s: "Hot.hot" in s) >= 0.8
+    assert commonest_line("perf.data", "Hot.hot") == marked_line("Hot.java", "the hot line")
+
+
+@pytest.mark.once
+def test_its_dump_alone_never_gives_the_name_of_an_unloaded_method(java):
+    flags = ("-Xbatch", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=4m")
+    agent = f"-agentpath:{AGENT}=dir=.,extended"
+    hotline("record", "--no-jit", "-F", 4000, *NO_STACKS, *java, agent, *flags, "Turnover", "wait")
+    assert turnover_names() == {("Even", "Even"), ("Odd", "Odd")}
 
 
 @pytest.mark.once

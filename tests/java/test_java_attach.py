@@ -1,73 +1,60 @@
-"""`hotline record -p` on a JVM that is already running."""
+"""`hotline record -p` on a running JVM, which is only read."""
 
-import os
-import shutil
-import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import NOBODY, background, build_program, folded, hotline, need_root, report
-from support.java import AGENT, serving_hot, whole_share
-from support.recording import attached, wait_until
-from support.stalls import DUMP, HUGE_RING, open_files
+from support import HOTLINE, NOBODY, background, build_program, folded, need_root, share
+from support.java import (
+    SOURCES,
+    record_work,
+    serving_hot,
+    serving_hot_in_container,
+    whole_share,
+)
+from support.recording import wait_until
+
+UNLOCK = "-XX:+UnlockDiagnosticVMOptions"
 
 
-def open_dumps(pid):
-    return open_files(pid, DUMP)
+def has_agent(jvm):
+    return "libhotline" in Path(f"/proc/{jvm.pid}/maps").read_text()
 
 
-def agent_folder(pid):
-    (dump,) = open_dumps(pid)
-    return Path(f"/proc/{pid}/root/tmp") / dump.readlink().parent.name
-
-
-def record_work(jvm, pid=None):
-    """Records, checks the stacks and that nothing is left, and gives the recorder's messages."""
-    pid = pid or jvm.pid
-    with attached("-g", "-F", "1000", *HUGE_RING, "-p", pid) as recorder:
-        folder = agent_folder(pid)
-        jvm.work()
-        recorder.send_signal(signal.SIGINT)
-        errors = recorder.stderr.read()
-    for fifo in ("control", "ack"):
-        os.unlink(fifo)
-    assert "Sanitizer:" not in errors
-    assert whole_share(folded()) >= 0.95, errors
-    assert not folder.exists()
-    assert not (folder.parent / f".attach_pid{pid}").exists()
-    wait_until(lambda: not open_dumps(pid))
-    return errors
-
-
-def test_two_recordings_of_one_jvm(each_java):
-    with serving_hot(*each_java) as jvm:
-        assert "less exact" in record_work(jvm)
-        assert any("less exact" in warning for warning in report()["warnings"])
-        jvm.compile_something_new()
-        record_work(jvm)
+def test_attaching_is_silent_and_loads_nothing(each_java_and_8):
+    flag = "-XX:+DisableAttachMechanism"
+    with serving_hot(*each_java_and_8, flag, stderr=subprocess.STDOUT) as jvm:
+        assert "less exact in code that was compiled before" in record_work(jvm)
+        assert share(folded(), lambda s: s[0] == "main", lambda s: "Hot.hot" in s) >= 0.99
+        assert not has_agent(jvm)
         jvm.end()
 
 
 @pytest.mark.once
-def test_a_jvm_that_is_still_starting(each_java):
-    with serving_hot(*each_java, started=False) as jvm:
-        wait_until(lambda: "libjli" in Path(f"/proc/{jvm.pid}/maps").read_text())
-        record_work(jvm)
+def test_the_flag_for_exact_lines_is_on_only_while_recording(any_java):
+    with serving_hot(*any_java, UNLOCK) as jvm:
+        assert not jvm.records_all_lines()
+        record_work(jvm, during=lambda: wait_until(jvm.records_all_lines))
+        assert not jvm.records_all_lines()
         jvm.end()
 
 
 @pytest.mark.once
-def test_nothing_is_written_after_the_recorder_is_killed(java):
-    with serving_hot(*java) as jvm:
-        with attached("-p", jvm.pid):
-            folder = agent_folder(jvm.pid)
-            dump = os.open(open_dumps(jvm.pid)[0], os.O_RDONLY)
-        wait_until(lambda: not folder.exists())
-        size = os.fstat(dump).st_size
-        jvm.compile_something_new()
-        assert os.fstat(dump).st_size == size
-        os.close(dump)
+@pytest.mark.parametrize("sign", "+-")
+def test_the_users_own_setting_of_that_flag_stays(java, sign):
+    with serving_hot(*java, UNLOCK, f"-XX:{sign}DebugNonSafepoints") as jvm:
+        seen = []
+        errors = record_work(jvm, during=lambda: (jvm.work(), seen.append(jvm.records_all_lines())))
+        assert [*seen, jvm.records_all_lines()] == [sign == "+"] * 2
+        assert ("less exact" in errors) == (sign == "-")
+        jvm.end()
+
+
+@pytest.mark.once
+def test_a_jvm_that_is_still_starting(java):
+    with serving_hot(*java, started=False) as jvm:
+        record_work(jvm)
         jvm.end()
 
 
@@ -79,67 +66,40 @@ def test_the_jvm_of_another_user(java):
         jvm.end()
 
 
-def test_a_jvm_in_a_container(each_java, classes):
-    """It has its own /tmp and PID 1, and cannot see the agent."""
-    need_root()
-    script = 'mount -t tmpfs none "$0" && mount -t tmpfs none /tmp && exec "$@"'
-    shutil.copy(classes / "Hot.class", ".")
-    container = (
-        "unshare",
-        "-mpf",
-        "--mount-proc",
-        "--kill-child",
-        "sh",
-        "-c",
-        script,
-        AGENT.parent,
-    )
-    with serving_hot(*container, each_java[0], "-cp", "/proc/self/cwd") as jvm:
-        (pid,) = Path(f"/proc/{jvm.pid}/task/{jvm.pid}/children").read_text().split()
-        record_work(jvm, pid)
+@pytest.mark.once
+def test_a_jvm_in_a_container(any_java, classes):
+    with serving_hot_in_container(any_java[0], classes) as (jvm, pid):
+        record_work(jvm, pid=pid)
+        assert share(folded(), lambda s: s[0] == "main", lambda s: "Hot.hot" in s) >= 0.99
         jvm.end()
+
+
+def record_until_input_ends(jvm, *program, **options):
+    """The recorder's command starts once it samples, and ends with its input."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command = (*program, "record", "-g", "-F", "500", "-p", jvm.pid, "sh", "-c", "echo; cat")
+    with background(*command, **pipes, **options) as recorder:
+        recorder.stdout.readline()
+        jvm.work()
+        jvm.work()
+        recorder.stdin.close()
+        assert recorder.wait(60) == 0
 
 
 @pytest.mark.once
-def test_a_jvm_that_leaves_signals_alone(java):
-    with serving_hot(*java, "-Xrs") as jvm:
-        record_work(jvm)
+def test_an_ordinary_user_attaches(java, unprivileged):
+    options = {"cwd": unprivileged.home, **unprivileged.identity}
+    with serving_hot(*java, **options) as jvm:
+        record_until_input_ends(jvm, unprivileged.program, **options)
         jvm.end()
-
-
-@pytest.mark.parametrize(
-    "flags",
-    [
-        ["-XX:+DisableAttachMechanism"],
-        ["-XX:+DisableAttachMechanism", "-Xrs"],
-        ["-XX:-UsePerfData", "@arguments"],
-    ],
-)
-def test_a_jvm_that_forbids_attaching_gets_no_signal(java, flags):
-    Path("arguments").write_text("-XX:+DisableAttachMechanism\n")
-    with serving_hot(*java, *flags) as jvm:
-        assert "DisableAttachMechanism" in hotline("record", "-p", jvm.pid, "true").stderr
-        jvm.compile_something_new()
-        jvm.end()
+    assert whole_share(folded(unprivileged.home / "perf.data")) >= 0.95
 
 
 @pytest.mark.once
-def test_a_stopped_jvm_gets_no_signal(java):
+def test_the_agent_is_loaded_where_memory_may_not_be_read(java):
+    no_reading = build_program("no_reading", SOURCES / "no_reading.c")
     with serving_hot(*java) as jvm:
-        jvm.process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, jvm.pid, os.WSTOPPED)
-        assert "it is stopped" in hotline("record", "-p", jvm.pid, "true").stderr
-        jvm.process.send_signal(signal.SIGCONT)
-        jvm.compile_something_new()
+        record_until_input_ends(jvm, no_reading, HOTLINE)
+        assert has_agent(jvm)
         jvm.end()
-
-
-@pytest.mark.once
-def test_a_process_that_only_maps_libjvm_gets_no_signal(java):
-    folder = java[0].parents[1] / "lib" / "server"
-    Path("host.c").write_text("#include <unistd.h>\nint main(void) { return pause(); }")
-    link = (f"-L{folder}", f"-Wl,-rpath,{folder},--no-as-needed", "-ljvm")
-    with background(build_program("host", "host.c", *link)) as host:
-        wait_until(lambda: "libjvm" in Path(f"/proc/{host.pid}/maps").read_text())
-        assert "not finished starting" in hotline("record", "-p", host.pid, "true").stderr
-        assert host.poll() is None
+    assert whole_share(folded()) >= 0.95

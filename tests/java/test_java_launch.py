@@ -1,72 +1,147 @@
-"""JVMs that `hotline record` starts."""
+"""JVMs that `hotline record` starts, and reads from outside."""
 
-import re
-import shutil
 from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, folded, hotline, in_order, report, rows, run, share
-from support.java import HOT_FLAGS, SOURCES, whole_share
+from support import folded, hotline, in_order, share
+from support.java import (
+    AGENT,
+    HOT_FLAGS,
+    java_of,
+    marked_line,
+    named_share,
+    turnover_names,
+    versions,
+    whole_share,
+)
 from support.runtimes import commonest_line
 from support.stalls import HUGE_RING, NO_STACKS
 
 INLINED = ("Hot.hot", "Hot.first", "Hot.second", "Hot.third")
+INTERPRET_MIDDLE = "-XX:CompileCommand=exclude,Hot::middle"
 
 
-def test_stacks_lines_and_inlined_methods(each_java):
-    result = hotline(
-        "record", "--jit-switches", "-g", *HUGE_RING, *each_java, *HOT_FLAGS, "Hot", 500
-    )
+def record(*arguments):
+    return hotline("record", "-g", *HUGE_RING, *arguments)
+
+
+def test_stacks_lines_and_inlined_methods(each_java_and_8):
+    result = record(*each_java_and_8, *HOT_FLAGS, "Hot", 500)
     assert result.stdout == "done\n"
     stacks = folded()
     assert whole_share(stacks) >= 0.95
     assert share(stacks, lambda s: s[-4:] == INLINED, lambda s: "Hot.hot" in s) >= 0.8
-
-    source = (SOURCES / "Hot.java").read_text()
-    line = source[: source.index("// the hot line")].count("\n") + 1
-    assert commonest_line("perf.data", "Hot.hot") == f"Hot.java:{line}"
+    assert commonest_line("perf.data", "Hot.hot") == marked_line("Hot.java", "the hot line")
     assert [path.name for path in Path().iterdir()] == ["perf.data"]
 
 
-def test_a_program_without_its_agent_says_so(java):
-    alone = Path(shutil.copy(HOTLINE, ".")).absolute()
-    messages = run(alone, "record", "--jit-switches", java[0], "-version").stderr
-    assert "Java code will have no names: libhotline-jvm.so" in messages
-    assert "Java" not in run(alone, "record", "--jit-switches", "true").stderr
+@pytest.mark.once
+def test_compiled_code_is_annotated(java):
+    record(*java, *HOT_FLAGS, "Hot", 200)
+    assert "idiv" in hotline("annotate", "--stdio", "Hot.hot").stdout
 
 
 @pytest.mark.once
 def test_a_jvm_that_a_build_tool_starts_for_an_ordinary_user(java, unprivileged):
-    command = ("sh", "-c", '"$@"; true', "sh", *java, *HOT_FLAGS, "Hot", 300)
-    unprivileged.hotline("record", "--jit-switches", "-g", "-F", "500", *command)
-    assert whole_share(folded(unprivileged.home / "perf.data")) >= 0.95
+    command = ("sh", "-c", '"$@"; true', "sh", *java, *HOT_FLAGS, "Hot", 500)
+    unprivileged.hotline("record", "-g", "-F", "500", *command)
+    data = unprivileged.home / "perf.data"
+    assert whole_share(folded(data)) >= 0.95
+    assert commonest_line(data, "Hot.hot") == marked_line("Hot.java", "the hot line")
+
+
+def test_interpreted_methods_have_names_and_lines(each_java_and_8):
+    record(*each_java_and_8, "-Xint", "-Dwarmup=0", "Hot", 500)
+    stacks = folded()
+    chain = ("call_stub", "Hot.main", "Hot.work", "Hot.outer", "Hot.middle", *INLINED)
+    assert share(stacks, lambda s: s[-9:] == chain, lambda s: s[-1] == "Hot.third") >= 0.95
+    assert whole_share(stacks) >= 0.95
+    assert named_share(stacks) >= 0.99
+    assert commonest_line("perf.data", "Hot.third") == marked_line("Hot.java", "the hot line")
 
 
 @pytest.mark.once
-def test_interpreted_callers_lead_on_to_the_native_start(each_java):
-    excluded = "-XX:CompileCommand=exclude,Hot::middle"
-    flags = ("-F", "8000", "--call-graph", "auto,8192", *HUGE_RING)
-    hotline("record", "--jit-switches", *flags, *each_java, *HOT_FLAGS, excluded, "Hot", 600)
-    chain = ("start_thread", "call_stub", "Hot.outer", "Interpreter", "Hot.hot")
-
-    def is_warm(stack):
-        """At first all four callers are interpreted."""
-        return "Hot.hot" in stack and stack.count("Interpreter") < 4
-
-    assert share(folded(), lambda stack: in_order(stack, *chain), is_warm) >= 0.95
+def test_an_interpreted_method_between_compiled_ones(any_java):
+    record("-F", "4000", *any_java, *HOT_FLAGS, INTERPRET_MIDDLE, "Hot", 500)
+    stacks = folded("perf.data", "--no-inline")
+    assert whole_share(stacks) >= 0.95
+    assert share(stacks, lambda s: "[cut]" not in s, lambda s: s[0] == "main") >= 0.95
+    assert commonest_line("perf.data", "Hot.middle") == marked_line("Hot.java", "the call of hot")
 
 
 @pytest.mark.once
-def test_no_sample_gets_the_name_of_an_unloaded_method(each_java):
+@pytest.mark.parametrize(
+    "flags",
+    [
+        [f"-agentpath:{AGENT}=dir=."],
+        ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"],
+    ],
+    ids=["agent", "perf map"],
+)
+def test_a_jvm_that_names_its_own_code_has_no_doubled_frames(java, flags):
+    command = ("sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *java, *flags, *HOT_FLAGS)
+    record(*command, INTERPRET_MIDDLE, "Hot", 300)
+    Path(f"/tmp/perf-{Path('pid').read_text().strip()}.map").unlink(missing_ok=True)
+    chain = ("call_stub", "Hot.main", "Hot.work", "Hot.outer", "Hot.middle", *INLINED)
+    assert share(folded(), lambda s: s[-9:] == chain, lambda s: s[-1] == "Hot.third") >= 0.95
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("mode", ["-Xbatch", "-Xint"])
+def test_no_sample_gets_the_name_of_an_unloaded_method(each_java, mode):
     # A small code cache makes the sweeper of older JDKs free code promptly.
-    flags = ("-Xbatch", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=4m")
-    hotline("record", "--jit-switches", "-F", "4000", *NO_STACKS, *each_java, *flags, "Turnover")
-    samples = {}
-    for row in rows("perf.data", "-s", "comm,sym"):
-        if found := re.match(r"Turnover\$(\w+)\.applyAsLong", row["sym"]):
-            samples[row["comm"], found[1]] = row["samples"]
-    assert set(samples) == {("Even", "Even"), ("Odd", "Odd")}, samples
+    flags = (mode, "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=4m")
+    hotline("record", "-F", "4000", *NO_STACKS, *HUGE_RING, *each_java, *flags, "Turnover")
+    assert turnover_names() == {("Even", "Even"), ("Odd", "Odd")}
+
+
+@pytest.mark.parametrize("version", versions("jdk25", among=("jdk21", "jdk25")))
+@pytest.mark.parametrize("flag", ["-XX:CompileCommand=dontinline,Virtual::*", "-Xbatch"])
+def test_a_virtual_thread_shows_a_gap_and_its_carrier(version, flag, classes):
+    record(java_of(version), "-cp", classes, "-XX:CompileCommand=quiet", flag, "Virtual")
+    carrier = ("start_thread", "java.util.concurrent.ForkJoinWorkerThread.run")
+
+    def is_whole(stack):
+        return any(
+            in_order(stack, *carrier, "jdk.internal.vm.Continuation.run", older, "Virtual.burn")
+            for older in ("[frames on the heap]", "Virtual.task")
+        )
+
+    stacks = folded()
+    assert share(stacks, is_whole, lambda stack: "Virtual.burn" in stack) >= 0.95
+    assert any("[frames on the heap]" in stack for stack in stacks)
+
+
+def check_thread_names(*command):
+    record(*command, "Named")
+    stacks = folded()
+    first = share(stacks, lambda s: s[0] == "request-worker-pool-1", lambda s: "Named.first" in s)
+    assert first >= 0.9
+    names = {stack[0] for stack in stacks if "Named.second" in stack}
+    assert names >= {"request-worker-pool-2", "request-worker-pool-\xe9\u03c0\U0001d70b"}
+
+
+@pytest.mark.once
+def test_threads_have_their_java_names(each_java_and_8):
+    check_thread_names(*each_java_and_8)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    ("version", "flags"),
+    [
+        ("jdk8", "-XX:-UseCompressedOops"),
+        ("system", "-XX:+UseZGC"),
+        ("system", "-XX:+UseShenandoahGC -XX:-UseCompressedClassPointers"),
+        ("jdk21", "-XX:+UseZGC -XX:+ZGenerational"),
+        ("jdk25", "-XX:+UseZGC"),
+        ("jdk25", "-XX:+UseCompactObjectHeaders -XX:-CompactStrings"),
+        ("jdk25", "-XX:+UseParallelGC -XX:-UseCompressedClassPointers -Xmx30g"),
+    ],
+)
+def test_thread_names_with_each_layout_of_objects(version, flags, classes):
+    check_thread_names(java_of(version), "-cp", classes, *flags.split())
 
 
 def write_sources(count):
@@ -84,17 +159,8 @@ def write_sources(count):
 
 
 @pytest.mark.once
-def test_javac_is_named_and_whole(each_java):
-    hotline(
-        "record",
-        "--jit-switches",
-        "-g",
-        "-F",
-        "500",
-        each_java[0].with_name("javac"),
-        *write_sources(20),
-    )
+def test_javac_is_named_and_whole(any_java):
+    record("-F", "500", any_java[0].with_name("javac"), *write_sources(20))
     stacks = folded("perf.data", "--no-inline")
-    in_java = {stack: count for stack, count in stacks.items() if stack[0] == "javac"}
-    assert share(in_java, lambda stack: "[cut]" not in stack, at_least=200) >= 0.95
-    assert report()["quality"]["unnamed_samples"] <= 0.01 * stacks.total()
+    assert share(stacks, lambda s: "[cut]" not in s, lambda s: s[0] == "main", 200) >= 0.95
+    assert named_share(stacks) >= 0.99

@@ -10,6 +10,7 @@ prefix="${XDG_CACHE_HOME:-$HOME/.cache}/hotline/runtimes"
 conda_packages='
 dotnet:dotnet-sdk
 erlang:erlang
+jdk8:openjdk=8
 jdk25:openjdk=25
 julia:julia
 node18:nodejs=18
@@ -29,8 +30,12 @@ sweep_conda_packages='
 node22:nodejs=22
 node25:nodejs=25
 node26:nodejs=26
+jdk11:openjdk=11
+jdk21:openjdk=21
 '
 sweep_debian_packages='
+libtomcat10-embed-java
+libtomcat10-java
 '
 
 as_root() {

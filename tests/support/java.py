@@ -1,11 +1,19 @@
 """The JDKs and the workloads of tests/java."""
 
 import contextlib
+import os
+import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
-from support import BUILD, ROOT, background, in_order, need, share
+import pytest
+
+from support import BUILD, ROOT, background, folded, in_order, need, need_root, rows, share
+from support.recording import attached
+from support.runtimes import installed
+from support.stalls import HUGE_RING
 
 AGENT = BUILD / "agents" / "jvm" / "libhotline-jvm.so"
 SOURCES = ROOT / "tests" / "java"
@@ -23,6 +31,31 @@ def system_jdk():
     return Path(shutil.which("javac")).resolve().parents[1]
 
 
+def java_of(version):
+    return system_jdk() / "bin" / "java" if version == "system" else installed(version, "java")
+
+
+def versions(*in_ci, among=("system", "jdk8", "jdk11", "jdk21", "jdk25")):
+    """Parameters for all JDKs. Those that are not named are left to the sweep."""
+    marks = {name: () if name == "system" else pytest.mark.runtimes for name in in_ci}
+    return [pytest.param(name, marks=marks.get(name, pytest.mark.sweep)) for name in among]
+
+
+def marked_line(source, comment):
+    """The place of the line that ends with a comment, as the end of a `srcline`."""
+    text = (SOURCES / source).read_text()
+    number = text[: text.index(f"// {comment}\n")].count("\n") + 1
+    return f"{source}:{number}"
+
+
+def named_share(stacks):
+    """Of all frames, the part that has a name."""
+    unnamed = re.compile(r"\[(unread|unknown|anon|perf-).*|.*\+0x[0-9a-f]+\]?")
+    frames = [(frame, count) for stack, count in stacks.items() for frame in stack[1:]]
+    named = sum(count for frame, count in frames if not unnamed.fullmatch(frame))
+    return named / sum(count for _, count in frames)
+
+
 def whole_share(stacks):
     """Of the samples in Hot.hot, those that have its callers and reach the thread's start."""
     chain = ("start_thread", "call_stub", "Hot.outer", "Hot.middle", "Hot.hot")
@@ -31,6 +64,15 @@ def whole_share(stacks):
         lambda stack: in_order(stack, *chain) and "[cut]" not in stack,
         lambda stack: "Hot.hot" in stack,
     )
+
+
+def turnover_names():
+    """The pairs of a thread of Turnover and the class that its samples were found in."""
+    return {
+        (row["comm"], found[1])
+        for row in rows("perf.data", "-s", "comm,sym")
+        if (found := re.match(r"Turnover\$(\w+)\.applyAsLong", row["sym"]))
+    }
 
 
 class HotServer:
@@ -56,11 +98,45 @@ class HotServer:
     def compile_something_new(self):
         self.ask("n")
 
+    def records_all_lines(self):
+        """Whether DebugNonSafepoints is on. The JVM must have its diagnostic flags unlocked."""
+        self.wait_for_start()
+        print("f", end="", file=self.process.stdin, flush=True)
+        value = self.process.stdout.readline()
+        assert self.process.stdout.readline() == "done\n"
+        return value == "true\n"
+
     def end(self):
         """It must end well, and have printed nothing else, such as its threads."""
         self.process.stdin.close()
         assert self.process.stdout.read() == ""
         assert self.process.wait(60) == 0
+
+
+def record_work(jvm, *flags, pid=None, during=lambda: None):
+    """Attaches while Hot works, checks the stacks, and gives the recorder's messages."""
+    with attached("-g", "-F", "1000", *HUGE_RING, *flags, "-p", pid or jvm.pid) as recorder:
+        during()
+        jvm.work()
+        recorder.send_signal(signal.SIGINT)
+        errors = recorder.stderr.read()
+    for fifo in ("control", "ack"):
+        os.unlink(fifo)
+    assert "Sanitizer:" not in errors
+    assert whole_share(folded()) >= 0.95, errors
+    return errors
+
+
+@contextlib.contextmanager
+def serving_hot_in_container(java, classes):
+    """Gives the server and its pid. It has its own /tmp and PID 1, and cannot see the agent."""
+    need_root()
+    script = 'mount -t tmpfs none "$0" && mount -t tmpfs none /tmp && exec "$@"'
+    shutil.copy(classes / "Hot.class", ".")
+    container = ("unshare", "-mpf", "--mount-proc", "--kill-child", "sh", "-c", script)
+    with serving_hot(*container, AGENT.parent, java, "-cp", "/proc/self/cwd") as jvm:
+        (pid,) = Path(f"/proc/{jvm.pid}/task/{jvm.pid}/children").read_text().split()
+        yield jvm, pid
 
 
 @contextlib.contextmanager

@@ -92,8 +92,7 @@ struct jvm_attachment *jvm_attach(uint32_t pid, struct warnings *warnings)
     if (attach(attachment, pid, &error))
         return attachment;
     if (error.message[0])
-        warnings_add(warnings, "cannot attach to the JVM %u, so its Java code has no names: %s",
-                     pid, error.message);
+        warnings_add(warnings, "cannot load the agent into the JVM %u: %s", pid, error.message);
     jvm_detach(attachment);
     return NULL;
 }

@@ -2,7 +2,10 @@
 #include "runtime/runtime.h"
 #include "runtime/agent_path.h"
 #include "runtime/jvm/attach.h"
+#include "runtime/jvm/hotspot/reader.h"
 #include "runtime/launch/launch.h"
+
+#include <errno.h>
 
 /* "Ljava/lang/String;hashCode()I" from perf's agent; "int java.lang.String.hashCode()" in a map. */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
@@ -28,9 +31,17 @@ static bool parse_name(const char *raw, struct arena *arena, struct jit_name *na
     return true;
 }
 
+/* Yama lets users profile all their processes, but read the memory only of descendants. */
+static bool may_read_memory(uint32_t pid)
+{
+    struct process_memory memory = {.tid = pid};
+    memory_read_u32(&memory, 0);
+    return memory.failure != EPERM;
+}
+
 static void *start_attachment(uint32_t pid, bool jit_switches, struct warnings *warnings)
 {
-    return jvm_attach(pid, warnings);
+    return jit_switches || !may_read_memory(pid) ? jvm_attach(pid, warnings) : NULL;
 }
 
 static const char *attachment_dump_path(const void *attachment)
@@ -64,7 +75,7 @@ static void switch_on(struct launch *launch)
         struct error error;
         AUTO_FREE char *path = agent_path_find("jvm", JVM_AGENT, &error);
         if (!path)
-            warnings_add(launch->warnings, "Java code will have no names: %s", error.message);
+            warnings_add(launch->warnings, "cannot load an agent into Java: %s", error.message);
     }
     if (!agent || !launch_get_folder(launch) || !launch_add_switch(launch, &SWITCH))
         return;
@@ -97,9 +108,9 @@ const struct runtime jvm_runtime = {
     .title = "Java",
     .file_stems = {"libjvm"},
     .command = "java",
-    .advice = "start the JVM under 'hotline record', attach with 'hotline record -p', or give it "
-              "Hotline's "
+    .advice = "record it with 'hotline record' and without --no-jit, or give the JVM Hotline's "
               "agent with -agentpath",
+    .reader = &hotspot_reader,
     .parse_name = parse_name,
     .own_code = &OWN_CODE,
     .attach = &ATTACH,

@@ -1,0 +1,15 @@
+sources += files(
+  'build.c',
+  'code.c',
+  'jvm.c',
+  'layout.c',
+  'methods.c',
+  'reader.c',
+  'rules.c',
+  'scopes.c',
+  'splice.c',
+  'stubs.c',
+  'threads.c',
+  'unloading.c',
+  'vm_flags.c',
+)

@@ -1,0 +1,187 @@
+#include "runtime/jvm/hotspot/rules.h"
+
+#include "runtime/jvm/x86_64/frame_rules.h"
+#include "unwind/cfi/dwarf_codes.h"
+#include "unwind/cfi/row.h"
+
+enum { WORD = 8, MAX_KEPT_CODE_BYTES = 64 << 20 };
+
+void rule_store_deinit(struct rule_store *store)
+{
+    vec_for_each (rules, &store->kept)
+        code_rules_deinit(rules);
+    vec_deinit(&store->kept);
+    code_rules_deinit(&store->barrier);
+}
+
+/* Wraps call frame instructions in a .debug_frame section that starts from the state at a call. */
+static struct code_rules make_table(struct address_range range, struct bytes instructions)
+{
+    enum { VERSION = 1, CODE_FACTOR = 1, DATA_FACTOR_MINUS_8 = 0x78 };
+    static const uint8_t common[] = {
+        VERSION,     '\0',      CODE_FACTOR, DATA_FACTOR_MINUS_8,       DWARF_RETURN,
+        CFA_DEF_CFA, DWARF_RSP, WORD,        CFA_OFFSET | DWARF_RETURN, 1};
+    struct out frames = {0};
+    out_u32(&frames, sizeof(uint32_t) + sizeof common);
+    out_u32(&frames, UINT32_MAX);
+    out_bytes(&frames, common, sizeof common);
+    out_u32(&frames, sizeof(uint32_t) + 2 * sizeof(uint64_t) + instructions.size);
+    out_u32(&frames, 0);
+    out_u64(&frames, range.start);
+    out_u64(&frames, range.end - range.start);
+    out_bytes(&frames, instructions.data, instructions.size);
+    char *bytes = memcpy(xmalloc(frames.size), frames.data, frames.size);
+    struct cfi_source source = {.frames = {.data = (const uint8_t *)bytes, .size = frames.size},
+                                .arch = arch_host(),
+                                .is_debug_frame = true};
+    out_deinit(&frames);
+    return (struct code_rules){.table = cfi_table_create(&source), .frames = bytes};
+}
+
+static struct code_blob describe_method(const struct generated_code *code, const struct vm *vm,
+                                        const uint8_t *copy)
+{
+    static const enum vm_field_id entries[BLOB_ENTRY_COUNT] = {VM_OSR_ENTRY, VM_VERIFIED_ENTRY,
+                                                               VM_ENTRY};
+    struct code_blob blob = {.frame_size = code->frame_size};
+    for (size_t i = 0; i < BLOB_ENTRY_COUNT; i++) {
+        uint64_t entry = vm_get_address(vm, code->header, entries[i], code->range.start);
+        if (address_range_holds(code->range, entry))
+            blob.entries[i] = copy + (entry - code->range.start);
+    }
+    return blob;
+}
+
+/* Only these have rules that are too much for `struct unwind_rule`, and so point at their table. */
+static bool needs_whole_rows(const struct generated_code *code)
+{
+    return code->kind == KIND_INTERPRETER || strstr(code->name.text, "I2C/C2I");
+}
+
+static const struct cfi_table *load_table(struct rule_store *store, const struct vm *vm,
+                                          struct generated_code *code)
+{
+    if (code->rules.table || (needs_whole_rows(code) && store->code_bytes > MAX_KEPT_CODE_BYTES))
+        return code->rules.table;
+    uint64_t start = monotonic_ns();
+    AUTO_FREE uint8_t *copy = NULL;
+    struct bytes bytes = vm_copy(vm, code->range, MAX_CODE_SIZE, &copy);
+    if (!bytes.size)
+        return NULL;
+    CLEANUP(buffer_deinit) struct buffer cfi = {0};
+    if (code->kind == KIND_METHOD) {
+        struct code_blob blob = describe_method(code, vm, copy);
+        frame_rules_for_method(copy, bytes.size, &blob, &cfi);
+    } else {
+        frame_rules_for_stub(copy, bytes.size, code->name.text, &cfi);
+    }
+    if (cfi.failed)
+        return NULL;
+    code->rules = make_table(code->range, (struct bytes){.data = cfi.data, .size = cfi.size});
+    code->rules.made_at = start;
+    if (needs_whole_rows(code)) {
+        vec_push(&store->kept, code->rules);
+        store->code_bytes += bytes.size;
+        code->rules.is_borrowed = true;
+    }
+    return code->rules.table;
+}
+
+/* Without their bounds, stubs cannot be analysed. Nearly all of them keep a frame pointer. */
+static struct unwind_rule rule_for_unlisted_stub(const struct vm *vm, uint64_t address,
+                                                 bool interrupted)
+{
+    enum { REACH = 16 };
+    uint8_t around[2 * REACH];
+    if (!memory_read(vm->memory, address - REACH, around, sizeof around))
+        return (struct unwind_rule){.kind = UNWIND_NONE};
+    return unwind_rule_for_unknown_function(
+        arch_host(), (struct bytes){.data = around, .size = sizeof around}, REACH, interrupted);
+}
+
+/* These are entered in ways that their instructions do not show, but record their frame's size. */
+static bool has_only_recorded_frame(const struct generated_code *code)
+{
+    return str_equal(code->name.text, "SafepointBlob");
+}
+
+struct unwind_rule rules_find(struct rule_store *store, const struct vm *vm,
+                              struct generated_code *code, uint64_t address, bool interrupted)
+{
+    if (code->kind == KIND_UNLISTED_STUBS)
+        return rule_for_unlisted_stub(vm, address, interrupted);
+    struct unwind_rule rule = {.kind = UNWIND_NONE};
+    bool is_recorded = !interrupted && (has_only_recorded_frame(code) ||
+                                        generated_code_is_deopt_handler(code, vm, address + 1));
+    const struct cfi_table *table = is_recorded ? NULL : load_table(store, vm, code);
+    if (table && cfi_table_find_rule(table, address, &rule) && !needs_whole_rows(code)) {
+        rule.table = NULL;
+        if (rule.kind == UNWIND_CFI)
+            rule.kind = UNWIND_NONE;
+    }
+    /* At a call into the JVM, the frame has the size by which HotSpot itself walks it. */
+    if (rule.kind == UNWIND_NONE && !interrupted && code->frame_size >= 2 * WORD)
+        return (struct unwind_rule){.kind = UNWIND_SP,
+                                    .cfa_offset = (int32_t)code->frame_size,
+                                    .fp_saved = true,
+                                    .fp_offset = -2 * WORD};
+    return rule;
+}
+
+static void put_bound(struct out *expression, uint64_t bound, uint8_t comparison)
+{
+    out_char(expression, OP_CONST8U);
+    out_u64(expression, bound);
+    out_char(expression, (char)comparison);
+}
+
+/*
+ * Above the barrier lie the arguments of the thawed frame, whose size is not known here, and the
+ * frame of Continuation.enterSpecial. That ends with the first return address into generated code.
+ */
+static void put_barrier_search(struct out *expression, struct address_range code_cache)
+{
+    enum { SMALLEST_ENTRY_FRAME = 80, ALIGNMENT = 16 };
+    out_char(expression, OP_BREG0 + DWARF_RSP);
+    out_sleb(expression, SMALLEST_ENTRY_FRAME - WORD - ALIGNMENT);
+    size_t loop = expression->size;
+    out_bytes(expression, (const uint8_t[]){OP_PLUS_UCONST, ALIGNMENT, OP_DUP, OP_DEREF}, 4);
+    put_bound(expression, code_cache.start, OP_LT);
+    out_bytes(expression, (const uint8_t[]){OP_OVER, OP_DEREF}, 2);
+    put_bound(expression, code_cache.end, OP_GE);
+    out_bytes(expression, (const uint8_t[]){OP_OR, OP_BRA}, 2);
+    out_u16(expression, (uint16_t)(loop - expression->size - sizeof(uint16_t)));
+    out_bytes(expression, (const uint8_t[]){OP_PLUS_UCONST, WORD}, 2);
+}
+
+struct unwind_rule rules_find_for_barrier(struct rule_store *store,
+                                          const struct code_cache_view *view)
+{
+    if (!store->barrier.table) {
+        struct address_range all = view->heaps[0].range;
+        for (size_t i = 1; i < view->heap_count; i++)
+            all = (struct address_range){.start = MIN(all.start, view->heaps[i].range.start),
+                                         .end = MAX(all.end, view->heaps[i].range.end)};
+        CLEANUP(out_deinit) struct out search = {0};
+        put_barrier_search(&search, all);
+        CLEANUP(out_deinit) struct out cfi = {0};
+        out_bytes(&cfi, (const uint8_t[]){CFA_OFFSET | DWARF_RBP, 2, CFA_DEF_CFA_EXPRESSION}, 3);
+        out_uleb(&cfi, search.size);
+        out_bytes(&cfi, search.data, search.size);
+        store->barrier = make_table((struct address_range){.end = 1},
+                                    (struct bytes){.data = (uint8_t *)cfi.data, .size = cfi.size});
+    }
+    struct unwind_rule rule = {.kind = UNWIND_NONE};
+    cfi_table_find_rule(store->barrier.table, 0, &rule);
+    return rule;
+}
+
+enum interpreter_state rules_interpreter_state(struct rule_store *store, const struct vm *vm,
+                                               struct generated_code *interpreter, uint64_t address)
+{
+    const struct cfi_table *table = load_table(store, vm, interpreter);
+    struct cfi_row row;
+    if (!table || !cfi_table_find_row(table, address, &row) || row.cfa.how != CFI_IN_REGISTER)
+        return INTERPRETER_IN_FRAME;
+    return row.cfa.reg == DWARF_R13 ? INTERPRETER_ENTERING : INTERPRETER_LEAVING;
+}

@@ -1,0 +1,35 @@
+/* How to step out of the frames of HotSpot's generated code on x86-64. */
+#pragma once
+
+#include "runtime/jvm/hotspot/code.h"
+
+/* The unwinder goes on using some tables after their code is gone. A zeroed store is empty. */
+struct rule_store {
+    VEC(struct code_rules) kept;
+    size_t code_bytes; /* that they describe */
+    struct code_rules barrier;
+};
+
+void rule_store_deinit(struct rule_store *store);
+
+/* `address` is as for a frame reader's `find_rule`. */
+struct unwind_rule rules_find(struct rule_store *store, const struct vm *vm,
+                              struct generated_code *code, uint64_t address, bool interrupted);
+
+/*
+ * For a virtual thread's oldest thawed frame, which returns to a barrier. The rule leads to the
+ * frame of the carrier that entered the virtual thread, or to a mistake that the caller must
+ * notice.
+ */
+struct unwind_rule rules_find_for_barrier(struct rule_store *store,
+                                          const struct code_cache_view *view);
+
+enum interpreter_state {
+    INTERPRETER_IN_FRAME,
+    INTERPRETER_ENTERING, /* The method has no frame yet. */
+    INTERPRETER_LEAVING,  /* It has none any more. */
+};
+
+enum interpreter_state rules_interpreter_state(struct rule_store *store, const struct vm *vm,
+                                               struct generated_code *interpreter,
+                                               uint64_t address);
