@@ -1,0 +1,103 @@
+/*
+ * The memory of an invented JVM, laid out like JDK 17 and described by tables like its own. It has
+ * an interpreter, one compiled method and one thread. The unit tests and the fuzzer share it.
+ */
+#pragma once
+
+#include "runtime/jvm/hotspot/build.h"
+
+enum { FAKE_BASE = 0x100000, FAKE_SEGMENT = 64, FAKE_TID = 7, FAKE_FRAME_SIZE = 32 };
+
+struct fake_symbol {
+    uint16_t length;
+    char text[30];
+};
+
+struct fake_method {
+    uint64_t body;
+    struct {
+        uint64_t pool;
+        uint32_t words;
+        uint16_t flags, code_size, name;
+    } header;
+    uint8_t bytecode[8], lines[8];
+};
+
+struct fake_blob {
+    uint64_t used, padding; /* the header of its block */
+    uint64_t name, code, code_end, method, entry, scopes_begin, deopt_handler;
+    uint32_t size, frame_words, compile_id, tier, original_pc_at;
+    uint32_t metadata_at, pcs_at, dependencies_at;
+    uint8_t instructions[160];
+    uint64_t metadata[2];
+    uint8_t scopes[16];
+    struct {
+        uint32_t end, scope;
+    } pcs[3];
+} __attribute__((aligned(FAKE_SEGMENT)));
+
+struct fake_memory {
+    uint64_t variables[HOTSPOT_SYMBOL_COUNT]; /* the values of libjvm's symbols */
+    uint32_t major_version, thread_count;
+    uint64_t heaps, threads, flags, flag_count, zero;
+    struct {
+        uint64_t length, data, item;
+    } heap_list, thread_list;
+    struct {
+        uint64_t start, end, map, map_end, shift;
+    } heap;
+    struct fake_blob interpreter, compiled, stubs;
+    uint8_t segment_map[3 * sizeof(struct fake_blob) / FAKE_SEGMENT];
+    uint64_t stub[5];
+
+    struct fake_method outer, inner;
+    struct {
+        uint64_t holder, tags;
+        uint32_t length, source_file;
+        uint64_t entries[4];
+    } pool;
+    uint8_t tags[4];
+    uint64_t class_name;
+    struct fake_symbol class, outer_name, inner_name, file;
+
+    struct {
+        uint64_t handle, os_thread, tid, object;
+        uint64_t header, native, name; /* the java.lang.Thread */
+        uint64_t value, coder;         /* the string, whose header is `name` */
+        uint32_t array[4];
+        char text[24];
+    } thread;
+    struct {
+        uint64_t name, value, origin;
+    } flag;
+
+    struct {
+        uint64_t class, name, type, offset, address;
+    } fields[72];
+    struct {
+        uint64_t name, size;
+    } types[12];
+    char strings[3072];
+};
+
+/* Where a member lies in the invented process. */
+#define FAKE_AT(member) (FAKE_BASE + (uint64_t)offsetof(struct fake_memory, member))
+
+struct fake_hotspot {
+    struct fake_memory image;
+    size_t strings_used;
+    struct hotspot_build build;
+    struct process_memory memory;
+    struct runtime_process *process;
+};
+
+struct fake_hotspot *fake_hotspot_create(void);
+void fake_hotspot_destroy(struct fake_hotspot *jvm);
+
+void fake_symbol_set(struct fake_symbol *symbol, const char *text);
+
+/* Unwinds and splices one sample. The result lives until the next call. */
+const struct stack *fake_hotspot_sample(struct fake_hotspot *jvm, struct sampled_thread thread);
+
+/* A sample, taken now, in the compiled method, which the interpreted `outer` has called. */
+struct sampled_thread fake_hotspot_thread(uint64_t stack[16]);
