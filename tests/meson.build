@@ -1,18 +1,51 @@
 # unit/test_NAME.c, each a cmocka program.
 unit_tests = [
-  'base', 'cfi', 'duplicates', 'event_open', 'event_syntax', 'hotspot', 'jit_dump', 'jit_index',
-  'jit_names', 'jvm_frames', 'perfdata', 'pipeline', 'proc_maps', 'stat', 'stubs', 'symbol_match',
-  'timeline', 'unwind', 'vouch',
+  'base',
+  'cfi',
+  'duplicates',
+  'event_open',
+  'event_syntax',
+  'hotspot',
+  'jit_dump',
+  'jit_index',
+  'jit_names',
+  'jvm_frames',
+  'perfdata',
+  'pipeline',
+  'proc_maps',
+  'stat',
+  'stubs',
+  'symbol_match',
+  'timeline',
+  'unwind',
+  'vouch',
 ]
 builders = files(
-  'unit/dump_builder.c', 'unit/fake_hotspot.c', 'unit/fake_machine.c', 'unit/fake_source.c',
+  'unit/dump_builder.c',
+  'unit/fake_hotspot.c',
+  'unit/fake_machine.c',
+  'unit/fake_source.c',
   'unit/random.c',
 )
 # fuzz/fuzz_NAME.c, each a libFuzzer target.
 fuzzers = [
-  'cpython', 'datatype', 'elf', 'embedded_image', 'embedded_jit', 'event_syntax', 'hotspot',
-  'jitdump', 'jitdump_check', 'kallsyms', 'mixed_stacks', 'perf_map', 'perfdata', 'proc_maps',
-  'profile', 'stat_report', 'unwind',
+  'cpython',
+  'datatype',
+  'elf',
+  'embedded_image',
+  'embedded_jit',
+  'event_syntax',
+  'hotspot',
+  'jitdump',
+  'jitdump_check',
+  'kallsyms',
+  'mixed_stacks',
+  'perf_map',
+  'perfdata',
+  'proc_maps',
+  'profile',
+  'stat_report',
+  'unwind',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))
