@@ -12,4 +12,5 @@ sources += files(
   'header.c',
   'jitdump_text.c',
   'json_parts.c',
+  'short_name.c',
 )

@@ -1,5 +1,8 @@
 #include "view/report/call_graph.h"
 
+#include "base/text.h"
+#include "view/short_name.h"
+
 /* Under a line limit, a long run of calls without a branch is shortened to its two ends. */
 enum { LONGEST_RUN = 40, RUN_END = 16, NAME_COLUMNS = 160 };
 
@@ -140,6 +143,14 @@ static const char *node_name(struct graph *graph, const struct call_node *node)
     return out_string(&graph->name);
 }
 
+static void write_short_name(const char *name, struct out *out)
+{
+    CLEANUP(out_deinit) struct out text = {0};
+    short_name_write(&text, name, NAME_COLUMNS);
+    size_t columns = text_columns(out_string(&text));
+    out_text_column(out, out_string(&text), MIN(columns, NAME_COLUMNS));
+}
+
 static void write_tree(struct graph *graph, size_t indent, struct out *out)
 {
     CLEANUP(out_deinit) struct out margin = {0};
@@ -159,11 +170,10 @@ static void write_tree(struct graph *graph, size_t indent, struct out *out)
             graph, line->node->cost,
             graph->options->style == GRAPH_FRACTAL ? line->parent->cost.period : graph->whole, out);
         out_str(out, "--");
-        const char *name = node_name(graph, line->node);
-        if (graph->options->max_lines && graph->name.size > NAME_COLUMNS)
-            out_text_column(out, name, NAME_COLUMNS);
+        if (graph->options->max_lines)
+            write_short_name(node_name(graph, line->node), out);
         else
-            out_text(out, name);
+            out_text(out, node_name(graph, line->node));
         out_char(out, '\n');
         /* An only child continues its parent's line, which keeps deep stacks narrow. */
         if (!line->is_only)
