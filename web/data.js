@@ -13,7 +13,9 @@
  * @property {number} samples
  * @property {number} lost
  * @property {number} cut
+ * @property {number} unread
  * @property {number} unnamed
+ * @property {string} framesNote Which frames are shown; empty for all frames of a native program.
  * @property {boolean} inNanoseconds The unit of amounts.
  * @property {[name: string, image: string, kind: string][]} functions
  * @property {Thread[]} threads

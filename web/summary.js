@@ -5,7 +5,7 @@ import { byId, counted, duration, make, percent } from "./dom.js";
 
 /** @param {Profile} profile @param {string} title */
 export function showSummary(profile, title) {
-  const { samples, lost, cut, unnamed } = profile;
+  const { samples, lost, cut, unread, unnamed } = profile;
   document.title = `${title} – Hotline`;
   byId("title").textContent = title;
   /** @param {number} count @param {string} noun @param {number} whole */
@@ -20,7 +20,9 @@ export function showSummary(profile, title) {
     make("li", "", `${counted(samples, "sample")} of ${profile.event}`),
     fault(lost, "lost sample", samples + lost),
     fault(cut, "cut stack", samples),
+    ...(unread ? [fault(unread, "unread stack", samples)] : []),
     fault(unnamed, "unnamed sample", samples),
+    ...(profile.framesNote ? [make("li", "", profile.framesNote)] : []),
   );
   const notices = [...profile.omissions, ...profile.warnings];
   if (!samples) notices.unshift("There are no samples to show.");

@@ -10,7 +10,13 @@
 void analysis_args_deinit(struct analysis_args *args)
 {
     vec_deinit(&args->inputs);
+    transform_args_deinit(&args->transform);
     arena_deinit(&args->texts);
+}
+
+void analysis_resolve_transform(struct analysis_args *args, enum frame_view default_frames)
+{
+    transform_args_resolve(&args->transform, default_frames, &args->profile, &args->texts);
 }
 
 static bool check_args(struct analysis_args *args, struct time_shares *shares, struct error *error)

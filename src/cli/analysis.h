@@ -2,13 +2,14 @@
 #pragma once
 
 #include "base/out.h"
-#include "cli/options.h"
+#include "cli/transform_options.h"
 #include "profile/profile.h"
 
 struct analysis_args {
     struct strings inputs;
     uint64_t jobs;
     bool force, verbose;
+    struct transform_args transform;
     struct profile_options profile;
     struct arena texts; /* of the filters */
 };
@@ -43,6 +44,7 @@ void analysis_args_deinit(struct analysis_args *args);
         0, "time", "START,END",                                                                    \
         "Only this span, in the seconds that script prints; or parts, such as 10%/2,50%-60%",      \
         .string = &(args)->profile.time),                                                          \
+    TRANSFORM_OPTIONS(&(args)->transform),                                                         \
     VALUE_OPTION(0, "symfs", "DIR", "Look for binaries and debug files under DIR",                 \
                  .string = &(args)->profile.symfs),                                                \
     VALUE_OPTION(0, "kallsyms", "FILE", "Kernel symbols, in the form of /proc/kallsyms",           \
@@ -54,6 +56,9 @@ void analysis_args_deinit(struct analysis_args *args);
     FLAG_OPTION((letters).force, "force", "Accepted for perf's sake: files of any owner are read", \
                 .flag = &(args)->force)
 /* clang-format on */
+
+/* Puts the flags of the stack transform into `args->profile`. Every command calls this first. */
+void analysis_resolve_transform(struct analysis_args *args, enum frame_view default_frames);
 
 /* Fills in the defaults and checks the filters. On false the error has been printed. */
 bool analysis_args_finish(struct analysis_args *args, const struct command_help *command,

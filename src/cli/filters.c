@@ -184,6 +184,9 @@ bool filters_check(const struct profile *profile, struct error *error)
             return error_set(error,
                              "%s: its samples have no CPU for --cpu; record with --sample-cpu",
                              info->path);
+        if (profile->options.time_quantum && !(fields & PERF_SAMPLE_TIME))
+            return error_set(error, "%s: its samples have no time to sort by; record with -T",
+                             info->path);
         if (profile->options.time && !(fields & PERF_SAMPLE_TIME))
             return error_set(error, "%s: its samples have no time for --time; record with -T",
                              info->path);

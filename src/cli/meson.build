@@ -6,4 +6,5 @@ sources += files(
   'options.c',
   'sampling_options.c',
   'stat_options.c',
+  'transform_options.c',
 )

@@ -1,6 +1,7 @@
 subdir('build')
 subdir('input')
 subdir('query')
+subdir('transform')
 sources += files(
   'profile.c',
 )

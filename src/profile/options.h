@@ -3,22 +3,47 @@
 
 #include "base/util.h"
 
+/* Which frames the stacks of a profile have. */
+enum frame_view {
+    FRAMES_ALL,
+    FRAMES_PROGRAM,   /* A runtime's own frames are hidden, and inlined functions stand alone. */
+    FRAMES_AUTOMATIC, /* FRAMES_PROGRAM where functions in a runtime were sampled, else FRAMES_ALL
+                       */
+};
+
 struct profile_options {
     unsigned jobs;
-    bool stacks;         /* Otherwise a stack is just the sampled location. */
-    bool inlines;        /* Inlined functions become frames. */
-    bool lines;          /* Frames get their file and line. */
-    bool cpus;           /* Entries are kept apart by CPU. */
-    bool data_addresses; /* Entries are kept apart by sampled data address. */
-    bool samples;        /* Fill `samples`, which takes memory for each one. */
-    bool frees_ended;    /* A stream drops ended processes. Only for Hotline's own recorder. */
-    bool mangled;        /* Native functions keep the names of their symbols. */
-    uint64_t max_stack;  /* A deeper stack keeps this many locations, and is cut; 0 for any. */
-    bool progress;       /* Show it for long work, if standard error is a terminal. */
+    bool stacks;           /* Otherwise a stack is just the sampled location. */
+    bool inlines;          /* Inlined functions become frames. */
+    bool jit_inlines;      /* The same, but only in JIT code, where it costs little. */
+    bool lines;            /* Frames get their file and line. */
+    bool cpus;             /* Entries are kept apart by CPU. */
+    bool data_addresses;   /* Entries are kept apart by sampled data address. */
+    bool samples;          /* Fill `samples`, which takes memory for each one. */
+    bool frees_ended;      /* A stream drops ended processes. Only for Hotline's own recorder. */
+    bool mangled;          /* Native functions keep the names of their symbols. */
+    uint64_t max_stack;    /* A deeper stack keeps this many locations, and is cut; 0 for any. */
+    uint64_t time_quantum; /* Entries are kept apart by slices of this many nanoseconds; or 0. */
+    /* Code without a name or a line is told apart by its address, and is not all one "unknown". */
+    bool locates_unknown;
+    bool progress; /* Show it for long work, if standard error is a terminal. */
 
     /* Filters, or NULL. Lists are separated by commas; `dsos` and `symbols` test the sampled
-     * location; `time` is START,END in seconds, where either may be empty. */
+     * location, as transform/selection.h says; `time` is START,END in seconds, where either may be
+     * empty. */
     const char *comms, *pids, *tids, *cpu_list, *dsos, *symbols, *time;
+
+    /* The stack transform. Stacks are read if it needs them, whatever `stacks` says. */
+    enum frame_view frames;
+    const char *focus, *ignore, *hide; /* extended regular expressions, or NULL */
+    bool can_switch_frames;            /* Keep what profile_switch_frames needs. */
+    bool finds_interpreted;            /* Read the stacks that profile_stack_interpreted needs. */
 
     const char *symfs, *kallsyms, *vmlinux;
 };
+
+/* Whether the transform may look at every frame, so that inlined functions matter to it. */
+static inline bool profile_options_transform_stacks(const struct profile_options *options)
+{
+    return options->frames != FRAMES_ALL || options->focus || options->ignore || options->hide;
+}

@@ -1,11 +1,13 @@
 #include "profile/profile.h"
 
+#include "process/mixed_stacks.h"
 #include "profile/input/recording.h"
 
 void profile_destroy(struct profile *profile)
 {
     if (!profile)
         return;
+    profile_destroy(profile->untransformed);
     vec_for_each (recording, &profile->owned)
         recording_destroy(*recording);
     if (profile->owns_warnings)
@@ -24,6 +26,62 @@ void profile_destroy(struct profile *profile)
     arena_deinit(&profile->arena);
     interner_deinit(&profile->strings);
     free(profile);
+}
+
+struct profile *profile_copy(const struct profile *profile)
+{
+    struct profile *copy = xmalloc(sizeof *copy);
+    *copy = (struct profile){.options = profile->options,
+                             .first_time = profile->first_time,
+                             .last_time = profile->last_time,
+                             .quality = profile->quality,
+                             .warnings = profile->warnings,
+                             .has_jit_code = profile->has_jit_code,
+                             .has_runtime = profile->has_runtime,
+                             .shows_program = profile->shows_program};
+#define COPY_ARRAY(name) vec_extend(&copy->name, profile->name.items, profile->name.count)
+    COPY_ARRAY(recordings);
+    COPY_ARRAY(events);
+    COPY_ARRAY(threads);
+    COPY_ARRAY(functions);
+    COPY_ARRAY(symbols);
+    COPY_ARRAY(frames);
+    COPY_ARRAY(locations);
+    COPY_ARRAY(stacks);
+    COPY_ARRAY(entries);
+    COPY_ARRAY(samples);
+#undef COPY_ARRAY
+    return copy;
+}
+
+uint32_t profile_stack_interpreted(const struct profile *profile, const struct profile_stack *stack)
+{
+    for (uint32_t i = 0; profile->has_jit_code && i < stack->depth; i++) {
+        const struct profile_location *location = &profile->locations.items[stack->locations[i]];
+        enum symbol_kind kind = profile->symbols.items[location->symbol].kind;
+        if (kind == SYMBOL_INTERPRETED)
+            return stack->locations[i];
+        if (kind != SYMBOL_STUB && location->image && location->image->kind == IMAGE_JIT)
+            break;
+    }
+    return NO_ID;
+}
+
+bool *profile_find_unread(const struct profile *profile)
+{
+    bool *is_unread = NULL;
+    for (size_t id = 0; profile->has_jit_code && id < profile->locations.count; id++) {
+        const struct profile_location *location = &profile->locations.items[id];
+        if (!location->image || location->image->kind != IMAGE_JIT)
+            continue;
+        const struct image_symbol *symbol = &profile->symbols.items[location->symbol].info;
+        if (!symbol->name || symbol->file || !str_equal(symbol->name, MIXED_UNREAD_NAME))
+            continue;
+        if (!is_unread)
+            is_unread = xcalloc(profile->locations.count, sizeof *is_unread);
+        is_unread[id] = true;
+    }
+    return is_unread;
 }
 
 bool profile_event_has_name(const struct profile_event *event, const char *name)

@@ -23,11 +23,20 @@ struct profile_function {
     bool named;
 };
 
+enum symbol_kind {
+    SYMBOL_CODE,        /* a function in machine code, or unknown code */
+    SYMBOL_STUB,        /* generated code that belongs to a runtime, such as a bytecode handler */
+    SYMBOL_INTERPRETED, /* a function that an interpreter runs */
+    SYMBOL_INLINED,     /* made by the transform for a function inside the code that `info` spans */
+    SYMBOL_PLACEHOLDER, /* made by the transform in place of a whole stack, such as [runtime] */
+};
+
 /* One piece of code: an entry of a symbol table, or one load of a JIT function. */
 struct profile_symbol {
     struct image_symbol info;
     struct image *image; /* NULL if nothing is mapped */
     uint32_t function;
+    enum symbol_kind kind;
 };
 
 struct profile_frame {
@@ -85,6 +94,7 @@ struct profile_entry {
     uint32_t event, thread, stack;
     uint32_t cpu;              /* PERF_NO_CPU unless asked for */
     uint64_t ip, data_address; /* run-time; 0 unless `data_addresses` */
+    uint64_t time;             /* the start of their slice of time; 0 without `time_quantum` */
     uint64_t samples, period, weight;
 };
 
@@ -110,19 +120,23 @@ struct profile {
     VEC(struct profile_function) functions;
     VEC(struct profile_symbol) symbols;
     VEC(struct profile_frame) frames;
-    VEC(struct profile_location) locations; /* by image, then offset */
+    VEC(struct profile_location) locations; /* by image, then offset; placeholders last */
     VEC(struct profile_stack) stacks;
     VEC(struct profile_entry) entries;
     VEC(struct profile_sample) samples; /* by time */
     uint64_t first_time, last_time;
     struct profile_quality quality;
     struct warnings *warnings;
+    bool has_jit_code;  /* A recording has some, whether or not it was sampled. */
+    bool has_runtime;   /* Besides, a runtime whose frames FRAMES_PROGRAM hides was sampled. */
+    bool shows_program; /* FRAMES_PROGRAM is in force. */
 
     /* What the above points into. */
     struct arena arena;
     struct interner strings;
     VEC(struct recording *) owned;
     bool owns_warnings;
+    struct profile *untransformed; /* with `can_switch_frames` */
 };
 
 /* False if a filter is malformed. */
@@ -132,6 +146,12 @@ bool profile_options_check(const struct profile_options *options, struct error *
 struct profile *profile_load(const char *const *paths, size_t count,
                              const struct profile_options *options, struct error *error);
 void profile_destroy(struct profile *profile);
+
+/* A copy that can be changed. It borrows names, stacks and images, so destroy it first. */
+struct profile *profile_copy(const struct profile *profile);
+
+/* Such a copy with other frames. `profile` must have been loaded with `can_switch_frames`. */
+struct profile *profile_switch_frames(const struct profile *profile, enum frame_view frames);
 
 /* Reads a recording that is still being made, piece by piece. */
 struct profile_stream;
@@ -175,6 +195,25 @@ uint64_t profile_wall_clock_start(const struct profile *profile);
 
 /* Appends the name for a frame of a stack, as raw text. One that has none is "[DSO]". */
 void profile_function_write_name(const struct profile_function *function, struct out *text);
+
+/* Says for each location whether it is the frame [unread]; NULL if none is. Free it. */
+bool *profile_find_unread(const struct profile *profile);
+
+/* Whether the stack has one of the locations that are true in `chosen`. */
+static inline bool profile_stack_has(const struct profile_stack *stack, const bool *chosen)
+{
+    for (uint32_t i = 0; i < stack->depth; i++)
+        if (chosen[stack->locations[i]])
+            return true;
+    return false;
+}
+
+/*
+ * The location of the interpreted function on whose behalf the sampled code runs: the innermost
+ * one, unless a compiled function of the runtime lies further in. NO_ID if there is none.
+ */
+uint32_t profile_stack_interpreted(const struct profile *profile,
+                                   const struct profile_stack *stack);
 
 static inline const struct profile_location *
 profile_entry_location(const struct profile *profile, const struct profile_entry *entry)

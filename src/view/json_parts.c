@@ -14,6 +14,7 @@ void view_json_quality(struct json *json, const struct profile *profile)
     json_unsigned(json, "lost_samples", quality->lost_samples);
     json_unsigned(json, "unnamed_samples", quality->unnamed_samples);
     json_unsigned(json, "cut_stacks", quality->cut_stacks);
+    json_unsigned(json, "unread_stacks", quality->unread_stacks);
     json_bool(json, "recovered", quality->recovered);
     json_end_object(json);
 

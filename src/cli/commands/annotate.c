@@ -99,6 +99,9 @@ static bool resolve_options(struct annotate_args *args, struct error *error)
     args->annotator.no_source = args->style.no_source;
     if (!args->has_correct_skid)
         args->annotator.correct_skid = args->data_type || args->annotator.types;
+    analysis_resolve_transform(&args->analysis, FRAMES_ALL);
+    args->analysis.profile.inlines = profile_options_transform_stacks(&args->analysis.profile);
+    args->analysis.profile.finds_interpreted = args->symbol;
     args->analysis.profile.data_addresses = args->data_type;
     if (args->data_type && args->symbol)
         args->analysis.profile.symbols = args->symbol;

@@ -72,7 +72,7 @@ int command_diff(int argc, char **argv)
                      "Show changes within noise from this share up (default: 0.5)",
                      .real = &percent_limit),
         FLAG_OPTION(0, "inline",
-                    "Inlined functions are frames of the graph (the default; or --no-inline)",
+                    "Inlined functions are rows and frames (the default; or --no-inline)",
                     .flag = &args.profile.inlines),
         ANALYSIS_OPTIONS(&args, LETTERS),
         {0},
@@ -97,7 +97,8 @@ int command_diff(int argc, char **argv)
     vec_push(&args.inputs, files.count == 2 ? files.words[0] : "perf.data.old");
     vec_push(&args.inputs, files.count ? files.words[files.count - 1] : "perf.data");
     args.profile.stacks = svg || options.inclusive;
-    args.profile.inlines &= svg;
+    analysis_resolve_transform(&args, FRAMES_PROGRAM);
+    args.profile.inlines &= svg || profile_options_transform_stacks(&args.profile);
     struct profile *profile = analysis_load(&args, &HELP, &status);
     if (!profile)
         return status;

@@ -85,6 +85,7 @@ static bool resolve_options(struct export_args *args, struct error *error)
     if (!args->source && !format->has_source_text)
         return error_set(error, "--no-source is only for %s", with_source);
     export_format_require(format, &args->analysis.profile);
+    analysis_resolve_transform(&args->analysis, format->frames);
     args->analysis.profile.lines &= args->source;
     return true;
 }

@@ -32,6 +32,23 @@ static bool parse_graph(void *target, const char *value, struct error *error)
     return graph_options_parse(target, value ? value : "", error);
 }
 
+/* As in perf, a number without a unit is in nanoseconds. */
+static bool parse_time_quantum(void *target, const char *value, struct error *error)
+{
+    static const struct {
+        const char *name;
+        uint64_t ns;
+    } UNITS[] = {{"s", NS_PER_SECOND}, {"ms", NS_PER_MS}, {"us", 1000}, {"ns", 1}, {"", 1}};
+    size_t digits = strspn(value, "0123456789");
+    AUTO_FREE char *number = xstrndup(value, digits);
+    uint64_t count;
+    for (size_t i = 0; i < ARRAY_SIZE(UNITS); i++)
+        if (str_equal(value + digits, UNITS[i].name) && parse_u64(number, 10, &count) && count &&
+            !__builtin_mul_overflow(count, UNITS[i].ns, (uint64_t *)target))
+            return true;
+    return error_set(error, "'%s' is not a time such as 1s, 100ms or 50us", value);
+}
+
 static bool parse_colour(void *target, const char *value, struct error *error)
 {
     return str_equal(value, "never") || str_equal(value, "auto") ||
@@ -56,6 +73,8 @@ static bool parse_args(struct report_args *args, int argc, char **argv, int *sta
                      "Print every row, with these columns: sort keys, overhead, overhead_children, "
                      "sample, period; +COLUMNS adds to the usual ones",
                      .string = &args->fields),
+        VALUE_OPTION(0, "time-quantum", "TIME", "The slices of the sort key time (default: 100ms)",
+                     .handler = parse_time_quantum, .target = &profile->time_quantum),
         FLAG_OPTION(0, "children", "Sort by inclusive cost; --no-children leaves it out",
                     .flag = &args->children, .given = &args->has_children),
         VALUE_OPTION('g', "call-graph", "MODE",
@@ -135,6 +154,11 @@ static bool resolve_options(struct report_args *args, struct error *error)
 {
     struct report_options *report = &args->report;
     struct table_options *table = &report->table;
+    /* A script may read a report whose rows it has shaped, and so expects the same rows as ever. */
+    bool is_plain = !args->json && !args->sort && !args->fields && !report->separator &&
+                    !report->graph_per_row && !args->inverted && !report->quiet &&
+                    !args->has_children && !args->has_percent_limit;
+    analysis_resolve_transform(&args->analysis, is_plain ? FRAMES_AUTOMATIC : FRAMES_ALL);
     if (!resolve_columns(args, error))
         return false;
     if (args->stdio + args->json + args->tui > 1)
@@ -156,7 +180,8 @@ static bool resolve_options(struct report_args *args, struct error *error)
         report->graph.direction = CALL_TO_CALLEES;
         report->graph.has_direction = report->graph_per_row = true;
     }
-    bool lists_all = report->graph.style == GRAPH_NONE || for_a_script || report->quiet;
+    bool lists_all = report->graph.style == GRAPH_NONE || for_a_script || report->quiet ||
+                     sort_keys_start_with_time(&table->keys);
     report->keep_short = !args->has_percent_limit && !report->graph.has_threshold && !lists_all;
     table->inclusive = args->has_children ? args->children : !args->json && !by_type;
     table->by_total = !args->json && (args->has_children || report->graph_per_row);
@@ -169,7 +194,9 @@ static bool resolve_options(struct report_args *args, struct error *error)
     struct profile_options *profile = &args->analysis.profile;
     bool has_graphs = report->graph.style != GRAPH_NONE;
     profile->stacks = table->inclusive || has_graphs || args->json;
-    profile->inlines &= has_graphs;
+    profile->inlines &= has_graphs || profile_options_transform_stacks(profile);
+    profile->locates_unknown |= args->browses;
+    profile->can_switch_frames = args->browses && !by_type;
     sort_keys_require(&table->keys, profile);
     return true;
 }

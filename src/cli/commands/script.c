@@ -20,7 +20,7 @@ static const struct analysis_letters LETTERS = {
 struct script_args {
     struct analysis_args analysis;
     struct script_options script;
-    bool header, header_only, hide_stacks;
+    bool header, header_only;
 };
 
 static bool take_fields(void *fields, const char *value, struct error *error)
@@ -41,7 +41,8 @@ static bool parse_args(struct script_args *args, int argc, char **argv, int *sta
             .handler = take_fields, .target = &script->fields),
         FLAG_OPTION(0, "inline", "Show inlined functions as frames (the default; or --no-inline)",
                     .flag = &profile->inlines),
-        FLAG_OPTION('G', "hide-call-graph", "One line for each sample", .flag = &args->hide_stacks),
+        FLAG_OPTION('G', "hide-call-graph", "One line for each sample",
+                    .flag = &script->hide_stacks),
         VALUE_OPTION(0, "max-stack", "N", "At most N addresses of each stack (default: all)",
                      .number = &script->max_stack, .min = 1),
         FLAG_OPTION(0, "show-cut",
@@ -66,8 +67,10 @@ static bool parse_args(struct script_args *args, int argc, char **argv, int *sta
         ANALYSIS_OPTIONS(&args->analysis, LETTERS),
         {0},
     };
-    if (!options_parse(&HELP, specs, argc, argv, NULL, status) ||
-        !analysis_args_finish(&args->analysis, &HELP, status))
+    if (!options_parse(&HELP, specs, argc, argv, NULL, status))
+        return false;
+    analysis_resolve_transform(&args->analysis, FRAMES_ALL);
+    if (!analysis_args_finish(&args->analysis, &HELP, status))
         return false;
     if (args->analysis.inputs.count > 1)
         *status = usage_error(&HELP, "it takes only one recording");
@@ -76,8 +79,8 @@ static bool parse_args(struct script_args *args, int argc, char **argv, int *sta
     else
         *status = STATUS_OK;
     profile->samples = !args->header_only;
-    profile->stacks = !args->hide_stacks && !args->header_only;
-    profile->inlines &= profile->stacks;
+    profile->stacks = !script->hide_stacks && !args->header_only;
+    profile->inlines &= profile->stacks || profile_options_transform_stacks(profile);
     profile->lines = script_fields_mention(&script->fields, FIELD_SRCLINE);
     return *status == STATUS_OK;
 }

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/filters.h"
 #include "cli/sampling_options.h"
+#include "cli/transform_options.h"
 #include "top/live.h"
 #include "view/browser/browser.h"
 
@@ -26,11 +27,12 @@ struct top {
     struct record_options record;
     struct profile_options profile;
     struct report_options report;
+    struct transform_args transform;
     const char *sort;
     struct arena filter_texts;
     double delay, span; /* in seconds */
     uint64_t iterations;
-    bool stdio, tui;
+    bool stdio, tui, has_percent_limit;
 
     sigset_t stop_signals;
     struct live_recording *recording;
@@ -65,8 +67,13 @@ static bool resolve_options(struct top *top, struct error *error)
     top->profile.jobs = 1; /* The machine is busy with what is being watched. */
     top->profile.stacks = top->profile.frees_ended = true;
     sort_keys_require(&table->keys, &top->profile);
+    bool is_plain = !top->sort && !table->by_total && !top->has_percent_limit;
+    transform_args_resolve(&top->transform, is_plain ? FRAMES_AUTOMATIC : FRAMES_ALL, &top->profile,
+                           &top->filter_texts);
+    top->profile.jit_inlines = profile_options_transform_stacks(&top->profile);
     return record_options_check(record, error) &&
-           filters_expand_lists(&top->profile, &top->filter_texts, error);
+           filters_expand_lists(&top->profile, &top->filter_texts, error) &&
+           profile_options_check(&top->profile, error);
 }
 
 static bool parse(struct top *top, int argc, char **argv, int *status)
@@ -98,13 +105,14 @@ static bool parse(struct top *top, int argc, char **argv, int *status)
         FLAG_OPTION(0, "show-total-period", "Add a column of periods",
                     .flag = &report->show_period),
         VALUE_OPTION(0, "percent-limit", "PERCENT", "Hide rows under this share",
-                     .real = &report->percent_limit),
+                     .real = &report->percent_limit, .given = &top->has_percent_limit),
         VALUE_OPTION(0, "comms", "LIST", "Only threads with these names",
                      .string = &top->profile.comms),
         VALUE_OPTION(0, "dsos", "LIST", "Only samples in these images",
                      .string = &top->profile.dsos),
         VALUE_OPTION(0, "symbols", "LIST", "Only samples in these functions",
                      .string = &top->profile.symbols),
+        TRANSFORM_OPTIONS(&top->transform),
         VALUE_OPTION(0, "kallsyms", "FILE", "Kernel symbols, in the form of /proc/kallsyms",
                      .string = &top->profile.kallsyms),
         VALUE_OPTION('k', "vmlinux", "FILE", "The kernel's ELF file",
@@ -224,6 +232,7 @@ static void watch(struct top *top)
 static int run(struct top *top)
 {
     bool browses = !top->stdio && browser_is_usable();
+    top->profile.can_switch_frames = browses;
     if (top->tui && !browses)
         message_print("%s", BROWSER_UNUSABLE);
     int status;
@@ -276,6 +285,7 @@ int command_top(int argc, char **argv)
     live_recording_destroy(top.recording);
     out_deinit(&top.live.output);
     out_deinit(&top.out);
+    transform_args_deinit(&top.transform);
     arena_deinit(&top.filter_texts);
     warnings_destroy(top.record.warnings);
     record_options_deinit(&top.record);

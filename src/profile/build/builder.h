@@ -5,7 +5,7 @@
  *   order      renumbers locations and threads, so that no id depends on the workers' timing
  *   name       finds the symbol, the inlined frames and the line of each distinct location
  *   stacks     makes the profile's stacks, and marks those that are cut
- *   summarize  applies the filters on names, sums the totals, and warns of what has no name
+ *   summarize  runs the stack transform, sums the totals, and warns of what has no name
  *
  * Each pass has a file of its own, and load.c runs them in this order.
  */

@@ -138,6 +138,7 @@ static void collect_sample(const struct collection *collection, struct worker *w
         .event = collection->event_ids[sample->event],
         .thread = thread->id,
         .cpu = options->cpus ? sample->cpu : PERF_NO_CPU,
+        .time = options->time_quantum ? sample->time - sample->time % options->time_quantum : 0,
         .samples = 1,
         .period = sample->period,
         .weight = sample->weight,

@@ -19,7 +19,7 @@ static uint32_t hash_key(const struct profile_entry *entry)
 {
     return (uint32_t)hash_mix(
         hash_mix(entry->ip ^ entry->stack, (uint64_t)entry->thread << 32 | entry->event),
-        entry->data_address ^ (uint64_t)entry->cpu << 32);
+        entry->data_address ^ entry->time ^ (uint64_t)entry->cpu << 32);
 }
 
 static struct interner_slot *first_slot(const struct entry_set *set, uint32_t hash)

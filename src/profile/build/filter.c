@@ -1,5 +1,7 @@
 #include "profile/build/filter.h"
 
+#include "profile/transform/function_pattern.h"
+
 #include <ctype.h>
 
 static bool parse_numbers(const char *option, const char *list, struct number_ranges *ranges,
@@ -61,7 +63,10 @@ bool filter_init(struct filter *filter, const struct profile_options *options, s
     return parse_numbers("--pid", options->pids, &filter->pids, error) &&
            parse_numbers("--tid", options->tids, &filter->tids, error) &&
            parse_numbers("--cpu", options->cpu_list, &filter->cpus, error) &&
-           parse_times(options->time, &filter->times, error);
+           parse_times(options->time, &filter->times, error) &&
+           function_pattern_check("--focus", options->focus, error) &&
+           function_pattern_check("--ignore", options->ignore, error) &&
+           function_pattern_check("--hide", options->hide, error);
 }
 
 void filter_deinit(struct filter *filter)

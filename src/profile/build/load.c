@@ -2,6 +2,7 @@
 #include "base/pool.h"
 #include "profile/build/builder.h"
 #include "profile/build/piece.h"
+#include "profile/transform/transform.h"
 
 enum { MAX_RECORDINGS = 4096, RELEASE_PARTS = 16 };
 
@@ -60,6 +61,15 @@ static void finish_or_release(void *context, size_t index, unsigned worker)
     builder_summarize(builder);
 }
 
+/* Call it for every recording before collecting any, since one may need stacks from all. */
+static void builder_prepare(struct builder *builder, const struct recording *recording)
+{
+    struct profile *profile = builder->profile;
+    for (uint32_t id = 0; id < image_store_count(recording->images); id++)
+        profile->has_jit_code |= image_store_get(recording->images, id)->kind == IMAGE_JIT;
+    profile->options.stacks |= transform_needs_stacks(&profile->options, profile->has_jit_code);
+}
+
 static struct profile *builder_finish(struct builder *builder)
 {
     const struct profile_options *options = &builder->profile->options;
@@ -88,8 +98,10 @@ struct profile *profile_load(const char *const *paths, size_t count,
         vec_push(&builder.profile->owned, recording);
         if (!recording || !recording_advance(recording, PERF_READ_ALL, error))
             return NULL;
-        builder_collect(&builder, recording);
+        builder_prepare(&builder, recording);
     }
+    vec_for_each (recording, &builder.profile->owned)
+        builder_collect(&builder, *recording);
     return builder_finish(&builder);
 }
 
@@ -143,6 +155,7 @@ static bool collect_batch(struct profile_stream *stream, struct builder *builder
         return false;
     *last = recording->batch->last;
     builder->is_whole_input = is_first && *last;
+    builder_prepare(builder, recording);
     builder_collect(builder, recording);
     if (stream->options.frees_ended && recording->batch->sidebands.count && !*last)
         timeline_free_ended(recording->timeline, vec_last(&recording->batch->sidebands)->time);
@@ -171,6 +184,7 @@ struct profile *profile_stream_sum(struct profile_stream *stream,
     CLEANUP(builder_deinit) struct builder builder;
     /* This cannot fail, since the same filters were parsed when the pieces were collected. */
     builder_init(&builder, &stream->options, stream->warnings, &(struct error){0});
+    builder_prepare(&builder, stream->recording);
     free(builder_add_recording(&builder, stream->recording));
     for (size_t i = 0; i < count; i++)
         profile_piece_add_to(pieces[i], &builder);

@@ -25,6 +25,11 @@ struct naming {
     struct map shared_strings;     /* from an image's string to the profile's copy */
 };
 
+static bool wants_inlines(const struct profile_options *options, const struct image *image)
+{
+    return options->inlines || (options->jit_inlines && image && image->kind == IMAGE_JIT);
+}
+
 static bool same_symbol(const struct image_symbol *a, const struct image_symbol *b)
 {
     return a->raw_name == b->raw_name && (!a->raw_name || a->start == b->start);
@@ -54,7 +59,8 @@ static void look_up_in_image(void *context, size_t index, unsigned worker)
                                ? symbol[-1].name
                                : symbol_demangle(symbol->raw_name, &task->arena);
     }
-    if (task->image && (options->lines || (options->inlines && !task->image->lacks_inlines))) {
+    if (task->image &&
+        (options->lines || (wants_inlines(options, task->image) && !task->image->lacks_inlines))) {
         task->sources = xcalloc(task->count, sizeof *task->sources);
         unsigned jobs = task->count < PARALLEL_LOCATIONS ? 1 : options->jobs;
         if (naming->source_cache)
@@ -114,7 +120,7 @@ static void add_frames(struct naming *naming, struct profile_location *location,
                        struct source_stack source)
 {
     struct profile *profile = naming->profile;
-    uint32_t count = profile->options.inlines ? MAX(source.count, 1U) : 1;
+    uint32_t count = wants_inlines(&profile->options, location->image) ? MAX(source.count, 1U) : 1;
     location->first_frame = (uint32_t)profile->frames.count;
     location->frame_count = count;
     for (uint32_t i = 0; i < count; i++) {

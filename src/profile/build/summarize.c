@@ -1,4 +1,5 @@
 #include "profile/build/builder.h"
+#include "profile/transform/transform.h"
 
 #include <inttypes.h>
 
@@ -6,45 +7,6 @@
  * An image gets a warning if it has this many unnamed samples, and 1 in this many of all samples.
  */
 enum { NOTABLE_SAMPLES = 2, NOTABLE_ONE_IN = 200 };
-
-static bool symbol_passes(const struct profile *profile, const struct profile_symbol *symbol)
-{
-    const struct profile_options *options = &profile->options;
-    const struct profile_function *function = &profile->functions.items[symbol->function];
-    const struct image_symbol *info = &symbol->info;
-    return (filter_has_name(options->dsos, function->dso) ||
-            (symbol->image && filter_has_name(options->dsos, symbol->image->path))) &&
-           (filter_has_name(options->symbols, function->name) ||
-            (info->raw_name && (filter_has_name(options->symbols, info->name) ||
-                                filter_has_name(options->symbols, info->raw_name))));
-}
-
-static void filter_by_name(struct profile *profile)
-{
-    if (!profile->options.dsos && !profile->options.symbols)
-        return;
-    AUTO_FREE bool *passes = xcalloc(profile->symbols.count, sizeof *passes);
-    for (size_t i = 0; i < profile->symbols.count; i++)
-        passes[i] = symbol_passes(profile, &profile->symbols.items[i]);
-
-    AUTO_FREE uint32_t *new_ids = xcalloc(profile->entries.count, sizeof *new_ids);
-    uint32_t kept = 0;
-    for (size_t i = 0; i < profile->entries.count; i++) {
-        struct profile_entry entry = profile->entries.items[i];
-        new_ids[i] = passes[profile_entry_location(profile, &entry)->symbol] ? kept : NO_ID;
-        if (new_ids[i] != NO_ID)
-            profile->entries.items[kept++] = entry;
-    }
-    profile->entries.count = kept;
-
-    size_t kept_samples = 0;
-    vec_for_each (sample, &profile->samples) {
-        sample->entry = new_ids[sample->entry];
-        if (sample->entry != NO_ID)
-            profile->samples.items[kept_samples++] = *sample;
-    }
-    profile->samples.count = kept_samples;
-}
 
 static void explain_anonymous_code(struct builder *builder, const struct map *unnamed,
                                    uint64_t threshold)
@@ -106,37 +68,12 @@ static bool *find_named(const struct profile *profile)
     return is_named;
 }
 
-static uint64_t count_unread(const struct profile *profile)
+/* Sums what passed the filters. Counts unnamed samples by image, and returns the total. */
+static uint64_t sum_entries(struct profile *profile, struct map *unnamed)
 {
-    AUTO_FREE bool *is_unread = xcalloc(profile->locations.count, sizeof *is_unread);
-    bool any = false;
-    for (size_t i = 0; i < profile->locations.count; i++) {
-        const struct profile_location *location = &profile->locations.items[i];
-        if (!location->image || location->image->kind != IMAGE_JIT)
-            continue;
-        const struct image_symbol *symbol = &profile->symbols.items[location->symbol].info;
-        is_unread[i] = symbol->name && !symbol->file && str_equal(symbol->name, MIXED_UNREAD_NAME);
-        any |= is_unread[i];
-    }
-    uint64_t samples = 0;
-    for (size_t i = 0; any && i < profile->entries.count; i++) {
-        const struct profile_stack *stack = &profile->stacks.items[profile->entries.items[i].stack];
-        uint32_t depth = 0;
-        while (depth < stack->depth && !is_unread[stack->locations[depth]])
-            depth++;
-        samples += depth < stack->depth ? profile->entries.items[i].samples : 0;
-    }
-    return samples;
-}
-
-void builder_summarize(struct builder *builder)
-{
-    struct profile *profile = builder->profile;
     struct profile_quality *quality = &profile->quality;
-    filter_by_name(profile);
-
-    CLEANUP(map_deinit) struct map unnamed = {0};
     AUTO_FREE bool *is_named = find_named(profile);
+    AUTO_FREE bool *is_unread = profile_find_unread(profile);
     uint64_t total = 0;
     vec_for_each (entry, &profile->entries) {
         profile->events.items[entry->event].samples += entry->samples;
@@ -144,26 +81,43 @@ void builder_summarize(struct builder *builder)
         total += entry->samples;
         if (profile->stacks.items[entry->stack].cut)
             quality->cut_stacks += entry->samples;
+        if (is_unread && profile_stack_has(&profile->stacks.items[entry->stack], is_unread))
+            quality->unread_stacks += entry->samples;
         if (!is_named[profile->stacks.items[entry->stack].sampled]) {
             const struct image *image = profile_entry_location(profile, entry)->image;
             quality->unnamed_samples += entry->samples;
-            *map_insert(&unnamed, (uintptr_t)image, NULL) += entry->samples;
-        }
-    }
-    vec_for_each (recording, &builder->recordings) {
-        if ((*recording)->runtime_functions) {
-            quality->unread_stacks = count_unread(profile);
-            break;
+            *map_insert(unnamed, (uintptr_t)image, NULL) += entry->samples;
         }
     }
     limit_stacks(profile); /* This comes last, since --max-stack is no flaw of the recording. */
-    profile->first_time = MIN(profile->first_time, profile->last_time);
+    return total;
+}
 
+void builder_summarize(struct builder *builder)
+{
+    struct profile *profile = builder->profile;
+    profile->first_time = MIN(profile->first_time, profile->last_time);
     vec_for_each (recording, &builder->recordings) {
-        quality->lost_samples += (*recording)->info->lost_samples;
-        quality->recovered |= (*recording)->info->recovered;
+        profile->quality.lost_samples += (*recording)->info->lost_samples;
+        profile->quality.recovered |= (*recording)->info->recovered;
     }
+    if (profile->options.can_switch_frames)
+        profile->untransformed = profile_copy(profile);
+    profile_transform(profile);
+
+    CLEANUP(map_deinit) struct map unnamed = {0};
+    uint64_t total = sum_entries(profile, &unnamed);
     /* For a live stream, each refresh would repeat the warning with another count. */
     if (builder->is_whole_input)
         explain_unnamed(builder, &unnamed, total);
+}
+
+struct profile *profile_switch_frames(const struct profile *profile, enum frame_view frames)
+{
+    struct profile *copy = profile_copy(profile->untransformed);
+    copy->options.frames = frames;
+    profile_transform(copy);
+    CLEANUP(map_deinit) struct map unnamed = {0};
+    sum_entries(copy, &unnamed);
+    return copy;
 }

@@ -166,7 +166,8 @@ static void analyze_symbol(void *context, size_t index, unsigned worker)
         struct site *site = &analysis->sites[i];
         for (int back = 0; back < 2; back++) {
             site->found[back] = without_debug_info;
-            if (!site->wanted[back] || !analyzer)
+            /* A return address comes first only where the sampled frame is hidden. */
+            if (!site->wanted[back] || !analyzer || location->is_return)
                 continue;
             uint64_t address = image_address(location->image, location->offset);
             site->found[back] = store_access(analyzer_find_access(analyzer, address, back), arena);

@@ -60,6 +60,15 @@ static void write_cpu(const struct sort_subject *subject, struct out *text)
     out_printf(text, subject->for_grouping ? "%d" : "%03d", (int)subject->entry->cpu);
 }
 
+static void write_time(const struct sort_subject *subject, struct out *text)
+{
+    uint64_t time = subject->entry->time, rest = time % NS_PER_SECOND;
+    if (subject->profile->options.time_quantum % 1000)
+        out_printf(text, "%" PRIu64 ".%09" PRIu64, time / NS_PER_SECOND, rest);
+    else
+        out_printf(text, "%" PRIu64 ".%06" PRIu64, time / NS_PER_SECOND, rest / 1000);
+}
+
 static void write_dso(const struct sort_subject *subject, struct out *text)
 {
     write_interned(subject, function_of(subject)->dso, text);
@@ -68,6 +77,18 @@ static void write_dso(const struct sort_subject *subject, struct out *text)
 static void write_sym(const struct sort_subject *subject, struct out *text)
 {
     write_interned(subject, function_of(subject)->name, text);
+}
+
+/* Without a symbol, the offset is that in the image. An interpreted function has none. */
+static void write_symoff(const struct sort_subject *subject, struct out *text)
+{
+    const struct profile_symbol *symbol = symbol_of(subject);
+    const struct profile_location *location = subject->location;
+    profile_function_write_name(function_of(subject), text);
+    if (symbol->kind == SYMBOL_INTERPRETED || symbol->kind == SYMBOL_PLACEHOLDER)
+        return;
+    out_str(text, "+0x");
+    out_hex(text, location->offset + location->is_return - symbol->info.start, 0);
 }
 
 static void write_rawsym(const struct sort_subject *subject, struct out *text)
@@ -92,6 +113,10 @@ static void write_srcfile(const struct sort_subject *subject, struct out *text)
 static void write_srcline(const struct sort_subject *subject, struct out *text)
 {
     const struct profile_frame *frame = innermost_frame_of(subject);
+    if (!frame->file && subject->profile->options.locates_unknown) {
+        write_symoff(subject, text);
+        return;
+    }
     write_srcfile(subject, text);
     out_char(text, ':');
     out_decimal(text, frame->file ? frame->line : 0, 0);
@@ -121,8 +146,10 @@ static const struct sort_key KEYS[] = {
     KEY("pid", "Pid:Command", SORT_BY_CONTEXT, write_pid, .is_number = true),
     KEY("tid", "Tid:Command", SORT_BY_CONTEXT, write_tid, .is_number = true),
     KEY("cpu", "CPU", SORT_BY_CONTEXT, write_cpu, .is_number = true, .needs_cpus = true),
+    KEY("time", "Time", SORT_BY_CONTEXT, write_time, .is_number = true, .needs_times = true),
     KEY("dso", "Shared Object", SORT_BY_SYMBOL, write_dso),
-    KEY("sym", "Symbol", SORT_BY_SYMBOL, write_sym, .alias = "symbol"),
+    KEY("sym", "Symbol", SORT_BY_SYMBOL, write_sym, .alias = "symbol", .names_function = true),
+    KEY("symoff", "Symbol Offset", SORT_BY_LOCATION, write_symoff, .names_function = true),
     KEY("rawsym", "Raw Symbol", SORT_BY_SYMBOL, write_rawsym),
     KEY("tier", "Tier", SORT_BY_SYMBOL, write_tier),
     KEY("srcline", "Source:Line", SORT_BY_LOCATION, write_srcline, .needs_lines = true),
@@ -163,11 +190,20 @@ bool sort_keys_has_scope(const struct sort_keys *keys, enum sort_scope scope)
     return false;
 }
 
+bool sort_keys_start_with_time(const struct sort_keys *keys)
+{
+    return keys->count && keys->items[0]->needs_times;
+}
+
 void sort_keys_require(const struct sort_keys *keys, struct profile_options *options)
 {
+    uint64_t time_quantum = options->time_quantum ?: SORT_DEFAULT_TIME_QUANTUM;
+    options->time_quantum = 0;
     for (size_t i = 0; i < keys->count; i++) {
         options->cpus |= keys->items[i]->needs_cpus;
         options->lines |= keys->items[i]->needs_lines;
+        if (keys->items[i]->needs_times)
+            options->time_quantum = time_quantum;
     }
     options->data_addresses |= sort_keys_has_scope(keys, SORT_BY_ACCESS);
 }

@@ -3,11 +3,12 @@
 
 #include "profile/query/accesses.h"
 
+#define SORT_DEFAULT_TIME_QUANTUM (100 * NS_PER_MS)
 #define SORT_DEFAULT "comm,dso,sym"
 
 /* What a key's value depends on. A table asks for it once for each distinct such thing. */
 enum sort_scope {
-    SORT_BY_CONTEXT,  /* an entry's thread and CPU */
+    SORT_BY_CONTEXT,  /* an entry's thread, CPU and time */
     SORT_BY_SYMBOL,   /* a location's symbol */
     SORT_BY_LOCATION, /* anything else about a location */
     SORT_BY_ACCESS,   /* the sampled memory access */
@@ -29,7 +30,8 @@ struct sort_key {
     enum sort_scope scope;
     void (*write)(const struct sort_subject *subject, struct out *text);
     bool is_number; /* For grouping it writes a decimal number, which is also its JSON value. */
-    bool needs_cpus, needs_lines;
+    bool names_function; /* Its text is marked as kernel or user code, and shortened as a name. */
+    bool needs_cpus, needs_lines, needs_times;
 };
 
 enum { SORT_KEYS_MAX = 24 };
@@ -54,5 +56,8 @@ static inline bool sort_key_is(const struct sort_key *key, const char *name)
 bool sort_keys_has(const struct sort_keys *keys, const char *name);
 bool sort_keys_has_scope(const struct sort_keys *keys, enum sort_scope scope);
 
-/* Asks for what the keys need of a profile. */
+/* Whether the first key is the time. Rows are then in its order, and only then by cost. */
+bool sort_keys_start_with_time(const struct sort_keys *keys);
+
+/* Asks for what the keys need of a profile. `time_quantum` may hold the user's choice. */
 void sort_keys_require(const struct sort_keys *keys, struct profile_options *options);

@@ -56,7 +56,8 @@ static void group_contexts(struct table *table)
         const struct profile_entry *entry = &profile->entries.items[*id];
         bool added;
         uint64_t *context = map_insert(&known, (uint64_t)entry->thread << 32 | entry->cpu, &added);
-        if (added)
+        if (added ||
+            profile->entries.items[table->context_examples.items[*context]].time != entry->time)
             *context =
                 group(&grouping, (struct sort_subject){.profile = profile, .entry = entry}, *id);
         /* A process or thread is shown under the last name that it had. */
@@ -273,14 +274,24 @@ static void sum_rows(struct table *table)
     interner_deinit(&summing.row_keys);
 }
 
-static int compare_rows(const void *a, const void *b, void *by_total)
+struct row_order {
+    const struct table *table;
+    bool by_time;
+};
+
+static int compare_rows(const void *a, const void *b, void *context)
 {
+    const struct row_order *how = context;
+    bool by_total = how->table->options.by_total;
     const struct table_row *left = a;
     const struct table_row *right = b;
     int self = COMPARE(right->self.period, left->self.period);
     int total = COMPARE(right->total.period, left->total.period);
-    int order[] = {*(bool *)by_total ? total : self,
-                   *(bool *)by_total ? self : total,
+    int order[] = {how->by_time ? COMPARE(table_row_entry(how->table, left)->time,
+                                          table_row_entry(how->table, right)->time)
+                                : 0,
+                   by_total ? total : self,
+                   by_total ? self : total,
                    COMPARE(right->self.samples, left->self.samples),
                    COMPARE(left->context, right->context),
                    COMPARE(left->place, right->place),
@@ -312,7 +323,7 @@ struct table *table_create(const struct profile *profile, const struct cost_metr
     vec_for_each (row, &table->rows)
         row->function = profile_location_function(profile, table_row_location(table, row));
     qsort_r(table->rows.items, table->rows.count, sizeof *table->rows.items, compare_rows,
-            &table->options.by_total);
+            &(struct row_order){table, sort_keys_start_with_time(&options->keys)});
     return table;
 }
 

@@ -1,6 +1,7 @@
 #include "view/annotate/annotate.h"
 
 #include "base/text.h"
+#include "view/frames_note.h"
 
 #include <inttypes.h>
 
@@ -41,6 +42,7 @@ static void write_heading(const struct profile *profile, uint32_t id, struct out
     out_printf(out, "# Samples: %" PRIu64 " of event '", event->samples);
     out_text(out, event->name);
     out_str(out, "'\n");
+    view_write_frames_note(profile, out);
     vec_for_each (other, &profile->events) {
         if (other == event || !other->samples)
             continue;

@@ -1,5 +1,6 @@
 #include "view/diff/diff.h"
 
+#include "view/frames_note.h"
 #include "view/json_parts.h"
 
 #include <inttypes.h>
@@ -39,6 +40,7 @@ static void write_heading(const struct comparison *comparison, struct out *out)
         out_text(out, side_event(comparison, side));
         out_str(out, "'\n");
     }
+    view_write_frames_note(comparison->profile, out);
     if (!comparison->options.by_share)
         out_printf(out, "# The whole run changed by %+.1f%%.\n",
                    percent_of(totals[AFTER].period, totals[BEFORE].period) - 100);

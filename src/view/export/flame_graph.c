@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "profile/query/stack_tree.h"
+#include "view/frames_note.h"
+#include "view/short_name.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>
@@ -192,7 +194,10 @@ static void write_box(const struct flame *flame, const struct box *box, struct o
     write_rectangle(out, x, y, width > 2 ? width - 0.5 : width, color);
     if (width > 6 * CHARACTER_WIDTH) {
         out_printf(out, "<text x=\"%.2f\" y=\"%u\">", x + 3, y + 12);
-        write_xml(out, box->name, (size_t)((width - 5) / CHARACTER_WIDTH));
+        size_t columns = (size_t)((width - 5) / CHARACTER_WIDTH);
+        CLEANUP(out_deinit) struct out label = {0};
+        short_name_write(&label, box->name, columns);
+        write_xml(out, out_string(&label), columns);
         out_str(out, "</text>");
     }
     out_str(out, "</g>\n");
@@ -212,10 +217,15 @@ static void write_heading(const struct flame *flame, struct out *out)
                "</text>\n<text x=\"%d\" y=\"44\">%" PRIu64 " samples lost, %" PRIu64
                " with a cut stack.",
                MARGIN, quality->lost_samples, quality->cut_stacks);
+    if (quality->unread_stacks)
+        out_printf(out, " %" PRIu64 " have unread frames.", quality->unread_stacks);
     if (flame->left_out)
         out_printf(out, " Frames under %.2f%%, or above row %d, are left out.",
                    100 * NARROWEST / (WIDTH - 2 * MARGIN), MAX_ROWS);
     out_str(out, "</text>\n");
+    const char *note = view_frames_note(flame->profile);
+    if (note)
+        out_printf(out, "<text x=\"%d\" y=\"59\">%s</text>\n", MARGIN, note);
 
     const struct color *colors = flame->comparison ? CHANGES : KINDS;
     double x = WIDTH - MARGIN;

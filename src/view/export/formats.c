@@ -6,11 +6,15 @@ static const struct export_format FORMATS[] = {
     {.name = "html",
      .default_output = "profile.html",
      .write = view_page,
+     .frames = FRAMES_AUTOMATIC,
      .has_source_text = true,
      .needs_lines = true,
      .needs_samples = true,
      .needs_data_addresses = true},
-    {.name = "svg", .default_output = "profile.svg", .write = view_flame_graph},
+    {.name = "svg",
+     .default_output = "profile.svg",
+     .write = view_flame_graph,
+     .frames = FRAMES_AUTOMATIC},
     {.name = "folded", .write = view_folded, .measure = EXPORT_COUNTS_SAMPLES},
     {.name = "pprof",
      .default_output = "profile.pb.gz",
@@ -39,6 +43,8 @@ const struct export_format *export_format_find(const char *name)
 void export_format_require(const struct export_format *format, struct profile_options *options)
 {
     options->stacks = true;
+    options->frames = format->frames;
+    options->locates_unknown = format->frames != FRAMES_ALL;
     options->lines = format->needs_lines;
     options->samples = format->needs_samples;
     options->data_addresses = format->needs_data_addresses;

@@ -14,7 +14,8 @@ struct export_format {
     const char *default_output; /* NULL for standard output */
     export_writer *write;
     enum export_measure measure;
-    bool has_source_text; /* which --no-source leaves out */
+    enum frame_view frames; /* unless --frames says otherwise */
+    bool has_source_text;   /* which --no-source leaves out */
     bool needs_lines, needs_samples, needs_data_addresses;
 };
 

@@ -1,6 +1,7 @@
 #include "view/page/page.h"
 
 #include "base/gzip.h"
+#include "view/frames_note.h"
 #include "view/page/parts.h"
 
 enum { MAX_WARNINGS = 100, GZIP_LEVEL = 3 };
@@ -10,7 +11,9 @@ static void add_summary(struct page *page)
     const struct profile *profile = page->profile;
     const struct cost_metric *metric = page->metric;
     uint64_t cut = 0;
+    uint64_t unread = 0;
     uint64_t unnamed = 0;
+    AUTO_FREE bool *is_unread = profile_find_unread(profile);
     AUTO_FREE bool *is_left_out = xcalloc(profile->events.count, sizeof *is_left_out);
     vec_for_each (entry, &profile->entries) {
         if (!cost_metric_includes(metric, entry)) {
@@ -20,13 +23,17 @@ static void add_summary(struct page *page)
         uint32_t function =
             profile_location_function(profile, profile_entry_location(profile, entry));
         cut += profile->stacks.items[entry->stack].cut ? entry->samples : 0;
+        if (is_unread && profile_stack_has(&profile->stacks.items[entry->stack], is_unread))
+            unread += entry->samples;
         unnamed += profile->functions.items[function].named ? 0 : entry->samples;
     }
     page_write_text(page, "event", metric->name);
     json_unsigned(&page->json, "samples", metric->total.samples);
     json_unsigned(&page->json, "lost", profile->quality.lost_samples);
     json_unsigned(&page->json, "cut", cut);
+    json_unsigned(&page->json, "unread", unread);
     json_unsigned(&page->json, "unnamed", unnamed);
+    page_write_text(page, "framesNote", view_frames_note(profile));
     json_bool(&page->json, "inNanoseconds", metric->unit == COST_NANOSECONDS);
 
     if (metric->total.samples && !metric->has_stacks)

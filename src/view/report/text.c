@@ -1,6 +1,8 @@
 #include "view/report/report.h"
 
 #include "base/text.h"
+#include "view/frames_note.h"
+#include "view/short_name.h"
 
 #include <inttypes.h>
 
@@ -18,7 +20,7 @@ struct printer {
     VEC(const struct table_row *) shown;
     struct report_columns columns;
     size_t widths[REPORT_COLUMNS_MAX]; /* in step with the columns */
-    struct out text;
+    struct out text, name;
     struct out *out;
 };
 
@@ -90,18 +92,30 @@ static void write_number(const struct printer *printer, const struct table_row *
 }
 
 /* A symbol has perf's mark for user or kernel code before it. */
+static void write_symbol(struct printer *printer, const struct table_row *row,
+                         const struct sort_key *key)
+{
+    enum image_kind kind = printer->table->profile->functions.items[row->function].kind;
+    out_str(&printer->text, kind == IMAGE_KERNEL || kind == IMAGE_MODULE ? "[k] " : "[.] ");
+    printer->name.size = 0;
+    table_write_value(printer->table, row, key, &printer->name);
+    if (printer->options->keep_short)
+        short_name_write(&printer->text, out_string(&printer->name),
+                         SHORT_COLUMNS - printer->text.size);
+    else
+        out_bytes(&printer->text, printer->name.data, printer->name.size);
+}
+
 static const char *cell_text(struct printer *printer, const struct table_row *row,
                              struct report_column column)
 {
     printer->text.size = 0;
-    if (sort_key_is(column.key, "sym")) {
-        enum image_kind kind = printer->table->profile->functions.items[row->function].kind;
-        out_str(&printer->text, kind == IMAGE_KERNEL || kind == IMAGE_MODULE ? "[k] " : "[.] ");
-    }
-    if (column.key)
-        table_write_value(printer->table, row, column.key, &printer->text);
-    else
+    if (!column.key)
         write_number(printer, row, column.kind, &printer->text);
+    else if (column.key->names_function)
+        write_symbol(printer, row, column.key);
+    else
+        table_write_value(printer->table, row, column.key, &printer->text);
     return out_string(&printer->text);
 }
 
@@ -237,6 +251,7 @@ static void write_heading(struct printer *printer, const struct cost_metric *met
     if (metric->unfiltered.samples != metric->total.samples)
         out_printf(out, " (%" PRIu64 " before filters)", metric->unfiltered.samples);
     out_printf(out, "\n# Event count (approx.): %" PRIu64 "\n", metric->total.period);
+    view_write_frames_note(printer->table->profile, out);
     const struct profile_accesses *accesses = printer->options->table.accesses;
     if (accesses)
         out_printf(out, "# %s\n", profile_accesses_skid_note(accesses, metric->events[0]));
@@ -284,6 +299,7 @@ static void write_event(const struct profile *profile, uint32_t id,
     place_index_deinit(&printer.index);
     vec_deinit(&printer.shown);
     out_deinit(&printer.text);
+    out_deinit(&printer.name);
     table_destroy(table);
 }
 
@@ -300,6 +316,9 @@ static void write_quality(const struct profile *profile, struct out *out)
     if (quality->cut_stacks)
         out_printf(out, "# Samples with a cut stack: %" PRIu64 " (%.2f%%)\n", quality->cut_stacks,
                    percent_of(quality->cut_stacks, samples));
+    if (quality->unread_stacks)
+        out_printf(out, "# Samples with unread frames: %" PRIu64 " (%.2f%%)\n",
+                   quality->unread_stacks, percent_of(quality->unread_stacks, samples));
     if (quality->recovered)
         out_str(out, "# The recording is damaged; this is what could be recovered.\n");
     if (!samples)

@@ -8,7 +8,7 @@ struct script_options {
     bool nanoseconds;
     bool relative_time, delta_time; /* since the first sample; since the one before */
     bool full_source_path;
-    bool show_cut, demangle;
+    bool hide_stacks, show_cut, demangle;
     uint64_t max_stack; /* 0 for no limit */
     bool show_tasks, show_mmaps, show_switches, show_lost;
 };

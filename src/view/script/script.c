@@ -97,7 +97,7 @@ static void plan_event(struct printing *printing, const struct perf_event *event
     const struct perf_event_attr *attr = &event->attr;
     bool has_chain = attr->sample_type & PERF_SAMPLE_CALLCHAIN;
     bool has_raw_stack = attr->sample_type & PERF_SAMPLE_STACK_USER;
-    bool has_stack = printing->profile->options.stacks && (has_raw_stack || has_chain);
+    bool has_stack = !options->hide_stacks && (has_raw_stack || has_chain);
     struct event_format *format = vec_add(&printing->formats);
     format->fields = script_fields_of(&options->fields, attr, has_stack);
     format->has_raw_stack = has_raw_stack;

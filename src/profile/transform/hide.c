@@ -1,0 +1,60 @@
+#include "profile/transform/hide.h"
+
+#include "profile/transform/edit.h"
+#include "profile/transform/function_pattern.h"
+
+struct hiding {
+    const struct profile *profile;
+    const bool *is_hidden; /* by location */
+    uint32_t placeholder;
+};
+
+/* Takes the matching frames out of a location. False, with no change, if none would be left. */
+static bool trim_location(struct profile *profile, struct profile_location *location,
+                          const bool *matches, struct map *inlined_symbols)
+{
+    struct profile_frame *frames = &profile->frames.items[location->first_frame];
+    bool loses_outermost = matches[frames[location->frame_count - 1].function];
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < location->frame_count; i++)
+        if (!matches[frames[i].function])
+            frames[kept++] = frames[i];
+    if (!kept)
+        return false;
+    location->frame_count = kept;
+    if (loses_outermost)
+        location->symbol = profile_get_inlined_symbol(profile, inlined_symbols, location->symbol,
+                                                      frames[kept - 1].function);
+    return true;
+}
+
+static bool make_stack(const void *context, uint32_t id, struct u32s *locations)
+{
+    const struct hiding *hiding = context;
+    const struct profile_stack *stack = &hiding->profile->stacks.items[id];
+    vec_reserve(locations, stack->depth);
+    uint32_t *shown = locations->items + locations->count;
+    size_t count = 0;
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        shown[count] = stack->locations[i];
+        count += !hiding->is_hidden[stack->locations[i]];
+    }
+    if (!count)
+        shown[count++] = hiding->placeholder;
+    locations->count += count;
+    return stack->cut;
+}
+
+void hide_frames(struct profile *profile, const char *pattern)
+{
+    AUTO_VEC struct function_matches matches = {0};
+    function_pattern_match(profile, pattern, &matches);
+    CLEANUP(map_deinit) struct map inlined_symbols = {0};
+    AUTO_FREE bool *is_hidden = xcalloc(profile->locations.count, sizeof *is_hidden);
+    for (size_t id = 0; id < profile->locations.count; id++)
+        is_hidden[id] =
+            !trim_location(profile, &profile->locations.items[id], matches.items, &inlined_symbols);
+    struct hiding hiding = {profile, is_hidden,
+                            profile_add_placeholder(profile, "[hidden]", "[hidden]")};
+    profile_replace_stacks(profile, profile->stacks.count, make_stack, &hiding);
+}

@@ -1,0 +1,10 @@
+sources += files(
+  'edit.c',
+  'function_pattern.c',
+  'hide.c',
+  'owners.c',
+  'program_view.c',
+  'selection.c',
+  'split_inlines.c',
+  'transform.c',
+)

@@ -1,0 +1,10 @@
+/* Makes inlined functions stand alone, so that they get rows like any other function. */
+#pragma once
+
+#include "profile/profile.h"
+
+/*
+ * Gives each frame a location of its own, whose id is that of the frame. The caller must already
+ * have rewritten the stacks with these ids.
+ */
+void profile_split_inlines(struct profile *profile);

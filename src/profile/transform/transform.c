@@ -1,0 +1,29 @@
+#include "profile/transform/transform.h"
+
+#include "profile/transform/hide.h"
+#include "profile/transform/program_view.h"
+#include "profile/transform/selection.h"
+
+bool transform_needs_stacks(const struct profile_options *options, bool has_jit_code)
+{
+    if (options->frames == FRAMES_PROGRAM || options->can_switch_frames || options->focus ||
+        options->ignore || options->hide)
+        return true;
+    return has_jit_code &&
+           (options->frames == FRAMES_AUTOMATIC || options->symbols || options->finds_interpreted);
+}
+
+void profile_transform(struct profile *profile)
+{
+    CLEANUP(code_owners_deinit) struct code_owners owners;
+    code_owners_init(&owners, profile);
+    profile->has_runtime = owners.runtimes.count > 0;
+
+    CLEANUP(selection_deinit) struct selection selection;
+    selection_init(&selection, profile);
+    if (profile->options.frames != FRAMES_ALL)
+        profile->shows_program = program_view_apply(profile, &owners);
+    if (profile->options.hide)
+        hide_frames(profile, profile->options.hide);
+    selection_apply(&selection, profile);
+}

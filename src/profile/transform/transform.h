@@ -1,0 +1,14 @@
+/*
+ * The stack transform, which lies under every view: --frames, --focus, --ignore and --hide, and the
+ * filters on names, which depend on it. It rewrites the profile, so views need not know of it.
+ * Afterwards two stacks may be equal, and a location or function may be in no stack.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Whether a profile with these options must read stacks, even if its views show none. */
+bool transform_needs_stacks(const struct profile_options *options, bool has_jit_code);
+
+/* Applies the profile's own options. It leaves the totals of the events to the caller. */
+void profile_transform(struct profile *profile);
