@@ -28,6 +28,7 @@ struct leader {
 struct call_tree {
     const struct profile *profile;
     enum call_direction direction;
+    bool skips_inlined_callees;
     struct call_node root;
     struct arena nodes;
     VEC(struct path) paths;
@@ -185,6 +186,11 @@ struct call_tree *call_tree_create_for_row(const struct table *table,
     return finish_paths(tree);
 }
 
+void call_tree_skip_inlined_callees(struct call_tree *tree)
+{
+    tree->skips_inlined_callees = true;
+}
+
 struct call_node *call_tree_root(struct call_tree *tree)
 {
     return &tree->root;
@@ -255,6 +261,7 @@ void call_tree_expand(struct call_tree *tree, struct call_node *node)
     AUTO_VEC struct u32s labels = {0};
     bool down = tree->direction == CALL_TO_CALLEES;
     struct path *paths = tree->paths.items;
+    bool skips_inlined = tree->skips_inlined_callees && node == &tree->root;
     struct u32s *walking = &tree->walking;
     walking->count = tree->path_children.count = 0;
     vec_extend(walking, node->paths, node->path_count);
@@ -268,6 +275,8 @@ void call_tree_expand(struct call_tree *tree, struct call_node *node)
         struct path *path = &paths[walking->items[i]];
         release_followers(tree, path);
         uint32_t label = take_step(tree, path, down);
+        while (UNLIKELY(skips_inlined) && path->walk.inlined)
+            label = take_step(tree, path, down);
         if (UNLIKELY(!tree->child_of_label[label])) {
             vec_push(&children, node_for_label(label));
             vec_push(&labels, label);

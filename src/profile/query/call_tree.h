@@ -38,6 +38,12 @@ struct call_tree *call_tree_create_for_row(const struct table *table,
                                            enum call_direction direction);
 void call_tree_destroy(struct call_tree *tree);
 
+/*
+ * Makes a tree of callers start at the function that holds the first instruction, and not at those
+ * that are inlined there. Call it before expanding the root.
+ */
+void call_tree_skip_inlined_callees(struct call_tree *tree);
+
 struct call_node *call_tree_root(struct call_tree *tree);
 
 /* Fills in the node's children, if that has not been done. */

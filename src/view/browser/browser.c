@@ -22,7 +22,10 @@ struct browser *browser_open(const struct report_options *options, struct browse
     if (!terminal)
         return NULL;
     struct browser *browser = xmalloc(sizeof *browser);
-    *browser = (struct browser){.terminal = terminal, .live = live, .outline.options = *options};
+    *browser = (struct browser){.terminal = terminal,
+                                .live = live,
+                                .frames = FRAMES_AUTOMATIC,
+                                .outline.options = *options};
     browser_draw(browser);
     return browser;
 }
@@ -34,6 +37,7 @@ void browser_close(struct browser *browser)
     terminal_close(browser->terminal);
     text_page_close(&browser->page);
     outline_deinit(&browser->outline);
+    profile_destroy(browser->switched);
     free(browser);
 }
 
@@ -68,13 +72,39 @@ static void rebuild(struct browser *browser, uint64_t key)
     select_key(browser, key, 0);
 }
 
+/* Lists the given profile, with the frames that the user has chosen. */
+static void show_chosen_frames(struct browser *browser)
+{
+    const struct profile *given = browser->given;
+    struct profile *earlier = browser->switched;
+    bool is_other = browser->frames == (given->shows_program ? FRAMES_ALL : FRAMES_PROGRAM);
+    browser->switched = is_other ? profile_switch_frames(given, browser->frames) : NULL;
+    browser->outline.profile = is_other ? browser->switched : given;
+    outline_rebuild(&browser->outline);
+    profile_destroy(earlier);
+}
+
+static void switch_frames(struct browser *browser)
+{
+    if (!browser->given)
+        return;
+    if (!browser->given->options.can_switch_frames) {
+        error_set(&browser->notice, "With data types, only --frames can change the frames");
+        return;
+    }
+    uint64_t key = selected_key(browser);
+    browser->frames = browser->outline.profile->shows_program ? FRAMES_ALL : FRAMES_PROGRAM;
+    show_chosen_frames(browser);
+    select_key(browser, key, 0);
+}
+
 void browser_show(struct browser *browser, const struct profile *profile, uint32_t event)
 {
     uint64_t key = browser->follows_selection ? selected_key(browser) : 0;
-    browser->outline.profile = profile;
+    browser->given = profile;
     if (event != NO_ID)
         browser->outline.event = event;
-    outline_rebuild(&browser->outline);
+    show_chosen_frames(browser);
     select_key(browser, key, browser->scroll.selected);
     browser_draw(browser);
 }
@@ -242,6 +272,8 @@ static void take_list_key(struct browser *browser, int key)
     } else if (key == 's') {
         outline->options.table.by_total = !outline->options.table.by_total;
         rebuild(browser, 0);
+    } else if (key == 'v') {
+        switch_frames(browser);
     } else if (key == 'n') {
         outline->options.show_samples = !outline->options.show_samples;
     } else if (key == '?' || key == 'h') {

@@ -1,7 +1,5 @@
 #include "view/browser/outline.h"
 
-#include "base/text.h"
-
 /* Each unfolded row costs a pass over the profile, and each level a call of add_branches. */
 enum { MAX_ROWS_UNFOLDED_AT_ONCE = 50, MAX_DEPTH = 256 };
 
@@ -116,10 +114,14 @@ static struct call_tree *get_tree(struct outline *outline, const struct table_ro
                                   enum call_direction direction)
 {
     uint64_t key = (uintptr_t)row + direction;
-    if (!map_find(&outline->trees, key))
-        map_set_pointer(&outline->trees, key,
-                        call_tree_create_for_row(outline->table, NULL, row, direction));
-    return map_get_pointer(&outline->trees, key);
+    struct call_tree *tree = map_get_pointer(&outline->trees, key);
+    if (tree)
+        return tree;
+    tree = call_tree_create_for_row(outline->table, NULL, row, direction);
+    if (direction == CALL_TO_CALLERS)
+        call_tree_skip_inlined_callees(tree);
+    map_set_pointer(&outline->trees, key, tree);
+    return tree;
 }
 
 static void add_direction(struct listing *listing, const struct outline_line *row,
@@ -179,8 +181,6 @@ static void add_row(struct outline *outline, const struct table_row *row, struct
         const char *value = out_string(text);
         key = key_below(key, value);
         matches = matches || strcasestr(value, search->text);
-        size_t columns = text_columns(value);
-        outline->widths[i] = MAX(outline->widths[i], columns);
     }
     bool folds = outline->profile->events.items[outline->event].has_stacks &&
                  outline->options.graph.style != GRAPH_NONE;
@@ -197,7 +197,6 @@ void outline_filter(struct outline *outline)
         sort_keys_has(&options->table.keys, "dso") ? outline_find_zoom(outline, ZOOM_IMAGE) : NULL;
     CLEANUP(out_deinit) struct out text = {0};
     outline->rows.count = 0;
-    memset(outline->widths, 0, sizeof outline->widths);
     for (size_t i = 0; table && i < table->rows.count; i++) {
         const struct table_row *row = &table->rows.items[i];
         struct cost cost = table->options.by_total ? row->total : row->self;

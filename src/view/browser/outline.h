@@ -38,7 +38,6 @@ struct outline {
     uint64_t whole;      /* the period that is 100% */
     VEC(struct outline_line) rows;
     VEC(struct outline_line) lines;
-    size_t widths[SORT_KEYS_MAX]; /* of the widest value in each column */
 
     struct map unfolded; /* the keys */
     struct map trees;    /* by row and direction */

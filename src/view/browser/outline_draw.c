@@ -2,6 +2,9 @@
 
 #if HAVE_NCURSES
 
+#include "base/text.h"
+#include "view/short_name.h"
+
 #include <inttypes.h>
 
 enum { GAP = 2, NUMBER_COLUMNS = 13, BAR_COLUMNS = 8, MARK_COLUMNS = 4, MIN_CELL_COLUMNS = 8 };
@@ -11,10 +14,12 @@ enum { COLUMNS_FOR_BAR = 100, COLUMNS_FOR_TOTAL = 40, COLUMNS_FOR_ALL_KEYS = 60 
 struct list_layout {
     const struct outline *outline;
     const struct sort_keys *keys;
+    size_t first_line, end_line; /* those in sight */
+    uint64_t largest_period;
     int columns;
     bool has_total, has_self, has_bar;
     int widths[SORT_KEYS_MAX]; /* 0 if left out */
-    struct out text;
+    struct out text, name;
 };
 
 static int numbers_width(const struct list_layout *layout)
@@ -25,19 +30,33 @@ static int numbers_width(const struct list_layout *layout)
            (options->show_samples + options->show_period) * NUMBER_COLUMNS;
 }
 
+/* The width of the widest value of `key` among the rows that are in sight. */
+static size_t measure_values(struct list_layout *layout, const struct sort_key *key)
+{
+    size_t width = 0;
+    for (size_t i = layout->first_line; i < layout->end_line; i++) {
+        layout->text.size = 0;
+        table_write_value(layout->outline->table, layout->outline->lines.items[i].row, key,
+                          &layout->text);
+        size_t columns = text_columns(out_string(&layout->text));
+        width = MAX(width, columns);
+    }
+    return width;
+}
+
 /* The symbol column, or else the last, gets the room that the others leave, and at least half. */
 static void choose_widths(struct list_layout *layout)
 {
     size_t count = layout->keys->count;
     size_t main_column = count - 1;
     for (size_t i = 0; i < count; i++)
-        if (sort_key_is(layout->keys->items[i], "sym"))
+        if (layout->keys->items[i]->names_function)
             main_column = i;
     int room = layout->columns - numbers_width(layout) - GAP * (int)count;
     int limit = MAX(room / 2 / (int)MAX(count - 1, 1), MIN_CELL_COLUMNS);
     for (size_t i = 0; i < count; i++) {
         const struct sort_key *key = layout->keys->items[i];
-        size_t width = layout->outline->widths[i] + (sort_key_is(key, "sym") ? MARK_COLUMNS : 0);
+        size_t width = measure_values(layout, key) + (key->names_function ? MARK_COLUMNS : 0);
         layout->widths[i] = (int)MIN(MAX(width, strlen(key->title)), (size_t)layout->columns);
         if (i == main_column)
             continue;
@@ -68,14 +87,27 @@ static void draw_titles(const struct list_layout *layout, struct pen pen)
     }
 }
 
+static uint64_t ordering_period(const struct table *table, const struct table_row *row)
+{
+    return table->options.by_total ? row->total.period : row->self.period;
+}
+
+/* Unless the rows are in the order of time, the first is the costliest. */
+static uint64_t find_largest_period(const struct table *table)
+{
+    size_t count = sort_keys_start_with_time(&table->options.keys) ? table->rows.count : 1;
+    uint64_t largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = MAX(largest, ordering_period(table, &table->rows.items[i]));
+    return largest;
+}
+
 /* The costliest row gets a full bar. */
 static void draw_bar(const struct list_layout *layout, struct pen *pen, const struct table_row *row)
 {
     static const char *const EIGHTHS[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
     const struct table *table = layout->outline->table;
-    double percent = table->options.by_total
-                         ? percent_of(row->total.period, table->rows.items->total.period)
-                         : percent_of(row->self.period, table->rows.items->self.period);
+    double percent = percent_of(ordering_period(table, row), layout->largest_period);
     int end = ++pen->column + BAR_COLUMNS;
     for (int left = (int)(percent * BAR_COLUMNS * 8 / 100); left > 0; left -= 8)
         pen_write(pen, STYLE_SOURCE, EIGHTHS[MIN(left, 8)]);
@@ -103,12 +135,16 @@ static void draw_cell(struct list_layout *layout, struct pen *pen, const struct 
     const struct sort_key *key = layout->keys->items[column];
     enum style style = STYLE_PLAIN;
     layout->text.size = 0;
-    if (sort_key_is(key, "sym")) {
+    if (key->names_function) {
         style = function_style(layout->outline, outline_line_function(layout->outline, line));
         if (layout->columns >= COLUMNS_FOR_TOTAL)
             out_str(&layout->text, style == STYLE_KERNEL ? "[k] " : "[.] ");
     }
-    table_write_value(layout->outline->table, line->row, key, &layout->text);
+    layout->name.size = 0;
+    table_write_value(layout->outline->table, line->row, key, &layout->name);
+    size_t width = (size_t)layout->widths[column];
+    short_name_write(&layout->text, out_string(&layout->name),
+                     key->names_function ? width - MIN(width, layout->text.size) : SIZE_MAX);
     pen->column += GAP;
     pen_write_cell(pen, style, out_string(&layout->text), layout->widths[column]);
 }
@@ -150,9 +186,11 @@ static void draw_call(struct list_layout *layout, struct pen pen, const struct o
         pen.column += PERCENT_COLUMNS;
     else
         pen_write_percent(&pen, percent_of(line->node->cost.period, outline->whole));
-    layout->text.size = 0;
-    call_node_write_name(outline->profile, line->node, &layout->text);
+    layout->text.size = layout->name.size = 0;
+    call_node_write_name(outline->profile, line->node, &layout->name);
     pen.column++;
+    short_name_write(&layout->text, out_string(&layout->name),
+                     (size_t)MAX(layout->columns - pen.column, 0));
     pen_write(&pen, function_style(outline, outline_line_function(outline, line)),
               out_string(&layout->text));
 }
@@ -166,6 +204,9 @@ void outline_draw(const struct outline *outline, const struct scroll *scroll,
     struct list_layout layout = {
         .outline = outline,
         .keys = &table->keys,
+        .first_line = scroll->top,
+        .end_line = MIN(outline->lines.count, scroll->top + height),
+        .largest_period = find_largest_period(outline->table),
         .columns = columns,
         .has_total = has_both || table->by_total,
         .has_self = has_both || !table->by_total,
@@ -173,7 +214,7 @@ void outline_draw(const struct outline *outline, const struct scroll *scroll,
     };
     choose_widths(&layout);
     draw_titles(&layout, pen_start(terminal, row, STYLE_PLAIN));
-    for (size_t i = scroll->top; i < MIN(outline->lines.count, scroll->top + height); i++) {
+    for (size_t i = layout.first_line; i < layout.end_line; i++) {
         const struct outline_line *line = &outline->lines.items[i];
         struct pen pen =
             pen_start(terminal, ++row, i == scroll->selected ? STYLE_SELECTED : STYLE_PLAIN);
@@ -183,6 +224,7 @@ void outline_draw(const struct outline *outline, const struct scroll *scroll,
             draw_row(&layout, pen, line);
     }
     out_deinit(&layout.text);
+    out_deinit(&layout.name);
 }
 
 #endif

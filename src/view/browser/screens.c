@@ -21,6 +21,7 @@ static const char HELP[] = "Up Down PgUp PgDn Home End   move (also j k Space g 
                            "a           annotate: cost by instruction and source line\n"
                            "i           show the line's names in full\n"
                            "s           sort by self or by inclusive cost\n"
+                           "v           show the program's own functions, or all frames\n"
                            "n           show or hide the number of samples\n"
                            "Tab         next event\n"
                            "w           warnings\n"
@@ -55,6 +56,10 @@ static void draw_heading(const struct browser *browser, struct pen pen)
         pen_printf(&pen, STYLE_PLAIN, " (%u/%zu)", outline->event + 1, profile->events.count);
     if (live)
         pen_printf(&pen, STYLE_PLAIN, " in the last %.1f s", live->seconds);
+    if (profile->shows_program || profile->has_runtime)
+        pen_write(&pen, STYLE_PLAIN,
+                  profile->shows_program ? ", program frames (v: all)"
+                                         : ", all frames (v: program)");
     vec_for_each (zoom, &outline->zooms) {
         static const char *const LABELS[] = {
             [ZOOM_THREAD] = "Thread", [ZOOM_IMAGE] = "DSO", [ZOOM_SEARCH] = "Search"};
@@ -80,6 +85,9 @@ static void draw_quality(const struct profile *profile, struct pen pen)
     pen_printf(&pen, alarm_if(quality->lost_samples), " %" PRIu64 " lost", quality->lost_samples);
     pen_printf(&pen, alarm_if(quality->cut_stacks), "  %.1f%% cut stacks",
                percent_of(quality->cut_stacks, samples));
+    if (quality->unread_stacks)
+        pen_printf(&pen, STYLE_WARNING, "  %.1f%% unread stacks",
+                   percent_of(quality->unread_stacks, samples));
     pen_printf(&pen, alarm_if(quality->unnamed_samples), "  %.1f%% unnamed",
                percent_of(quality->unnamed_samples, samples));
     size_t count;

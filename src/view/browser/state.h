@@ -8,7 +8,10 @@
 
 struct browser {
     struct terminal *terminal;
-    struct browser_live *live; /* or NULL */
+    struct browser_live *live;   /* or NULL */
+    const struct profile *given; /* by browser_show */
+    struct profile *switched;    /* the same with the other frames, while those are shown */
+    enum frame_view frames;      /* the user's choice, or FRAMES_AUTOMATIC before there is one */
     struct outline outline;
     struct scroll scroll;
     bool follows_selection; /* Otherwise the first line is selected, whatever comes to be there. */
