@@ -30,9 +30,12 @@ struct annotation {
     const char *name, *dso;
     const char *tier; /* of JIT code, or NULL */
     struct cost cost;
-    VEC(struct annotation_instruction) instructions; /* by address */
+    VEC(struct annotation_instruction) instructions; /* by address; none if it is interpreted */
     VEC(struct annotation_line) lines;               /* those with code, by file and number */
     struct strings notes;  /* sentences on what is missing, such as source or code */
-    const char *skid_note; /* a sentence on whether skid was corrected */
+    const char *skid_note; /* a sentence on whether skid was corrected, or NULL */
     struct arena arena;
 };
+
+#define annotation_add_note(annotation, ...)                                                       \
+    vec_push(&(annotation)->notes, arena_printf(&(annotation)->arena, __VA_ARGS__))

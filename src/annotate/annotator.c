@@ -1,13 +1,11 @@
 #include "annotate/annotator.h"
 
-#include "annotate/source_files.h"
+#include "annotate/lines.h"
 #include "annotate/targets.h"
 #include "base/map.h"
 #include "datatype/analyzer.h"
 #include "datatype/skid.h"
 #include "profile/query/accesses.h"
-
-#include <sys/stat.h>
 
 struct known_image {
     struct linkage linkage;
@@ -46,10 +44,17 @@ static int compare_ranks(const void *left, const void *right)
 static void rank_symbols(struct annotator *annotator)
 {
     const struct profile *profile = annotator->profile;
-    vec_for_each (entry, &profile->entries)
-        if (entry->event == annotator->options.event)
-            cost_add(&annotator->location_costs[profile->stacks.items[entry->stack].locations[0]],
-                     entry_cost(entry));
+    vec_for_each (entry, &profile->entries) {
+        if (entry->event != annotator->options.event)
+            continue;
+        const struct profile_stack *stack = &profile->stacks.items[entry->stack];
+        cost_add(&annotator->location_costs[stack->sampled], entry_cost(entry));
+        uint32_t interpreted = annotator->options.counts_interpreted
+                                   ? profile_stack_interpreted(profile, stack)
+                                   : NO_ID;
+        if (interpreted != NO_ID && interpreted != stack->sampled)
+            cost_add(&annotator->location_costs[interpreted], entry_cost(entry));
+    }
     for (uint32_t id = 0; id < profile->locations.count; id++)
         if (annotator->location_costs[id].samples)
             vec_push(&annotator->sampled_locations[profile->locations.items[id].symbol], id);
@@ -57,7 +62,8 @@ static void rank_symbols(struct annotator *annotator)
         struct annotator_symbol ranked = {.symbol = id};
         vec_for_each (location, &annotator->sampled_locations[id])
             cost_add(&ranked.cost, annotator->location_costs[*location]);
-        if (ranked.cost.samples && profile->symbols.items[id].info.raw_name)
+        const struct profile_symbol *symbol = &profile->symbols.items[id];
+        if (ranked.cost.samples && symbol->info.name && symbol->kind != SYMBOL_PLACEHOLDER)
             vec_push(&annotator->ranking, ranked);
     }
     vec_sort(&annotator->ranking, compare_ranks);
@@ -126,9 +132,6 @@ static const struct known_image *open_image(struct annotator *annotator, struct 
     return known;
 }
 
-#define add_note(draft, ...)                                                                       \
-    vec_push(&(draft)->result->notes, arena_printf(&(draft)->result->arena, __VA_ARGS__))
-
 static struct annotation_instruction *add_instruction(struct draft *draft, uint64_t offset,
                                                       uint64_t address, struct bytes code)
 {
@@ -187,12 +190,13 @@ static void spread_costs(struct draft *draft, const struct flow_graph *graph, ui
     const struct annotator *annotator = draft->annotator;
     bool step_back = annotator->has_skid && annotator->options.correct_skid;
     vec_for_each (id, draft->locations) {
-        uint64_t distance =
-            annotator->profile->locations.items[*id].offset - draft->symbol->info.start;
+        const struct profile_location *location = &annotator->profile->locations.items[*id];
+        uint64_t distance = location->offset - draft->symbol->info.start;
         uint32_t index = flow_graph_find_covering(graph, start + distance);
         if (index == NO_ID)
             continue;
-        if (step_back) {
+        /* The cost of a hidden callee is exactly that of the call. */
+        if (step_back && !location->is_return) {
             struct skid_suspects suspects = skid_find_suspects(graph, index);
             index = suspects.count == 1 ? suspects.items[0] : index;
         }
@@ -240,14 +244,17 @@ static void list_instructions(struct draft *draft)
 {
     const struct image_symbol *info = &draft->symbol->info;
     struct bytes code = code_at(draft, info->start);
-    if (!info->raw_name || !info->size || !draft->image) {
-        add_note(draft, "No symbol gives its bounds, so only the sampled addresses are listed.");
+    if (!info->size || !draft->image) {
+        annotation_add_note(
+            draft->result, "No symbol gives its bounds, so only the sampled addresses are listed.");
     } else if (code.size < info->size) {
-        add_note(draft, "No code bytes, so only the sampled addresses are listed: %s.",
-                 explain_missing_code(draft));
+        annotation_add_note(draft->result,
+                            "No code bytes, so only the sampled addresses are listed: %s.",
+                            explain_missing_code(draft));
     } else if (info->size > FLOW_GRAPH_MAX_BYTES) {
-        add_note(draft, "It is larger than %d MiB, so only the sampled addresses are listed.",
-                 FLOW_GRAPH_MAX_BYTES >> 20);
+        annotation_add_note(draft->result,
+                            "It is larger than %d MiB, so only the sampled addresses are listed.",
+                            FLOW_GRAPH_MAX_BYTES >> 20);
     } else {
         list_code(draft, (struct bytes){.data = code.data, .size = info->size});
         return;
@@ -255,83 +262,31 @@ static void list_instructions(struct draft *draft)
     list_samples(draft);
 }
 
-static int compare_lines(const void *left, const void *right)
+static void find_sources(struct draft *draft)
 {
-    const struct annotation_line *a = left, *b = right;
-    return (a->file == b->file ? 0 : strcmp(a->file, b->file)) ?: COMPARE(a->number, b->number);
-}
-
-static bool innermost_line(const struct annotation_instruction *instruction,
-                           struct annotation_line *line)
-{
-    const struct source_frame *frame = instruction->source.frames;
-    if (!instruction->source.count || !frame->file || !frame->line)
-        return false;
-    *line = (struct annotation_line){.file = frame->file, .number = frame->line};
-    return true;
-}
-
-static void list_lines(struct draft *draft)
-{
-    struct annotation *result = draft->result;
-    size_t count = result->instructions.count, kept = 0;
+    size_t count = draft->offsets.count;
     AUTO_FREE struct source_stack *stacks = xcalloc(count + 1, sizeof *stacks);
     if (draft->image)
         image_find_sources(draft->symbol->image, draft->offsets.items, count,
                            draft->annotator->profile->options.jobs, stacks);
-    struct annotation_line line;
-    for (size_t i = 0; i < count; i++) {
-        result->instructions.items[i].source = stacks[i];
-        if (innermost_line(&result->instructions.items[i], &line))
-            vec_push(&result->lines, line);
-    }
-    vec_sort(&result->lines, compare_lines);
-    vec_for_each (next, &result->lines)
-        if (!kept || compare_lines(next, &result->lines.items[kept - 1]) != 0)
-            result->lines.items[kept++] = *next;
-    result->lines.count = kept;
-    vec_for_each (instruction, &result->instructions) {
-        if (!innermost_line(instruction, &line))
-            continue;
-        struct annotation_line *found =
-            bsearch(&line, result->lines.items, kept, sizeof line, compare_lines);
-        instruction->line = (uint32_t)(found - result->lines.items);
-        cost_add(&found->cost, instruction->cost);
-    }
-    if (!kept)
-        add_note(
-            draft, "No source lines: %s.",
-            draft->image && draft->symbol->image->kind == IMAGE_JIT
-                ? "the runtime gave none for this code"
-                : "there is no debug information; build with -g, or install its debug package");
+    for (size_t i = 0; i < count; i++)
+        draft->result->instructions.items[i].source = stacks[i];
 }
 
-static void read_sources(struct draft *draft)
+static void note_outer_function(struct draft *draft)
 {
-    enum { MAX_NOTES_ON_FILES = 3 };
-    struct stat binary;
-    bool has_time = draft->image && draft->symbol->image->kind == IMAGE_ELF &&
-                    stat(draft->symbol->image->path, &binary) == 0;
-    const char *path = NULL;
-    const struct source_file *file = NULL;
-    size_t missing = 0;
-    vec_for_each (line, &draft->result->lines) {
-        if (!path || !str_equal(path, line->file)) {
-            path = line->file;
-            file = source_files_open(&draft->annotator->sources, path);
-            if (!file->found && ++missing <= MAX_NOTES_ON_FILES)
-                add_note(draft, "Source file not found: %s (--source-dir tells where to look).",
-                         path);
-            else if (file->too_large)
-                add_note(draft, "%s is larger than %d MiB, so its text is not shown.", path,
-                         SOURCE_MAX_FILE_BYTES >> 20);
-            else if (file->found && has_time && file->modified > binary.st_mtime)
-                add_note(draft, "%s is newer than the binary, so its lines may have moved.", path);
-        }
-        line->text = source_file_line(file, line->number, &draft->result->arena);
-    }
-    if (missing > MAX_NOTES_ON_FILES)
-        add_note(draft, "Source files not found besides those: %zu.", missing - MAX_NOTES_ON_FILES);
+    struct image_symbol outer;
+    image_find_symbols(draft->symbol->image, &draft->symbol->info.start, 1, &outer);
+    if (outer.raw_name)
+        annotation_add_note(draft->result, "This is the copy that is inlined into %s.",
+                            outer.name ?: symbol_demangle(outer.raw_name, &draft->result->arena));
+}
+
+/* A runtime's function that has no machine code of its own has only lines. */
+static bool has_only_lines(const struct profile_symbol *symbol)
+{
+    return symbol->image && symbol->image->kind == IMAGE_JIT && symbol->info.name &&
+           !symbol->info.size;
 }
 
 struct annotation *annotation_create(struct annotator *annotator, uint32_t symbol)
@@ -350,10 +305,21 @@ struct annotation *annotation_create(struct annotator *annotator, uint32_t symbo
     draft.result->tier = draft.symbol->info.tier;
     vec_for_each (id, draft.locations)
         cost_add(&draft.result->cost, annotator->location_costs[*id]);
-    list_instructions(&draft);
-    list_lines(&draft);
+    bool is_inlined = draft.symbol->kind == SYMBOL_INLINED;
+    if (has_only_lines(draft.symbol))
+        list_samples(&draft);
+    else
+        list_instructions(&draft);
+    find_sources(&draft);
+    if (is_inlined)
+        note_outer_function(&draft);
+    if (is_inlined || (profile->shows_program && profile_has_inlines(profile, draft.symbol->image)))
+        annotation_keep_function(draft.result, is_inlined ? function->bare_name : NULL);
+    annotation_list_lines(draft.result, draft.symbol->image);
+    if (has_only_lines(draft.symbol))
+        annotation_keep_only_lines(draft.result, function);
     if (!annotator->options.no_source)
-        read_sources(&draft);
+        annotation_read_sources(draft.result, draft.symbol->image, &annotator->sources);
     vec_deinit(&draft.offsets);
     return draft.result;
 }

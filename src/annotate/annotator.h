@@ -8,6 +8,8 @@ struct annotator_options {
     enum syntax syntax;
     bool correct_skid;
     bool types;
+    /* A sample also counts for the interpreted function on whose behalf its code runs. */
+    bool counts_interpreted;
     bool no_source;         /* Source files are not read. */
     const char *source_dir; /* Where to look first for them, or NULL. */
 };
@@ -25,7 +27,7 @@ struct annotator_symbol {
     struct cost cost;
 };
 
-/* The named symbols that have samples of the event, hottest first. */
+/* The named or located symbols that have samples of the event, hottest first. */
 const struct annotator_symbol *annotator_symbols(const struct annotator *annotator, size_t *count);
 
 /* For any of the profile's symbols. Destroy the result before the annotator. */

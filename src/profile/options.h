@@ -7,8 +7,7 @@
 enum frame_view {
     FRAMES_ALL,
     FRAMES_PROGRAM,   /* A runtime's own frames are hidden, and inlined functions stand alone. */
-    FRAMES_AUTOMATIC, /* FRAMES_PROGRAM where functions in a runtime were sampled, else FRAMES_ALL
-                       */
+    FRAMES_AUTOMATIC, /* FRAMES_PROGRAM if a runtime's functions were sampled, else FRAMES_ALL */
 };
 
 struct profile_options {
@@ -37,7 +36,6 @@ struct profile_options {
     enum frame_view frames;
     const char *focus, *ignore, *hide; /* extended regular expressions, or NULL */
     bool can_switch_frames;            /* Keep what profile_switch_frames needs. */
-    bool finds_interpreted;            /* Read the stacks that profile_stack_interpreted needs. */
 
     const char *symfs, *kallsyms, *vmlinux;
 };

@@ -121,7 +121,7 @@ bool profile_choose_event(const struct profile *profile, const char *name, uint3
 
 void profile_function_write_name(const struct profile_function *function, struct out *text)
 {
-    if (function->named)
+    if (function->named || function->located)
         out_str(text, function->name);
     else
         out_printf(text, function->dso[0] == '[' ? "%s" : "[%s]", function->dso);

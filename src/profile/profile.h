@@ -14,13 +14,14 @@
 
 /* One for each name in each `dso`, whether inlined or not, and whatever its tiers. */
 struct profile_function {
-    const char *name;      /* "[unknown]" if not `named` */
+    const char *name;      /* "[unknown]" if it is neither `named` nor `located` */
     const char *bare_name; /* without the file and line that tell it from others of its name */
     const char *dso;       /* "[unknown]" if nothing is mapped */
     const char *file;      /* where a JIT function is defined, or NULL */
     uint32_t line;
     enum image_kind kind; /* IMAGE_ANONYMOUS also if nothing is mapped */
     bool named;
+    bool located; /* It has no name, but known bounds, and is called "DSO@0xADDRESS". */
 };
 
 enum symbol_kind {
@@ -33,8 +34,8 @@ enum symbol_kind {
 
 /* One piece of code: an entry of a symbol table, or one load of a JIT function. */
 struct profile_symbol {
-    struct image_symbol info;
-    struct image *image; /* NULL if nothing is mapped */
+    struct image_symbol info; /* For a `located` function, all but `raw_name` is filled. */
+    struct image *image;      /* NULL if nothing is mapped */
     uint32_t function;
     enum symbol_kind kind;
 };
@@ -214,6 +215,13 @@ static inline bool profile_stack_has(const struct profile_stack *stack, const bo
  */
 uint32_t profile_stack_interpreted(const struct profile *profile,
                                    const struct profile_stack *stack);
+
+/* Whether the functions that are inlined in `image`, which may be NULL, are frames. */
+static inline bool profile_has_inlines(const struct profile *profile, const struct image *image)
+{
+    return profile->options.inlines ||
+           (profile->options.jit_inlines && image && image->kind == IMAGE_JIT);
+}
 
 static inline const struct profile_location *
 profile_entry_location(const struct profile *profile, const struct profile_entry *entry)

@@ -99,12 +99,20 @@ static bool resolve_options(struct annotate_args *args, struct error *error)
     args->annotator.no_source = args->style.no_source;
     if (!args->has_correct_skid)
         args->annotator.correct_skid = args->data_type || args->annotator.types;
-    analysis_resolve_transform(&args->analysis, FRAMES_ALL);
-    args->analysis.profile.inlines = profile_options_transform_stacks(&args->analysis.profile);
-    args->analysis.profile.finds_interpreted = args->symbol;
-    args->analysis.profile.data_addresses = args->data_type;
-    if (args->data_type && args->symbol)
-        args->analysis.profile.symbols = args->symbol;
+    struct profile_options *profile = &args->analysis.profile;
+    bool is_plain = !args->symbol && !args->data_type && !args->json && !args->style.quiet &&
+                    !args->has_percent_limit;
+    analysis_resolve_transform(&args->analysis, is_plain ? FRAMES_AUTOMATIC : FRAMES_ALL);
+    profile->inlines =
+        profile->frames == FRAMES_PROGRAM || profile->focus || profile->ignore || profile->hide;
+    profile->jit_inlines = !args->data_type;
+    profile->data_addresses = args->data_type;
+    if (args->symbol && args->data_type)
+        profile->symbols = args->symbol;
+    if (args->symbol)
+        profile->locates_unknown = true;
+    if (args->symbol && !args->data_type)
+        args->annotator.counts_interpreted = profile->can_switch_frames = true;
     return true;
 }
 
@@ -122,7 +130,8 @@ static bool is_wanted(const struct profile *profile, uint32_t id, const char *wa
     const struct profile_symbol *symbol = &profile->symbols.items[id];
     const char *name = symbol->info.name;
     if (str_equal(profile->functions.items[symbol->function].name, wanted) ||
-        str_equal(symbol->info.raw_name, wanted) || str_equal(name, wanted))
+        (symbol->info.raw_name && str_equal(symbol->info.raw_name, wanted)) ||
+        str_equal(name, wanted))
         return true;
     if (symbol->image->kind != IMAGE_JIT && is_name_or_clone(name, wanted))
         return true;
@@ -150,7 +159,8 @@ static bool choose_named(struct annotate_functions *functions, const char *wante
     return functions->symbols.count ||
            error_set(error,
                      "no function called '%s' has samples; 'hotline report' lists those that "
-                     "do, and an inlined function is shown within its caller",
+                     "do, and an inlined function is shown within its caller, or by itself with "
+                     "--frames program",
                      wanted);
 }
 
@@ -167,24 +177,66 @@ static void choose_hottest(struct annotate_functions *functions, const struct an
     functions->left_out = count - functions->symbols.count;
 }
 
+static void annotate_functions_deinit(struct annotate_functions *functions)
+{
+    vec_deinit(&functions->symbols);
+    annotator_destroy(functions->annotator);
+}
+
+static bool choose_functions(struct annotate_functions *functions, const struct profile *profile,
+                             const struct annotate_args *args, struct error *error)
+{
+    *functions = (struct annotate_functions){
+        .profile = profile,
+        .event = args->annotator.event,
+        .annotator = annotator_create(profile, &args->annotator, error)};
+    if (functions->annotator && !args->symbol)
+        choose_hottest(functions, args);
+    return functions->annotator && (!args->symbol || choose_named(functions, args->symbol, error));
+}
+
+static uint64_t count_samples(const struct annotate_functions *functions)
+{
+    size_t count, next = 0;
+    const struct annotator_symbol *ranking = annotator_symbols(functions->annotator, &count);
+    uint64_t samples = 0;
+    for (size_t i = 0; i < count && next < functions->symbols.count; i++) {
+        if (ranking[i].symbol == functions->symbols.items[next]) {
+            samples += ranking[i].cost.samples;
+            next++;
+        }
+    }
+    return samples;
+}
+
+static void profile_cleanup(struct profile **profile)
+{
+    profile_destroy(*profile);
+}
+
+/*
+ * A runtime may have inlined the function that the user names, or spend its time in built-ins. The
+ * program's frames then have more of its samples, and are shown unless a script expects the others.
+ */
 static bool show_functions(const struct profile *profile, const struct annotate_args *args,
                            struct out *out, struct error *error)
 {
-    struct annotate_functions functions = {.profile = profile,
-                                           .event = args->annotator.event,
-                                           .annotator =
-                                               annotator_create(profile, &args->annotator, error)};
-    bool ok =
-        functions.annotator && (!args->symbol || choose_named(&functions, args->symbol, error));
-    if (ok && !args->symbol)
-        choose_hottest(&functions, args);
-    if (ok && args->json)
-        view_annotate_json(&functions, out);
-    else if (ok)
-        view_annotate_text(&functions, &args->style, out);
-    vec_deinit(&functions.symbols);
-    annotator_destroy(functions.annotator);
-    return ok;
+    CLEANUP(profile_cleanup) struct profile *program = NULL;
+    CLEANUP(annotate_functions_deinit) struct annotate_functions usual = {0}, other = {0};
+    const struct annotate_functions *shown =
+        choose_functions(&usual, profile, args, error) ? &usual : NULL;
+    if (args->symbol && profile->has_runtime && !args->analysis.transform.has_frames &&
+        !(shown && args->json)) {
+        program = profile_switch_frames(profile, FRAMES_AUTOMATIC);
+        if (choose_functions(&other, program, args, &(struct error){0}) &&
+            (!shown || count_samples(&other) > count_samples(shown)))
+            shown = &other;
+    }
+    if (shown && args->json)
+        view_annotate_json(shown, out);
+    else if (shown)
+        view_annotate_text(shown, &args->style, out);
+    return shown;
 }
 
 static size_t count_shown_types(const struct layouts *layouts, const struct annotate_args *args)

@@ -98,6 +98,7 @@ int command_diff(int argc, char **argv)
     vec_push(&args.inputs, files.count ? files.words[files.count - 1] : "perf.data");
     args.profile.stacks = svg || options.inclusive;
     analysis_resolve_transform(&args, FRAMES_PROGRAM);
+    args.profile.locates_unknown = false; /* Addresses do not match from one build to the next. */
     args.profile.inlines &= svg || profile_options_transform_stacks(&args.profile);
     struct profile *profile = analysis_load(&args, &HELP, &status);
     if (!profile)

@@ -193,7 +193,7 @@ static bool resolve_options(struct report_args *args, struct error *error)
 
     struct profile_options *profile = &args->analysis.profile;
     bool has_graphs = report->graph.style != GRAPH_NONE;
-    profile->stacks = table->inclusive || has_graphs || args->json;
+    profile->stacks = table->inclusive || has_graphs || args->json || args->browses;
     profile->inlines &= has_graphs || profile_options_transform_stacks(profile);
     profile->locates_unknown |= args->browses;
     profile->can_switch_frames = args->browses && !by_type;

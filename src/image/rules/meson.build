@@ -1,4 +1,5 @@
 sources += files(
   'binary_rules.c',
   'code_rules.c',
+  'unwind_range.c',
 )

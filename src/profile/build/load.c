@@ -68,6 +68,8 @@ static void builder_prepare(struct builder *builder, const struct recording *rec
     for (uint32_t id = 0; id < image_store_count(recording->images); id++)
         profile->has_jit_code |= image_store_get(recording->images, id)->kind == IMAGE_JIT;
     profile->options.stacks |= transform_needs_stacks(&profile->options, profile->has_jit_code);
+    /* Only the stacks tell which samples have unread frames, and every view says how many do. */
+    profile->options.stacks |= recording->runtime_functions != NULL;
 }
 
 static struct profile *builder_finish(struct builder *builder)

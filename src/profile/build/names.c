@@ -1,6 +1,9 @@
 #include "base/pool.h"
 #include "base/progress.h"
+#include "image/rules/unwind_range.h"
 #include "profile/build/builder.h"
+
+#include <inttypes.h>
 
 #define UNKNOWN "[unknown]"
 
@@ -25,14 +28,31 @@ struct naming {
     struct map shared_strings;     /* from an image's string to the profile's copy */
 };
 
-static bool wants_inlines(const struct profile_options *options, const struct image *image)
-{
-    return options->inlines || (options->jit_inlines && image && image->kind == IMAGE_JIT);
-}
-
 static bool same_symbol(const struct image_symbol *a, const struct image_symbol *b)
 {
-    return a->raw_name == b->raw_name && (!a->raw_name || a->start == b->start);
+    return a->raw_name == b->raw_name && !a->name == !b->name && (!a->name || a->start == b->start);
+}
+
+/* Gives code without a symbol the bounds of its unwind entry, and a name made of its address. */
+static void locate_unnamed(struct image_task *task, const uint64_t *offsets)
+{
+    struct image_symbol function = {0};
+    for (size_t i = 0; i < task->count; i++) {
+        if (task->symbols[i].raw_name)
+            continue;
+        if (offsets[i] - function.start >= function.size) {
+            struct binary *binary = image_binary(task->image);
+            uint64_t address = image_address(task->image, offsets[i]), start, end;
+            if (!binary || !binary_find_unwind_range(binary, address, &start, &end) ||
+                address - start > offsets[i])
+                continue;
+            function = (struct image_symbol){
+                .name = arena_printf(&task->arena, "%s@0x%" PRIx64, task->image->name, start),
+                .start = offsets[i] - (address - start),
+                .size = end - start};
+        }
+        task->symbols[i] = function;
+    }
 }
 
 static void look_up_in_image(void *context, size_t index, unsigned worker)
@@ -52,15 +72,20 @@ static void look_up_in_image(void *context, size_t index, unsigned worker)
     }
     for (struct image_symbol *symbol = task->symbols; symbol < task->symbols + task->count;
          symbol++) {
+        if (!symbol->raw_name)
+            *symbol = (struct image_symbol){0};
         if (options->mangled && !symbol->name)
             symbol->name = symbol->raw_name;
         if (symbol->raw_name && !symbol->name)
-            symbol->name = symbol > task->symbols && same_symbol(symbol, symbol - 1)
+            symbol->name = symbol > task->symbols && symbol->raw_name == symbol[-1].raw_name
                                ? symbol[-1].name
                                : symbol_demangle(symbol->raw_name, &task->arena);
     }
-    if (task->image &&
-        (options->lines || (wants_inlines(options, task->image) && !task->image->lacks_inlines))) {
+    if (options->locates_unknown && task->image &&
+        (task->image->kind == IMAGE_ELF || task->image->kind == IMAGE_VDSO))
+        locate_unnamed(task, offsets);
+    if (task->image && (options->lines || (profile_has_inlines(naming->profile, task->image) &&
+                                           !task->image->lacks_inlines))) {
         task->sources = xcalloc(task->count, sizeof *task->sources);
         unsigned jobs = task->count < PARALLEL_LOCATIONS ? 1 : options->jobs;
         if (naming->source_cache)
@@ -107,11 +132,15 @@ static uint32_t add_function(struct naming *naming, const struct image *image, c
 static uint32_t add_symbol(struct naming *naming, struct image *image,
                            const struct image_symbol *info)
 {
-    struct profile_symbol symbol = {.image = image};
-    if (info->raw_name)
-        symbol.info = *info;
-    symbol.function =
-        add_function(naming, image, symbol.info.name, symbol.info.file, symbol.info.line);
+    struct profile_symbol symbol = {
+        .info = *info,
+        .image = image,
+        .function = add_function(naming, image, info->name, info->file, info->line)};
+    if (info->name && !info->raw_name) {
+        struct profile_function *function = &naming->profile->functions.items[symbol.function];
+        function->named = false;
+        function->located = true;
+    }
     vec_push(&naming->profile->symbols, symbol);
     return (uint32_t)naming->profile->symbols.count - 1;
 }
@@ -120,7 +149,7 @@ static void add_frames(struct naming *naming, struct profile_location *location,
                        struct source_stack source)
 {
     struct profile *profile = naming->profile;
-    uint32_t count = wants_inlines(&profile->options, location->image) ? MAX(source.count, 1U) : 1;
+    uint32_t count = profile_has_inlines(profile, location->image) ? MAX(source.count, 1U) : 1;
     location->first_frame = (uint32_t)profile->frames.count;
     location->frame_count = count;
     for (uint32_t i = 0; i < count; i++) {
@@ -145,8 +174,7 @@ static void add_image(struct naming *naming, struct image_task *task)
         const struct image_symbol *info = &task->symbols[i];
         if (i == 0 || !same_symbol(info, info - 1)) {
             bool added;
-            uint64_t *known =
-                map_insert(&by_start, info->raw_name ? info->start : UINT64_MAX, &added);
+            uint64_t *known = map_insert(&by_start, info->name ? info->start : UINT64_MAX, &added);
             if (added || !same_symbol(info, &profile->symbols.items[*known].info))
                 *known = add_symbol(naming, task->image, info);
             id = (uint32_t)*known;

@@ -30,6 +30,7 @@ static uint8_t mark_symbol(const struct profile *profile, const struct profile_s
     bool passes_dsos = filter_has_name(dsos, function->dso) ||
                        (symbol->image && filter_has_name(dsos, symbol->image->path));
     bool passes_symbols = filter_has_name(symbols, function->name) ||
+                          (function->located && filter_has_name(symbols, "[unknown]")) ||
                           (info->raw_name && (filter_has_name(symbols, info->name) ||
                                               filter_has_name(symbols, info->raw_name)));
     return (passes_dsos ? MARK_DSO : 0) | (passes_symbols ? MARK_SYMBOL : 0);

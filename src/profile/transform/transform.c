@@ -6,11 +6,10 @@
 
 bool transform_needs_stacks(const struct profile_options *options, bool has_jit_code)
 {
-    if (options->frames == FRAMES_PROGRAM || options->can_switch_frames || options->focus ||
-        options->ignore || options->hide)
+    if (options->frames == FRAMES_PROGRAM || options->focus || options->ignore || options->hide)
         return true;
     return has_jit_code &&
-           (options->frames == FRAMES_AUTOMATIC || options->symbols || options->finds_interpreted);
+           (options->frames == FRAMES_AUTOMATIC || options->symbols || options->can_switch_frames);
 }
 
 void profile_transform(struct profile *profile)

@@ -1,7 +1,7 @@
 #include "runtime/reader/symbols.h"
 
 #include "image/rules/binary_rules.h"
-#include "unwind/cfi/cfi.h"
+#include "image/rules/unwind_range.h"
 
 bool runtime_find_export(const struct binary *binary, const char *name,
                          struct elf_named_symbol *symbol)
@@ -31,13 +31,6 @@ static struct unwind_rule rule_at(struct binary *binary, uint64_t address)
 {
     const struct arch *arch = arch_by_elf_machine(binary->elf->machine);
     return arch ? binary_find_rule(binary, arch, address, true) : (struct unwind_rule){0};
-}
-
-/* The function, or the part of one, that the unwind data has around `address`. */
-static bool find_unwind_range(struct binary *binary, uint64_t address, struct address_range *range)
-{
-    const struct cfi_table *table = rule_at(binary, address).table;
-    return table && cfi_table_find_range(table, address, &range->start, &range->end);
 }
 
 static bool range_holds(struct address_range range, uint64_t address)
@@ -111,7 +104,7 @@ static void add_cold_parts(struct runtime_build *build, struct binary *binary,
         for (size_t i = 0; i < seen_count; i++)
             is_new &= !range_holds(seen[i], target);
         struct address_range part;
-        if (!is_new || !find_unwind_range(binary, target, &part) ||
+        if (!is_new || !binary_find_unwind_range(binary, target, &part.start, &part.end) ||
             !keeps_frame(binary, source, target))
             continue;
         seen[seen_count++] = part;
@@ -123,7 +116,7 @@ static void add_cold_parts(struct runtime_build *build, struct binary *binary,
 bool runtime_build_add_loop_at(struct runtime_build *build, struct binary *binary, uint64_t address)
 {
     struct address_range hot;
-    if (!find_unwind_range(binary, address, &hot))
+    if (!binary_find_unwind_range(binary, address, &hot.start, &hot.end))
         return false;
     vec_push(&build->loop, hot);
     if (binary->elf->machine == EM_X86_64)

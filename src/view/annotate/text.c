@@ -9,6 +9,7 @@ enum {
     COST_COLUMNS = 8,
     PERIOD_COLUMNS = 13,
     INSTRUCTION_COLUMNS = 40,
+    LINE_NUMBER_COLUMNS = 7,
     HOTTEST_LINES = 10,
     MAX_TYPE_COLUMNS = 44,
 };
@@ -168,10 +169,25 @@ static void write_instruction(const struct printer *printer, const struct annota
     out_char(out, '\n');
 }
 
+/* For a function without instructions. Unlike `write_line`, this keeps the indentation. */
+static void write_source(const struct printer *printer, const struct annotation *annotation)
+{
+    bool is_first = true;
+    vec_for_each (line, &annotation->lines) {
+        if (!line->text && !line->cost.samples)
+            continue;
+        out_str(printer->out, is_first ? "\n" : "");
+        is_first = false;
+        write_code_cost(printer, annotation, line->cost);
+        out_decimal(printer->out, line->number, LINE_NUMBER_COLUMNS);
+        out_str(printer->out, line->text && *line->text ? "  " : "");
+        out_text(printer->out, line->text ?: "");
+        out_char(printer->out, '\n');
+    }
+}
+
 static void write_listing(const struct printer *printer, const struct annotation *annotation)
 {
-    if (!annotation->instructions.count)
-        return;
     size_t digits =
         (size_t)(67 - __builtin_clzll(vec_last(&annotation->instructions)->address | 1)) / 4;
     size_t indent = (size_t)cost_columns(printer->style) + 2;
@@ -209,7 +225,7 @@ static void write_function(const struct printer *printer, const struct annotatio
     out_str(out, " in ");
     out_text(out, annotation->dso);
     write_title_end(percent_of(annotation->cost.period, whole), annotation->cost.samples, out);
-    if (!printer->style->quiet)
+    if (!printer->style->quiet && annotation->skid_note)
         out_printf(out, "# %s\n", annotation->skid_note);
     vec_for_each (note, &annotation->notes) {
         out_str(out, "# ");
@@ -217,7 +233,7 @@ static void write_function(const struct printer *printer, const struct annotatio
         out_char(out, '\n');
     }
     write_hottest_lines(printer, annotation);
-    write_listing(printer, annotation);
+    (annotation->instructions.count ? write_listing : write_source)(printer, annotation);
 }
 
 void view_annotate_text(const struct annotate_functions *functions,

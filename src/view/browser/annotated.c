@@ -38,6 +38,18 @@ static void add_instructions(struct text_page *page, const struct annotation *an
     }
 }
 
+static void add_lines(struct text_page *page, const struct annotation *annotation)
+{
+    CLEANUP(out_deinit) struct out text = {0};
+    vec_for_each (line, &annotation->lines) {
+        text.size = 0;
+        out_printf(&text, "%s:%-4u  %s", path_base_name(line->file), line->number,
+                   line->text ?: "");
+        text_page_add(page, STYLE_PLAIN, percent_of(line->cost.period, annotation->cost.period),
+                      out_string(&text));
+    }
+}
+
 static void fill_page(struct text_page *page, const struct annotation *annotation, size_t version,
                       size_t versions)
 {
@@ -55,7 +67,7 @@ static void fill_page(struct text_page *page, const struct annotation *annotatio
     vec_for_each (note, &annotation->notes)
         text_page_add(page, STYLE_WARNING, 0, *note);
     text_page_add(page, STYLE_FAINT, 0, annotation->skid_note ? annotation->skid_note : "");
-    add_instructions(page, annotation);
+    (annotation->instructions.count ? add_instructions : add_lines)(page, annotation);
 }
 
 static void find_versions(const struct profile *profile, const struct annotator *annotator,
@@ -68,18 +80,18 @@ static void find_versions(const struct profile *profile, const struct annotator 
             vec_push(symbols, sampled[i].symbol);
     /* A function that only calls has code to look at too. */
     for (uint32_t id = 0; !symbols->count && id < profile->symbols.count; id++)
-        if (profile->symbols.items[id].function == function &&
-            profile->symbols.items[id].info.raw_name)
+        if (profile->symbols.items[id].function == function && profile->symbols.items[id].image)
             vec_push(symbols, id);
 }
 
 bool annotated_open(struct text_page *page, const struct profile *profile, uint32_t event,
                     uint32_t function, size_t version, struct error *error)
 {
-    if (!profile->functions.items[function].named)
+    if (!profile->functions.items[function].named && !profile->functions.items[function].located)
         return error_set(error, "this code has no name, so its extent is unknown");
-    struct annotator *annotator = annotator_create(
-        profile, &(struct annotator_options){.event = event, .correct_skid = true}, error);
+    struct annotator_options options = {
+        .event = event, .correct_skid = true, .counts_interpreted = true};
+    struct annotator *annotator = annotator_create(profile, &options, error);
     if (!annotator)
         return false;
     AUTO_VEC struct u32s symbols = {0};
@@ -91,7 +103,8 @@ bool annotated_open(struct text_page *page, const struct profile *profile, uint3
         annotation_destroy(annotation);
     }
     annotator_destroy(annotator);
-    return symbols.count || error_set(error, "it is inlined; annotate the function that holds it");
+    return symbols.count ||
+           error_set(error, "it has no code of its own; 'v' switches to the other frames");
 }
 
 #endif
