@@ -40,6 +40,7 @@ def test_json_has_the_promised_shape(usual):
         "lost_samples": 0,
         "unnamed_samples": 0,
         "cut_stacks": 5,
+        "unread_stacks": 0,
         "recovered": False,
     }
     (event,) = result["events"]

@@ -195,7 +195,9 @@ static bool resolve_options(struct report_args *args, struct error *error)
     bool has_graphs = report->graph.style != GRAPH_NONE;
     profile->stacks = table->inclusive || has_graphs || args->json || args->browses;
     profile->inlines &= has_graphs || profile_options_transform_stacks(profile);
-    profile->locates_unknown |= args->browses;
+    bool is_for_reading = !args->json && !for_a_script && !report->quiet;
+    profile->locates_unknown |=
+        args->browses || (is_for_reading && sort_keys_has(&table->keys, "srcline"));
     profile->can_switch_frames = args->browses && !by_type;
     sort_keys_require(&table->keys, profile);
     return true;
