@@ -12,10 +12,10 @@
 #pragma once
 
 #include "profile/build/entry_set.h"
-#include "profile/build/filter.h"
 #include "profile/build/location_table.h"
 #include "profile/build/source_cache.h"
 #include "profile/input/recording.h"
+#include "profile/transform/filter.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,6 @@
 sources += files(
   'collect.c',
   'entry_set.c',
-  'filter.c',
   'load.c',
   'location_table.c',
   'locator.c',

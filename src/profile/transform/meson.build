@@ -1,5 +1,6 @@
 sources += files(
   'edit.c',
+  'filter.c',
   'function_pattern.c',
   'hide.c',
   'owners.c',

@@ -1,8 +1,8 @@
 #include "profile/transform/selection.h"
 
 #include "base/pool.h"
-#include "profile/build/filter.h"
 #include "profile/query/frame_walk.h"
+#include "profile/transform/filter.h"
 
 enum { ENTRIES_PER_TASK = 8192 };
 

@@ -1,4 +1,4 @@
-#include "profile/build/filter.h"
+#include "profile/transform/filter.h"
 
 #include "profile/transform/function_pattern.h"
 
