@@ -23,6 +23,9 @@ ruby:ruby
 debian_packages='
 php-cli
 postgresql
+gunicorn
+python3-django
+python3-greenlet
 '
 
 # Only 'make test-sweep' needs these.
@@ -32,6 +35,14 @@ node25:nodejs=25
 node26:nodejs=26
 jdk11:openjdk=11
 jdk21:openjdk=21
+py-spy:py-spy
+python38:python=3.8
+python39:python=3.9
+python310:python=3.10
+python311:python=3.11
+python313:python=3.13
+python313t:python-freethreading=3.13
+python314t:python-freethreading=3.14
 '
 sweep_debian_packages='
 libtomcat10-embed-java

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, background, folded, hotline, need, need_root, report, rows, run, share
+from support import HOTLINE, background, folded, hotline, need, report, rows, run, share
 from support.dotnet import DOTNET_SETTINGS, build_dotnet
-from support.recording import wait_until
+from support.recording import control_group, joining, wait_until
 from support.runtimes import (
     commonest_line,
     files_in_tmp,
@@ -173,23 +173,16 @@ def test_postgresql(unprivileged):
     assert list(unprivileged.home.glob(".debug/jit/*/jit-*.dump")), "the user asked for that dump"
 
 
-def test_a_recording_of_the_whole_machine_leaves_nothing():
-    need_root()
-    command = (
-        "--jit-switches",
-        "-a",
-        "--call-graph=none",  # so that no other process's stack is read
-        "-F",
-        "300",
-        *HUGE_RING,
-        installed("python314"),
-        HERE / "work.py",
-    )
+def test_a_recording_of_a_control_group_leaves_nothing():
+    """Its events belong to the CPUs, as with -a, but no other process's memory is read."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with background(HOTLINE, "record", *command, **pipes) as recorder:
-        pid = int(recorder.stdout.readline())
-        wait_until(lambda: open_files(recorder.pid, f"/perf-{pid}.map"))
-        recorder.stdin.close()
-        assert recorder.wait(60) == 0
+    with control_group() as group:
+        flags = ("--jit-switches", "-e", "cpu-clock", "-G", group.name, "-F", "300", *HUGE_RING)
+        command = (*joining(group), installed("python314"), HERE / "work.py")
+        with background(HOTLINE, "record", *flags, *command, **pipes) as recorder:
+            pid = int(recorder.stdout.readline())
+            wait_until(lambda: open_files(recorder.pid, f"/perf-{pid}.map"))
+            recorder.stdin.close()
+            assert recorder.wait(60) == 0
     assert files_in_tmp(pid) == []
     assert share_with_callers(folded("perf.data", "--pid", pid), *CALLS) >= 0.9

@@ -128,6 +128,11 @@ def control_group():
         wait_until(remove)
 
 
+def joining(group):
+    """The first words of a command that runs in this control group."""
+    return ("sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', group)
+
+
 def finish(recorder, status=0):
     errors = recorder.stderr.read()
     assert recorder.wait(60) == status and "Sanitizer:" not in errors, errors

@@ -1,5 +1,6 @@
-/* CPython, which can give each Python function a trampoline so that it shows in native stacks. */
+/* CPython. Its frames are read from outside; on request, trampolines name them in native stacks. */
 #include "runtime/runtime.h"
+#include "runtime/cpython/reader.h"
 #include "runtime/cpython/trampoline.h"
 #include "runtime/launch/launch.h"
 
@@ -55,9 +56,8 @@ const struct runtime cpython_runtime = {
     .title = "Python",
     .file_stems = {"python", "libpython"},
     .command = "python3",
-    .advice =
-        "CPython names its functions under 'hotline record', or with PYTHON_PERF_JIT_SUPPORT=1 "
-        "(3.12: PYTHONPERFSUPPORT=1), but not while its own JIT is on",
+    .advice = "Python's functions are read by 'hotline record' without --no-jit",
+    .reader = &cpython_reader,
     .parse_name = parse_name,
     .own_code = &OWN_CODE,
     .correct_rule = cpython_correct_trampoline_rule,
