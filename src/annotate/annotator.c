@@ -4,6 +4,7 @@
 #include "annotate/targets.h"
 #include "base/map.h"
 #include "datatype/analyzer.h"
+#include "datatype/code/graph_builder.h"
 #include "datatype/skid.h"
 #include "profile/query/accesses.h"
 
@@ -25,7 +26,7 @@ struct annotator {
     struct arena arena;
 };
 
-/* One annotation in the making. */
+/* The annotation that is being built. */
 struct draft {
     struct annotator *annotator;
     struct annotation *result;
@@ -197,8 +198,8 @@ static void spread_costs(struct draft *draft, const struct flow_graph *graph, ui
             continue;
         /* The cost of a hidden callee is exactly that of the call. */
         if (step_back && !location->is_return) {
-            struct skid_suspects suspects = skid_find_suspects(graph, index);
-            index = suspects.count == 1 ? suspects.items[0] : index;
+            struct skid_candidates candidates = skid_find_candidates(graph, index);
+            index = candidates.count == 1 ? candidates.items[0] : index;
         }
         cost_add(&draft->result->instructions.items[index].cost, annotator->location_costs[*id]);
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "annotate/annotation.h"
-#include "datatype/code/graph_builder.h"
+#include "datatype/code/flow_graph.h"
 
 /* Sets `jump`, `is_jump_target` and `target` of the instructions, which are those of `graph`. */
 void annotation_name_targets(struct annotation *annotation, const struct flow_graph *graph,

@@ -85,16 +85,16 @@ static bool enter_function(struct analyzer *analyzer, uint64_t address,
 
 /* If several instructions may have caused the sample, there is an answer only if they all agree. */
 static struct data_access access_of_candidates(struct dataflow *flow,
-                                               const struct skid_suspects *suspects)
+                                               const struct skid_candidates *candidates)
 {
-    struct data_access first = dataflow_access(flow, suspects->items[0]);
-    bool agree = !suspects->overflowed;
-    for (uint32_t i = 1; agree && i < suspects->count; i++) {
-        struct data_access other = dataflow_access(flow, suspects->items[i]);
+    struct data_access first = dataflow_access(flow, candidates->items[0]);
+    bool agree = !candidates->overflowed;
+    for (uint32_t i = 1; agree && i < candidates->count; i++) {
+        struct data_access other = dataflow_access(flow, candidates->items[i]);
         agree =
             first.type ? data_access_same_field(&first, &other) : first.outcome == other.outcome;
     }
-    return agree ? first : (struct data_access){.outcome = ACCESS_SUSPECTS_DISAGREE};
+    return agree ? first : (struct data_access){.outcome = ACCESS_CANDIDATES_DISAGREE};
 }
 
 struct data_access analyzer_find_access(struct analyzer *analyzer, uint64_t address, bool step_back)
@@ -107,8 +107,8 @@ struct data_access analyzer_find_access(struct analyzer *analyzer, uint64_t addr
         return (struct data_access){.outcome = ACCESS_NO_CODE};
     if (!step_back)
         return dataflow_access(&analyzer->flow, sampled);
-    struct skid_suspects suspects = skid_find_suspects(&analyzer->scope.graph, sampled);
-    return access_of_candidates(&analyzer->flow, &suspects);
+    struct skid_candidates candidates = skid_find_candidates(&analyzer->scope.graph, sampled);
+    return access_of_candidates(&analyzer->flow, &candidates);
 }
 
 bool analyzer_use_data_address(struct analyzer *analyzer, uint64_t data_address,

@@ -4,7 +4,7 @@
 
 struct search {
     const struct flow_graph *graph;
-    struct skid_suspects suspects;
+    struct skid_candidates candidates;
     uint32_t fallback; /* a predecessor that does not access memory */
 };
 
@@ -20,13 +20,13 @@ static void consider(struct search *search, uint32_t index)
         instruction_fuses_with_branch(instruction - 1))
         index--;
 
-    struct skid_suspects *suspects = &search->suspects;
+    struct skid_candidates *candidates = &search->candidates;
     if (!instruction_accesses_memory(&graph->instructions.items[index]))
         search->fallback = index;
-    else if (suspects->count < SKID_MAX_SUSPECTS)
-        suspects->items[suspects->count++] = index;
+    else if (candidates->count < SKID_MAX_CANDIDATES)
+        candidates->items[candidates->count++] = index;
     else
-        suspects->overflowed = true;
+        candidates->overflowed = true;
 }
 
 /*
@@ -43,7 +43,7 @@ static void consider_predecessors(struct search *search, const struct flow_block
     }
 }
 
-struct skid_suspects skid_find_suspects(const struct flow_graph *graph, uint32_t sampled)
+struct skid_candidates skid_find_candidates(const struct flow_graph *graph, uint32_t sampled)
 {
     struct search search = {.graph = graph, .fallback = sampled};
     const struct flow_block *block = &graph->blocks.items[graph->block_of[sampled]];
@@ -53,9 +53,9 @@ struct skid_suspects skid_find_suspects(const struct flow_graph *graph, uint32_t
         else
             consider(&search, sampled - 1);
     }
-    if (!search.suspects.count)
-        search.suspects.items[search.suspects.count++] = search.fallback;
-    return search.suspects;
+    if (!search.candidates.count)
+        search.candidates.items[search.candidates.count++] = search.fallback;
+    return search.candidates;
 }
 
 bool skid_affects_event(const struct perf_event_attr *attr, const char *name)

@@ -9,19 +9,19 @@
 
 #include <linux/perf_event.h>
 
-enum { SKID_MAX_SUSPECTS = 8 };
+enum { SKID_MAX_CANDIDATES = 8 };
 
 /*
  * The instructions that may have caused a sample: all predecessors that access memory, or else one
  * that does not.
  */
-struct skid_suspects {
-    uint32_t items[SKID_MAX_SUSPECTS];
+struct skid_candidates {
+    uint32_t items[SKID_MAX_CANDIDATES];
     uint32_t count; /* at least 1 */
     bool overflowed;
 };
 
-struct skid_suspects skid_find_suspects(const struct flow_graph *graph, uint32_t sampled);
+struct skid_candidates skid_find_candidates(const struct flow_graph *graph, uint32_t sampled);
 
 /* Whether the event's samples come one instruction late. */
 bool skid_affects_event(const struct perf_event_attr *attr, const char *name);
