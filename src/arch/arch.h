@@ -14,7 +14,7 @@ enum {
 };
 
 /* These hold for every CPU that we know. */
-enum { ARCH_POINTER_SIZE = 8, ARCH_CACHE_LINE_SIZE = 64 };
+enum { ARCH_POINTER_SIZE = 8, ARCH_STACK_ALIGNMENT = 16, ARCH_CACHE_LINE_SIZE = 64 };
 
 /* A set of registers has one bit for each. */
 #define ARCH_REG_BIT(reg) (UINT64_C(1) << (reg))
@@ -69,6 +69,10 @@ struct arch_frames {
     /* Whether `offset` is in the instructions between glibc's clone system call and its return.
      * They have no unwind data, because two threads run them. */
     bool (*is_clone_return)(struct bytes code, size_t offset);
+    /* Whether the instruction that ends at `offset` may be a call. */
+    bool (*follows_call)(struct bytes code, size_t offset);
+    /* Whether the code around `offset` was written by a JIT compiler's assembler. */
+    bool (*looks_generated)(struct bytes code, size_t offset);
     /* Whether a function starts by setting up a frame pointer. */
     bool (*sets_frame_pointer)(struct bytes code);
     /* Whether the result of the call that returns to `code` is at once the argument of another. */

@@ -41,6 +41,8 @@ void binary_destroy(struct binary *binary)
     elf_destroy(binary->debug);
     elf_destroy(binary->elf);
     interner_deinit(&binary->stub_names);
+    vec_deinit(&binary->code_rules);
+    map_deinit(&binary->code_rule_at);
     free(binary->path);
     free(binary);
 }

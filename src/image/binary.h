@@ -32,6 +32,8 @@ struct binary {
 
     pthread_mutex_t lock;
     struct interner stub_names;
+    VEC(struct unwind_rule) code_rules; /* found by following instructions, which is slow */
+    struct map code_rule_at;            /* from an instruction's address into `code_rules` */
 };
 
 /* Takes over `elf`, and `debug` if that is known already. NULL if `elf` is. */

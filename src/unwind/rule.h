@@ -17,7 +17,20 @@ enum unwind_kind {
     UNWIND_CLONE,  /* Just after the clone system call: a root in the new thread, else UNWIND_SP. */
     UNWIND_SWITCH, /* The function moved to another stack, and fp still points into the old one. */
     UNWIND_CFI,    /* Anything else: the whole row at `address` in `table`. */
+
+    /* A root that a coroutine library gave to a stack's first function as its return address. */
+    UNWIND_FIBER_ROOT,
+    /* Nothing shows a frame pointer. As UNWIND_CHAIN where that cannot skip a caller. */
+    UNWIND_UNPROVEN_CHAIN,
+    UNWIND_REGISTER, /* CFA = register `base` + cfa_offset */
+    UNWIND_SAVED_SP, /* CFA = the word at (register `base` + slot_offset), + cfa_offset */
+    /* As UNWIND_SAVED_SP, but slot_offset counts from an aligned address that no register holds:
+     * the saved word minus `gap`, rounded down to a multiple of 1 << alignment_bits. */
+    UNWIND_REALIGNED,
 };
+
+/* As fp_offset: the function has overwritten its caller's fp, and we do not know where it is. */
+#define UNWIND_FP_LOST INT32_MAX
 
 struct cfi_table;
 
@@ -33,7 +46,14 @@ struct unwind_rule {
     int32_t return_offset;
     /* Where the rule came from, if from CFI; the slow path evaluates that row in full. */
     const struct cfi_table *table;
-    uint64_t address;
+    union {
+        uint64_t address;
+        struct {
+            int32_t slot_offset;
+            uint8_t base, alignment_bits;
+            uint16_t gap;
+        };
+    };
 };
 
 static inline struct unwind_rule unwind_rule_from_frame(enum unwind_kind kind,

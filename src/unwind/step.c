@@ -27,9 +27,9 @@ static enum step_status recover(const struct cfi_column *column, unsigned reg,
             *value = frame->cfa;
             return STEP_OK;
         }
-        if (reg != numbers->link && !(numbers->callee_saved & ARCH_REG_BIT(reg)))
-            return STEP_INVALID;
-        return regs_read(frame->regs, reg, value);
+        /* This includes scratch registers. Where a caller's CFI depends on one, as in OpenSSL's
+         * assembly, its author has made sure that the callee leaves it alone. */
+        return reg == numbers->ip ? STEP_INVALID : regs_read(frame->regs, reg, value);
     case CFI_IS_OFFSET:
         *value = address;
         return STEP_OK;

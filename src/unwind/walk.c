@@ -97,13 +97,59 @@ static enum step_status step_by_frame_pointer(struct walk *walk)
     return step_by_offset(walk, &rule, walk->at.fp);
 }
 
+static bool is_in_code(const struct walk *walk, uint64_t return_address)
+{
+    struct unwind_rule unused;
+    return walk->input->lookup(walk->input->context, return_address - 1, false, &unused);
+}
+
 static bool returns_to_code(const struct walk *walk, const struct unwind_rule *rule)
 {
     uint64_t cfa = walk->at.sp + (uint64_t)rule->cfa_offset;
     uint64_t address;
-    struct unwind_rule unused;
-    return read_return_address(walk, rule, cfa, &address) == STEP_OK &&
-           walk->input->lookup(walk->input->context, address - 1, false, &unused);
+    return read_return_address(walk, rule, cfa, &address) == STEP_OK && is_in_code(walk, address);
+}
+
+/*
+ * If the last function has no frame record, fp points at that of some caller, and the function's
+ * own return address lies on the stack below that. So where no word there can be a return address,
+ * following fp skips nothing.
+ */
+static enum step_status step_by_unproven_frame_pointer(struct walk *walk)
+{
+    enum { MAX_FRAME_SIZE = 4096 };
+    if (walk->at.has_fp && walk->at.fp - walk->at.sp > MAX_FRAME_SIZE)
+        return STEP_INVALID;
+    for (uint64_t slot = walk->at.sp; slot < walk->at.fp; slot += sizeof(uint64_t)) {
+        uint64_t word;
+        if (stack_read(&walk->stack, slot, &word) != STEP_OK || is_in_code(walk, word))
+            return STEP_INVALID;
+    }
+    return step_by_frame_pointer(walk);
+}
+
+/* The saved sp is the first word above sp with the right alignment, if its value confirms that. */
+static enum step_status read_realigned_sp(const struct walk *walk, uint64_t *saved)
+{
+    const struct unwind_rule *rule = &walk->rule;
+    uint64_t alignment = UINT64_C(1) << rule->alignment_bits;
+    uint64_t frame = ALIGN_UP(walk->at.sp - (uint64_t)rule->slot_offset, alignment);
+    enum step_status status = stack_read(&walk->stack, frame + (uint64_t)rule->slot_offset, saved);
+    return status == STEP_OK && ((*saved - rule->gap) & -alignment) != frame ? STEP_INVALID
+                                                                             : status;
+}
+
+/* For the rules that only hand-written assembly needs. */
+static enum step_status step_by_other_base(struct walk *walk)
+{
+    const struct unwind_rule *rule = &walk->rule;
+    uint64_t base = 0;
+    enum step_status status = rule->kind == UNWIND_REALIGNED
+                                  ? read_realigned_sp(walk, &base)
+                                  : regs_read(store_regs(walk), rule->base, &base);
+    if (status == STEP_OK && rule->kind == UNWIND_SAVED_SP)
+        status = stack_read(&walk->stack, base + (uint64_t)rule->slot_offset, &base);
+    return status == STEP_OK ? step_by_offset(walk, rule, base) : status;
 }
 
 static enum step_status step_all_registers(struct walk *walk, bool *caller_interrupted)
@@ -135,7 +181,27 @@ static inline enum step_status step(struct walk *walk, bool *caller_interrupted)
         return step_by_offset(walk, rule, walk->at.sp);
     if (rule->kind == UNWIND_FP)
         return walk->at.has_fp ? step_by_offset(walk, rule, walk->at.fp) : STEP_NEEDS_REGISTER;
+    if (UNLIKELY(rule->kind == UNWIND_UNPROVEN_CHAIN))
+        return step_by_unproven_frame_pointer(walk);
+    if (UNLIKELY(rule->kind == UNWIND_REGISTER || rule->kind == UNWIND_SAVED_SP ||
+                 rule->kind == UNWIND_REALIGNED))
+        return step_by_other_base(walk);
     return step_by_frame_pointer(walk);
+}
+
+/*
+ * Coroutine libraries give the first function of a stack the return address 0. But a 0 may also be
+ * any other word, so this is believed only where a compiler has described the frame. Assembly often
+ * has an entry in the unwind tables that says nothing of its pushes.
+ */
+static bool returns_to_zero(const struct walk *walk)
+{
+    const struct unwind_rule *rule = &walk->rule;
+    bool is_described =
+        rule->kind == UNWIND_FP ||
+        (rule->kind == UNWIND_SP && rule->cfa_offset > walk->arch->frames.at_entry.cfa_offset);
+    return !walk->at.ip && is_described && rule->table && cfi_table_is_from_file(rule->table) &&
+           walk->at.sp % ARCH_STACK_ALIGNMENT == 0;
 }
 
 static enum unwind_kind kind_after_clone(const struct arch_regs *regs)
@@ -162,6 +228,10 @@ static inline bool enter_frame(struct walk *walk, uint64_t address, bool interru
             return false;
         }
         walk->rule.kind = UNWIND_NONE;
+    }
+    if (UNLIKELY(walk->rule.kind == UNWIND_FIBER_ROOT)) {
+        walk->rule.kind = UNWIND_ROOT;
+        interrupted = true; /* No call precedes the address, so it is exact. */
     }
     if (UNLIKELY(walk->rule.kind == UNWIND_CLONE))
         walk->rule.kind = kind_after_clone(store_regs(walk));
@@ -254,8 +324,12 @@ static bool try_walk(struct walk *walk)
         bool advanced = interrupted || walk->at.sp > sp ||
                         (walk->at.sp == sp &&
                          result->stack.frames[result->stack.depth - 1].kind == FRAME_INTERRUPTED);
-        if (status == STEP_OK && advanced)
+        if (LIKELY(status == STEP_OK && advanced && walk->at.ip))
             continue;
+        if (status == STEP_OK && advanced && returns_to_zero(walk)) {
+            result->stack.end = STACK_REACHED_ROOT;
+            return true;
+        }
         result->stack.end = status == STEP_BEYOND_STACK ? STACK_COPY_ENDED : STACK_BAD_FRAME;
         if (status == STEP_BEYOND_STACK)
             join_kernel_chain(walk);

@@ -30,6 +30,41 @@ bool x86_64_is_clone_return(struct bytes code, size_t offset)
     return false;
 }
 
+/* The length of an indirect call with these ModRM and SIB bytes, without prefixes. */
+static size_t indirect_call_length(uint8_t modrm, uint8_t sib)
+{
+    unsigned mode = modrm >> 6, base = modrm & 7;
+    bool has_sib = mode != 3 && base == 4;
+    bool is_absolute = mode == 0 && (has_sib ? sib & 7 : base) == 5;
+    return 2U + has_sib + (mode == 1 ? 1 : mode == 2 || is_absolute ? 4 : 0);
+}
+
+bool x86_64_follows_call(struct bytes code, size_t offset)
+{
+    if (offset > code.size)
+        return false;
+    if (offset >= 5 && code.data[offset - 5] == 0xe8)
+        return true;
+    for (size_t length = 2; length <= MIN(offset, (size_t)7); length++) {
+        const uint8_t *start = code.data + offset - length;
+        if (start[0] == 0xff && (start[1] & 0x38) == 0x10 &&
+            indirect_call_length(start[1], length > 2 ? start[2] : 0) == length)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * `mov %rbp,%rsp` has two encodings. V8 uses one, in every epilogue, and the assemblers of gcc,
+ * clang and nasm use the other.
+ */
+bool x86_64_looks_generated(struct bytes code, size_t offset)
+{
+    const size_t reach = 32 << 10;
+    size_t start = offset - MIN(offset, reach), end = MIN(code.size, offset + reach);
+    return start < end && memmem(code.data + start, end - start, "\x48\x8b\xe5\x5d", 4);
+}
+
 static bool is_prologue(struct bytes code, size_t at)
 {
     return AT(code, at, "\x55") && code_moves_rsp_to_rbp(code, at + 1);

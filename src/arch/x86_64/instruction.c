@@ -89,6 +89,7 @@ static enum operation operation_of(const ZydisDecodedInstruction *info)
         [ZYDIS_MNEMONIC_CMP] = OP_COMPARE,     [ZYDIS_MNEMONIC_TEST] = OP_TEST,
         [ZYDIS_MNEMONIC_LEAVE] = OP_LEAVE,     [ZYDIS_MNEMONIC_JMP] = OP_JUMP,
         [ZYDIS_MNEMONIC_UD2] = OP_TRAP,        [ZYDIS_MNEMONIC_INT3] = OP_TRAP,
+        [ZYDIS_MNEMONIC_HLT] = OP_TRAP,
     };
     if (info->mnemonic == ZYDIS_MNEMONIC_IMUL)
         return info->operand_count_visible == 3 ? OP_MULTIPLY : OP_OTHER;

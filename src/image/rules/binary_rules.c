@@ -20,7 +20,7 @@ static void locate_by_header(const struct elf_file *elf, struct cfi_source *sour
 
 static struct cfi_table *load_eh_frame(const struct elf_file *elf)
 {
-    struct cfi_source source = {.arch = elf_arch(elf)};
+    struct cfi_source source = {.arch = elf_arch(elf), .is_from_file = true};
     const struct elf_section *frames = elf_find_section(elf, ".eh_frame");
     const struct elf_section *header = elf_find_section(elf, ".eh_frame_hdr");
     const struct elf_segment *segment = elf_find_segment(elf, PT_GNU_EH_FRAME);
@@ -56,7 +56,8 @@ static bool find_in_debug_frame(struct binary *binary, uint64_t address, struct 
         if (elf && section_data_load(&frames->data, elf, ".debug_frame"))
             frames->table = cfi_table_create(&(struct cfi_source){.arch = elf_arch(binary->elf),
                                                                   .frames = frames->data.bytes,
-                                                                  .is_debug_frame = true});
+                                                                  .is_debug_frame = true,
+                                                                  .is_from_file = true});
         once_end(&frames->once);
     }
     return frames->table && cfi_table_find_rule(frames->table, address, rule);
@@ -79,37 +80,130 @@ static bool find_in_stubs(const struct elf_file *elf, uint64_t address, struct u
     return true;
 }
 
-/*
- * musl has neither unwind data nor frame pointers, and is found in files that need no others.
- * Elsewhere, code without unwind data is mostly a runtime's, which moves the stack in ways of its
- * own but keeps a frame pointer.
- */
-static bool may_hold_musl(const struct binary *binary)
+/* The code of the segment that holds `address`, and the offset of the address in it. */
+static struct bytes segment_code(const struct elf_file *elf, uint64_t address, size_t *offset)
 {
-    return !elf_find_segment(binary->elf, PT_INTERP) &&
-           !elf_find_section(binary->elf, ".gnu.version_r") &&
-           !str_starts_with(path_base_name(binary->path), "jitted-");
+    const struct elf_segment *segment = elf_segment_at_address(elf, address);
+    *offset = segment ? address - segment->address : 0;
+    return segment ? elf_bytes_at(elf, segment->address) : (struct bytes){0};
 }
 
-static bool find_in_code(struct binary *binary, uint64_t address, bool interrupted,
-                         struct unwind_rule *rule)
+/*
+ * makecontext, Boost.Context and others give the first function of a coroutine a made-up return
+ * address. No call precedes it, and the code there only ends the thread.
+ */
+static bool is_fiber_exit(struct binary *binary, uint64_t return_address)
 {
-    if (code_rule_from_return(binary->elf, address, interrupted, rule))
-        return true;
-    struct image_symbol function = {0};
-    binary_find_symbols(binary, ELF_FUNCTIONS, &address, 1, &function);
-    /*
-     * In musl, a call whose result is passed straight on and that never returns is exit(main()), or
-     * the same for a thread.
-     */
-    if (!function.raw_name && !interrupted &&
-        elf_arch(binary->elf)->frames.passes_result_on(elf_bytes_at(binary->elf, address + 1))) {
-        *rule = (struct unwind_rule){.kind = UNWIND_ROOT};
+    const struct elf_file *elf = binary->elf;
+    const struct arch_frames *frames = &elf_arch(elf)->frames;
+    size_t offset;
+    struct bytes code = segment_code(elf, return_address, &offset);
+    if (!code.size || frames->follows_call(code, offset) || !code_rules_available(elf) ||
+        frames->is_signal_return(elf_bytes_at(elf, return_address)))
+        return false;
+    struct code_position position = {.elf = elf, .next = return_address};
+    if (binary->eh_frame.table)
+        cfi_table_find_range(binary->eh_frame.table, return_address, &position.entry,
+                             &position.end);
+    return code_is_dead_end(&position);
+}
+
+static bool find_cached(struct binary *binary, uint64_t address, struct unwind_rule *rule)
+{
+    pthread_mutex_lock(&binary->lock);
+    const uint64_t *index = map_find(&binary->code_rule_at, address);
+    if (index)
+        *rule = binary->code_rules.items[*index];
+    pthread_mutex_unlock(&binary->lock);
+    return index != NULL;
+}
+
+/* Assembly can have thousands of instructions in a row that share a rule. One search serves all. */
+static void cache_rule(struct binary *binary, uint64_t address, const struct unwind_rule *rule)
+{
+    enum { MAX_CACHED_ADDRESSES = 1 << 20 };
+    pthread_mutex_lock(&binary->lock);
+    if (binary->code_rule_at.count > MAX_CACHED_ADDRESSES) {
+        map_deinit(&binary->code_rule_at);
+        binary->code_rules.count = 0;
+    }
+    vec_push(&binary->code_rules, *rule);
+    for (size_t steps = 0; steps < CODE_RULE_MAX_STEPS; steps++) {
+        bool is_new = false;
+        *map_insert(&binary->code_rule_at, address, &is_new) = binary->code_rules.count - 1;
+        if (!is_new || !code_rule_extend(binary->elf, rule, &address))
+            break;
+    }
+    pthread_mutex_unlock(&binary->lock);
+}
+
+/* OpenSSL's SHA-2 keeps its caller's sp just below its own, and a second copy in its frame. */
+static void avoid_red_zone(struct binary *binary, uint64_t address, struct unwind_rule *rule)
+{
+    struct code_position position = {.elf = binary->elf, .next = address, .interrupted = true};
+    struct unwind_rule found;
+    if (!code_rules_available(binary->elf) || find_cached(binary, address, rule) ||
+        !cfi_table_find_range(rule->table, address, &position.entry, &position.end))
+        return;
+    if (code_rule_from_entry(&position, &found) && found.kind != UNWIND_ROOT) {
+        *rule = found;
+        cache_rule(binary, address, rule);
+    }
+}
+
+/* musl has neither unwind data nor frame pointers, and is found in files that need no others. */
+static bool may_hold_musl(const struct elf_file *elf)
+{
+    return !elf_find_segment(elf, PT_INTERP) && !elf_find_section(elf, ".gnu.version_r");
+}
+
+static bool follow_instructions(const struct code_position *position, struct unwind_rule *rule)
+{
+    if (code_has_frame_record(position)) {
+        *rule = (struct unwind_rule){.kind = UNWIND_CHAIN};
         return true;
     }
+    if (!code_rule_from_return(position, rule))
+        return code_rule_from_entry(position, rule);
+    /* Code that is about to switch stacks returns on another one than it was called on. */
+    struct unwind_rule earlier;
+    if (rule->kind != UNWIND_SP && rule->kind != UNWIND_FP &&
+        code_rule_from_entry(position, &earlier) && earlier.kind == UNWIND_SP)
+        *rule = earlier;
+    return true;
+}
+
+/* `rule` comes in as a guess from the bytes at the address. */
+static void find_in_code(struct binary *binary, uint64_t address, bool interrupted,
+                         struct unwind_rule *rule)
+{
+    const struct elf_file *elf = binary->elf;
+    const struct arch *arch = elf_arch(elf);
+    if (interrupted && find_cached(binary, address, rule))
+        return;
+    struct image_symbol function = {0};
+    binary_find_symbols(binary, ELF_FUNCTIONS, &address, 1, &function);
     /* The cold part of a function is entered by a jump, with the frame already made. */
-    return function.raw_name && !strstr(function.raw_name, ".cold") &&
-           code_rule_from_entry(binary->elf, function.start, address + !interrupted, rule);
+    bool has_entry = function.raw_name && !strstr(function.raw_name, ".cold");
+    struct code_position position = {
+        .elf = elf,
+        .next = address + !interrupted,
+        .interrupted = interrupted,
+        .entry = has_entry ? function.start : 0,
+        .end = has_entry && !interrupted ? function.start + function.size : 0};
+    struct unwind_rule found;
+    if (code_rules_available(elf) && follow_instructions(&position, &found)) {
+        *rule = found;
+        if (interrupted && rule->kind != UNWIND_ROOT)
+            cache_rule(binary, address, rule);
+    } else if (!function.raw_name && !interrupted && may_hold_musl(elf) &&
+               arch->frames.passes_result_on(elf_bytes_at(elf, position.next))) {
+        /* This is exit(main()), or the same for a thread. */
+        *rule = (struct unwind_rule){.kind = UNWIND_ROOT};
+    } else if (rule->kind == UNWIND_CHAIN &&
+               !(has_entry && arch->frames.sets_frame_pointer(elf_bytes_at(elf, function.start)))) {
+        rule->kind = UNWIND_UNPROVEN_CHAIN;
+    }
 }
 
 struct unwind_rule binary_find_rule(struct binary *binary, const struct arch *arch,
@@ -117,17 +211,30 @@ struct unwind_rule binary_find_rule(struct binary *binary, const struct arch *ar
 {
     const struct elf_file *elf = binary->elf;
     struct unwind_rule rule = {.kind = UNWIND_NONE};
-    if (elf_arch(elf) != arch)
+    if (!arch || elf_arch(elf) != arch)
         return rule;
     const struct go_table *go = binary_go_table(binary);
-    if ((go && go_table_find_rule(go, address, interrupted, &rule)) ||
-        find_in_eh_frame(binary, address, &rule) || find_in_debug_frame(binary, address, &rule) ||
-        find_in_stubs(elf, address, &rule) ||
-        (may_hold_musl(binary) && find_in_code(binary, address, interrupted, &rule)))
+    if (go && go_table_find_rule(go, address, interrupted, &rule))
         return rule;
-    const struct elf_segment *segment = elf_segment_at_address(elf, address);
-    struct bytes code = segment ? elf_bytes_at(elf, segment->address) : (struct bytes){0};
+    bool is_described =
+        find_in_eh_frame(binary, address, &rule) || find_in_debug_frame(binary, address, &rule);
+    if (!interrupted && is_fiber_exit(binary, address + 1))
+        return (struct unwind_rule){.kind = UNWIND_FIBER_ROOT};
+    if (is_described && interrupted && cfi_rule_reads_below_sp(&rule))
+        avoid_red_zone(binary, address, &rule);
+    if (is_described || find_in_stubs(elf, address, &rule))
+        return rule;
+
+    size_t offset;
+    struct bytes code = segment_code(elf, address, &offset);
     if (!code.size)
         return (struct unwind_rule){.kind = UNWIND_NONE};
-    return unwind_rule_for_unknown_function(arch, code, address - segment->address, interrupted);
+    rule = unwind_rule_for_unknown_function(arch, code, offset, interrupted);
+    /* Generated code keeps a frame pointer, but its calls move sp in ways of their own. It is found
+     * in the files of `perf inject`, and in any program that contains V8. */
+    bool is_generated = str_starts_with(path_base_name(binary->path), "jitted-") ||
+                        arch->frames.looks_generated(code, offset);
+    if (rule.kind != UNWIND_SIGNAL && rule.kind != UNWIND_CLONE && !is_generated)
+        find_in_code(binary, address, interrupted, &rule);
+    return rule;
 }

@@ -1,223 +1,217 @@
 #include "image/rules/code_rules.h"
 
-#include "arch/instruction.h"
-#include "base/map.h"
-#include "base/vec.h"
+#include "image/rules/code_paths.h"
 
-enum { WORD = ARCH_POINTER_SIZE, MAX_FRAME_SIZE = 1 << 28 };
+enum { MAX_DEAD_END_STEPS = 32 };
 
-/* A value in terms of the registers at the start of the search. */
-struct value {
-    enum { UNKNOWN, FIRST_SP, FIRST_FP } base;
-    int32_t offset;
-};
-
-/* One way through the code, and the state before its next instruction. */
-struct path {
-    const struct arch_registers *regs;
-    uint64_t address;
-    struct value sp, fp;
-    struct value fp_saved_at;    /* where it pushed the first fp */
-    struct value fp_loaded_from; /* where it popped fp from, unless it had pushed that itself */
-    struct value highest_call;   /* the highest sp at which it made a call */
-    bool cleared_fp;
-};
-
-struct exploration {
-    const struct elf_file *elf;
-    VEC(struct path) paths; /* still to be followed */
-    struct map seen;
-};
-
-static struct value plus(struct value value, int64_t amount)
+bool code_rules_available(const struct elf_file *elf)
 {
-    int64_t limit = MAX_FRAME_SIZE;
-    if (amount < -limit - value.offset || amount > limit - value.offset)
-        return (struct value){UNKNOWN, 0};
-    return (struct value){value.base, (int32_t)(value.offset + amount)};
+    /* The rules made here take the return address to be where the call pushed it. */
+    const struct arch *arch = elf_arch(elf);
+    return arch && arch->decoder.decode && arch->regs.link == ARCH_NO_REG;
 }
 
-static bool same(struct value a, struct value b)
+static struct unwind_rule rule_for_register(const struct arch *arch, unsigned reg, int32_t offset)
 {
-    return a.base != UNKNOWN && a.base == b.base && a.offset == b.offset;
+    enum unwind_kind kind = reg == arch->regs.sp   ? UNWIND_SP
+                            : reg == arch->regs.fp ? UNWIND_FP
+                                                   : UNWIND_REGISTER;
+    return (struct unwind_rule){.kind = kind, .cfa_offset = offset, .base = (uint8_t)reg};
 }
 
-static bool has_first_fp(const struct path *path)
+/* The path is about to return, so its sp is what it was at the function's entry. */
+static bool rule_at_return(const struct path_search *search, struct unwind_rule *rule)
 {
-    return same(path->fp, (struct value){FIRST_FP, 0});
-}
-
-static struct value read_register(const struct path *path, uint8_t operand)
-{
-    if (operand == path->regs->sp)
-        return path->sp;
-    return operand == path->regs->fp ? path->fp : (struct value){UNKNOWN, 0};
-}
-
-/* What an instruction leaves in its destination. */
-static struct value result_of(const struct path *path, const struct instruction *instruction)
-{
-    const struct memory_operand *memory = &instruction->memory;
-    struct value old = read_register(path, instruction->destination);
-    bool by_constant = instruction->source == OPERAND_IMMEDIATE;
-    if (instruction->width != WORD)
-        return (struct value){UNKNOWN, 0};
-    if (instruction->operation == OP_MOVE)
-        return read_register(path, instruction->source);
-    if (instruction->operation == OP_ADDRESS && memory->index == OPERAND_NONE)
-        return plus(read_register(path, memory->base), memory->displacement);
-    if (instruction->operation == OP_ADD && by_constant)
-        return plus(old, instruction->immediate);
-    if (instruction->operation == OP_SUBTRACT && by_constant)
-        return plus(old, -instruction->immediate);
-    return (struct value){UNKNOWN, 0};
-}
-
-static void pop(struct path *path, uint8_t destination)
-{
-    if (destination == path->regs->fp && same(path->sp, path->fp_saved_at)) {
-        path->fp = (struct value){FIRST_FP, 0};
-        path->fp_saved_at.base = path->fp_loaded_from.base = UNKNOWN;
-    } else if (destination == path->regs->fp) {
-        path->fp.base = UNKNOWN;
-        path->fp_loaded_from = path->sp;
-    }
-    path->sp = destination == path->regs->sp ? (struct value){UNKNOWN, 0} : plus(path->sp, WORD);
-}
-
-static void note_call(struct path *path)
-{
-    if (path->sp.base != path->highest_call.base || path->sp.offset > path->highest_call.offset)
-        path->highest_call = path->sp;
-}
-
-static void execute(struct path *path, const struct instruction *instruction)
-{
-    uint8_t operation = instruction->operation, destination = instruction->destination;
-    path->address += instruction->length;
-    if (operation == OP_PUSH) {
-        path->sp = plus(path->sp, -WORD);
-        if (instruction->source == path->regs->fp && has_first_fp(path) && !path->fp_saved_at.base)
-            path->fp_saved_at = path->sp;
-    } else if (operation == OP_POP) {
-        pop(path, destination);
-    } else if (operation == OP_LEAVE) {
-        path->sp = path->fp;
-        pop(path, path->regs->fp);
-    } else if (operation == OP_CALL) {
-        note_call(path);
-    } else {
-        struct value result = result_of(path, instruction), unknown = {UNKNOWN, 0};
-        if (instruction->regs_written >> path->regs->sp & 1)
-            path->sp = destination == path->regs->sp ? result : unknown;
-        if (instruction->regs_written >> path->regs->fp & 1) {
-            path->fp = destination == path->regs->fp ? result : unknown;
-            path->cleared_fp = operation == OP_XOR && instruction->source == path->regs->fp;
-        }
-    }
-}
-
-static void exploration_deinit(struct exploration *search)
-{
-    vec_deinit(&search->paths);
-    map_deinit(&search->seen);
-}
-
-/* Gives the next instruction that is reached, and the state before it. False after the last. */
-static bool explore(struct exploration *search, struct path *path, struct instruction *instruction)
-{
-    while (search->paths.count && search->seen.count < CODE_RULE_MAX_STEPS) {
-        *path = search->paths.items[--search->paths.count];
-        struct bytes code = elf_bytes_at(search->elf, path->address);
-        bool is_new = false;
-        map_insert(&search->seen, path->address, &is_new);
-        if (!is_new || !code.size)
-            continue;
-        *instruction = elf_arch(search->elf)->decoder.decode(code, path->address);
-        struct path after = *path;
-        execute(&after, instruction);
-        if (instruction_falls_through(instruction))
-            vec_push(&search->paths, after);
-        after.address = (uint64_t)instruction->immediate;
-        if (instruction_has_target(instruction) && instruction->operation != OP_CALL)
-            vec_push(&search->paths, after);
-        return true;
-    }
-    return false;
-}
-
-static struct path path_from(const struct elf_file *elf, uint64_t address)
-{
-    return (struct path){
-        .regs = &elf_arch(elf)->regs, .address = address, .sp = {FIRST_SP, 0}, .fp = {FIRST_FP, 0}};
-}
-
-/* `path` is about to return, so its sp points at the return address. */
-static bool rule_at_return(const struct path *path, struct unwind_rule *rule)
-{
-    struct value sp = path->sp, slot = path->fp_loaded_from, call = path->highest_call;
-    bool restores_fp = !has_first_fp(path);
-    if (sp.base == UNKNOWN || sp.offset < 0 || (restores_fp && slot.base != sp.base))
-        return false;
+    const struct arch *arch = search->arch;
+    const struct code_path *path = &search->path;
+    struct symbolic sp = path->regs[arch->regs.sp], fp = path->regs[arch->regs.fp];
     /* After a call that never returns, the path has run on into the next function. */
-    if (call.base == sp.base && call.offset >= sp.offset)
+    if (path->highest_call.base == sp.base && path->highest_call.offset >= sp.offset)
         return false;
-    *rule = (struct unwind_rule){.kind = sp.base == FIRST_SP ? UNWIND_SP : UNWIND_FP,
-                                 .cfa_offset = sp.offset + WORD,
-                                 .fp_saved = restores_fp,
-                                 .fp_offset = restores_fp ? slot.offset - sp.offset - WORD : 0};
+
+    int32_t cfa_offset = sp.offset + arch->frames.at_entry.cfa_offset;
+    struct symbolic_base base = path_search_base(search, sp);
+    struct symbolic_base slot = path_search_base(search, base.operand);
+    if (base.kind == BASE_IS_REGISTER && (base.reg != arch->regs.sp || sp.offset >= 0))
+        *rule = rule_for_register(arch, base.reg, cfa_offset);
+    else if (base.kind == BASE_IS_LOADED && slot.kind == BASE_IS_REGISTER)
+        *rule = (struct unwind_rule){.kind = UNWIND_SAVED_SP,
+                                     .cfa_offset = cfa_offset,
+                                     .slot_offset = base.operand.offset,
+                                     .base = (uint8_t)slot.reg};
+    else
+        return false;
+
+    struct symbolic_base saved = path_search_base(search, fp);
+    rule->fp_saved = !symbolic_equal(fp, symbolic_register(arch->regs.fp));
+    if (rule->fp_saved)
+        rule->fp_offset =
+            saved.kind == BASE_IS_LOADED && saved.operand.base == sp.base && !fp.offset
+                ? saved.operand.offset - cfa_offset
+                : UNWIND_FP_LOST;
     return true;
 }
 
-bool code_rule_from_return(const struct elf_file *elf, uint64_t address, bool interrupted,
-                           struct unwind_rule *rule)
+bool code_rule_from_return(const struct code_position *position, struct unwind_rule *rule)
 {
-    struct path path = path_from(elf, address + !interrupted);
-    if (elf_arch(elf)->frames.is_signal_return(elf_bytes_at(elf, path.address))) {
-        *rule = (struct unwind_rule){.kind = UNWIND_SIGNAL};
-        return true;
-    }
-    if (!elf_arch(elf)->decoder.decode)
+    if (position->next == position->end)
         return false;
-    if (!interrupted)
-        note_call(&path);
-    CLEANUP(exploration_deinit) struct exploration search = {.elf = elf};
-    vec_push(&search.paths, path);
-    for (struct instruction instruction; explore(&search, &path, &instruction);)
-        if (instruction.operation == OP_RETURN && rule_at_return(&path, rule))
+    CLEANUP(path_search_deinit) struct path_search search;
+    path_search_init(&search, position->elf, position->next, position->end, CODE_RULE_MAX_STEPS);
+    if (!position->interrupted)
+        search.branches.items->highest_call = symbolic_register(search.arch->regs.sp);
+    /* A jump through the GOT is a tail call, but maybe to abort() with the frame still in place. */
+    bool has_tail_call = false;
+    while (path_search_next(&search)) {
+        const struct instruction *instruction = &search.instruction;
+        if (instruction->operation == OP_RETURN && rule_at_return(&search, rule))
+            return true;
+        if (instruction->operation == OP_JUMP && instruction->memory.base == OPERAND_IP)
+            has_tail_call = has_tail_call || rule_at_return(&search, rule);
+    }
+    return has_tail_call;
+}
+
+static bool search_from_entry(struct path_search *search, const struct code_position *position)
+{
+    path_search_init(search, position->elf, position->entry, 0, CODE_RULE_MAX_STEPS);
+    while (position->entry && path_search_next(search))
+        if (search->path.address == position->next)
             return true;
     return false;
 }
 
-/* `path` began at the function's entry, where sp pointed at the return address. */
-static bool rule_after_entry(const struct path *path, struct unwind_rule *rule)
+/* The stack slot in which a path from the entry has saved its caller's fp, or NULL. */
+static const struct stored_word *find_saved_fp(const struct arch *arch,
+                                               const struct code_path *path)
 {
-    /* A new thread marks its outermost frame by clearing fp, which it has no need to save. */
-    if (path->cleared_fp && !path->fp_saved_at.base) {
-        *rule = (struct unwind_rule){.kind = UNWIND_ROOT};
+    for (const struct stored_word *slot = path->slots; slot < path->slots + path->slot_count;
+         slot++)
+        if (symbolic_equal(slot->value, symbolic_register(arch->regs.fp)))
+            return slot;
+    return NULL;
+}
+
+bool code_has_frame_record(const struct code_position *position)
+{
+    CLEANUP(path_search_deinit) struct path_search search;
+    if (!search_from_entry(&search, position))
+        return false;
+    const struct arch *arch = search.arch;
+    const struct stored_word *saved = find_saved_fp(arch, &search.path);
+    struct symbolic record = symbolic_register(arch->regs.sp);
+    record.offset = arch->frames.at_entry.cfa_offset - arch->frames.record.cfa_offset;
+    return saved && symbolic_equal(saved->address, record) &&
+           symbolic_equal(search.path.regs[arch->regs.fp], record);
+}
+
+/* For a function that has aligned its stack, and keeps the earlier sp in its new frame. */
+static bool rule_by_saved_sp(const struct path_search *search, const struct code_path *path,
+                             struct unwind_rule *rule)
+{
+    const struct arch *arch = search->arch;
+    uint32_t entry_sp = symbolic_register(arch->regs.sp).base;
+    struct symbolic sp = path->regs[arch->regs.sp];
+    struct symbolic_base aligned = path_search_base(search, sp);
+    if (aligned.kind != BASE_IS_ALIGNED || aligned.operand.base != entry_sp)
+        return false;
+    for (const struct stored_word *slot = path->slots; slot < path->slots + path->slot_count;
+         slot++) {
+        int32_t gap = slot->value.offset - aligned.operand.offset;
+        if (slot->value.base != entry_sp || slot->address.base != sp.base ||
+            slot->address.offset < sp.offset || gap < 0 || gap > UINT16_MAX)
+            continue;
+        *rule = (struct unwind_rule){
+            .kind = search->sp_varies ? UNWIND_REALIGNED : UNWIND_SAVED_SP,
+            .cfa_offset = arch->frames.at_entry.cfa_offset - slot->value.offset,
+            .slot_offset = slot->address.offset - (search->sp_varies ? 0 : sp.offset),
+            .base = arch->regs.sp,
+            .alignment_bits = (uint8_t)aligned.alignment_bits,
+            .gap = (uint16_t)gap,
+        };
         return true;
     }
-    bool by_sp = path->sp.base == FIRST_SP, saved_fp = path->fp_saved_at.base == FIRST_SP;
-    struct value anchor = by_sp ? path->sp : path->fp;
-    if (anchor.base != FIRST_SP || anchor.offset > 0 || (!saved_fp && !has_first_fp(path)))
+    return false;
+}
+
+static bool rule_by_register(const struct arch *arch, const struct code_path *path, unsigned reg,
+                             struct unwind_rule *rule)
+{
+    struct symbolic value = path->regs[reg];
+    if (value.base != symbolic_register(arch->regs.sp).base || value.offset > 0)
         return false;
-    *rule = (struct unwind_rule){.kind = by_sp ? UNWIND_SP : UNWIND_FP,
-                                 .cfa_offset = WORD - anchor.offset,
-                                 .fp_saved = saved_fp,
-                                 .fp_offset = saved_fp ? path->fp_saved_at.offset - WORD : 0};
+    *rule = rule_for_register(arch, reg, arch->frames.at_entry.cfa_offset - value.offset);
     return true;
 }
 
-bool code_rule_from_entry(const struct elf_file *elf, uint64_t entry, uint64_t next,
-                          struct unwind_rule *rule)
+/* Whether the path, which began at the function's entry, is in the first frame of a stack. */
+static bool is_outermost(const struct code_position *position, const struct code_path *path)
 {
-    if (!elf_arch(elf)->decoder.decode)
+    const struct arch_registers *regs = &elf_arch(position->elf)->regs;
+    /* A new thread marks its first frame by clearing fp, which it has no need to save. */
+    if (path->regs[regs->fp].base == BASE_ZERO && !find_saved_fp(elf_arch(position->elf), path))
+        return true;
+    /* A function that was called has to align the stack before its own calls. One that does not,
+     * and never returns, was jumped to by a coroutine library. */
+    return !position->interrupted &&
+           symbolic_equal(path->regs[regs->sp], symbolic_register(regs->sp)) &&
+           code_is_dead_end(position);
+}
+
+bool code_rule_from_entry(const struct code_position *position, struct unwind_rule *rule)
+{
+    CLEANUP(path_search_deinit) struct path_search search;
+    if (!search_from_entry(&search, position))
         return false;
-    CLEANUP(exploration_deinit) struct exploration search = {.elf = elf};
-    struct path path = path_from(elf, entry);
-    vec_push(&search.paths, path);
-    for (struct instruction instruction; explore(&search, &path, &instruction);)
-        if (path.address == next)
-            return rule_after_entry(&path, rule);
-    return false;
+    const struct arch *arch = search.arch;
+    struct code_path path = search.path;
+    if (is_outermost(position, &path)) {
+        *rule = (struct unwind_rule){.kind = UNWIND_ROOT};
+        return true;
+    }
+    /* A loop that moves sp may also come later in the code. */
+    while (path_search_next(&search))
+        continue;
+    if (!(!search.sp_varies && rule_by_register(arch, &path, arch->regs.sp, rule)) &&
+        !rule_by_register(arch, &path, arch->regs.fp, rule) &&
+        !rule_by_saved_sp(&search, &path, rule))
+        return false;
+
+    const struct stored_word *saved = find_saved_fp(arch, &path);
+    bool is_in_frame = saved && saved->address.base == symbolic_register(arch->regs.sp).base;
+    rule->fp_saved =
+        is_in_frame || !symbolic_equal(path.regs[arch->regs.fp], symbolic_register(arch->regs.fp));
+    if (rule->fp_saved)
+        rule->fp_offset =
+            is_in_frame ? saved->address.offset - arch->frames.at_entry.cfa_offset : UNWIND_FP_LOST;
+    return true;
+}
+
+bool code_is_dead_end(const struct code_position *position)
+{
+    CLEANUP(path_search_deinit) struct path_search search;
+    path_search_init(&search, position->elf, position->next, position->end, MAX_DEAD_END_STEPS);
+    while (path_search_next(&search)) {
+        uint8_t operation = search.instruction.operation;
+        if (operation == OP_RETURN || operation == OP_INVALID || operation == OP_JUMP)
+            return false;
+    }
+    return search.steps_left && search.seen.count &&
+           elf_bytes_at(position->elf, position->next).size;
+}
+
+bool code_rule_extend(const struct elf_file *elf, const struct unwind_rule *rule, uint64_t *address)
+{
+    const struct arch *arch = elf_arch(elf);
+    struct bytes code = elf_bytes_at(elf, *address);
+    if (!code.size)
+        return false;
+    struct instruction instruction = arch->decoder.decode(code, *address);
+    uint64_t needed = ARCH_REG_BIT(arch->regs.sp) |
+                      ARCH_REG_BIT(rule->kind == UNWIND_CHAIN ? arch->regs.fp : rule->base);
+    if (!rule->fp_saved)
+        needed |= ARCH_REG_BIT(arch->regs.fp);
+    *address += instruction.length;
+    return instruction_falls_through(&instruction) && !instruction_uses_stack(&instruction) &&
+           !(instruction.regs_written & needed);
 }

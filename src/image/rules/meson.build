@@ -1,5 +1,6 @@
 sources += files(
   'binary_rules.c',
+  'code_paths.c',
   'code_rules.c',
   'unwind_range.c',
 )

@@ -156,3 +156,19 @@ bool cfi_table_find_rule(const struct cfi_table *table, uint64_t address, struct
     }
     return true;
 }
+
+bool cfi_table_is_from_file(const struct cfi_table *table)
+{
+    return table->source.is_from_file;
+}
+
+bool cfi_rule_reads_below_sp(const struct unwind_rule *rule)
+{
+    struct cfi_row row;
+    if (rule->kind != UNWIND_CFI || !cfi_table_find_row(rule->table, rule->address, &row) ||
+        row.cfa.how != CFI_IS_EXPRESSION)
+        return false;
+    struct cursor expression = cursor_make(row.cfa.expression.data, row.cfa.expression.size, false);
+    return cursor_u8(&expression) == OP_BREG0 + rule->table->source.arch->regs.sp &&
+           cursor_sleb(&expression) < 0 && cursor_u8(&expression) == OP_DEREF;
+}

@@ -10,6 +10,7 @@ struct cfi_source {
     struct bytes frames;
     uint64_t frames_address;
     bool is_debug_frame;
+    bool is_from_file;   /* and not from a JIT, whose data may leave out a part of a frame */
     struct bytes header; /* .eh_frame_hdr; without a usable one the frames are indexed */
     uint64_t header_address;
 };
