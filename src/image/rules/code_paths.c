@@ -169,8 +169,9 @@ static void execute(struct path_search *search)
         pop(search, path->regs[fp], fp);
     } else if (instruction->operation != OP_CALL) {
         execute_plain(search);
-    } else if (sp->base != path->highest_call.base || sp->offset > path->highest_call.offset) {
+    } else if (sp->base != path->highest_call.base || sp->offset >= path->highest_call.offset) {
         path->highest_call = *sp;
+        path->callee = instruction_has_target(instruction) ? (uint64_t)instruction->immediate : 0;
     }
 }
 

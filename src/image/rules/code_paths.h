@@ -37,6 +37,7 @@ struct code_path {
     uint64_t address;
     struct symbolic regs[ARCH_MAX_GENERAL_REGS];
     struct symbolic highest_call; /* the highest sp at which the path made a call */
+    uint64_t callee;              /* of the last such call; 0 if unknown */
     uint32_t slot_count;
     struct stored_word {
         struct symbolic address, value;

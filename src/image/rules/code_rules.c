@@ -2,7 +2,7 @@
 
 #include "image/rules/code_paths.h"
 
-enum { MAX_DEAD_END_STEPS = 32 };
+enum { MAX_DEAD_END_STEPS = 32, MAX_CALL_LENGTH = 8 };
 
 bool code_rules_available(const struct elf_file *elf)
 {
@@ -19,14 +19,52 @@ static struct unwind_rule rule_for_register(const struct arch *arch, unsigned re
     return (struct unwind_rule){.kind = kind, .cfa_offset = offset, .base = (uint8_t)reg};
 }
 
+/* Whether the function at `entry` can return without making a call. */
+static bool is_returning_leaf(const struct elf_file *elf, uint64_t entry)
+{
+    CLEANUP(path_search_deinit) struct path_search search;
+    path_search_init(&search, elf, entry, 0, CODE_RULE_MAX_STEPS);
+    while (entry && path_search_next(&search))
+        if (search.instruction.operation == OP_RETURN &&
+            search.path.highest_call.base == BASE_UNKNOWN)
+            return true;
+    return false;
+}
+
+/*
+ * After a call that never returns, a path runs on into the next function, and so comes to a return
+ * without having given up a frame. But assembly also calls its own helpers without making one.
+ */
+static bool has_left_function(const struct path_search *search)
+{
+    const struct code_path *path = &search->path;
+    struct symbolic sp = path->regs[search->arch->regs.sp];
+    if (symbolic_equal(path->highest_call, sp))
+        return !is_returning_leaf(search->elf, path->callee);
+    return path->highest_call.base == sp.base && path->highest_call.offset > sp.offset;
+}
+
+/* The target of the direct call that returns to an address, or 0. */
+static uint64_t find_callee(const struct elf_file *elf, uint64_t return_address)
+{
+    for (uint64_t length = 1; length <= MAX_CALL_LENGTH; length++) {
+        struct bytes code = elf_bytes_at(elf, return_address - length);
+        if (!code.size)
+            break;
+        struct instruction call = elf_arch(elf)->decoder.decode(code, return_address - length);
+        if (call.operation == OP_CALL && call.length == length && instruction_has_target(&call))
+            return (uint64_t)call.immediate;
+    }
+    return 0;
+}
+
 /* The path is about to return, so its sp is what it was at the function's entry. */
 static bool rule_at_return(const struct path_search *search, struct unwind_rule *rule)
 {
     const struct arch *arch = search->arch;
     const struct code_path *path = &search->path;
     struct symbolic sp = path->regs[arch->regs.sp], fp = path->regs[arch->regs.fp];
-    /* After a call that never returns, the path has run on into the next function. */
-    if (path->highest_call.base == sp.base && path->highest_call.offset >= sp.offset)
+    if (has_left_function(search))
         return false;
 
     int32_t cfa_offset = sp.offset + arch->frames.at_entry.cfa_offset;
@@ -58,8 +96,10 @@ bool code_rule_from_return(const struct code_position *position, struct unwind_r
         return false;
     CLEANUP(path_search_deinit) struct path_search search;
     path_search_init(&search, position->elf, position->next, position->end, CODE_RULE_MAX_STEPS);
-    if (!position->interrupted)
+    if (!position->interrupted) {
         search.branches.items->highest_call = symbolic_register(search.arch->regs.sp);
+        search.branches.items->callee = find_callee(position->elf, position->next);
+    }
     /* A jump through the GOT is a tail call, but maybe to abort() with the frame still in place. */
     bool has_tail_call = false;
     while (path_search_next(&search)) {
