@@ -1,6 +1,7 @@
 #include "image/elf/go_table.h"
 
 #include "base/search.h"
+#include "image/elf/go_module.h"
 
 #define MAGIC_1_18 0xfffffff0u
 #define MAGIC_1_20 0xfffffff1u
@@ -12,6 +13,7 @@ enum {
 };
 
 struct go_table {
+    const struct elf_file *elf;
     uint32_t magic;
     uint8_t instruction_unit;
     uint64_t function_count, text_start;
@@ -31,15 +33,13 @@ static struct cursor cursor_from(struct cursor cursor, uint64_t offset)
     return cursor_slice(&cursor, cursor_left(&cursor));
 }
 
-struct go_table *go_table_create(const struct elf_file *elf)
+static struct go_table *parse_table(const struct elf_file *elf, struct bytes contents,
+                                    uint64_t address)
 {
-    const struct elf_section *section = elf_find_section(elf, ".gopclntab");
-    if (!section)
-        section = elf_find_section(elf, ".data.rel.ro.gopclntab");
-    if (!section)
+    struct cursor whole = elf_cursor(elf, contents), header = whole;
+    struct go_table table = {.elf = elf, .magic = cursor_u32(&header)};
+    if (table.magic != MAGIC_1_18 && table.magic != MAGIC_1_20)
         return NULL;
-    struct cursor whole = elf_cursor(elf, section->contents), header = whole;
-    struct go_table table = {.magic = cursor_u32(&header)};
     cursor_u16(&header);
     table.instruction_unit = cursor_u8(&header);
     cursor_u8(&header);
@@ -51,14 +51,43 @@ struct go_table *go_table_create(const struct elf_file *elf)
     table.names = cursor_from(whole, words[3]);
     table.values = cursor_from(whole, words[6]);
     table.functions = cursor_from(whole, words[7]);
-    /* Where the start is left to a relocation, it is known only if no C code was linked in. */
-    const struct elf_section *text = elf_find_section(elf, ".text");
-    if (!table.text_start && text && !elf_find_section(elf, ".eh_frame"))
-        table.text_start = text->address;
-    if (header.failed || (table.magic != MAGIC_1_18 && table.magic != MAGIC_1_20) ||
-        !table.text_start || table.function_count >= table.functions.size / 8)
+    if (header.failed || table.function_count >= table.functions.size / 8)
         return NULL;
-    return memcpy(xmalloc(sizeof table), &table, sizeof table);
+    /* Go 1.26 no longer writes the start here, and in a PIE it may be left to a relocation. */
+    if (!table.text_start)
+        table.text_start = go_module_text_start(elf, address, address + words[3]);
+    return table.text_start ? memcpy(xmalloc(sizeof table), &table, sizeof table) : NULL;
+}
+
+/* Until Go 1.26, the system's linker merges the table of a PIE or library into other data. */
+static struct go_table *search_table(const struct elf_file *elf)
+{
+    enum { MAX_CANDIDATES = 8, ALIGNMENT = 8 };
+    const struct elf_section *section = elf_find_section(elf, ".data.rel.ro");
+    if (!section || !elf_find_section(elf, ".go.buildinfo"))
+        return NULL;
+    struct go_table *table = NULL;
+    struct cursor data = elf_cursor(elf, section->contents);
+    for (size_t tried = 0; !table && cursor_left(&data) && tried < MAX_CANDIDATES;) {
+        size_t at = data.at;
+        struct cursor start = cursor_slice(&data, ALIGNMENT);
+        uint32_t magic = cursor_u32(&start);
+        if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || cursor_u16(&start) ||
+            !cursor_u8(&start) || cursor_u8(&start) != (elf->is_64 ? 8 : 4))
+            continue;
+        tried++;
+        table = parse_table(elf, (struct bytes){.data = data.start + at, .size = data.size - at},
+                            section->address + at);
+    }
+    return table;
+}
+
+struct go_table *go_table_create(const struct elf_file *elf)
+{
+    const struct elf_section *section = elf_find_section(elf, ".gopclntab");
+    if (!section)
+        section = elf_find_section(elf, ".data.rel.ro.gopclntab");
+    return section ? parse_table(elf, section->contents, section->address) : search_table(elf);
 }
 
 void go_table_destroy(struct go_table *table)
@@ -125,10 +154,13 @@ struct image_symbol go_table_find_symbol(const struct go_table *table, uint64_t 
         .raw_name = function.name, .start = function.start, .size = end - function.start};
 }
 
-/* These run the scheduler on the thread's own stack, from its bottom, and never return. */
+/*
+ * It runs the scheduler on the thread's own stack, from its bottom, and never returns.
+ * runtime.morestack switches in the same way, but works for a goroutine, and so is no root.
+ */
 static bool starts_scheduler(const char *name)
 {
-    return str_equal(name, "runtime.mcall") || str_equal(name, "runtime.morestack");
+    return str_equal(name, "runtime.mcall");
 }
 
 /* These make a call on the thread's own stack, and then return to the goroutine's. */
@@ -140,6 +172,23 @@ static bool borrows_thread_stack(const char *name)
         if (str_equal(name, names[i]))
             return true;
     return false;
+}
+
+/* For a sample in a function that borrows the thread's stack, and may be on either of the two. */
+static struct unwind_rule rule_while_switching(const struct go_table *table,
+                                               const struct go_function *function, uint64_t address,
+                                               int32_t size)
+{
+    const struct arch_frames *frames = &elf_arch(table->elf)->frames;
+    struct bytes code = elf_bytes_at(table->elf, function->start);
+    struct arch_frame frame;
+    if (!frames->sets_frame_pointer(code))
+        return (struct unwind_rule){.kind = UNWIND_NONE};
+    if (!size)
+        return unwind_rule_from_frame(UNWIND_SP, &frames->at_entry);
+    if (frames->find_without_fp(code, address - function->start, true, &frame))
+        return unwind_rule_from_frame(UNWIND_SP, &frame);
+    return (struct unwind_rule){.kind = UNWIND_SWITCH, .links_fp = true};
 }
 
 bool go_table_find_rule(const struct go_table *table, uint64_t address, bool interrupted,
@@ -157,8 +206,9 @@ bool go_table_find_rule(const struct go_table *table, uint64_t address, bool int
     bool is_top = function.flags & FLAG_TOP_FRAME && !is_signal_entry;
     if (is_top || starts_scheduler(function.name))
         *rule = (struct unwind_rule){.kind = UNWIND_ROOT};
-    else if (!interrupted && borrows_thread_stack(function.name))
-        *rule = (struct unwind_rule){.kind = UNWIND_SWITCH, .links_fp = size > 0};
+    else if (borrows_thread_stack(function.name))
+        *rule = interrupted ? rule_while_switching(table, &function, address, size)
+                            : (struct unwind_rule){.kind = UNWIND_SWITCH, .links_fp = size > 0};
     else if (function.flags & FLAG_WRITES_SP)
         *rule = (struct unwind_rule){.kind = UNWIND_NONE};
     else
