@@ -102,5 +102,5 @@ struct bytes image_data(struct image *image, uint64_t address);
 /* Why some of its samples have no name, and the cure: a clause such as "it is stripped; ...". */
 const char *image_explain_missing_names(struct image *image);
 
-/* The readable form of a C++ or Rust symbol, without parameters; else `raw_name` itself. */
+/* The readable form of a mangled symbol, without parameters; else `raw_name` itself. */
 const char *symbol_demangle(const char *raw_name, struct arena *arena);

@@ -1,4 +1,5 @@
 #include "image/image.h"
+#include "image/symbols/languages.h"
 
 /* demangle.h needs little of libiberty.h, which declares an xmalloc of its own. */
 #define LIBIBERTY_H
@@ -51,6 +52,20 @@ static bool is_version(const char *suffix)
            !suffix[strspn(suffix, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.")];
 }
 
+/* NULL unless it is a symbol of D, Fortran or OCaml. */
+static const char *demangle_other(const char *symbol, struct arena *arena)
+{
+    static bool (*const demanglers[])(const char *, struct out *) = {demangle_d, demangle_fortran,
+                                                                     demangle_ocaml};
+    CLEANUP(out_deinit) struct out name = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(demanglers); i++) {
+        name.size = 0;
+        if (demanglers[i](symbol, &name) && name.size <= MAX_DEMANGLED_SIZE)
+            return arena_copy(arena, name.data, name.size);
+    }
+    return NULL;
+}
+
 const char *symbol_demangle(const char *raw_name, struct arena *arena)
 {
     size_t length = strcspn(raw_name, "@ ");
@@ -62,5 +77,13 @@ const char *symbol_demangle(const char *raw_name, struct arena *arena)
         if (demangle(&state, raw_name, length, versioned ? "" : suffix))
             return arena_copy(arena, state.text, state.size);
     }
-    return versioned ? arena_copy(arena, raw_name, length) : raw_name;
+    const char *plain = versioned ? arena_copy(arena, raw_name, length) : raw_name;
+    if (length > MAX_MANGLED_SIZE)
+        return plain;
+    if (!str_equal(suffix, "@plt"))
+        return demangle_other(plain, arena) ?: plain;
+    AUTO_FREE char *target = xstrndup(raw_name, length);
+    const char *readable = demangle_other(target, arena);
+    AUTO_FREE char *stub = readable ? xasprintf("%s%s", readable, suffix) : NULL;
+    return stub ? arena_strdup(arena, stub) : raw_name;
 }

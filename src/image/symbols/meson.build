@@ -1,4 +1,7 @@
 sources += files(
   'demangle.c',
+  'demangle_d.c',
+  'demangle_fortran.c',
+  'demangle_ocaml.c',
   'symbol_match.c',
 )
