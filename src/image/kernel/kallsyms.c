@@ -51,10 +51,19 @@ static size_t line_end(const struct kallsyms *table, size_t at)
     return end ? (size_t)(end - table->text.data) + 1 : table->text.size;
 }
 
+/* An editor may have put a byte order mark before the first line, or spaces before any. */
+static size_t first_digit(const struct kallsyms *table, size_t at)
+{
+    const uint8_t *text = table->text.data;
+    while (at < table->text.size && (text[at] == ' ' || text[at] == '\t' || text[at] > 0x7f))
+        at++;
+    return at;
+}
+
 static uint64_t address_at(const struct kallsyms *table, size_t at)
 {
     uint64_t address = 0;
-    for (; at < table->text.size && table->text.data[at] > ' '; at++) {
+    for (at = first_digit(table, at); at < table->text.size && table->text.data[at] > ' '; at++) {
         uint8_t digit = table->text.data[at];
         address = address << 4 | (uint64_t)((digit & 15) + (digit > '9' ? 9 : 0));
     }
@@ -177,6 +186,7 @@ static uint32_t take_word(struct kallsyms *table, struct cursor *line)
 /* "ffffffffc0401000 t name\t[module]" */
 static bool parse_line(struct kallsyms *table, size_t at, struct kallsyms_entry *entry)
 {
+    at = first_digit(table, at);
     struct cursor line = cursor_make(table->text.data + at, line_end(table, at) - at, false);
     while (cursor_u8(&line) > ' ') {
     }
@@ -212,16 +222,31 @@ static void parse_rest(struct kallsyms *table)
     }
 }
 
+/* The first place from `at` on where `word`, which starts with a space, ends its line. */
+static const uint8_t *find_last_word(const struct kallsyms *table, size_t at, const char *word)
+{
+    const uint8_t *text = table->text.data, *found;
+    while (at < table->text.size &&
+           (found = memmem(text + at, table->text.size - at, word, strlen(word)))) {
+        at = (size_t)(found - text) + strlen(word);
+        size_t end = line_end(table, at);
+        while (at < end && text[at] <= ' ')
+            at++;
+        /* A line that has been read only in part may go on. */
+        if (at == end && (text[end - 1] == '\n' || table->fd < 0))
+            return found;
+    }
+    return NULL;
+}
+
 uint64_t kallsyms_address_of(struct kallsyms *table, const char *name)
 {
-    AUTO_FREE char *ending = xasprintf(" %s\n", name);
+    AUTO_FREE char *word = xasprintf(" %s", name);
     const uint8_t *found = NULL;
     pthread_mutex_lock(&table->lock);
     size_t searched = 0;
     do {
-        if (table->text.size)
-            found = memmem(table->text.data + searched, table->text.size - searched, ending,
-                           strlen(ending));
+        found = find_last_word(table, searched, word);
         searched = line_start(table, table->text.size);
     } while (!found && read_more(table));
     uint64_t address =
