@@ -65,23 +65,72 @@ static struct build_id without_padding(struct build_id id)
     return id;
 }
 
-/* `kind` is the entry in perf's cache, and `suffix` that of the name under /usr/lib/debug. */
-static struct elf_file *find_local(const struct search *search, const struct build_id *padded,
-                                   const char *kind, const char *suffix)
+enum { MAX_LOCAL_PLACES = 4 };
+
+/* The paths at which a file with some build id may be kept. */
+struct places {
+    size_t count;
+    char *paths[MAX_LOCAL_PLACES];
+    struct build_id id;
+};
+
+static void places_deinit(struct places *places)
 {
-    struct build_id id = without_padding(*padded);
-    struct elf_file *elf = try_owned(search, build_id_path(DEBUG_FOLDER, &id, suffix), &id);
-    if (!elf)
-        elf = try_owned(search, search_cache_path(&id, kind), &id);
-    if (!elf && search->symfs) {
+    for (size_t i = 0; i < places->count; i++)
+        free(places->paths[i]);
+}
+
+/* `kind` is the entry in perf's cache, and `suffix` that of the name under /usr/lib/debug. */
+static struct places list_places(const struct search *search, const struct build_id *padded,
+                                 const char *kind, const char *suffix)
+{
+    struct places places = {.id = without_padding(*padded)};
+    if (!padded->size)
+        return places;
+    places.paths[places.count++] = build_id_path(DEBUG_FOLDER, &places.id, suffix);
+    places.paths[places.count++] = search_cache_path(&places.id, kind);
+    if (search->symfs) {
         AUTO_FREE char *folder = search_path(search, DEBUG_FOLDER);
         AUTO_FREE char *cache = search_path(search, "/.debug");
         AUTO_FREE char *entry = xasprintf("/%s", kind);
-        elf = try_owned(search, build_id_path(folder, &id, suffix), &id);
-        if (!elf)
-            elf = try_owned(search, build_id_path(cache, &id, entry), &id);
+        places.paths[places.count++] = build_id_path(folder, &places.id, suffix);
+        places.paths[places.count++] = build_id_path(cache, &places.id, entry);
     }
-    return elf;
+    return places;
+}
+
+/* How much a file with the right build id holds. A cache may have any of these under any name. */
+enum richness { HOLDS_NOTHING, HOLDS_HEADERS, HOLDS_SYMBOLS, HOLDS_DWARF };
+
+static enum richness richness_of(const struct elf_file *elf)
+{
+    if (!elf)
+        return HOLDS_NOTHING;
+    if (elf_find_section(elf, ".debug_info"))
+        return HOLDS_DWARF;
+    if (elf_find_section_of_type(elf, SHT_SYMTAB) || elf_find_section(elf, ".debug_frame"))
+        return HOLDS_SYMBOLS;
+    return HOLDS_HEADERS;
+}
+
+/* Takes over `candidate`, which may be NULL. True once there is no need to look further. */
+static bool keep_richer(struct elf_file **best, struct elf_file *candidate)
+{
+    bool is_richer = richness_of(candidate) > richness_of(*best);
+    elf_destroy(is_richer ? *best : candidate);
+    if (is_richer)
+        *best = candidate;
+    return richness_of(*best) == HOLDS_DWARF;
+}
+
+static bool find_richer_locally(const struct search *search, const struct build_id *id,
+                                const char *kind, const char *suffix, struct elf_file **best)
+{
+    CLEANUP(places_deinit) struct places places = list_places(search, id, kind, suffix);
+    for (size_t i = 0; i < places.count; i++)
+        if (keep_richer(best, search_try(search, places.paths[i], &places.id)))
+            return true;
+    return false;
 }
 
 static struct elf_file *find_remote(const struct search *search, const struct build_id *padded,
@@ -93,11 +142,22 @@ static struct elf_file *find_remote(const struct search *search, const struct bu
     return try_owned(search, download_file(&id, kind, search->warnings), &id);
 }
 
+static struct elf_file *keep_if_binary(struct elf_file *elf)
+{
+    if (!elf || !elf_is_debug_only(elf))
+        return elf;
+    elf_destroy(elf);
+    return NULL;
+}
+
 struct elf_file *search_binary(const struct search *search, const struct build_id *id)
 {
     if (!id->size)
         return NULL;
-    struct elf_file *elf = find_local(search, id, "elf", "");
+    CLEANUP(places_deinit) struct places places = list_places(search, id, "elf", "");
+    struct elf_file *elf = NULL;
+    for (size_t i = 0; i < places.count && !elf; i++)
+        elf = keep_if_binary(search_try(search, places.paths[i], &places.id));
     /* Before perf 4.8, the entry was the file itself. */
     if (!elf)
         elf = try_owned(search, search_cache_path(id, ""), id);
@@ -106,8 +166,11 @@ struct elf_file *search_binary(const struct search *search, const struct build_i
 
 struct elf_file *search_debug_by_id(const struct search *search, const struct build_id *id)
 {
-    struct elf_file *elf = id->size ? find_local(search, id, "debug", ".debug") : NULL;
-    return elf ? elf : find_remote(search, id, DOWNLOAD_DEBUG_INFO);
+    struct elf_file *best = NULL;
+    if (!find_richer_locally(search, id, "debug", ".debug", &best) &&
+        !find_richer_locally(search, id, "elf", "", &best))
+        keep_richer(&best, find_remote(search, id, DOWNLOAD_DEBUG_INFO));
+    return best;
 }
 
 static struct elf_file *try_checksum(const struct search *search, const char *path, uint32_t crc)
@@ -120,23 +183,8 @@ static struct elf_file *try_checksum(const struct search *search, const char *pa
     return NULL;
 }
 
-static bool adds_something(const struct elf_file *debug, const struct elf_file *elf)
-{
-    return elf_find_section(debug, ".debug_info") || (elf_find_section_of_type(debug, SHT_SYMTAB) &&
-                                                      !elf_find_section_of_type(elf, SHT_SYMTAB));
-}
-
-/* Gives `debug` if it is of use; a link may well lead back to the stripped file. */
-static struct elf_file *keep_if_useful(struct elf_file *debug, const struct elf_file *elf)
-{
-    if (debug && adds_something(debug, elf))
-        return debug;
-    elf_destroy(debug);
-    return NULL;
-}
-
-static struct elf_file *follow_debug_link(const struct search *search, const struct elf_file *elf,
-                                          const char *path)
+static bool find_richer_by_link(const struct search *search, const struct elf_file *elf,
+                                const char *path, struct elf_file **best)
 {
     const struct elf_section *link = elf_find_section(elf, ".gnu_debuglink");
     struct cursor cursor = elf_cursor(elf, link ? link->contents : (struct bytes){0});
@@ -144,31 +192,33 @@ static struct elf_file *follow_debug_link(const struct search *search, const str
     cursor_seek(&cursor, ALIGN_UP(cursor.at, 4));
     uint32_t crc = cursor_u32(&cursor);
     if (cursor.failed || !*path || strchr(name, '/'))
-        return NULL;
+        return false;
     static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {DEBUG_FOLDER, ""}};
     AUTO_FREE char *folder = path_folder(path);
-    struct elf_file *debug = NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(places) && !debug; i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
         AUTO_FREE char *place = xasprintf("%s%s%s/%s", places[i][0], folder, places[i][1], name);
         AUTO_FREE char *full = search_path(search, place);
-        debug = keep_if_useful(elf->build_id.size ? search_try(search, full, &elf->build_id)
-                                                  : try_checksum(search, full, crc),
-                               elf);
+        if (keep_richer(best, elf->build_id.size ? search_try(search, full, &elf->build_id)
+                                                 : try_checksum(search, full, crc)))
+            return true;
     }
-    return debug;
+    return false;
 }
 
 struct elf_file *search_debug_file(const struct search *search, const struct elf_file *elf,
                                    const char *path)
 {
     const struct build_id *id = &elf->build_id;
-    struct elf_file *debug = id->size ? find_local(search, id, "debug", ".debug") : NULL;
-    if (!debug)
-        debug = follow_debug_link(search, elf, path);
-    /* perf may have cached the binary before it was stripped. */
-    if (!debug && id->size)
-        debug = keep_if_useful(try_owned(search, search_cache_path(id, "elf"), id), elf);
-    return debug ? debug : find_remote(search, id, DOWNLOAD_DEBUG_INFO);
+    struct elf_file *best = NULL;
+    /* perf may have cached the binary itself before it was stripped. */
+    if (!find_richer_locally(search, id, "debug", ".debug", &best) &&
+        !find_richer_by_link(search, elf, path, &best) &&
+        !find_richer_locally(search, id, "elf", "", &best))
+        keep_richer(&best, find_remote(search, id, DOWNLOAD_DEBUG_INFO));
+    if (richness_of(best) >= HOLDS_SYMBOLS)
+        return best;
+    elf_destroy(best);
+    return NULL;
 }
 
 struct elf_file *search_supplement(const struct search *search, const struct elf_file *elf)
