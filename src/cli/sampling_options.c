@@ -21,7 +21,7 @@ bool sampling_take_filter(void *target, const char *value, struct error *error)
 bool sampling_take_cgroups(void *target, const char *value, struct error *error)
 {
     struct record_options *options = target;
-    target_add_cgroups(&options->target, value, options->events.count);
+    target_add_cgroups(&options->target, value, event_list_count_positions(&options->events));
     return true;
 }
 

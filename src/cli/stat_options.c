@@ -50,7 +50,7 @@ static bool take_filter(void *target, const char *value, struct error *error)
 static bool take_cgroups(void *target, const char *value, struct error *error)
 {
     struct stat_options *options = target;
-    target_add_cgroups(&options->target, value, options->events.count);
+    target_add_cgroups(&options->target, value, event_list_count_positions(&options->events));
     return true;
 }
 

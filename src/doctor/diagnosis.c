@@ -149,24 +149,24 @@ static void check_sysctl(struct diagnosis *diagnosis, const char *topic, const c
             value < wanted ? TEXT("run 'sudo sysctl kernel.%s=%ld'", name, wanted) : NULL);
 }
 
-static void check_limits(struct diagnosis *diagnosis, const struct privileges *have,
-                         size_t cpu_count)
+static void check_limits(struct diagnosis *diagnosis, size_t cpu_count)
 {
     check_sysctl(diagnosis, "sample rate", "perf_event_max_sample_rate", WANTED_HZ);
     check_sysctl(diagnosis, "stack depth", "perf_event_max_stack", WANTED_STACK);
 
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
+    uint64_t allowance = privileges_ring_allowance(diagnosis->machine, cpu_count);
     long own_kb = machine_sysctl(diagnosis->machine, "perf_event_mlock_kb", 0);
     unsigned long long extra_kb = limit.rlim_cur / 1024;
-    if (have->has_ipc_lock || limit.rlim_cur == RLIM_INFINITY || have->paranoid == -1)
+    if (allowance == UINT64_MAX)
         add(diagnosis, "locked memory", "ring buffers may have any size", NULL);
     else
         add(diagnosis, "locked memory",
             TEXT("ring buffers may take %ld KB for each CPU (kernel.perf_event_mlock_kb) and "
                  "%llu KB more ('ulimit -l')",
                  own_kb, extra_kb),
-            own_kb + (long)(extra_kb / MAX(cpu_count, 1)) < WANTED_RING_KB
+            allowance / 1024 / MAX(cpu_count, 1) < WANTED_RING_KB
                 ? "run 'sudo sysctl kernel.perf_event_mlock_kb=8196'"
                 : NULL);
 
@@ -275,7 +275,7 @@ void diagnosis_run(struct diagnosis *diagnosis)
     check_counters(diagnosis);
     check_tracepoints(diagnosis);
     check_kernel_symbols(diagnosis, &have);
-    check_limits(diagnosis, &have, cpus.count);
+    check_limits(diagnosis, cpus.count);
     check_runtimes(diagnosis);
     check_build(diagnosis);
 }

@@ -15,25 +15,29 @@ bool process_usage_read(uint32_t pid, struct process_usage *usage)
     if (!stat ||
         (*proc_stat_field(stat, STAT_STATE) == 'Z' && proc_stat_number(stat, STAT_THREADS) <= 1))
         return false;
-    uint64_t ticks =
-        proc_stat_number(stat, STAT_USER_TICKS) + proc_stat_number(stat, STAT_KERNEL_TICKS);
     *usage = (struct process_usage){
         .pid = pid,
         .parent_pid = (uint32_t)proc_stat_number(stat, STAT_PARENT),
         .start_ticks = proc_stat_number(stat, STAT_START_TICKS),
-        .cpu_ns = proc_ticks_to_ns(ticks),
+        .cpu = {.user_ns = proc_ticks_to_ns(proc_stat_number(stat, STAT_USER_TICKS)),
+                .kernel_ns = proc_ticks_to_ns(proc_stat_number(stat, STAT_KERNEL_TICKS))},
     };
     return true;
 }
 
-uint64_t process_usages_cpu_since(const struct process_usages *earlier)
+bool process_usages_time_since(const struct process_usages *earlier, struct cpu_time *used)
 {
-    uint64_t total = 0;
+    *used = (struct cpu_time){0};
+    size_t running = 0;
     struct process_usage now;
-    vec_for_each (then, earlier)
-        if (process_usage_read(then->pid, &now) && now.start_ticks == then->start_ticks)
-            total += now.cpu_ns - MIN(then->cpu_ns, now.cpu_ns);
-    return total;
+    vec_for_each (then, earlier) {
+        if (!process_usage_read(then->pid, &now) || now.start_ticks != then->start_ticks)
+            continue;
+        running++;
+        used->user_ns += now.cpu.user_ns - MIN(then->cpu.user_ns, now.cpu.user_ns);
+        used->kernel_ns += now.cpu.kernel_ns - MIN(then->cpu.kernel_ns, now.cpu.kernel_ns);
+    }
+    return running == earlier->count;
 }
 
 static void list_others(struct process_usages *processes)

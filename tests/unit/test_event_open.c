@@ -205,6 +205,18 @@ static void refusals_name_their_cause_and_cure(void **state)
     assert_refusal(fake, "cs", "10", "kernel.perf_event_paranoid=2");
 }
 
+static void the_levels_of_debian_and_ubuntu_yield_only_to_an_administrator(void **state)
+{
+    struct fake_machine *fake = *state;
+    fake->refuse = refuse_all_with_eacces;
+    fake_file(fake, "/proc/sys/kernel/perf_event_paranoid", "4\n");
+    assert_refusal(fake, "cs", NULL, "paranoid=0', or run as root or with CAP_SYS_ADMIN");
+    fake_file(fake, "/proc/self/status", "Name:\tx\nCapEff:\t4000000000\n"); /* CAP_PERFMON */
+    assert_refusal(fake, "cs", "10", "kernel.perf_event_paranoid is 4");
+    fake_file(fake, "/proc/self/status", "Name:\tx\nCapEff:\t200000\n"); /* CAP_SYS_ADMIN */
+    assert_refusal(fake, "cs", "10", "security policy");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -216,6 +228,7 @@ int main(void)
         fake_machine_test(members_join_the_leader_of_their_own_thread),
         fake_machine_test(events_keep_to_the_cpus_of_their_pmu),
         fake_machine_test(refusals_name_their_cause_and_cure),
+        fake_machine_test(the_levels_of_debian_and_ubuntu_yield_only_to_an_administrator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

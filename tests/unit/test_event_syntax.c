@@ -194,6 +194,23 @@ static void each_cgroup_goes_to_the_events_before_it(void **state)
     vec_deinit(&options.cgroups);
 }
 
+static void a_cgroup_goes_to_every_part_of_its_event(void **state)
+{
+    struct fake_machine *fake = *state;
+    fake_hybrid_cpu(fake);
+    const char *const texts[] = {"cycles,instructions", "{cycles,instructions}"};
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+        fake_parse(fake, texts[i]);
+        struct target_options options = {0};
+        target_add_cgroups(&options, "a,b", event_list_count_positions(&fake->events));
+        assert_true(target_assign_cgroups(&options, &fake->events, &fake->error));
+        assert_int_equal(fake->events.count, 4);
+        vec_for_each (event, &fake->events)
+            assert_string_equal(event->cgroup, strstr(event->name, "cycles") ? "a" : "b");
+        vec_deinit(&options.cgroups);
+    }
+}
+
 static void cpu_lists(void **state)
 {
     AUTO_VEC struct u32s cpus = {0};
@@ -218,6 +235,7 @@ int main(void)
         fake_machine_test(mistakes_are_pointed_at),
         fake_machine_test(every_listed_name_parses),
         fake_machine_test(each_cgroup_goes_to_the_events_before_it),
+        fake_machine_test(a_cgroup_goes_to_every_part_of_its_event),
         cmocka_unit_test(cpu_lists),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -76,6 +76,9 @@ static void explain_events(struct session *session)
     AUTO_FREE char *fallbacks = events_describe_fallbacks(events);
     if (fallbacks)
         message_print("%s", fallbacks);
+    AUTO_FREE char *impossible = events_describe_impossible(events);
+    if (impossible)
+        message_print("%s", impossible);
     vec_for_each (event, events)
         if (event->refusal)
             message_print("cannot count %s: %s", event->name, event->refusal);

@@ -324,12 +324,37 @@ static void add_clause(struct out *text, const char *clause)
     out_str(text, clause);
 }
 
+char *events_describe_impossible(const struct event_list *list)
+{
+    enum { MOST_NAMED = 3 };
+    CLEANUP(out_deinit) struct out names = {0};
+    size_t count = 0;
+    bool is_forbidden = false;
+    vec_for_each (event, list) {
+        if (!event->only_in_kernel || !event->attr.exclude_kernel || event->unsupported)
+            continue;
+        is_forbidden |= event->user_only_fallback;
+        if (++count <= MOST_NAMED)
+            out_printf(&names, "%s%s", count > 1 ? ", " : "", event->name);
+    }
+    if (!count)
+        return NULL;
+    return xasprintf("%s%s cannot occur, since only the kernel raises %s, and %s",
+                     out_string(&names), count > MOST_NAMED ? " and others" : "",
+                     count > 1 ? "them" : "it",
+                     is_forbidden ? "this user may not observe the kernel; run as root, or set "
+                                    "kernel.perf_event_paranoid to 1"
+                                  : ":u and --all-user leave the kernel out");
+}
+
 char *events_describe_fallbacks(const struct event_list *list)
 {
     CLEANUP(out_deinit) struct out text = {0};
     vec_for_each (event, list) {
         if (event->clock_fallback)
-            add_clause(&text, "no hardware counters, so using cpu-clock");
+            add_clause(&text, event->clock_refused ? "hardware counters work only with -k mono or "
+                                                     "raw, so using cpu-clock"
+                                                   : "no hardware counters, so using cpu-clock");
         if (event->user_only_fallback)
             add_clause(&text, "user space only, since kernel.perf_event_paranoid is above 1");
         if (event->precision_fallback)

@@ -41,5 +41,8 @@ void events_close(struct open_events *opened);
 
 void events_enable(const struct open_events *opened, bool enable);
 
+/* Returns a line about opened events that can never occur, or NULL. The caller frees it. */
+char *events_describe_impossible(const struct event_list *list);
+
 /* Returns one line that lists the fallbacks taken, or NULL if none was. The caller frees it. */
 char *events_describe_fallbacks(const struct event_list *list);

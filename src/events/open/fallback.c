@@ -1,5 +1,7 @@
 #include "events/open/fallback.h"
 
+#include "events/open/refusal.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -145,5 +147,8 @@ bool event_fall_back(const struct event_list *list, struct event *event,
         event->depth_fallback |= event->attr.sample_max_stack != depth;
         return true;
     }
-    return refusal_means_unsupported(code) && !list->keep_unsupported && use_clock(event);
+    if (!refusal_means_unsupported(code) || list->keep_unsupported)
+        return false;
+    event->clock_refused = event->is_default && refusal_is_for_clock(list->machine, request, code);
+    return use_clock(event);
 }

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 struct privileges privileges_read(const struct machine *machine)
@@ -17,9 +18,37 @@ struct privileges privileges_read(const struct machine *machine)
     return (struct privileges){
         .paranoid = machine_sysctl(machine, "perf_event_paranoid", PARANOID_UNKNOWN),
         .has_perfmon = (capabilities >> CAP_PERFMON | capabilities >> CAP_SYS_ADMIN) & 1,
+        .has_admin = capabilities >> CAP_SYS_ADMIN & 1,
         .has_ipc_lock = capabilities >> CAP_IPC_LOCK & 1,
         .has_seccomp = proc_status_number(status, "Seccomp", STATUS_FIRST, 0) != 0,
     };
+}
+
+uint64_t privileges_ring_allowance(const struct machine *machine, size_t online_cpus)
+{
+    struct privileges have = privileges_read(machine);
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    long own_kb = machine_sysctl(machine, "perf_event_mlock_kb", -1);
+    if (have.has_ipc_lock || have.paranoid == -1 || limit.rlim_cur == RLIM_INFINITY || own_kb < 0)
+        return UINT64_MAX;
+    return (uint64_t)own_kb * 1024 * online_cpus + limit.rlim_cur;
+}
+
+/* Only the two monotonic clocks can be read in an NMI, and only software events rule NMIs out. */
+bool refusal_is_for_clock(const struct machine *machine, const struct open_request *request,
+                          int code)
+{
+    struct perf_event_attr attr = *request->attr;
+    if (code != EINVAL || !attr.use_clockid || attr.type == PERF_TYPE_SOFTWARE ||
+        attr.clockid == CLOCK_MONOTONIC || attr.clockid == CLOCK_MONOTONIC_RAW)
+        return false;
+    attr.clockid = CLOCK_MONOTONIC;
+    struct open_request alone = *request;
+    alone.attr = &attr;
+    alone.group_fd = -1;
+    AUTO_CLOSE int fd = machine_open_event(machine, &alone, NULL);
+    return fd >= 0 || fd == -EACCES;
 }
 
 /* Tries the least that can be asked, a dummy event in our own user space, and returns its errno. */
@@ -42,12 +71,13 @@ static bool blame_seccomp(struct error *error)
                             "'--security-opt seccomp=unconfined'");
 }
 
-static bool blame_paranoid(long level, long needed, const char *activity, struct error *error)
+static bool blame_paranoid(long level, long needed, const char *activity, const char *capability,
+                           struct error *error)
 {
     return error_set(error,
                      "kernel.perf_event_paranoid is %ld, which forbids %s; run 'sudo sysctl "
-                     "kernel.perf_event_paranoid=%ld', or run as root or with CAP_PERFMON",
-                     level, activity, needed);
+                     "kernel.perf_event_paranoid=%ld', or run as root or with %s",
+                     level, activity, needed, capability);
 }
 
 static bool explain_permission(const struct machine *machine, const struct open_request *request,
@@ -57,20 +87,23 @@ static bool explain_permission(const struct machine *machine, const struct open_
     const struct perf_event_attr *attr = request->attr;
     bool whole_cpus = request->pid == -1 || request->flags & PERF_FLAG_PID_CGROUP;
     int harmless = try_harmless_event(machine);
-    bool forbids_all = have.paranoid > 2 && !have.has_perfmon;
-    /* perf_event_paranoid refuses with EACCES, and most seccomp filters with EPERM. */
-    if (harmless && have.has_seccomp && !(forbids_all && harmless == EACCES))
+    /* The levels above 2 are additions of Debian and Ubuntu, and ignore CAP_PERFMON. They refuse
+     * with EACCES, and most seccomp filters with EPERM. */
+    if (harmless == EACCES && have.paranoid > 2 && !have.has_admin)
+        return blame_paranoid(have.paranoid, whole_cpus && !have.has_perfmon ? 0 : 2,
+                              "all profiling by ordinary users", "CAP_SYS_ADMIN", error);
+    if (harmless && have.has_seccomp)
         return blame_seccomp(error);
     if (!have.has_perfmon) {
+        const char *enough = "CAP_PERFMON";
         if (whole_cpus && have.paranoid > 0)
-            return blame_paranoid(have.paranoid, 0, "observing whole CPUs", error);
-        if (harmless && forbids_all)
-            return blame_paranoid(have.paranoid, 2, "all profiling by ordinary users", error);
+            return blame_paranoid(have.paranoid, 0, "observing whole CPUs", enough, error);
         if (!attr->exclude_kernel && have.paranoid > 1)
-            return blame_paranoid(have.paranoid, 1, "observing the kernel", error);
+            return blame_paranoid(have.paranoid, 1, "observing the kernel", enough, error);
         if (!harmless && attr->type == PERF_TYPE_TRACEPOINT && have.paranoid > -1 &&
             attr->sample_type & PERF_SAMPLE_RAW)
-            return blame_paranoid(have.paranoid, -1, "reading the data of tracepoints", error);
+            return blame_paranoid(have.paranoid, -1, "reading the data of tracepoints", enough,
+                                  error);
         if (!harmless && request->pid > 0)
             return error_set(error,
                              "this user may not observe process %d, which is another user's or "
@@ -108,6 +141,9 @@ static bool explain_attr(const struct machine *machine, const struct open_reques
                          int code, struct error *error)
 {
     const struct perf_event_attr *attr = request->attr;
+    if (refusal_is_for_clock(machine, request, code))
+        return error_set(error, "the kernel allows the clocks real, boot and tai only for software "
+                                "events, since they cannot be read in an NMI; use -k mono or raw");
     struct open_request alone = *request;
     alone.group_fd = -1;
     AUTO_CLOSE int fd = request->group_fd < 0 ? -1 : machine_open_event(machine, &alone, NULL);

@@ -6,6 +6,7 @@
 struct privileges {
     long paranoid;     /* kernel.perf_event_paranoid, or PARANOID_UNKNOWN */
     bool has_perfmon;  /* CAP_PERFMON or CAP_SYS_ADMIN, where it counts: outside user namespaces */
+    bool has_admin;    /* CAP_SYS_ADMIN itself */
     bool has_ipc_lock; /* CAP_IPC_LOCK, also only outside user namespaces */
     bool has_seccomp;
 };
@@ -13,6 +14,13 @@ struct privileges {
 enum { PARANOID_UNKNOWN = -99 };
 
 struct privileges privileges_read(const struct machine *machine);
+
+/* The bytes of rings that this user may map in all, or UINT64_MAX. */
+uint64_t privileges_ring_allowance(const struct machine *machine, size_t online_cpus);
+
+/* Whether `request` was refused with `code` only for the clock that it asks for. */
+bool refusal_is_for_clock(const struct machine *machine, const struct open_request *request,
+                          int code);
 
 /* Explains why `request` failed with errno `code`, and what to do. The message omits the event. */
 void refusal_explain(const struct machine *machine, const struct open_request *request, int code,

@@ -134,6 +134,13 @@ static void add_descendants(struct target *target)
     }
 }
 
+static uint64_t cpu_ns_since(const struct process_usages *earlier)
+{
+    struct cpu_time used;
+    process_usages_time_since(earlier, &used);
+    return used.user_ns + used.kernel_ns;
+}
+
 void target_warn_of_descendants(const struct target *target, struct warnings *warnings)
 {
     const uint64_t noticeable_ns = 50 * NS_PER_MS;
@@ -145,8 +152,8 @@ void target_warn_of_descendants(const struct target *target, struct warnings *wa
                      count, target->left_out.items[0].pid);
         return;
     }
-    uint64_t theirs = process_usages_cpu_since(&target->left_out);
-    uint64_t own = process_usages_cpu_since(&target->named);
+    uint64_t theirs = cpu_ns_since(&target->left_out);
+    uint64_t own = cpu_ns_since(&target->named);
     if (theirs >= noticeable_ns && theirs > own)
         warnings_add(warnings,
                      "the target used %.2f s of CPU time, and its subprocesses that already ran, "
@@ -204,13 +211,16 @@ bool target_assign_cgroups(const struct target_options *options, struct event_li
         for (char *rest = copy, *name; (name = strsep(&rest, ","));)
             vec_push(&names, xstrdup(name));
     }
-    if (names.count > list->count)
+    size_t written = event_list_count_positions(list);
+    if (names.count > written)
         return error_set(error, "-G names %zu cgroups for %zu events; repeat the event for each",
-                         names.count, list->count);
-    for (size_t i = 0; i < (names.count == 1 ? list->count : names.count); i++) {
-        const char *name = names.items[names.count == 1 ? 0 : i];
-        free(list->items[i].cgroup);
-        list->items[i].cgroup = *name ? xstrdup(name) : NULL;
+                         names.count, written);
+    vec_for_each (event, list) {
+        size_t index = names.count == 1 ? 0 : event->position;
+        if (index >= names.count)
+            continue;
+        free(event->cgroup);
+        event->cgroup = *names.items[index] ? xstrdup(names.items[index]) : NULL;
     }
     return true;
 }

@@ -24,16 +24,44 @@ void event_list_deinit(struct event_list *list)
     vec_deinit(list);
 }
 
+uint32_t event_list_count_positions(const struct event_list *list)
+{
+    uint32_t count = 0;
+    vec_for_each (event, list)
+        count = MAX(count, event->position + 1);
+    return count;
+}
+
 struct event *event_list_add(struct event_list *list, const char *name,
                              const struct perf_event_attr *attr)
 {
+    uint32_t position = event_list_count_positions(list);
     vec_push(list, (struct event){.name = xstrdup(name),
                                   .attr = *attr,
+                                  .position = position,
                                   .leader = (uint32_t)list->count,
                                   .scale = 1});
     struct event *event = vec_last(list);
     event->attr.size = sizeof event->attr;
     return event;
+}
+
+struct event *event_list_insert_companion(struct event_list *list, size_t index, const char *name)
+{
+    struct event companion = *event_list_add(list, name, &(struct perf_event_attr){0});
+    struct event *events = list->items;
+    memmove(&events[index + 1], &events[index], (list->count - 1 - index) * sizeof *events);
+    for (size_t i = index + 1; i < list->count; i++)
+        events[i].leader += events[i].leader > index;
+
+    const struct event *next = &events[index + 1];
+    companion.attr.type = next->attr.type;
+    companion.leader = next->leader;
+    companion.position = next->position;
+    companion.pmu = xstrdup(next->pmu);
+    vec_extend(&companion.cpus, next->cpus.items, next->cpus.count);
+    events[index] = companion;
+    return &events[index];
 }
 
 bool event_list_set_filter(struct event_list *list, size_t first, const char *filter,

@@ -14,13 +14,17 @@ struct event {
     struct perf_event_attr attr;
     uint32_t leader; /* index of its group's leader; its own if it is in no group */
     enum event_tool tool;
-    char *unit;   /* or NULL */
-    double scale; /* from a count to the unit */
-    char *filter; /* --filter, or NULL */
-    char *cgroup; /* -G, or NULL; see target.h */
+    char *unit;          /* or NULL */
+    double scale;        /* from a count to the unit */
+    char *filter;        /* --filter, or NULL */
+    char *cgroup;        /* -G, or NULL; see target.h */
+    bool only_in_kernel; /* It never occurs in user space, as a context switch does not. */
 
-    char *pmu;        /* its name in sysfs, or NULL */
-    bool is_sibling;  /* It is an earlier event again, on another PMU of the same family. */
+    char *pmu;       /* its name in sysfs, or NULL */
+    bool is_sibling; /* It is an earlier event again, on another PMU of the same family. */
+    /* Its place among the events as they were written. One name may give an event for each kind of
+     * core or each unit of a family, and those share their place. */
+    uint32_t position;
     struct u32s cpus; /* where its PMU counts; none means anywhere */
     bool per_package; /* Its PMU counts for a whole package, on `cpus`, and never for a thread. */
 
@@ -39,6 +43,7 @@ struct event {
     /* The fallbacks that were taken to open it. */
     bool user_only_fallback, clock_fallback, precision_fallback, frequency_fallback, depth_fallback;
     bool group_fallback; /* Its weak group was split. */
+    bool clock_refused;  /* It became cpu-clock only because counters cannot use the given clock. */
     bool unsupported;    /* Only with `keep_unsupported`: it has no descriptors. */
     char *refusal;       /* why it is unsupported, unless the machine simply lacks it */
     bool settled;        /* It has been opened, so its attr changes no more. */
@@ -59,6 +64,12 @@ bool event_list_parse(struct event_list *list, const char *text, struct error *e
 /* Appends an event that is in no group. The pointer lives until the list changes. */
 struct event *event_list_add(struct event_list *list, const char *name,
                              const struct perf_event_attr *attr);
+
+/* Inserts an event before the one at `index`, in the same group and position, on the same PMU. */
+struct event *event_list_insert_companion(struct event_list *list, size_t index, const char *name);
+
+/* How many events were written: one more than the highest `position`. */
+uint32_t event_list_count_positions(const struct event_list *list);
 
 /* Drops the events from `count` on. */
 void event_list_truncate(struct event_list *list, size_t count);

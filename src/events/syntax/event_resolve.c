@@ -214,27 +214,52 @@ static bool add_tracepoints(struct event_list *list, int tracefs, const struct s
     if (!tracepoints_add(&found, tracefs, spelling->name, error))
         return false;
     vec_for_each (event, &found) {
-        event_list_add(list, "", &event->attr);
+        event_list_add(list, "", &event->attr)->only_in_kernel = event->only_in_kernel;
         if (!finish(list, spelling, xstrdup(event->name), error))
             return false;
     }
     return true;
 }
 
+/* libpfm4 gives only the PMU's type number. Returns its name, to be freed, or NULL. */
+static char *find_pmu_of_type(const struct machine *machine, uint32_t type)
+{
+    CLEANUP(names_deinit) struct names pmus = {0};
+    pmu_list(machine, &pmus);
+    vec_for_each (pmu, &pmus)
+        if (pmu_type(machine, *pmu) == type)
+            return xstrdup(*pmu);
+    return NULL;
+}
+
+static void add_encoded(struct event_list *list, const struct perf_event_attr *attr,
+                        const char *pmu)
+{
+    struct event *event = event_list_add(list, "", attr);
+    event->has_privilege = attr->exclude_user || attr->exclude_kernel;
+    if (pmu)
+        pmu_bind(list->machine, pmu, false, event);
+}
+
+/* Each kind of core has its own table of names, and may have another number for the same name. */
 static bool add_vendor_event(struct event_list *list, const struct spelling *spelling,
                              struct error *error)
 {
+    CLEANUP(names_deinit) struct names cores = {0};
+    pmu_list_hybrid(list->machine, &cores);
+    size_t first = list->count;
     struct perf_event_attr attr;
-    if (!vendor_event_encode(spelling->name, &attr))
+    vec_for_each (pmu, &cores) {
+        if (!vendor_event_encode_for_core(spelling->name, pmu_type(list->machine, *pmu), &attr))
+            continue;
+        add_encoded(list, &attr, *pmu);
+        if (!finish(list, spelling, name_on_pmu(*pmu, spelling), error))
+            return false;
+    }
+    if (list->count > first || !vendor_event_encode(spelling->name, &attr))
         return true;
-    struct event *event = event_list_add(list, "", &attr);
-    event->has_privilege = attr.exclude_user || attr.exclude_kernel;
-    /* libpfm4 gives only the PMU's type number, so the PMU is looked up for its CPUs. */
-    CLEANUP(names_deinit) struct names pmus = {0};
-    pmu_list(list->machine, &pmus);
-    vec_for_each (pmu, &pmus)
-        if (machine_read_number(list->machine, -1, PMU_DIRECTORY "/%s/type", *pmu) == attr.type)
-            pmu_bind(list->machine, *pmu, false, event);
+    AUTO_FREE char *pmu = find_pmu_of_type(list->machine, attr.type);
+    add_encoded(list, &attr, pmu);
     return finish(list, spelling, NULL, error);
 }
 
@@ -301,6 +326,13 @@ static bool add_other_events(struct event_list *list, const struct spelling *spe
     return list->count > first || unknown_event(list->machine, spelling, error);
 }
 
+static bool is_scheduler_event(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
 bool event_resolve(struct event_list *list, const char *text, struct error *error)
 {
     CLEANUP(spelling_deinit) struct spelling spelling = {0};
@@ -308,9 +340,16 @@ bool event_resolve(struct event_list *list, const char *text, struct error *erro
         return false;
     if (!*spelling.name)
         return error_set(error, "an event's name is missing");
-    if (is_breakpoint(text))
-        return add_breakpoint(list, &spelling, error);
-    if (generic_event_add(list, spelling.name))
-        return finish_generic(list, &spelling, error);
-    return add_other_events(list, &spelling, error);
+    size_t first = list->count;
+    bool added = is_breakpoint(text) ? add_breakpoint(list, &spelling, error)
+                 : generic_event_add(list, spelling.name)
+                     ? finish_generic(list, &spelling, error)
+                     : add_other_events(list, &spelling, error);
+    for (size_t i = first; i < list->count; i++) {
+        struct event *event = &list->items[i];
+        event->only_in_kernel |= is_scheduler_event(&event->attr);
+        if (event->pmu)
+            event->position = list->items[first].position;
+    }
+    return added;
 }

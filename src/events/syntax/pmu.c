@@ -20,6 +20,11 @@ void pmu_list(const struct machine *machine, struct names *pmus)
     list_folder(machine, ".", ".", pmus);
 }
 
+uint32_t pmu_type(const struct machine *machine, const char *pmu)
+{
+    return (uint32_t)machine_read_number(machine, 0, PMU_DIRECTORY "/%s/type", pmu);
+}
+
 static bool is_in_family(const char *pmu, const char *family)
 {
     if (strpbrk(family, "*?["))
@@ -115,7 +120,7 @@ void pmu_apply_unit(const struct machine *machine, const char *name, struct even
 
 void pmu_bind(const struct machine *machine, const char *pmu, bool is_generic, struct event *event)
 {
-    uint32_t type = (uint32_t)machine_read_number(machine, 0, PMU_DIRECTORY "/%s/type", pmu);
+    uint32_t type = pmu_type(machine, pmu);
     AUTO_FREE char *cores = machine_read(machine, PMU_DIRECTORY "/%s/cpus", pmu);
     AUTO_FREE char *packages =
         cores ? NULL : machine_read(machine, PMU_DIRECTORY "/%s/cpumask", pmu);

@@ -8,6 +8,9 @@
 
 void pmu_list(const struct machine *machine, struct names *pmus);
 
+/* The number that stands for it in an attr. */
+uint32_t pmu_type(const struct machine *machine, const char *pmu);
+
 /* The PMU of this name, or else its numbered family: "imc" gives uncore_imc_0, uncore_imc_1... */
 void pmu_list_matching(const struct machine *machine, const char *name, struct names *pmus);
 

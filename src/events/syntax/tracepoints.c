@@ -47,6 +47,17 @@ void tracepoints_list(int tracefs, const char *systems, const char *names, struc
     }
 }
 
+/* System calls report the registers of their caller, and a probe may be set in a program. */
+static bool is_only_in_kernel(int tracefs, const char *system, const char *name)
+{
+    if (str_equal(system, "syscalls") || str_equal(system, "user_events"))
+        return false;
+    AUTO_FREE char *path = xasprintf("events/%s/%s/format", system, name);
+    AUTO_CLOSE int fd = openat(tracefs, path, O_RDONLY | O_CLOEXEC);
+    char format[1024] = "";
+    return read(fd, format, sizeof format - 1) > 0 && !strstr(format, " __probe_");
+}
+
 bool tracepoints_add(struct event_list *list, int tracefs, const char *pattern, struct error *error)
 {
     size_t colon = strcspn(pattern, ":");
@@ -60,7 +71,8 @@ bool tracepoints_add(struct event_list *list, int tracefs, const char *pattern, 
             return error_set(error, "cannot read the tracepoint %s in tracefs (%s); run as root",
                              *name, strerror(errno));
         struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT, .config = (uint64_t)id};
-        event_list_add(list, *name, &attr);
+        event_list_add(list, *name, &attr)->only_in_kernel =
+            is_only_in_kernel(tracefs, system, *name + strlen(system) + 1);
     }
     return true;
 }

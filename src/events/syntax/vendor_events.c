@@ -14,6 +14,9 @@ struct encoding {
     int index, cpu, flags, padding;
 };
 
+/* The installed library may know more models than the header that we were built with. */
+enum { MODEL_LIMIT = 4096 };
+
 struct library {
     __typeof__(pfm_initialize) *pfm_initialize;
     __typeof__(pfm_get_os_event_encoding) *pfm_get_os_event_encoding;
@@ -76,6 +79,34 @@ bool vendor_event_encode(const char *name, struct perf_event_attr *attr)
     return true;
 }
 
+/* False unless this machine has the model. */
+static bool describe_model(const struct library *library, int model, pfm_pmu_info_t *info)
+{
+    *info = (pfm_pmu_info_t){.size = sizeof *info};
+    return library->pfm_get_pmu_info((pfm_pmu_t)model, info) == PFM_SUCCESS && info->is_present &&
+           is_vendor_model(info->pmu);
+}
+
+bool vendor_event_encode_for_core(const char *name, uint32_t type, struct perf_event_attr *attr)
+{
+    struct library library;
+    if (!library_load(&library))
+        return false;
+    if (strstr(name, "::"))
+        return vendor_event_encode(name, attr) && attr->type == type;
+    /* The model of Intel's architectural events, which every kind of core has, comes last. */
+    for (int model = MODEL_LIMIT; model--;) {
+        pfm_pmu_info_t info;
+        if (!describe_model(&library, model, &info) || info.type != PFM_PMU_TYPE_CORE)
+            continue;
+        AUTO_FREE char *qualified = xasprintf("%s::%s", info.name, name);
+        if (vendor_event_encode(qualified, attr) &&
+            (attr->type == type || model == PFM_PMU_INTEL_X86_ARCH))
+            return true;
+    }
+    return false;
+}
+
 struct visit {
     struct library library;
     vendor_event_visitor *visitor;
@@ -113,15 +144,12 @@ static void visit_event(const struct visit *visit, int index)
 
 void vendor_events_visit(vendor_event_visitor *visitor, void *context)
 {
-    /* The installed library may know more models than the header that we were built with. */
-    enum { MODEL_LIMIT = 4096 };
     struct visit visit = {.visitor = visitor, .context = context};
     if (!library_load(&visit.library))
         return;
     for (int model = 0; model < MODEL_LIMIT; model++) {
-        pfm_pmu_info_t info = {.size = sizeof info};
-        if (visit.library.pfm_get_pmu_info((pfm_pmu_t)model, &info) != PFM_SUCCESS ||
-            !info.is_present || !is_vendor_model(info.pmu))
+        pfm_pmu_info_t info;
+        if (!describe_model(&visit.library, model, &info))
             continue;
         visit.model = info.name;
         for (int at = info.first_event; at >= 0; at = visit.library.pfm_get_event_next(at))
@@ -137,6 +165,11 @@ const char *vendor_events_obstacle(void)
 }
 
 bool vendor_event_encode(const char *name, struct perf_event_attr *attr)
+{
+    return false;
+}
+
+bool vendor_event_encode_for_core(const char *name, uint32_t type, struct perf_event_attr *attr)
 {
     return false;
 }
