@@ -84,6 +84,20 @@ bool proc_modules_next(char **text, struct proc_mapping *mapping)
     return next_line(text, parse_module, mapping);
 }
 
+/* ADDRESS TYPE NAME, and perhaps a tab and [OWNER] */
+bool proc_kallsyms_next(char **text, struct proc_symbol *symbol)
+{
+    for (char *line; (line = strsep(text, "\n"));) {
+        if (!take_number(&line, ' ', 16, &symbol->address) || !symbol->address)
+            continue;
+        take_field(&line, ' ');
+        symbol->name = take_field(&line, '\t');
+        symbol->owner = take_field(&line, ' ');
+        return true;
+    }
+    return false;
+}
+
 uint64_t kernel_text_address(const struct machine *machine)
 {
     AUTO_FREE char *path = machine_path(machine, "/proc/kallsyms");

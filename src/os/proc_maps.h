@@ -22,3 +22,12 @@ bool proc_modules_next(char **text, struct proc_mapping *mapping);
 
 /* The address of the kernel's `_text`, or 0 if it is hidden from this user. */
 uint64_t kernel_text_address(const struct machine *machine);
+
+struct proc_symbol {
+    uint64_t address;
+    const char *name;
+    const char *owner; /* such as "[ext4]" or "[bpf]"; empty for the kernel itself */
+};
+
+/* As proc_maps_next, for /proc/kallsyms. Symbols whose address is hidden are skipped. */
+bool proc_kallsyms_next(char **text, struct proc_symbol *symbol);

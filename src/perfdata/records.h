@@ -103,6 +103,6 @@ bool perf_sideband_decode(const struct perf_events *events, const uint8_t *recor
 /* The time of a whole record of any type, or 0 if it has none. */
 uint64_t perf_record_time(const struct perf_events *events, const uint8_t *record);
 
-/* Appends an MMAP, COMM, FORK, EXIT or LOST record with the trailer of `event`. */
+/* Appends an MMAP, COMM, FORK, EXIT, KSYMBOL or LOST record with the trailer of `event`. */
 void perf_sideband_encode(const struct perf_event *event, const struct perf_sideband *sideband,
                           struct out *out);

@@ -217,6 +217,20 @@ static void encode_task(const struct perf_sideband *sideband, struct perf_event_
     out_u64(out, sideband->time);
 }
 
+static void encode_ksymbol(const struct perf_sideband *sideband, struct perf_event_header *header,
+                           struct out *out)
+{
+    header->type = PERF_RECORD_KSYMBOL;
+    bool is_bpf = str_starts_with(sideband->ksymbol.name, "bpf_");
+    uint16_t type_and_flags[] = {
+        is_bpf ? PERF_RECORD_KSYMBOL_TYPE_BPF : PERF_RECORD_KSYMBOL_TYPE_OOL,
+        sideband->ksymbol.removed ? PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER : 0};
+    out_u64(out, sideband->ksymbol.start);
+    out_u32(out, (uint32_t)sideband->ksymbol.size);
+    out_bytes(out, type_and_flags, sizeof type_and_flags);
+    encode_name(sideband->ksymbol.name, out);
+}
+
 /* The id stays 0, which stands for the first event. */
 static void encode_trailer(const struct perf_layout *layout, const struct perf_sideband *sideband,
                            struct out *out)
@@ -245,6 +259,8 @@ void perf_sideband_encode(const struct perf_event *event, const struct perf_side
         out_u32(out, sideband->pid);
         out_u32(out, sideband->tid);
         encode_name(sideband->comm.name, out);
+    } else if (sideband->kind == PERF_SIDEBAND_KSYMBOL) {
+        encode_ksymbol(sideband, &header, out);
     } else if (sideband->kind == PERF_SIDEBAND_LOST) {
         header.type = PERF_RECORD_LOST;
         out_u64(out, event->ids.count ? event->ids.items[0] : 0);

@@ -43,6 +43,7 @@ struct timeline {
     uint64_t freed_at;
     /* Old versions of perf give the kernel a range that covers its modules too. */
     struct range_history kernel, kernel_additions;
+    VEC(struct range_entry) modules; /* those that were there from the start, by address */
 };
 
 static struct task *get_task(struct timeline *timeline, uint32_t id)
@@ -109,6 +110,7 @@ void timeline_destroy(struct timeline *timeline)
             address_space_destroy(state->space);
     vec_deinit(&timeline->free_ids);
     vec_deinit(&timeline->spaces);
+    vec_deinit(&timeline->modules);
     range_history_deinit(&timeline->kernel);
     range_history_deinit(&timeline->kernel_additions);
     free(timeline);
@@ -199,6 +201,33 @@ static void apply_comm(struct timeline *timeline, const struct perf_sideband *si
     move_thread(timeline, sideband->tid, sideband->time, get_space(timeline, sideband->pid));
 }
 
+/*
+ * From Linux 6.4 on, the size of a module includes data that lies elsewhere, so recorders describe
+ * ranges that overlap. Each module ends where the next begins.
+ */
+static void keep_module_apart(struct timeline *timeline, struct range_entry *module)
+{
+    enum { MAX_MODULES = 4096 };
+    size_t count = timeline->modules.count;
+    if (count == MAX_MODULES)
+        return;
+    size_t at = COUNT_LEADING(i, count, timeline->modules.items[i].start <= module->start);
+    vec_push(&timeline->modules, *module);
+    struct range_entry *modules = timeline->modules.items;
+    memmove(&modules[at + 1], &modules[at], (count - at) * sizeof *modules);
+    if (at < count)
+        module->size = MIN(module->size, modules[at + 1].start - module->start);
+    modules[at] = *module;
+
+    struct range_entry *before = at ? &modules[at - 1] : NULL;
+    uint64_t room = before ? module->start - before->start : 0;
+    if (!before || before->size <= room)
+        return;
+    range_history_add(&timeline->kernel_additions,
+                      &(struct range_entry){.start = module->start, .size = before->size - room});
+    before->size = room;
+}
+
 static void apply_kernel_mapping(struct timeline *timeline, const struct perf_sideband *sideband)
 {
     struct image *image = image_store_for_mapping(timeline->images, sideband);
@@ -210,6 +239,8 @@ static void apply_kernel_mapping(struct timeline *timeline, const struct perf_si
     /* Where the kernel hides its addresses, perf writes zeros. */
     if (is_kernel && !entry.size)
         entry.size = UINT64_MAX - entry.start;
+    if (!is_kernel && !entry.time)
+        keep_module_apart(timeline, &entry);
     range_history_add(is_kernel ? &timeline->kernel : &timeline->kernel_additions, &entry);
 }
 
@@ -222,6 +253,18 @@ static void apply_ksymbol(struct timeline *timeline, const struct perf_sideband 
     range_history_add(&timeline->kernel_additions, &entry);
 }
 
+/* An exec that raises privileges is reported with an exit, after which the program is mapped. */
+static void apply_user_mapping(struct timeline *timeline, const struct perf_sideband *sideband)
+{
+    struct address_space *space = get_space(timeline, sideband->pid);
+    if (space->ended && sideband->time > space->end_time && !space->parent &&
+        !space->mappings.entries.count) {
+        space->ended = false;
+        move_thread(timeline, sideband->tid, sideband->time, space);
+    }
+    address_space_map(space, sideband, timeline->images);
+}
+
 void timeline_apply(struct timeline *timeline, const struct perf_sideband *sideband)
 {
     switch (sideband->kind) {
@@ -229,7 +272,7 @@ void timeline_apply(struct timeline *timeline, const struct perf_sideband *sideb
         if (sideband->cpumode == PERF_RECORD_MISC_KERNEL)
             apply_kernel_mapping(timeline, sideband);
         else if (sideband->cpumode != PERF_RECORD_MISC_GUEST_KERNEL)
-            address_space_map(get_space(timeline, sideband->pid), sideband, timeline->images);
+            apply_user_mapping(timeline, sideband);
         break;
     case PERF_SIDEBAND_COMM:
         apply_comm(timeline, sideband);

@@ -162,5 +162,32 @@ const struct unwind_result *unwinder_walk(struct unwinder *unwinder,
     size_t record_size = sample->record ? perf_record_header(sample->record, false).size : 0;
     unwinder->ahead = (uintptr_t)sample->stack.data + record_size;
     unwinder->ahead_end = unwinder->ahead + sample->stack.size;
+
+    /*
+     * With PEBS and IBS the ip is that of the event, and the stack is copied at a later interrupt,
+     * where the kernel's chain begins. The other registers are mostly those of the interrupt, but
+     * newer kernels give those of the event for PEBS, and nothing in the sample says which.
+     */
+    if (UNLIKELY(user_part.size && user_part.words[0] != arch_regs_ip(&input.regs) &&
+                 sample->cpumode == PERF_RECORD_MISC_USER)) {
+        struct unwind_input later = input;
+        arch_regs_set(&later.regs, unwinder->arch->regs.ip, user_part.words[0]);
+        enum stack_end end = unwinder_resume(unwinder, space, sample->time, later)->stack.end;
+        if (end == STACK_REACHED_ROOT)
+            return &unwinder->result;
+        if (unwinder_resume(unwinder, space, sample->time, input)->stack.end == STACK_REACHED_ROOT)
+            return &unwinder->result;
+        input = later;
+    }
     return unwinder_resume(unwinder, space, sample->time, input);
+}
+
+bool sample_missed_user_registers(const struct address_space *space,
+                                  const struct perf_sample *sample)
+{
+    /* The mark and two addresses. Entry code has no caller, unlike that of an exit or a worker. */
+    enum { LONGEST_ENTRY_CHAIN = 3 };
+    while (space && !space->mappings.entries.count)
+        space = space->parent;
+    return space && chain_kernel_part(chain_of_sample(sample)).size <= LONGEST_ENTRY_CHAIN;
 }

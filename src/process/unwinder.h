@@ -31,3 +31,10 @@ const struct unwind_result *unwinder_walk(struct unwinder *unwinder,
 const struct unwind_result *unwinder_resume(struct unwinder *unwinder,
                                             const struct address_space *space, uint64_t time,
                                             struct unwind_input input);
+
+/*
+ * For a sample without user registers: whether its thread has user frames all the same. An NMI in
+ * the kernel's entry or exit code finds those registers half saved.
+ */
+bool sample_missed_user_registers(const struct address_space *space,
+                                  const struct perf_sample *sample);

@@ -5,6 +5,7 @@ subdir('output')
 subdir('source')
 subdir('stacks')
 sources += files(
+  'coverage.c',
   'options.c',
   'pipeline.c',
   'recorder.c',

@@ -2,6 +2,7 @@
 
 #include "record/launch/switches.h"
 #include "record/source/attrs.h"
+#include "record/source/existing.h"
 #include "record/stacks/sample_stage.h"
 #include "record/stacks/thread_names.h"
 
@@ -23,6 +24,8 @@ struct pipeline {
     struct sample_stage *stage;
     struct thread_names thread_names;
 
+    struct coverage coverage;
+    bool has_described_generated_code;
     uint64_t watermark;
     struct out early_sidebands; /* the records that lay beyond it */
     VEC(struct perf_sideband) due_sidebands;
@@ -60,6 +63,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     function_table_destroy(pipeline->functions);
     timeline_destroy(pipeline->timeline);
     image_store_destroy(pipeline->images);
+    coverage_deinit(&pipeline->coverage);
     out_deinit(&pipeline->early_sidebands);
     vec_deinit(&pipeline->due_sidebands);
     free(pipeline);
@@ -129,6 +133,7 @@ static void apply_sideband(struct pipeline *pipeline, const struct perf_sideband
     runtime_switches_observe(pipeline->switches, sideband);
     jit_capture_observe(pipeline->jit, sideband);
     segment_add_sideband(pipeline->segment, sideband);
+    coverage_observe(&pipeline->coverage, sideband);
 
     bool maps_code = sideband->kind == PERF_SIDEBAND_MMAP && sideband->mmap.executable;
     if (sideband->kind == PERF_SIDEBAND_KSYMBOL ||
@@ -212,10 +217,32 @@ void pipeline_add_round(struct pipeline *pipeline, struct round *round, uint64_t
     if (round->unreported_losses)
         segment_add_lost(segment, round->unreported_losses, round->watermark);
 
+    vec_for_each (item, &round->samples)
+        coverage_add_sample(&pipeline->coverage, item->sample.event);
     if (round->samples.count) {
         poll_jit(pipeline);
         sample_stage_add(pipeline->stage, round->samples.items, round->samples.count, now);
     }
+}
+
+/* The kernel has reported the programs that our own target has loaded, with their times. */
+static void describe_unless_reported(void *context, const struct perf_sideband *sideband)
+{
+    struct pipeline *pipeline = context;
+    struct place place =
+        timeline_locate_kernel(pipeline->timeline, sideband->ksymbol.start, UINT64_MAX, NULL);
+    if (!place.image || !str_equal(place.image->name, sideband->ksymbol.name))
+        apply_sideband(pipeline, sideband);
+}
+
+/* Few recordings have samples in BPF programs, so the others do not pay for finding them. */
+static void describe_generated_code(struct pipeline *pipeline)
+{
+    if (pipeline->has_described_generated_code || !sampled_code_has_left_kernel(pipeline->code))
+        return;
+    pipeline->has_described_generated_code = true;
+    existing_describe_generated_code(
+        &(struct existing_sink){.take = describe_unless_reported, .context = pipeline});
 }
 
 /* `now` is UINT64_MAX once all has ended. */
@@ -225,6 +252,7 @@ static void complete_output(struct pipeline *pipeline, uint64_t now)
     poll_jit(pipeline);
     sample_stage_release(pipeline->stage, now);
     jit_capture_embed(pipeline->jit, pipeline->segment, last);
+    describe_generated_code(pipeline);
     if (last || pipeline_summary(pipeline)->samples >= SAMPLES_TO_JUDGE)
         sample_stage_explain(pipeline->stage);
     segment_add_warnings(pipeline->segment, pipeline->options->warnings);
@@ -248,6 +276,12 @@ bool pipeline_flush(struct pipeline *pipeline, uint64_t now, struct error *error
     complete_output(pipeline, now);
     free_ended_processes(pipeline);
     return segment_flush(pipeline->segment, sample_stage_oldest_held(pipeline->stage), error);
+}
+
+void pipeline_explain_coverage(const struct pipeline *pipeline, const struct time_used *used)
+{
+    coverage_explain(&pipeline->coverage, pipeline->options, used,
+                     pipeline_summary(pipeline)->lost);
 }
 
 bool pipeline_finish(struct pipeline *pipeline, struct error *error)

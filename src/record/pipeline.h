@@ -7,7 +7,7 @@
 #pragma once
 
 #include "record/capture/targets.h"
-#include "record/options.h"
+#include "record/coverage.h"
 #include "record/source/round.h"
 #include "record/summary.h"
 
@@ -38,6 +38,9 @@ void pipeline_add_round(struct pipeline *pipeline, struct round *round, uint64_t
 
 /* Makes all that has been written complete with its names, and hands it to the kernel. */
 bool pipeline_flush(struct pipeline *pipeline, uint64_t now, struct error *error);
+
+/* After the last round, warns if the samples miss much of the time that the target has used. */
+void pipeline_explain_coverage(const struct pipeline *pipeline, const struct time_used *used);
 
 /* After the last round. */
 bool pipeline_finish(struct pipeline *pipeline, struct error *error);

@@ -46,6 +46,7 @@ struct recorder {
     int signal_to_forward;
     bool dismissed; /* We ended the command of our own accord. */
     struct schedule due;
+    uint64_t start_time;
 };
 
 static bool writes_to_stdout(const struct record_options *options)
@@ -271,10 +272,42 @@ static bool start(struct recorder *recorder, struct error *error)
         (recorder->command.held && !workload_start(&recorder->command, error)))
         return false;
 
+    recorder->start_time = monotonic_ns();
     recorder->due.flush = ms_from_now(options->live ? LIVE_FLUSH_MS : FLUSH_MS);
     if (options->delay_ms > 0)
         recorder->due.enable = ms_from_now((uint64_t)options->delay_ms);
     return true;
+}
+
+static uint64_t timeval_to_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+/* This is known only for whole processes that were sampled all the time. */
+static struct time_used measure_time_used(const struct recorder *recorder)
+{
+    const struct record_options *options = recorder->options;
+    struct time_used used = {.elapsed = monotonic_ns() - recorder->start_time};
+    bool is_partial = options->delay_ms || options->control || options->target.cpus ||
+                      options->target.tids || record_samples_cpus(options);
+    vec_for_each (event, &options->events)
+        is_partial |= !event->attr.inherit;
+    if (is_partial)
+        return (struct time_used){0};
+    if (options->target.pids) {
+        struct cpu_time since;
+        if (!process_usages_time_since(&source_target(recorder->source)->named, &since))
+            return (struct time_used){0};
+        used.user = since.user_ns;
+        used.kernel = since.kernel_ns;
+        return used;
+    }
+    if (!recorder->command.ended || recorder->stopping)
+        return (struct time_used){0};
+    used.user = timeval_to_ns(recorder->command.usage.ru_utime);
+    used.kernel = timeval_to_ns(recorder->command.usage.ru_stime);
+    return used;
 }
 
 static bool record(struct recorder *recorder, struct error *error)
@@ -284,8 +317,10 @@ static bool record(struct recorder *recorder, struct error *error)
         if (!recorder->command.ended && !do_what_is_due(recorder, error))
             return false;
     }
+    struct time_used used = measure_time_used(recorder);
     pipeline_add_round(recorder->pipeline, source_take_last_round(recorder->source),
                        monotonic_ns());
+    pipeline_explain_coverage(recorder->pipeline, &used);
     target_warn_of_descendants(source_target(recorder->source), recorder->options->warnings);
     return pipeline_finish(recorder->pipeline, error);
 }

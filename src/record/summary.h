@@ -6,8 +6,8 @@
 struct record_summary {
     uint64_t samples, lost;
     uint64_t unwound;       /* samples whose stack was unwound while recording; of these: */
-    uint64_t cut;           /* those that did not reach their root, */
-    uint64_t pending;       /* and those that a reader may yet finish */
+    uint64_t cut;           /* those that a reader will find cut, */
+    uint64_t pending;       /* and those that it is left to finish */
     uint64_t pending_bytes; /* of stack that were embedded for those */
     uint64_t unread;        /* samples that lack frames of a runtime */
     uint64_t first_time, last_time;

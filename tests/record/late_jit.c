@@ -1,7 +1,7 @@
 /*
  * A JIT whose code has no frame pointer, and which describes it only after it has run.
  * Usage: late_jit FUNCTIONS MILLISECONDS. Each function runs for that much CPU time, or with 0
- * until there is a file called "enough".
+ * until there is a file called "enough". With NO_CFI set, the description has no unwind data.
  */
 #include "jitdump.h"
 
@@ -34,7 +34,7 @@ static __attribute__((noinline, used)) int run_then_describe(struct jitdump *dum
                                         .code_size = sizeof CODE,
                                         .timestamp = jitdump_now(dump),
                                         .cfi = CFI,
-                                        .cfi_size = sizeof CFI};
+                                        .cfi_size = getenv("NO_CFI") ? 0 : sizeof CFI};
     char mark[] = "bytes of the stack";
     __asm__ volatile("" ::"r"(mark) : "memory");
     ((void (*)(void (*)(void)))code)(spin);

@@ -142,7 +142,7 @@ def test_in_a_flood_every_occurrence_is_a_sample_or_a_loss(workload):
 @pytest.mark.parametrize("ends_first", [False, True])
 def test_lost_mappings_are_a_warning_for_readers_too(workload, ends_first):
     """If the program ends first, no later record carries the kernel's note of the loss."""
-    script = f"{workload} serve 0 2000; true"
+    script = f"{workload} serve 0 8000; true"
     command = (HOTLINE, "record", "-m", "128K", "sh", "-c", script)
     with serving(*command, stderr=subprocess.PIPE) as server:
         stop(server.process)

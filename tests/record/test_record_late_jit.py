@@ -45,8 +45,8 @@ def test_a_short_wait_lets_the_recorder_finish_the_stacks(late_jit):
     assert Path("perf.data").stat().st_size / samples < 1000
 
 
-def test_the_report_finishes_what_the_recorder_could_not(late_jit):
-    command = (HOTLINE, "record", *FAST, late_jit, 1, 0)
+def record_until_stacks_are_left(*program):
+    command = (HOTLINE, "record", *FAST, *program, 1, 0)
     with background(*command, stderr=subprocess.PIPE, text=True) as recorder:
         try:
             wait_until(lambda: is_recorded("bytes of the stack"))
@@ -54,6 +54,19 @@ def test_the_report_finishes_what_the_recorder_could_not(late_jit):
             Path("enough").touch()
         errors = recorder.communicate(timeout=60)[1]
     assert recorder.returncode == 0 and "left for the report" in errors
+    return errors
+
+
+def test_the_recorder_foresees_the_stacks_that_stay_cut(late_jit):
+    said = summary(record_until_stacks_are_left("env", "NO_CFI=1", late_jit))
+    cut_percent = 100 * report()["quality"]["cut_stacks"] / said.samples
+    assert cut_percent > 10
+    assert said.cut_percent == pytest.approx(cut_percent, abs=0.06)
+
+
+def test_the_report_finishes_what_the_recorder_could_not(late_jit):
+    errors = record_until_stacks_are_left(late_jit)
+    assert summary(errors).cut_percent < 2
     check_stacks(summary(errors).samples)
     assert report()["quality"]["cut_stacks"] < 0.02 * summary(errors).samples
 

@@ -161,8 +161,7 @@ static void print_summary(const struct record_summary *summary, const char *path
     out_printf(&line, "%" PRIu64 " sample%s, %" PRIu64 " lost", summary->samples,
                summary->samples == 1 ? "" : "s", summary->lost);
     if (summary->unwound)
-        out_printf(&line, ", %.1f%% of stacks cut",
-                   100.0 * (double)summary->cut / (double)summary->unwound);
+        out_printf(&line, ", %.1f%% of stacks cut", percent_of(summary->cut, summary->samples));
     if (summary->pending)
         out_printf(&line, ", %" PRIu64 " left for the report to finish", summary->pending);
     if (summary->unread)

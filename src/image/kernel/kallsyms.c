@@ -311,9 +311,14 @@ void kallsyms_find_symbols(struct kallsyms *table, const char *module, uint64_t 
         offer_ordered(table, limit, &match);
     }
     uint32_t id = module ? interner_add_string(&table->names, module) : NO_ID;
-    for (size_t i = 0; needs_rest && i < table->entries.count; i++)
-        if (table->entries.items[i].module == id)
-            offer(&table->entries.items[i], limit, &match);
+    for (size_t i = 0; needs_rest && i < table->entries.count; i++) {
+        struct kallsyms_entry entry = table->entries.items[i];
+        /* Other code may lie within a module's range. It ends the function before it. */
+        if (entry.module != id)
+            entry.rank = 0;
+        if (entry.module == id || (module && entry.address < limit))
+            offer(&entry, limit, &match);
+    }
     symbol_match_finish(&match, symbols);
     pthread_mutex_unlock(&table->lock);
 }

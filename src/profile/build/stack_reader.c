@@ -93,7 +93,7 @@ static enum stack_status add_raw_stack(struct stack_reader *reader,
 {
     add_chain(reader, chain_kernel_part(chain_of_sample(sample)), sample->cpumode);
     if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE)
-        return STACK_WHOLE; /* a kernel thread */
+        return sample_missed_user_registers(reader->space, sample) ? STACK_CUT : STACK_WHOLE;
     const struct unwind_result *walk =
         unwinder_walk(get_unwinder(reader), reader->space, sample, regs_mask);
     return walk ? add_walk(reader, walk, sample->cpumode == PERF_RECORD_MISC_USER) : STACK_CUT;

@@ -1,6 +1,7 @@
 #include "record/source/attrs.h"
 
 #include "arch/arch.h"
+#include "events/syntax/mem_loads.h"
 
 #include <time.h>
 
@@ -15,18 +16,20 @@ static bool counts_occurrences(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
 }
 
-static bool is_timer(const struct perf_event_attr *attr)
+/*
+ * Asked for its period, an event that the kernel counts in software ignores a fixed one: it takes
+ * one sample for each occurrence, with what that counts for. That is right for a period of 1, where
+ * a tracepoint that counts nanoseconds would otherwise give a sample for each of them. With any
+ * other, readers take the period from the attr.
+ */
+static void set_period_field(struct perf_event_attr *attr)
 {
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
-/* Asked for its period, an event that the kernel counts ignores a fixed one and samples every
- * occurrence. Readers then take the period from the attr. */
-static bool may_keep_period(const struct perf_event_attr *attr)
-{
-    bool in_software = counts_occurrences(attr) || attr->type == PERF_TYPE_SOFTWARE;
-    return attr->freq || attr->sample_period == 1 || is_timer(attr) || !in_software;
+    bool in_software =
+        (counts_occurrences(attr) || attr->type == PERF_TYPE_SOFTWARE) && !attr_is_timer(attr);
+    if (attr->freq || (in_software && attr->sample_period == 1))
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    else if (in_software)
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
 }
 
 static void set_rate(struct event *event, const struct record_options *options)
@@ -140,18 +143,30 @@ static bool prepare_event(struct record_options *options, size_t index, uint64_t
         attr->sample_type |= PERF_SAMPLE_REGS_USER;
         attr->sample_regs_user = arch_host()->regs.sample_mask;
     }
-    if (attr->freq)
-        attr->sample_type |= PERF_SAMPLE_PERIOD;
-    if (!may_keep_period(attr))
-        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+    set_period_field(attr);
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;
     if (!event->has_inherit)
         attr->inherit = !options->no_inherit;
     attr->enable_on_exec = !target_is_given(&options->target) && options->delay_ms == 0;
-    attr->context_switch = options->switch_events && index == 0;
     set_reading(&options->events, index);
     return true;
+}
+
+/* Each CPU needs one event that reports its switches, and a hybrid CPU's events cover only some. */
+static void report_switches(struct event_list *list)
+{
+    vec_for_each (event, list) {
+        if (!event->cpus.count) {
+            event->attr.context_switch = 1;
+            return;
+        }
+    }
+    vec_for_each (event, list) {
+        event->attr.context_switch = 1;
+        for (const struct event *earlier = list->items; earlier < event; earlier++)
+            event->attr.context_switch &= !str_equal(earlier->pmu, event->pmu);
+    }
 }
 
 bool attrs_prepare(struct record_options *options, struct error *error)
@@ -163,12 +178,16 @@ bool attrs_prepare(struct record_options *options, struct error *error)
         vec_for_each (event, list)
             event->is_default = true;
     }
+    if (options->extra_fields & PERF_SAMPLE_DATA_SRC)
+        mem_loads_add_auxiliaries(list);
     if (!target_assign_cgroups(&options->target, list, error))
         return false;
     uint64_t fields = common_fields(options);
     for (size_t i = 0; i < list->count; i++)
         if (!prepare_event(options, i, fields, error))
             return false;
+    if (options->switch_events)
+        report_switches(list);
     return true;
 }
 
@@ -270,7 +289,7 @@ uint64_t attrs_bytes_per_second(const struct event_list *events)
     vec_for_each (event, events) {
         const struct perf_event_attr *attr = &event->attr;
         uint64_t rate = attr->freq ? attr->sample_freq : GUESSED_RATE;
-        if (!attr->freq && attr->sample_period && is_timer(attr))
+        if (!attr->freq && attr->sample_period && attr_is_timer(attr))
             rate = NS_PER_SECOND / attr->sample_period;
         total += rate * (attr->sample_stack_user + GUESSED_SAMPLE_BYTES);
     }

@@ -12,6 +12,18 @@ struct perf_event_attr attrs_for_tracking(const struct record_options *options);
 /* The event that reports context switches, by which snapshots are vouched for. */
 struct perf_event_attr attrs_for_switches(const struct record_options *options);
 
+static inline bool attr_is_timer(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static inline bool attr_counts_cycles(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_HARDWARE &&
+           (attr->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
+}
+
 /* Whether the recorder turns this event's copied stacks into call chains. */
 static inline bool attr_is_unwound(const struct perf_event_attr *attr)
 {

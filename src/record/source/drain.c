@@ -17,6 +17,8 @@ enum {
     FILE_WAKE_MS = 4,
     SIDEBAND_WAKE_MS = 24,
     SIDEBAND_CREDIT_MS = 3000,
+    /* The most that one CPU writes to its sideband ring: a mapping each microsecond. */
+    SIDEBAND_BYTES_PER_MS = 100 << 10,
     KNOWN_FILE_COUNT = 1024,
     SPARE_BUFFER_LIMIT = 32 << 20, /* A buffer that a stall made larger is given back. */
     /* An observer that is this late cannot be vouched for, so the drain goes on without it. */
@@ -222,6 +224,25 @@ static int empty_rings(struct drain *drain)
     return drain->has_new_files ? FILE_WAKE_MS : drain->has_sidebands ? SIDEBAND_WAKE_MS : 0;
 }
 
+static bool sidebands_pile_up(const struct drain *drain)
+{
+    vec_for_each (cpu, &drain->rings->sidebands)
+        if (ring_write_position(&cpu->ring) - cpu->ring.tail > cpu->ring.size / 8)
+            return true;
+    return false;
+}
+
+/* Waits without being woken by sideband records, but looks at their rings before they can fill. */
+static void pause_in_flood(const struct drain *drain, struct pollfd *fds, size_t count,
+                           int pause_ms)
+{
+    int step_ms =
+        MAX((int)(drain->rings->sidebands.items[0].ring.size / 2 / SIDEBAND_BYTES_PER_MS), 1);
+    while (poll(fds, count, MIN(step_ms, pause_ms)) == 0 && pause_ms > step_ms &&
+           !sidebands_pile_up(drain))
+        pause_ms -= step_ms;
+}
+
 static void *drain_rings(void *argument)
 {
     struct drain *drain = argument;
@@ -245,8 +266,10 @@ static void *drain_rings(void *argument)
         uint64_t interval_ms = FILE_WAKE_MS + (monotonic_ns() - start) / NS_PER_MS / 2;
         uint64_t longest_ms = (uint64_t)drain->interval_ms;
         interval_ms = MIN(interval_ms, longest_ms);
-        poll(fds.items, pause_ms ? first_sideband : fds.count,
-             pause_ms ? pause_ms : (int)interval_ms);
+        if (pause_ms)
+            pause_in_flood(drain, fds.items, first_sideband, pause_ms);
+        else
+            poll(fds.items, fds.count, (int)interval_ms);
         eventfd_t wakes;
         if (fds.items[1].revents)
             eventfd_read(drain->wake_fd, &wakes);

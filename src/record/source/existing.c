@@ -2,6 +2,7 @@
 
 #include "base/directory.h"
 #include "base/file.h"
+#include "base/search.h"
 #include "events/open/target.h"
 #include "os/proc_maps.h"
 
@@ -35,6 +36,12 @@ static void describe_mapping(const struct existing_sink *sink, uint32_t pid,
     sink->take(sink->context, &sideband);
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+    const struct proc_mapping *a = left, *b = right;
+    return COMPARE(a->start, b->start);
+}
+
 bool existing_describe_kernel(const struct existing_sink *sink)
 {
     CLEANUP(out_deinit) struct out text = {0};
@@ -44,6 +51,10 @@ bool existing_describe_kernel(const struct existing_sink *sink)
     char *rest = (char *)out_string(&text);
     for (struct proc_mapping module; proc_modules_next(&rest, &module);)
         vec_push(&modules, module);
+    /* From Linux 6.4 on, the size includes the module's data, which does not follow its code. */
+    vec_sort(&modules, compare_starts);
+    for (size_t i = 1; i < modules.count; i++)
+        modules.items[i - 1].end = MIN(modules.items[i - 1].end, modules.items[i].start);
 
     /* By perf's convention the name ends with a symbol, and the offset is that symbol's address. */
     uint64_t start = kernel_text_address(NULL);
@@ -60,6 +71,35 @@ bool existing_describe_kernel(const struct existing_sink *sink)
         describe_mapping(sink, PERF_NO_TASK, module, name);
     }
     return start != 0;
+}
+
+void existing_describe_generated_code(const struct existing_sink *sink)
+{
+    /* kallsyms gives no sizes. A program ends at the next symbol, and few are larger than this. */
+    enum { LARGEST_PROGRAM = 64 << 10 };
+    CLEANUP(out_deinit) struct out text = {0};
+    AUTO_VEC VEC(struct proc_mapping) symbols = {0};
+    AUTO_VEC struct u64s starts = {0};
+    file_read("/proc/kallsyms", &text, &(struct error){0});
+    char *rest = (char *)out_string(&text);
+    for (struct proc_symbol symbol; proc_kallsyms_next(&rest, &symbol);) {
+        if (*symbol.owner)
+            vec_push(&starts, symbol.address);
+        if (str_equal(symbol.owner, "[bpf]") || str_starts_with(symbol.owner, "[__builtin__"))
+            vec_push(&symbols, (struct proc_mapping){.start = symbol.address, .path = symbol.name});
+    }
+    vec_sort(&starts, u64s_compare);
+    vec_for_each (symbol, &symbols) {
+        size_t next = COUNT_LEADING(i, starts.count, starts.items[i] <= symbol->start);
+        uint64_t room = next < starts.count ? starts.items[next] - symbol->start : UINT64_MAX;
+        struct perf_sideband sideband = {.kind = PERF_SIDEBAND_KSYMBOL,
+                                         .pid = PERF_NO_TASK,
+                                         .synthesized = true,
+                                         .ksymbol = {.start = symbol->start,
+                                                     .size = MIN(room, (uint64_t)LARGEST_PROGRAM),
+                                                     .name = symbol->path}};
+        sink->take(sink->context, &sideband);
+    }
 }
 
 void existing_describe_thread(const struct existing_sink *sink, uint32_t pid, uint32_t tid,

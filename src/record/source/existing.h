@@ -14,6 +14,9 @@ struct existing_sink {
 /* The mappings of the kernel and its modules. False if their addresses are hidden. */
 bool existing_describe_kernel(const struct existing_sink *sink);
 
+/* The kernel's BPF programs and trampolines. This reads all of kallsyms, which is slow. */
+void existing_describe_generated_code(const struct existing_sink *sink);
+
 void existing_describe_thread(const struct existing_sink *sink, uint32_t pid, uint32_t tid,
                               const char *name);
 

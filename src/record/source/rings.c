@@ -14,8 +14,10 @@ enum {
     LARGEST_RING = 32 << 20,
     ALL_RINGS_LIMIT = 128 << 20,
     SMALLEST_SIDEBAND_RING = 32 << 10,
-    LARGEST_SIDEBAND_RING = 256 << 10,
-    SWITCH_RING = 64 << 10,
+    LARGEST_SIDEBAND_RING = 1 << 20, /* 10,000 mappings */
+    ALL_SIDEBAND_RINGS_LIMIT = 16 << 20,
+    USUAL_SIDEBAND_RING = 256 << 10,
+    LARGEST_SWITCH_RING = 64 << 10,
 };
 
 size_t rings_wanted_size(uint64_t bytes_per_second, size_t cpu_count)
@@ -106,28 +108,78 @@ static bool explain_failure(int code, size_t size, struct error *error)
     return false;
 }
 
+struct ring_sizes {
+    size_t samples, sidebands, switches;
+};
+
+static size_t largest_sideband_ring(size_t cpu_count)
+{
+    size_t size = LARGEST_SIDEBAND_RING;
+    while (size > USUAL_SIDEBAND_RING && size * cpu_count > ALL_SIDEBAND_RINGS_LIMIT)
+        size /= 2;
+    return size;
+}
+
+/*
+ * The next smaller sizes to try; false if there are none. The kernel allows every user one ring of
+ * the usual size for each CPU and little more, so there the other rings give way first.
+ */
+static bool step_down(struct ring_sizes *sizes, bool exact, size_t cpu_count)
+{
+    size_t least =
+        exact || sizes->samples <= USUAL_RING ? SMALLEST_SIDEBAND_RING : sizes->samples / 8;
+    if (sizes->sidebands > least) {
+        sizes->sidebands /= 2;
+    } else if (!exact && sizes->samples > SMALLEST_RING) {
+        sizes->samples /= 2;
+        sizes->sidebands = largest_sideband_ring(cpu_count);
+    } else {
+        return false;
+    }
+    sizes->switches = MIN(sizes->sidebands / 2, (size_t)LARGEST_SWITCH_RING);
+    return true;
+}
+
+/* Each ring has one more page, for its header. */
+static uint64_t bytes_for_each_cpu(struct ring_sizes sizes, const struct ring_events *events)
+{
+    size_t page = (size_t)getpagesize();
+    return sizes.samples + sizes.sidebands + 2 * page +
+           (events->switches->count ? sizes.switches + page : 0);
+}
+
 bool rings_init(struct rings *rings, const struct ring_events *events, int clock, size_t size,
                 bool exact, struct error *error)
 {
     raise_limit(RLIMIT_MEMLOCK);
     raise_limit(RLIMIT_NOFILE);
-    /* A ring that is smaller than it should be pays for more headroom with more wake-ups. */
-    for (size_t wake_part = exact ? 4 : 2;; size /= 2, wake_part = 4) {
-        size_t sideband_size =
-            MAX(MIN(size / 4, (size_t)LARGEST_SIDEBAND_RING), SMALLEST_SIDEBAND_RING);
+    size_t cpu_count = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    uint64_t allowance = privileges_ring_allowance(NULL, cpu_count) / cpu_count;
+    struct ring_sizes sizes = {size, largest_sideband_ring(cpu_count), LARGEST_SWITCH_RING};
+    if (exact)
+        sizes.sidebands = MIN(sizes.sidebands, MAX(size, (size_t)SMALLEST_SIDEBAND_RING));
+    /* With -C, only some CPUs have rings for samples, so the kernel must be asked. */
+    bool is_on_all_cpus = events->sampled_cpus >= cpu_count;
+    while (is_on_all_cpus && bytes_for_each_cpu(sizes, events) > allowance &&
+           step_down(&sizes, exact, cpu_count)) {
+    }
+    for (;;) {
+        /* A ring that is smaller than it should be pays for more headroom with more wake-ups. */
+        rings->were_reduced = sizes.samples < size;
+        size_t wake_at = sizes.samples / (exact || rings->were_reduced ? 4 : 2);
         if (add_rings(&rings->sidebands, events->tracking,
-                      (struct ring_shape){clock, sideband_size, 1}) &&
+                      (struct ring_shape){clock, sizes.sidebands, 1}) &&
             add_rings(&rings->switches, events->switches,
-                      (struct ring_shape){clock, SWITCH_RING, SWITCH_RING / 4}) &&
+                      (struct ring_shape){clock, sizes.switches, sizes.switches / 4}) &&
             add_rings(&rings->samples, events->sampling,
-                      (struct ring_shape){clock, size, size / wake_part}))
+                      (struct ring_shape){clock, sizes.samples, wake_at}))
             return redirect(&rings->switches, events->switches, error) &&
                    redirect(&rings->samples, events->sampling, error) &&
                    redirect(&rings->sidebands, events->tracking, error);
         int code = errno;
         rings_deinit(rings);
-        if (exact || size <= SMALLEST_RING || (code != EPERM && code != ENOMEM))
-            return explain_failure(code, size, error);
+        if ((code != EPERM && code != ENOMEM) || !step_down(&sizes, exact, cpu_count))
+            return explain_failure(code, sizes.samples, error);
     }
 }
 

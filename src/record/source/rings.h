@@ -21,11 +21,13 @@ struct cpu_rings {
 struct rings {
     struct cpu_rings samples, switches; /* These wake their reader when partly full, */
     struct cpu_rings sidebands;         /* and these at every record. */
+    bool were_reduced; /* The limit on locked memory made the sample rings smaller. */
 };
 
 /* The events that write to each kind of ring. */
 struct ring_events {
     const struct open_events *sampling, *tracking, *switches;
+    size_t sampled_cpus;
 };
 
 /* NULL if that CPU has none. */

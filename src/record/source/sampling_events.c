@@ -83,6 +83,19 @@ static bool follow_threads(struct sampling_events *events, struct record_options
     return true;
 }
 
+/* The default event of a hybrid CPU has a part for each kind of core, but one timer serves all. */
+static bool reopen_as_one_timer(struct sampling_events *events, struct record_options *options,
+                                struct error *error)
+{
+    struct event_list *list = &options->events;
+    if (list->count == 1 || !list->items[0].clock_fallback)
+        return true;
+    events_close(&events->sampling);
+    event_list_truncate(list, 1);
+    list->items[0].cpus.count = 0;
+    return open_sampling(events, options, events->target.where.tids, error);
+}
+
 static bool open_events(struct sampling_events *events, struct record_options *options,
                         int command_pid, struct error *error)
 {
@@ -91,8 +104,12 @@ static bool open_events(struct sampling_events *events, struct record_options *o
         vec_push(&where->tids, (uint32_t)command_pid);
     if (!where->cpus.count && !cpu_list_add_online(&where->cpus, NULL, error))
         return false;
-    if (!open_sampling(events, options, where->tids, error))
+    if (!open_sampling(events, options, where->tids, error) ||
+        !reopen_as_one_timer(events, options, error))
         return false;
+    AUTO_FREE char *impossible = events_describe_impossible(&options->events);
+    if (impossible)
+        warnings_add(options->warnings, "%s", impossible);
     describe_tracking(events, options);
     if (!open_tracking(events, where->tids, error) || !follow_threads(events, options, error))
         return false;
@@ -133,7 +150,8 @@ static bool map_rings(struct sampling_events *events, const struct record_option
                                  events->target.where.cpus.count);
     struct ring_events sources = {.sampling = &events->sampling,
                                   .tracking = &events->tracking,
-                                  .switches = &events->switches};
+                                  .switches = &events->switches,
+                                  .sampled_cpus = events->target.where.cpus.count};
     return rings_init(&events->rings, &sources, options->events.items[0].attr.clockid, size,
                       options->ring_bytes != 0, error);
 }

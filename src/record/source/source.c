@@ -177,6 +177,17 @@ static void decode_sidebands(struct source *source)
     }
 }
 
+static void explain_small_rings(const struct source *source)
+{
+    const struct rings *rings = &source->events.rings;
+    if (rings->were_reduced)
+        warnings_add(source->options->warnings,
+                     "samples were lost, and this user's locked memory allows rings of only %zu "
+                     "KB; raise 'ulimit -l' or kernel.perf_event_mlock_kb, or copy less with "
+                     "--call-graph auto,8192",
+                     rings->samples.items[0].ring.size >> 10);
+}
+
 /* Losses, throttling and context switches share the rings with the samples. */
 static void decode_other_record(struct source *source, const uint8_t *record, uint32_t type)
 {
@@ -184,8 +195,10 @@ static void decode_other_record(struct source *source, const uint8_t *record, ui
     if (perf_sideband_decode(source_events(source), record, &sideband) &&
         sideband.kind == PERF_SIDEBAND_LOST) {
         source->round.reported_losses += sideband.lost.count;
-        if (type == PERF_RECORD_LOST)
+        if (type == PERF_RECORD_LOST) {
             source->lost_in_rings += sideband.lost.count;
+            explain_small_rings(source);
+        }
     }
     if (type == PERF_RECORD_THROTTLE)
         warnings_add(source->options->warnings,

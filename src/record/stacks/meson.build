@@ -1,4 +1,5 @@
 sources += files(
+  'late_stacks.c',
   'sample_stage.c',
   'sampled_code.c',
   'shortfall.c',

@@ -1,8 +1,8 @@
 #include "record/stacks/sample_stage.h"
 
 #include "base/pool.h"
-#include "process/pending_stack.h"
 #include "record/source/attrs.h"
+#include "record/stacks/late_stacks.h"
 #include "record/stacks/stack_worker.h"
 
 enum {
@@ -28,6 +28,7 @@ struct sample_stage {
     VEC(struct stack_job) jobs;
     VEC(struct held_sample) held; /* in order of arrival */
     size_t held_bytes;
+    struct late_stacks late;
     struct shortfall_counts shortfalls;
 };
 
@@ -52,6 +53,7 @@ void sample_stage_destroy(struct sample_stage *stage)
         snapshot_destroy(held->snapshot);
     }
     vec_deinit(&stage->held);
+    late_stacks_deinit(&stage->late);
     free(stage);
 }
 
@@ -108,7 +110,9 @@ static void count_stack(struct sample_stage *stage, const struct stack_job *job,
     if (!is_unwound)
         return;
     bool is_pending = fits && job->is_stalled;
-    bool is_whole = fits && job->end == STACK_REACHED_ROOT && !(job->mixed_flags & MIXED_CUT);
+    /* Readers take a stack with a runtime's frames in place of the native one. */
+    bool is_whole =
+        job->mixed_depth ? !(job->mixed_flags & MIXED_CUT) : fits && job->end == STACK_REACHED_ROOT;
     summary->unwound++;
     summary->pending += is_pending;
     summary->cut += !is_pending && !is_whole;
@@ -175,6 +179,7 @@ static bool leave_to_reader(struct sample_stage *stage, const struct stack_job *
         CLEANUP(out_deinit) struct out payload = {0};
         pending_stack_encode(&pending, &payload);
         segment_add_embedded(stage->parts.segment, EMBEDDED_STACK, &payload);
+        late_stacks_add(&stage->late, find_space(stage, sample), &pending);
     }
     sampled_code_note_stack(stage->parts.code, find_space(stage, sample), sample->time,
                             pending.input.stack);
@@ -280,6 +285,8 @@ void sample_stage_release(struct sample_stage *stage, uint64_t now)
         snapshot_destroy(held->snapshot);
     }
     stage->held.count = kept;
+    segment_summary(stage->parts.segment)->cut +=
+        late_stacks_settle(&stage->late, now == UINT64_MAX);
 }
 
 uint64_t sample_stage_oldest_held(const struct sample_stage *stage)

@@ -20,6 +20,8 @@ struct sampled_code {
     struct jit_capture *jit;
     struct segment *segment;
     uint32_t user_epoch, kernel_epoch;
+    bool has_sampled_additions; /* kernel addresses that are in a module, or in no mapping */
+    struct place highest;       /* of the others */
     struct recent recent[RECENT_COUNT];
 };
 
@@ -49,6 +51,24 @@ void sampled_code_invalidate_kernel(struct sampled_code *code)
     code->kernel_epoch = code->kernel_epoch % INT32_MAX + 1;
 }
 
+static void note_kernel_place(struct sampled_code *code, struct place place)
+{
+    if (!place.image || place.image->kind != IMAGE_KERNEL)
+        code->has_sampled_additions = true;
+    else if (place.offset > code->highest.offset)
+        code->highest = place;
+}
+
+/* Where no module follows it, the kernel's mapping reaches to the end of memory. */
+bool sampled_code_has_left_kernel(const struct sampled_code *code)
+{
+    if (code->has_sampled_additions || !code->highest.image)
+        return code->has_sampled_additions;
+    struct image_symbol symbol;
+    image_find_symbols(code->highest.image, &code->highest.offset, 1, &symbol);
+    return !symbol.raw_name;
+}
+
 /* A NULL `space` is the kernel's. */
 static void note(struct sampled_code *code, struct address_space *space, uint64_t address,
                  uint64_t time)
@@ -62,6 +82,8 @@ static void note(struct sampled_code *code, struct address_space *space, uint64_
         struct place place = space ? address_space_locate(space, address, time, &span)
                                    : timeline_locate_kernel(code->timeline, address, time, &span);
         *recent = (struct recent){address, id, epoch, place_is_generated(place), span};
+        if (!space)
+            note_kernel_place(code, place);
         if (place.image && !recent->generated)
             segment_note_native_code(code->segment, place);
     }

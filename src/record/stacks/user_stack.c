@@ -138,6 +138,9 @@ struct user_stack user_stack_find(struct unwinder *unwinder, const struct user_s
         sample.stack = stack_piece_bytes(&snapshot->stack);
 
     bool has_copy = sample.stack.size || (input->attr->sample_type & PERF_SAMPLE_STACK_USER);
+    if (has_copy && sample.regs_abi == PERF_SAMPLE_REGS_ABI_NONE &&
+        sample_missed_user_registers(input->space, &sample))
+        walk->stack.end = STACK_BAD_FRAME;
     if (has_copy && user_stack_is_gone(input->space, &sample))
         return found;
     if (has_copy && unwind(unwinder, input, &sample, &found))
