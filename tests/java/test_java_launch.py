@@ -1,16 +1,22 @@
 """JVMs that `hotline record` starts, and reads from outside."""
 
+import os
+import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
-from support import folded, hotline, in_order, share
+from support import HOTLINE, build_program, folded, hotline, in_order, report, run, share
 from support.java import (
     AGENT,
     HOT_FLAGS,
+    SOURCES,
     java_of,
     marked_line,
     named_share,
+    serving_hot,
+    system_jdk,
     turnover_names,
     versions,
     whole_share,
@@ -29,11 +35,42 @@ def record(*arguments):
 def test_stacks_lines_and_inlined_methods(each_java_and_8):
     result = record(*each_java_and_8, *HOT_FLAGS, "Hot", 500)
     assert result.stdout == "done\n"
+    assert "Picked up" not in result.stderr
     stacks = folded()
     assert whole_share(stacks) >= 0.95
     assert share(stacks, lambda s: s[-4:] == INLINED, lambda s: "Hot.hot" in s) >= 0.8
     assert commonest_line("perf.data", "Hot.hot") == marked_line("Hot.java", "the hot line")
     assert [path.name for path in Path().iterdir()] == ["perf.data"]
+
+
+@pytest.mark.once
+def test_a_recorder_that_comes_too_late_for_exact_lines_says_so(java):
+    late = ("sh", "-c", 'kill -STOP $PPID; exec "$@"', "sh")
+    with serving_hot(HOTLINE, "record", *HUGE_RING, *late, *java) as jvm:
+        jvm.process.send_signal(signal.SIGCONT)
+        jvm.work()
+        jvm.end()
+    assert any("less exact" in warning for warning in report()["warnings"])
+
+
+@pytest.mark.once
+def test_a_jvm_that_may_not_be_read_is_explained(java):
+    no_reading = build_program("no_reading", SOURCES / "no_reading.c")
+    messages = run(no_reading, HOTLINE, "record", *java, "Hot", 100).stderr
+    assert "we may not read the JVM's memory" in messages
+    assert "--jit-switches" in messages
+
+
+@pytest.mark.sweep
+def test_a_jvm_without_a_symbol_table(classes):
+    shutil.copytree(system_jdk(), "jdk", copy_function=os.symlink, ignore_dangling_symlinks=True)
+    # The launcher and the JVM find the JDK from their own real paths.
+    for name in ("bin/java", "lib/libjli.so", "lib/server/libjvm.so"):
+        Path("jdk", name).unlink()
+        shutil.copy(system_jdk() / name, Path("jdk", name))
+    run("strip", "jdk/lib/server/libjvm.so")
+    record("jdk/bin/java", "-cp", classes, *HOT_FLAGS, INTERPRET_MIDDLE, "Hot", 500)
+    assert whole_share(folded()) >= 0.95
 
 
 @pytest.mark.once

@@ -5,6 +5,7 @@
 #include "runtime/jvm/hotspot/reader.h"
 #include "runtime/launch/launch.h"
 
+#include <elf.h>
 #include <errno.h>
 
 /* "Ljava/lang/String;hashCode()I" from perf's agent; "int java.lang.String.hashCode()" in a map. */
@@ -31,6 +32,11 @@ static bool parse_name(const char *raw, struct arena *arena, struct jit_name *na
     return true;
 }
 
+static bool reader_knows_this_cpu(void)
+{
+    return arch_host()->elf_machine == EM_X86_64;
+}
+
 /* Yama lets users profile all their processes, but read the memory only of descendants. */
 static bool may_read_memory(uint32_t pid)
 {
@@ -41,7 +47,8 @@ static bool may_read_memory(uint32_t pid)
 
 static void *start_attachment(uint32_t pid, bool jit_switches, struct warnings *warnings)
 {
-    return jit_switches || !may_read_memory(pid) ? jvm_attach(pid, warnings) : NULL;
+    bool is_read = !jit_switches && reader_knows_this_cpu() && may_read_memory(pid);
+    return is_read ? NULL : jvm_attach(pid, warnings);
 }
 
 static const char *attachment_dump_path(const void *attachment)
@@ -85,6 +92,12 @@ static void switch_on(struct launch *launch)
     launch_prepend(launch, "JAVA_TOOL_OPTIONS", option, ' ');
 }
 
+static void prepare_for_reader(struct launch *launch)
+{
+    if (!reader_knows_this_cpu())
+        switch_on(launch);
+}
+
 /* A method's name has a dot after its class. Stubs have names such as "Interpreter". */
 static bool is_stub(const struct image_symbol *symbol)
 {
@@ -108,12 +121,13 @@ const struct runtime jvm_runtime = {
     .title = "Java",
     .file_stems = {"libjvm"},
     .command = "java",
-    .advice = "record it with 'hotline record' and without --no-jit, or give the JVM Hotline's "
-              "agent with -agentpath",
+    .advice = "record it with 'hotline record' and without --no-jit, adding --jit-switches if that "
+              "is not enough, or give the JVM Hotline's agent with -agentpath",
     .reader = &hotspot_reader,
     .parse_name = parse_name,
     .own_code = &OWN_CODE,
     .attach = &ATTACH,
     .switch_on = switch_on,
+    .prepare_for_reader = prepare_for_reader,
     .option_variables = {"JAVA_TOOL_OPTIONS=", "JDK_JAVA_OPTIONS="},
 };

@@ -24,6 +24,7 @@ static const struct {
     {SYMBOL_RETURN_BARRIER, "_ZN12StubRoutines19_cont_returnBarrierE"},
     {SYMBOL_UNLOADING_COUNT, "_ZN17DependencyContext25_cleaning_epoch_monotonicE"},
     {SYMBOL_SWEEP_COUNT, "_ZN14NMethodSweeper11_traversalsE"},
+    {SYMBOL_LAST_COMPILE_ID, "_ZN13CompileBroker15_compilation_idE"},
     {SYMBOL_THREAD_NAME_AT, "_ZN16java_lang_Thread12_name_offsetE"},
     {SYMBOL_THREAD_NATIVE_AT, "_ZN16java_lang_Thread13_eetop_offsetE"},
     {SYMBOL_STRING_VALUE_AT, "_ZN16java_lang_String12value_offsetE"},

@@ -16,7 +16,7 @@ struct jvm *jvm_create(const struct runtime_process *process)
 
 void jvm_destroy(struct jvm *jvm)
 {
-    vm_flag_restore(&jvm->all_lines);
+    exact_lines_end(&jvm->exact_lines);
     java_threads_deinit(&jvm->threads);
     code_view_deinit(&jvm->code);
     rule_store_deinit(&jvm->rules);
@@ -25,40 +25,21 @@ void jvm_destroy(struct jvm *jvm)
     free(jvm);
 }
 
-/*
- * Unless DebugNonSafepoints is on, the compilers record lines and inlined methods only at calls and
- * safepoints. They look at it anew for each method.
- */
-static void apply_flags(struct jvm *jvm)
+static struct object_format read_object_format(const struct vm *vm)
 {
-    enum { ALL_LINES, OOPS, CLASSES, COMPACT, ZGC, GENERATIONAL, COUNT };
+    enum { OOPS, CLASSES, COMPACT, ZGC, GENERATIONAL, COUNT };
     enum { FIRST_JDK_WITH_ONLY_GENERATIONAL_ZGC = 24 };
-    static const char *const names[COUNT] = {"DebugNonSafepoints",
-                                             "UseCompressedOops",
-                                             "UseCompressedClassPointers",
-                                             "UseCompactObjectHeaders",
-                                             "UseZGC",
-                                             "ZGenerational"};
-    const struct vm *vm = &jvm->vm;
+    static const char *const names[COUNT] = {"UseCompressedOops", "UseCompressedClassPointers",
+                                             "UseCompactObjectHeaders", "UseZGC", "ZGenerational"};
     struct vm_flag flags[COUNT];
     vm_flags_find(vm, names, COUNT, flags);
-    jvm->threads.format = (struct object_format){
+    return (struct object_format){
         .compressed_pointers = vm_flag_is_on(vm, flags[OOPS]),
         .compressed_classes = !flags[CLASSES].address || vm_flag_is_on(vm, flags[CLASSES]),
         .compact_headers = vm_flag_is_on(vm, flags[COMPACT]),
         .colored_pointers =
             vm_flag_is_on(vm, flags[ZGC]) && (vm->jdk >= FIRST_JDK_WITH_ONLY_GENERATIONAL_ZGC ||
                                               vm_flag_is_on(vm, flags[GENERATIONAL]))};
-
-    if (vm_flag_is_on(vm, flags[ALL_LINES]))
-        return;
-    bool is_raised =
-        flags[ALL_LINES].is_default && vm_flag_raise(vm, flags[ALL_LINES], &jvm->all_lines);
-    if (!vm->memory->failure && (!is_raised || vm->process->ran_before))
-        warnings_add(vm->process->warnings,
-                     "Java: source lines and inlined methods are less exact in %s; start the JVM "
-                     "with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to avoid that",
-                     is_raised ? "code that was compiled before the recording" : "compiled code");
 }
 
 /* The main thread joins the list once the flags are final and the code heaps exist. */
@@ -81,7 +62,7 @@ static void try_start(struct jvm *jvm)
     vm->jdk = vm_has(vm, VM_CODE_HEAP) ? 8 : vm_read_static(vm, VM_MAJOR_VERSION);
     jvm->has_started = true;
     unloading_poll(&jvm->unloading, vm, monotonic_ns());
-    apply_flags(jvm);
+    jvm->threads.format = read_object_format(vm);
 }
 
 struct jvm *jvm_lock(struct runtime_process *process, struct process_memory *memory)
@@ -91,6 +72,7 @@ struct jvm *jvm_lock(struct runtime_process *process, struct process_memory *mem
     jvm->vm.memory = memory;
     if (!jvm->has_started && !memory->failure)
         try_start(jvm);
+    jvm->is_closed_to_us |= memory->failure == EPERM;
     return jvm;
 }
 
@@ -103,9 +85,9 @@ void jvm_unlock(struct jvm **jvm)
 void jvm_explain_failure(struct jvm *jvm)
 {
     struct warnings *warnings = jvm->vm.process->warnings;
-    if (jvm->vm.memory->failure == EPERM)
+    if (jvm->is_closed_to_us)
         warnings_add(warnings, "Java code has no names, since we may not read the JVM's memory; "
-                               "record as root, or " HOTSPOT_CURE);
+                               "record with the right to trace it, or " HOTSPOT_CURE);
     else if (jvm->missing && !jvm->vm.memory->failure && jvm->retry_ns > 4 * RETRY_NS)
         warnings_add(warnings,
                      "Java code has no names, since this JVM's layout is unknown (it lacks %s); %s",

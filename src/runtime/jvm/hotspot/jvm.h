@@ -1,20 +1,20 @@
 /* All that is known of one running JVM. One thread at a time uses it, under its lock. */
 #pragma once
 
+#include "runtime/jvm/hotspot/exact_lines.h"
 #include "runtime/jvm/hotspot/methods.h"
 #include "runtime/jvm/hotspot/rules.h"
 #include "runtime/jvm/hotspot/threads.h"
-#include "runtime/jvm/hotspot/vm_flags.h"
 
 struct jvm {
     pthread_mutex_t lock;
     struct vm vm; /* Its memory is that of the thread that holds the lock. */
 
     struct hotspot_layout layout;
-    bool has_layout, has_started;
+    bool has_layout, has_started, is_closed_to_us;
     const char *missing; /* what the layout lacked at the last try */
     uint64_t next_try_at, retry_ns;
-    struct raised_flag all_lines; /* DebugNonSafepoints */
+    struct exact_lines exact_lines;
     uint64_t return_barrier;
 
     struct unloading unloading;

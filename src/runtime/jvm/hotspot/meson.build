@@ -1,6 +1,7 @@
 sources += files(
   'build.c',
   'code.c',
+  'exact_lines.c',
   'jvm.c',
   'layout.c',
   'methods.c',

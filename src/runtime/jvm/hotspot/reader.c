@@ -18,8 +18,10 @@ static void destroy_shared(void *shared)
 static void tend(struct runtime_process *process, struct process_memory *memory)
 {
     LOCKED_JVM struct jvm *jvm = jvm_lock(process, memory);
-    if (jvm->has_started)
-        unloading_poll(&jvm->unloading, &jvm->vm, monotonic_ns());
+    if (!jvm->has_started)
+        return;
+    exact_lines_begin(&jvm->exact_lines, &jvm->vm);
+    unloading_poll(&jvm->unloading, &jvm->vm, monotonic_ns());
 }
 
 static bool find_rule(struct runtime_process *process, struct process_memory *memory,

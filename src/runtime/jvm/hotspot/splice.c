@@ -172,6 +172,8 @@ static struct named_frame name_frame(const struct splicer *splicer, const struct
     if (code->kind == KIND_DISPATCH_STUBS)
         return name_only(splicer,
                          dispatch_stub_name(splicer->vm, code->range, address) ?: code->name.text);
+    if (is_leaf && code->kind == KIND_METHOD)
+        exact_lines_note_sample(&jvm->exact_lines, splicer->vm, code->identity.compile_id);
     return name_compiled(splicer, code, frame);
 }
 
