@@ -58,13 +58,11 @@ static struct known_thread *find_known(struct cpython_threads *threads, uint32_t
     return known;
 }
 
-static uint32_t read_inner_id(uint32_t id)
+/* 0 if the thread is gone. */
+static uint32_t read_inner_tid(uint32_t pid, uint32_t tid)
 {
-    struct live_process task;
-    live_process_init(&task, id);
-    uint32_t inner = task.inner_pid;
-    live_process_deinit(&task);
-    return inner;
+    CLEANUP(live_process_deinit) struct live_process process = LIVE_PROCESS_NONE;
+    return live_process_init(&process, pid) ? live_process_inner_tid(&process, tid) : 0;
 }
 
 static void update_inner_tid(struct lookup *lookup)
@@ -72,14 +70,15 @@ static void update_inner_tid(struct lookup *lookup)
     struct cpython_threads *threads = lookup->threads;
     const struct sampled_thread *thread = lookup->source.thread;
     struct known_thread *known = lookup->known;
+    uint32_t pid = threads->process->pid;
     if (threads->pid_namespace == NAMESPACE_UNKNOWN) {
-        uint32_t pid = threads->process->pid;
-        threads->pid_namespace = read_inner_id(pid) == pid ? NAMESPACE_OURS : NAMESPACE_INNER;
+        uint32_t inner_pid = read_inner_tid(pid, pid);
+        threads->pid_namespace = !inner_pid || inner_pid == pid ? NAMESPACE_OURS : NAMESPACE_INNER;
     }
     if (threads->pid_namespace == NAMESPACE_OURS) {
         known->inner_tid = thread->tid;
     } else if (!known->inner_tid || thread->time - known->inner_tid_time > INNER_TID_LIFE) {
-        known->inner_tid = read_inner_id(thread->tid);
+        known->inner_tid = read_inner_tid(pid, thread->tid);
         known->inner_tid_time = thread->time;
     }
 }
@@ -165,6 +164,8 @@ static bool search(struct lookup *lookup)
 {
     const struct cpython_layout *layout = lookup->source.layout;
     update_inner_tid(lookup);
+    if (!lookup->known->inner_tid)
+        return false;
     mirror_want_forecast(lookup->source.mirror, &lookup->threads->lists);
     mirror_fetch(lookup->source.mirror);
 
