@@ -1,25 +1,32 @@
 // What the chosen samples cost, by node and by function. Recursion counts once.
 /** @import {Profile} from "./data.js" */
+/** @import {Stacks} from "./stacks.js" */
 
 export class Costs {
   /**
    * @param {Profile} profile
+   * @param {Stacks} stacks
    * @param {boolean[]} threads Whether each is chosen.
-   * @param {{from: number, to: number}} range In slices, without `to`.
+   * @param {number} from The first slice.
+   * @param {number} to The slice after the last.
    */
-  constructor(profile, threads, { from, to }) {
-    const { tree, cells } = profile;
+  constructor(profile, stacks, threads, from, to) {
+    const { cells } = profile;
+    const { tree, ends } = stacks;
     this.tree = tree;
     this.self = new Float64Array(tree.size);
     this.selfSamples = new Float64Array(tree.size);
     for (let i = 0; i < cells.size; i++) {
-      if (!threads[cells.thread[i]] || cells.slice[i] < from || cells.slice[i] >= to) continue;
-      this.self[cells.node[i]] += cells.amount[i];
-      this.selfSamples[cells.node[i]] += cells.samples[i];
+      const node = ends[cells.node[i]];
+      if (node < 0 || !threads[cells.thread[i]] || cells.slice[i] < from || cells.slice[i] >= to)
+        continue;
+      this.self[node] += cells.amount[i];
+      this.selfSamples[node] += cells.samples[i];
     }
     this.total = this.self.slice();
     this.samples = this.selfSamples.slice();
     for (let node = tree.size - 1; node > 0; node--) {
+      if (!this.samples[node]) continue;
       this.total[tree.parent[node]] += this.total[node];
       this.samples[tree.parent[node]] += this.samples[node];
     }

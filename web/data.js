@@ -1,38 +1,71 @@
-// Unpacks what src/view/page wrote: base64 of gzip of JSON, a zero byte and ULEB128 numbers.
+// Unpacks what src/view/page wrote: a line for each profile, one for the contents, and "end".
+// A line is base64 of gzip of JSON, a zero byte and ULEB128 numbers.
 
 /**
- * @typedef {{recording: number, pid: number, tid: number, name: string, process: string}} Thread
- * @typedef {[number: number, self: number, total: number, text: string]} SourceLine
- * @typedef {{path: string, found: boolean, changed: boolean, lines: SourceLine[]}} SourceFile
+ * @typedef {object} Thread
+ * @property {number} recording
+ * @property {number} pid
+ * @property {number} tid
+ * @property {string} name
+ * @property {string} process
+ * @property {string} [side] In a comparison, "before" or "after".
+ *
+ * @typedef {[name: string, image: string, kind: string, ...shorter: string[]]} FunctionEntry
+ * @typedef {[number: number, self: number, total: number, samples: number, text: string]} Line
+ * @typedef {{path: string, found: boolean, changed: boolean, lines: Line[]}} SourceFile
+ * @typedef {{self: number, total: number, leftOut: number, files: SourceFile[]}} Source
+ *
  * @typedef {{name: string, size: number, reads: number, writes: number}} Accessed
  * @typedef {Accessed & {depth: number, offset: number, type: string}} Member
  * @typedef {Accessed & {leftOut: number, members: Member[]}} DataType
+ * @typedef {{total: number, leftOut: number, note: string, list: DataType[]}} DataTypes
  *
- * @typedef {object} Description
+ * @typedef {object} Change A row of `diff`.
+ * @property {number} id The function.
+ * @property {number} before Its share, in percent.
+ * @property {number} after
+ * @property {number | null} change In percent; null if the function is new.
+ * @property {boolean} significant
+ * @property {string} verdict
+ *
+ * @typedef {object} Comparison
+ * @property {{name: string, files: string[], samples: number}[]} sides
+ * @property {boolean} inclusive
+ * @property {number | null} change Of the whole run, in percent; null if only shares are compared.
+ * @property {Change[]} rows
+ *
+ * @typedef {object} Description One event, in one view of the frames.
  * @property {string} event
+ * @property {string} frames "program" or "all".
+ * @property {string} unit Of amounts: "nanoseconds", "bytes", "count" or "samples".
  * @property {number} samples
  * @property {number} lost
  * @property {number} cut
  * @property {number} unread
  * @property {number} unnamed
- * @property {string} framesNote Which frames are shown; empty for all frames of a native program.
- * @property {boolean} inNanoseconds The unit of amounts.
- * @property {[name: string, image: string, kind: string][]} functions
+ * @property {FunctionEntry[]} functions
  * @property {Thread[]} threads
  * @property {boolean} timed
  * @property {number} slices
  * @property {number} sliceNs
- * @property {Record<number, {leftOut: number, files: SourceFile[]}>} sources By function.
+ * @property {Record<number, Source>} sources By function.
  * @property {boolean} sourcesLeftOut
- * @property {{total: number, leftOut: number, note: string, list: DataType[]}} [types]
+ * @property {Comparison} [comparison]
+ * @property {string[]} omissions
+ *
+ * @typedef {object} Contents
+ * @property {{event: string, frames: string}[]} profiles The first is shown at the start.
+ * @property {(DataTypes & {event: string})[]} types
  * @property {string[]} warnings
  * @property {string[]} omissions
  *
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
  */
 
-/** Those before it are "all", "[cut]" and "[left out]". */
-export const FIRST_FUNCTION = 3;
+/** The functions start with "all", "[cut]", "[left out]" and "[hidden]". */
+export const CUT = 1;
+export const HIDDEN = 3;
+export const FIRST_FUNCTION = 4;
 const NODE_RANGE = 2 ** 20;
 const SLICE_RANGE = 2 ** 9;
 
@@ -64,20 +97,26 @@ function numberReader(bytes) {
 /**
  * Node 0 is the root, and a parent precedes its children; as a child or sibling, 0 means none.
  * A label is twice the function, plus 1 if it is inlined.
- * @param {(count: number) => Float64Array} read
+ * @param {Int32Array} parent Negative for a node that is left out.
+ * @param {Int32Array} label
  */
-function readTree(read) {
-  const [size] = read(1);
-  const parent = new Int32Array(read(size));
-  const label = new Int32Array(read(size));
+export function linkTree(parent, label) {
+  const size = parent.length;
   const firstChild = new Int32Array(size);
   const nextSibling = new Int32Array(size);
   for (let node = size - 1; node > 0; node--) {
-    parent[node] = node - parent[node];
+    if (parent[node] < 0) continue;
     nextSibling[node] = firstChild[parent[node]];
     firstChild[parent[node]] = node;
   }
   return { size, parent, label, firstChild, nextSibling };
+}
+
+/** @param {(count: number) => Float64Array} read */
+function readTree(read) {
+  const [size] = read(1);
+  const parent = new Int32Array(read(size)).map((distance, node) => node - distance);
+  return linkTree(parent, new Int32Array(read(size)));
 }
 
 /**
@@ -100,18 +139,61 @@ function readCells(read) {
   return { size, thread, slice, node, samples: read(size), amount: read(size) };
 }
 
-/** @param {string} base64 */
-export async function loadProfile(base64) {
-  const bytes = await inflate(base64);
+/** @param {string} line */
+async function unpack(line) {
+  const bytes = await inflate(line);
   const end = bytes.indexOf(0);
-  /** @type {Description} */
-  const description = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
-  const read = numberReader(bytes.subarray(end + 1));
-  const tree = readTree(read);
-  const cells = readCells(read);
-  return { ...description, tree, cells, amount: cells.amount.reduce((a, b) => a + b, 0) };
+  const json = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
+  return { json, read: numberReader(bytes.subarray(end + 1)) };
 }
 
-/** The name of a label's colour. @param {Profile} profile @param {number} label */
-export const kindOf = (profile, label) =>
-  label & 1 ? "inlined" : profile.functions[label >> 1][2];
+/** @param {string} line */
+async function loadProfile(line) {
+  const { json, read } = await unpack(line);
+  /** @type {Description} */
+  const description = json;
+  const tree = readTree(read);
+  const cells = readCells(read);
+  return {
+    ...description,
+    tree,
+    cells,
+    amount: cells.amount.reduce((a, b) => a + b, 0),
+    /** For each function, its row in a comparison. */
+    changes: new Map(description.comparison?.rows.map((row) => [row.id, row])),
+  };
+}
+
+/** Reads the contents at once, and each profile when it is first asked for. @param {string} text */
+export async function openData(text) {
+  const lines = text.split("\n");
+  if (lines.pop() !== "end") throw new Error("its file is cut short; copy or export it again");
+  /** @type {Contents} */
+  const contents = (await unpack(lines.pop() ?? "")).json;
+  /** @type {Promise<Profile>[]} */
+  const loaded = [];
+  /** What the page lacks is taken from its first profile. @param {string} event @param {string} frames */
+  const load = (event, frames) => {
+    const { profiles } = contents;
+    const wanted = profiles.some((other) => other.event === event) ? event : profiles[0].event;
+    const ofEvent = profiles.filter((other) => other.event === wanted);
+    const index = profiles.indexOf(ofEvent.find((other) => other.frames === frames) ?? ofEvent[0]);
+    return (loaded[index] ??= loadProfile(lines[index]));
+  };
+  return { contents, load };
+}
+
+/** Names a function in the address; its id differs from profile to profile. @param {FunctionEntry} entry */
+export const functionKey = ([name, image]) => `${name}@${image}`;
+
+/** The function with that key, or -1. @param {Profile} profile @param {string} key */
+export const findFunction = (profile, key) =>
+  profile.functions.findIndex((entry) => key.startsWith(entry[0]) && key === functionKey(entry));
+
+/** The name of a function's colour. @param {Profile} profile @param {number} id */
+export function colourOf(profile, id, inlined = false) {
+  if (!profile.comparison) return inlined ? "inlined" : profile.functions[id][2];
+  const row = profile.changes.get(id);
+  if (!row?.significant) return "other";
+  return (row.change ?? Infinity) > 0 ? "slower" : "faster";
+}

@@ -1,4 +1,5 @@
-// Making elements and formatting numbers. Text enters the page only as text nodes.
+// Making elements. Text enters the page only as text nodes.
+import { percent } from "./format.js";
 
 /**
  * @template {HTMLElement} T
@@ -26,20 +27,11 @@ export function make(tag, className, ...children) {
   return element;
 }
 
-const NUMBERS = new Intl.NumberFormat("en-US");
-
-/** @param {number} count @param {string} noun */
-export const counted = (count, noun) => `${NUMBERS.format(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-/** @param {number} part @param {number} whole */
-export function percent(part, whole) {
-  const value = whole ? (100 * part) / whole : 0;
-  return value > 0 && value < 0.05 ? "<0.1%" : `${value.toFixed(1)}%`;
-}
-
-/** @param {number} ns */
-export function duration(ns) {
-  return ns >= 1e9 ? `${(ns / 1e9).toFixed(2)} s` : `${Number((ns / 1e6).toPrecision(3))} ms`;
+/** @param {string} className @param {() => void} action @param {(Node | string)[]} children */
+export function button(className, action, ...children) {
+  const element = make("button", className, ...children);
+  element.onclick = action;
+  return element;
 }
 
 /** A cell with a percentage over a bar. @param {number} part @param {number} whole */
@@ -49,38 +41,71 @@ export function shareCell(part, whole) {
   return cell;
 }
 
-/** @param {string} text @param {string} className @param {() => void} action */
-export function buttonCell(text, className, action) {
-  const button = make("button", className, text);
-  button.title = text;
-  button.onclick = action;
-  return make("td", "", button);
+/** @param {[className: string, title: Node | string][]} columns */
+export const headRow = (...columns) =>
+  make("tr", "", ...columns.map(([className, title]) => make("th", className, title)));
+
+/**
+ * Replaces what is in an element. If the keyboard's focus was there, it stays there.
+ * @param {HTMLElement} parent
+ * @param {Node[]} children
+ */
+export function refill(parent, children) {
+  const focused = [...parent.querySelectorAll("button")].findIndex((b) => b.matches(":focus"));
+  parent.replaceChildren(...children);
+  if (focused < 0) return;
+  const buttons = parent.querySelectorAll("button");
+  (buttons[Math.min(focused, buttons.length - 1)] ?? parent.closest("section"))?.focus();
 }
 
 /**
- * Marks one row of a table, and makes it the only stop for Tab.
- * @param {HTMLElement} body
- * @param {number} index
+ * Scrolls a row that is out of view to the middle of its pane, and leaves the page where it is.
+ * @param {Element | null | undefined} row
  */
+export function revealRow(row) {
+  const pane = row?.closest(".scroller");
+  if (!row || !pane) return;
+  const { top, height } = row.getBoundingClientRect();
+  const offset = top - pane.getBoundingClientRect().top;
+  const heading = pane.querySelector("thead")?.clientHeight ?? 0;
+  if (offset < heading - 1 || offset + height > pane.clientHeight + 1)
+    pane.scrollTop += offset - (pane.clientHeight + heading - height) / 2;
+}
+
+/** Makes one of the buttons the only stop for Tab. @param {HTMLElement} list @param {number} index */
+export function setTabStop(list, index) {
+  list.querySelectorAll("button").forEach((other, i) => (other.tabIndex = i === index ? 0 : -1));
+}
+
+/** Marks one row of a table, or with -1 none. @param {HTMLElement} body @param {number} index */
 export function markRow(body, index) {
-  body.querySelectorAll("button").forEach((button, i) => {
-    button.tabIndex = i === Math.max(index, 0) ? 0 : -1;
-    button.closest("tr")?.setAttribute("aria-current", String(i === index));
+  setTabStop(body, Math.max(index, 0));
+  [...body.children].forEach((row, i) => row.setAttribute("aria-current", String(i === index)));
+}
+
+/**
+ * Lets the arrow keys, Home and End move among a list's buttons.
+ * @param {HTMLElement} list
+ * @param {boolean} presses Whether the button that is reached is also pressed.
+ */
+export function stepWithArrows(list, presses) {
+  list.addEventListener("keydown", (event) => {
+    const buttons = [...list.querySelectorAll("button")];
+    const at = buttons.findIndex((other) => other === event.target);
+    const next = { ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: buttons.length - 1 }[
+      event.key
+    ];
+    if (next === undefined || hasModifier(event)) return;
+    event.preventDefault();
+    if (!buttons[next]) return;
+    setTabStop(list, next);
+    buttons[next].focus();
+    if (presses) buttons[next].click();
   });
 }
 
-/** Lets the arrow keys choose among a table's rows. @param {HTMLElement} body */
-export function stepWithArrows(body) {
-  body.onkeydown = (event) => {
-    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-    if (!step) return;
-    event.preventDefault();
-    const buttons = [...body.querySelectorAll("button")];
-    const next = buttons[buttons.findIndex((button) => button === event.target) + step];
-    next?.focus();
-    next?.click();
-  };
-}
+/** Such keys are the browser's. @param {KeyboardEvent} event */
+export const hasModifier = (event) => event.altKey || event.ctrlKey || event.metaKey;
 
 /**
  * Clears a canvas, sharp on any screen, and gives what drawing needs.

@@ -1,107 +1,123 @@
-// The table of functions, and the callers and callees of the chosen one.
-import { ranked } from "./costs.js";
-import { FIRST_FUNCTION } from "./data.js";
-import { buttonCell, byId, counted, make, markRow, shareCell, stepWithArrows } from "./dom.js";
-import { showSource } from "./source.js";
-/** @import {Costs} from "./costs.js" */
-/** @import {Profile} from "./data.js" */
+// The table of functions: their costs, or in a comparison their changes.
+import { functionKey } from "./data.js";
+import {
+  button,
+  byId,
+  headRow,
+  make,
+  markRow,
+  refill,
+  revealRow,
+  shareCell,
+  stepWithArrows,
+} from "./dom.js";
+import { AMOUNT_TITLES, counted, grouped, inUnit, signedPercent } from "./format.js";
+import { fitButtons, functionButton } from "./names.js";
+/** @import {Update} from "./address.js" */
+/** @import {View} from "./view.js" */
 
-const FUNCTIONS_AT_ONCE = 100;
-const NEIGHBOURS_AT_ONCE = 5;
+const FUNCTIONS_AT_FIRST = 100;
 
 export class FunctionTable {
   body = byId("function-rows");
-  /** @type {number[]} */
+  limit = FUNCTIONS_AT_FIRST;
+  /** The functions of the rows. @type {number[]} */
   listed = [];
-  /** @type {boolean[] | null} */
-  matches = null;
-  limit = FUNCTIONS_AT_ONCE;
-  order = "self";
-  /** 0 until the user chooses; the first row stands in. */
-  chosen = 0;
+  /** @type {View | undefined} */
+  view;
 
-  /** @param {Profile} profile @param {Costs} costs */
-  constructor(profile, costs) {
-    this.profile = profile;
-    this.costs = costs;
-    stepWithArrows(this.body);
-    for (const order of ["self", "total"])
-      byId(`by-${order}`).onclick = () => {
-        this.order = order;
-        this.list();
-      };
+  /** @param {Update} update */
+  constructor(update) {
+    this.update = update;
+    stepWithArrows(this.body, true);
     byId("more").onclick = () => {
       this.limit *= 2;
-      this.list();
+      if (this.view) this.list(this.view);
     };
   }
 
-  /** @param {Costs} costs @param {boolean[] | null} matches */
-  show(costs, matches) {
-    this.costs = costs;
-    this.matches = matches;
-    this.list();
+  /** @param {View} view */
+  show(view) {
+    const before = this.view;
+    this.view = view;
+    const isNewList = view.functions !== before?.functions;
+    const isNewChoice = view.state.function !== before?.state.function;
+    if (!isNewList && !isNewChoice) return;
+    if (isNewList) {
+      this.limit = FUNCTIONS_AT_FIRST;
+      refill(byId("function-head"), [this.makeHead(view)]);
+      byId("function-scroller").scrollTop = 0;
+    }
+    if (isNewList || !this.listed.includes(view.chosen)) this.list(view);
+    markRow(this.body, this.listed.indexOf(view.chosen));
+    if (isNewChoice) revealRow(this.body.children[this.listed.indexOf(view.chosen)]);
   }
 
-  list() {
-    const { functionSelf: self, functionTotal: total } = this.costs;
-    const whole = this.costs.total[0];
-    const ids = ranked(total).filter(
-      (id) => this.matches?.[id] ?? (id >= FIRST_FUNCTION || self[id]),
-    );
-    if (this.order === "self") ids.sort((a, b) => self[b] - self[a]);
-    this.listed = ids.slice(0, this.limit);
-    this.body.replaceChildren();
-    for (const id of this.listed) {
-      const name = this.nameCell(id, () => this.choose(id));
-      const image = make("td", "image", this.profile.functions[id][1]);
-      this.body.append(
-        make("tr", "", shareCell(self[id], whole), shareCell(total[id], whole), name, image),
+  /** @param {View} view */
+  makeHead({ profile, state }) {
+    if (profile.comparison)
+      return headRow(
+        ["share wide-only", "Before"],
+        ["share", "After"],
+        ["number", "Change"],
+        ["verdict", "Verdict"],
+        ["", "Function"],
       );
+    /** @param {string} title @param {string} sort */
+    const sorter = (title, sort) => button("", () => this.update({ sort }), title);
+    const row = headRow(
+      ["share", sorter("Self", "")],
+      ["share", sorter("Total", "total")],
+      ["number wide-only", AMOUNT_TITLES[profile.unit]],
+      ["", "Function"],
+      ["image wide-only", "Image"],
+    );
+    row.children[state.sort === "total" ? 1 : 0].setAttribute("aria-sort", "descending");
+    return row;
+  }
+
+  /** @param {View} view @param {number} id */
+  makeRow({ profile, costs, state }, id) {
+    const choose = () => this.update({ function: functionKey(profile.functions[id]) });
+    const name = make("td", "", functionButton(profile, id, choose));
+    const row = profile.changes.get(id);
+    if (row) {
+      const before = shareCell(row.before, 100);
+      before.classList.add("wide-only");
+      const change = make("td", "number", signedPercent(row.change));
+      const verdict = make("td", "verdict", row.verdict);
+      const cells = [before, shareCell(row.after, 100), change, verdict, name];
+      return make("tr", row.significant ? "significant" : "within-noise", ...cells);
     }
-    byId("more").hidden = ids.length <= this.limit;
+    const [self, total] = [costs.functionSelf[id], costs.functionTotal[id]];
+    const amount = state.sort === "total" ? total : self;
+    return make(
+      "tr",
+      "",
+      shareCell(self, costs.total[0]),
+      shareCell(total, costs.total[0]),
+      make("td", "number wide-only", amount ? inUnit(amount, profile.unit) : ""),
+      name,
+      make("td", "image wide-only", profile.functions[id][1]),
+    );
+  }
+
+  /** The chosen function has a row even if it is beyond the limit. @param {View} view */
+  list(view) {
+    const { functions, chosen, matches, profile } = view;
+    this.listed = functions.filter((id, rank) => rank < this.limit || id === chosen);
+    refill(
+      this.body,
+      this.listed.map((id) => this.makeRow(view, id)),
+    );
+    fitButtons(this.body);
+    const isCut = this.listed.length < functions.length;
+    byId("more").hidden = !isCut;
+    const cost = profile.comparison?.inclusive ? "total" : "self";
     byId("function-count").textContent =
-      (ids.length > this.limit ? `${this.limit} of ` : "") +
-      counted(ids.length, this.matches ? "matching function" : "function");
-    document.querySelector("[aria-sort]")?.removeAttribute("aria-sort");
-    byId(`by-${this.order}`).parentElement?.setAttribute("aria-sort", "descending");
-    this.choose(this.chosen);
-  }
-
-  /** @param {number} id @param {() => void} action */
-  nameCell(id, action) {
-    const [name, , kind] = this.profile.functions[id];
-    return buttonCell(name, `function ${kind}`, action);
-  }
-
-  /** @param {number} chosen */
-  choose(chosen) {
-    this.chosen = chosen;
-    const id = chosen || (this.listed[0] ?? 0);
-    markRow(this.body, this.listed.indexOf(id));
-    byId("function-name").textContent = this.profile.functions[id][0];
-    const { callers, callees } = this.costs.neighbours(id);
-    this.listNeighbours(byId("callers"), callers, NEIGHBOURS_AT_ONCE);
-    this.listNeighbours(byId("callees"), callees, NEIGHBOURS_AT_ONCE);
-    showSource(this.profile, id);
-  }
-
-  /** @param {HTMLElement} body @param {Float64Array} amounts @param {number} limit */
-  listNeighbours(body, amounts, limit) {
-    const ids = ranked(amounts).filter((id) => id > 0);
-    body.replaceChildren();
-    for (const id of ids.slice(0, limit)) {
-      const name = this.nameCell(id, () => {
-        this.choose(id);
-        (body.querySelector("button") ?? byId("details")).focus();
-      });
-      body.append(make("tr", "", shareCell(amounts[id], this.costs.total[0]), name));
-    }
-    if (ids.length <= limit) return;
-    const more = buttonCell(`${ids.length - limit} more…`, "dim", () => {
-      this.listNeighbours(body, amounts, limit * 8);
-      body.querySelectorAll("button")[limit].focus();
-    });
-    body.append(make("tr", "", make("td", ""), more));
+      (isCut ? `${grouped(this.listed.length)} of ` : "") +
+      counted(functions.length, matches ? "matching function" : "function") +
+      (profile.comparison ? `, compared by ${cost} cost` : "");
+    markRow(this.body, this.listed.indexOf(chosen));
   }
 }

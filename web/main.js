@@ -1,84 +1,101 @@
-// Loads the profile and connects the parts of the page.
-import { Costs } from "./costs.js";
-import { loadProfile } from "./data.js";
-import { byId, control, counted, percent } from "./dom.js";
+// Opens the data and connects the parts of the page. A part never changes another: it updates the
+// address, and then all of them show the view that follows from it.
+import { Address } from "./address.js";
+import { Choices } from "./choices.js";
+import { openData } from "./data.js";
+import { Details } from "./details.js";
+import { byId, hasModifier } from "./dom.js";
 import { FlameGraph } from "./flame.js";
 import { FunctionTable } from "./functions.js";
-import { showSummary, showTotals } from "./summary.js";
+import { showHottest } from "./hottest.js";
+import { Matcher } from "./matcher.js";
+import { fitButtons } from "./names.js";
+import { RangeFields } from "./range.js";
+import { Search } from "./search.js";
+import { showSummary } from "./summary.js";
 import { ThreadFilter } from "./threads.js";
 import { Timeline } from "./timeline.js";
-import { showTypes } from "./types.js";
-/** @import {Profile} from "./data.js" */
-
-/** A test for names: /a pattern/, or else plain text in any case. @param {string} query */
-function nameTest(query) {
-  const text = query.toLowerCase();
-  const plain = (/** @type {string} */ name) => name.toLowerCase().includes(text);
-  if (!/^\/.+\/$/.test(query)) return plain;
-  try {
-    const pattern = new RegExp(query.slice(1, -1));
-    return (/** @type {string} */ name) => pattern.test(name);
-  } catch {
-    return plain;
-  }
-}
+import { TypeTable } from "./types.js";
+import { makeView } from "./view.js";
+/** @import {Update} from "./address.js" */
+/** @import {Contents} from "./data.js" */
+/** @import {View} from "./view.js" */
 
 class Page {
-  query = control("search", HTMLInputElement);
-  inverted = control("invert", HTMLInputElement);
-
-  /** @param {Profile} profile */
-  constructor(profile) {
-    this.profile = profile;
-    this.filter = new ThreadFilter(profile, () => this.recount());
-    showSummary(profile, this.filter.busiestProcess);
-    showTypes(profile);
-    this.timeline = new Timeline(profile, () => this.recount());
-    this.costs = new Costs(profile, this.filter.chosen(), this.timeline);
-    this.table = new FunctionTable(profile, this.costs);
-    this.flame = new FlameGraph(profile, this.costs, (id) => this.table.choose(id));
-    this.query.oninput = () => this.search();
-    this.inverted.onchange = () => this.flame.show(this.costs, this.inverted.checked);
+  /** @param {Contents} contents @param {View} view @param {Update} update */
+  constructor(contents, view, update) {
+    this.contents = contents;
+    this.update = update;
+    this.flame = new FlameGraph(view, update);
+    this.timeline = new Timeline(view, update);
+    this.search = new Search(update, (frame) => this.flame.reveal(frame));
+    this.types = new TypeTable(update);
+    this.parts = [
+      new Choices(contents, update),
+      new ThreadFilter(update),
+      new RangeFields(update),
+      this.timeline,
+      this.search,
+      this.flame,
+      new FunctionTable(update),
+      new Details(view, update),
+    ];
     document.onkeydown = (event) => this.press(event);
-    this.show();
+    // Also a scroll bar that appears changes the width.
+    new ResizeObserver(() => this.resize()).observe(byId("top"));
+    addEventListener("resize", () => this.resize());
+    // The first click of a double click puts something else under the pointer.
+    addEventListener("click", ignoreSecondClick, { capture: true });
   }
 
-  recount() {
-    this.costs = new Costs(this.profile, this.filter.chosen(), this.timeline);
-    this.show();
+  /** @param {View} view */
+  show(view) {
+    const { profile, costs, state } = view;
+    showSummary(this.contents, view);
+    for (const part of this.parts) part.show(view);
+    showHottest(profile, costs, this.update);
+    const types = this.contents.types.find(({ event }) => event === profile.event);
+    this.types.show(types, state.type);
   }
 
-  show() {
-    showTotals(this.profile, this.costs);
-    this.search();
-    this.timeline.show(this.filter.chosen());
-    this.flame.show(this.costs, this.inverted.checked);
+  resize() {
+    this.flame.layOut();
+    this.draw();
+    fitButtons(document.body);
   }
 
-  search() {
-    const test = nameTest(this.query.value);
-    const matches = this.query.value
-      ? this.profile.functions.map(([name], id) => id > 0 && test(name))
-      : null;
-    const found = matches && this.costs.covered(matches);
-    byId("matches").textContent = found
-      ? `Matched: ${percent(found.amount, this.costs.total[0])} · ${counted(found.samples, "sample")}`
-      : "";
-    this.flame.highlight(matches);
-    this.table.show(this.costs, matches);
+  draw() {
+    this.flame.draw();
+    this.timeline.draw();
   }
 
   /** @param {KeyboardEvent} event */
   press(event) {
     const { key, target } = event;
+    const { profile, frames } = this.flame.view;
+    /** @type {Record<string, () => void>} */
+    const actions = {
+      "/": () => this.search.field.focus(),
+      n: () => this.search.step(1),
+      N: () => this.search.step(-1),
+      i: () => byId("invert").click(),
+      f: () => byId("focus").click(),
+      h: () => byId("hide").click(),
+      r: () => byId("reset").click(),
+      v: () => byId(profile.frames === "all" ? "frames-program" : "frames-all").click(),
+      Escape: () => this.flame.zoom(frames.root),
+    };
     const typing = target instanceof Element && target.matches("select, input:not(#invert)");
-    if (typing || event.altKey || event.ctrlKey || event.metaKey) return;
-    if (key === "/") this.query.focus();
-    else if (key === "i") this.inverted.click();
-    else if (key === "Escape") this.flame.zoom(this.flame.tree.root);
-    else return;
+    if (typing || hasModifier(event) || !actions[key]) return;
     event.preventDefault();
+    actions[key]();
   }
+}
+
+/** @param {MouseEvent} event */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !(event.target instanceof Element)) return;
+  if (!event.target.closest("input, label, .repeats")) event.stopPropagation();
 }
 
 /** @type {Page | undefined} */
@@ -89,19 +106,38 @@ function setTheme(dark) {
   document.documentElement.classList.toggle("dark", dark);
   byId("theme").textContent = dark ? "Light theme" : "Dark theme";
   byId("theme").onclick = () => setTheme(!dark);
-  page?.flame.draw();
-  page?.timeline.draw();
+  page?.draw();
+}
+
+/** @param {unknown} error */
+function showFailure(error) {
+  const reason = error instanceof Error ? error.message : error;
+  byId("loading").textContent = `This page is damaged, or the browser is too old: ${reason}.`;
+  byId("loading").hidden = false;
+  byId("main").hidden = true;
+  document.body.setAttribute("aria-busy", "false");
+}
+
+async function start() {
+  const { contents, load } = await openData(document.getElementById("data")?.textContent ?? "");
+  const refresh = () => void render().catch(showFailure);
+  const address = new Address(refresh);
+  const matcher = new Matcher(refresh);
+  async function render() {
+    const { state } = address;
+    document.body.setAttribute("aria-busy", "true");
+    const profile = await load(state.event, state.frames);
+    if (state !== address.state) return;
+    const view = makeView(profile, state, matcher.find(profile, state.search));
+    byId("loading").hidden = true;
+    byId("main").hidden = false;
+    (page ??= new Page(contents, view, address.update)).show(view);
+    document.body.setAttribute("aria-busy", String(Boolean(view.outcome.pending)));
+  }
+  await render();
 }
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 setTheme(prefersDark.matches);
-try {
-  const profile = await loadProfile(byId("data").textContent ?? "");
-  byId("main").hidden = false;
-  page = new Page(profile);
-  byId("loading").hidden = true;
-} catch (error) {
-  byId("loading").textContent = `This page is damaged, or the browser is too old: ${error}`;
-  throw error;
-}
+start().catch(showFailure);

@@ -1,56 +1,75 @@
-// A function's source lines with their cost.
-import { byId, counted, make, shareCell } from "./dom.js";
-/** @import {Profile, SourceFile} from "./data.js" */
+// A function's source lines, with their shares of its cost.
+import { byId, headRow, make, revealRow, shareCell } from "./dom.js";
+import { AMOUNT_TITLES, counted, grouped, inUnit } from "./format.js";
+/** @import {Line, Profile, Source, SourceFile} from "./data.js" */
 
-/** @param {SourceFile} file */
-const costOf = (file) => file.lines.reduce((sum, [, , total]) => sum + total, 0);
+/** With less of its cost in its own code than this, a function's hottest line is a call. */
+const NOTABLE_SELF = 0.1;
 
-/** @param {SourceFile} file @param {number} whole */
-function listFile({ path, found, changed, lines }, whole) {
+/** @param {Source} source */
+export function hottestLine({ self, total, files }) {
+  const costOf = (/** @type {Line} */ line) => (self >= NOTABLE_SELF * total ? line[1] : line[2]);
+  const all = files.flatMap((file) => file.lines.map((line) => ({ file, line })));
+  return all.reduce((best, other) => (costOf(other.line) > costOf(best.line) ? other : best));
+}
+
+/** @param {Profile} profile @param {Source} source @param {SourceFile} file @param {Line} hottest */
+function listFile({ unit }, source, { path, found, changed, lines }, hottest) {
   const remarks = [
-    "shares of the whole recording",
-    !found && "its text is not available",
-    changed && "changed since the recording, so the text may not match",
+    !found && " · its text is not available",
+    changed && " · changed since the recording, so the text may not match",
   ];
-  const heading = make(
-    "p",
-    "",
-    path,
-    make("span", "dim", ` · ${remarks.filter(Boolean).join(" · ")}`),
-  );
-  const titles = [
+  const heading = make("p", "", path, make("span", "dim", remarks.filter(Boolean).join("")));
+  const amountClass = unit === "samples" ? "absent" : "number wide-only";
+  const head = headRow(
     ["share", "Self"],
     ["share", "Total"],
+    ["number", "Samples"],
+    [amountClass, AMOUNT_TITLES[unit]],
     ["number", "Line"],
     ["", "Source"],
-  ];
-  const head = make("tr", "", ...titles.map(([className, text]) => make("th", className, text)));
-  const indents = lines.map(([, , , text]) => text.search(/\S/)).filter((at) => at >= 0);
+  );
+  const indents = lines.map(([, , , , text]) => text.search(/\S/)).filter((at) => at >= 0);
   const margin = Math.min(...indents);
-  const rows = lines.map(([number, self, total, text], i) =>
-    make(
+  const rows = lines.map((line, i) => {
+    const [number, self, total, samples, text] = line;
+    const row = make(
       "tr",
       i && lines[i - 1][0] + 1 < number ? "gap" : "",
-      shareCell(self, whole),
-      shareCell(total, whole),
+      shareCell(self, source.self),
+      shareCell(total, source.total),
+      make("td", "number", samples ? grouped(samples) : ""),
+      make("td", amountClass, total ? inUnit(total, unit) : ""),
       make("td", "number", String(number)),
       make("td", "code", text.slice(margin)),
-    ),
-  );
+    );
+    row.classList.toggle("hottest", line === hottest);
+    return row;
+  });
   return [heading, make("table", "", make("thead", "", head), make("tbody", "", ...rows))];
 }
 
 /** @param {Profile} profile @param {number} id */
 export function showSource(profile, id) {
   const source = profile.sources[id];
-  const files = source?.files.sort((a, b) => costOf(b) - costOf(a)) ?? [];
-  const parts = files.flatMap((file) => listFile(file, profile.amount));
+  const parts = [];
   const remark = (/** @type {string} */ text) => parts.push(make("p", "dim", text));
-  if (source?.leftOut) remark(`Left out: ${counted(source.leftOut, "colder line")}.`);
-  if (!source && profile.sourcesLeftOut)
+  if (source) {
+    const { file: first, line } = hottestLine(source);
+    for (const file of new Set([first, ...source.files]))
+      parts.push(...listFile(profile, source, file, line));
+    if (source.leftOut) remark(`Left out: ${counted(source.leftOut, "colder line")}.`);
+    const scope = profile.comparison ? "after the change" : "in the whole recording";
+    remark(`Shares are of this function's self and total cost ${scope}.`);
+  } else if (id && profile.sourcesLeftOut) {
     remark(
       "No source lines: this page has them only for the hottest functions with line information.",
     );
-  else if (!source) remark("This page has no source lines for this function.");
-  byId("source").replaceChildren(...parts);
+  } else if (id) {
+    remark("This page has no source lines for this function.");
+  }
+  const pane = byId("source");
+  pane.replaceChildren(...parts);
+  pane.scrollTo(0, 0);
+  revealRow(pane.querySelector(".hottest"));
 }

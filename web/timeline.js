@@ -1,11 +1,21 @@
-// Cost over time, by kind of sampled code, and the choice of a range of it.
-import { kindOf } from "./data.js";
-import { beginDrawing, byId, control } from "./dom.js";
-/** @import {Profile} from "./data.js" */
+// Draws cost over time, and lets the user drag over a range of it or choose a thread's lane.
+import { beginDrawing, button, byId, control, refill, setTabStop, stepWithArrows } from "./dom.js";
+import { counted } from "./format.js";
+import { highestSlice, LAYERS, sumLane, threadLanes } from "./lanes.js";
+import { memo } from "./memo.js";
+import { secondsAt } from "./range.js";
+/** @import {Update} from "./address.js" */
+/** @import {Lane} from "./lanes.js" */
+/** @import {View} from "./view.js" */
 
-const STACKED_KINDS = ["jit", "inlined", "native", "kernel", "other"];
-const AXIS_HEIGHT = 16;
+// page.css has the same heights for the names of the lanes.
+const SUM_HEIGHT = 40;
+const AXIS_HEIGHT = 18;
+const LANE_HEIGHT = 16;
+const LANES_AT_FIRST = 4;
 const TICK_DISTANCE = 90;
+/** A pointer that moves sideways by less than this is clicking or scrolling. */
+const SHORTEST_DRAG = 6;
 
 /** To 1, 2 or 5 times a power of ten. @param {number} value */
 function roundUp(value) {
@@ -15,111 +25,161 @@ function roundUp(value) {
 
 export class Timeline {
   canvas = control("timeline", HTMLCanvasElement);
-  fromField = control("from", HTMLInputElement);
-  toField = control("to", HTMLInputElement);
-  /** For each slice, the amount of each kind. @type {number[][]} */
-  columns = [];
-  /** The slice where a drag began. @type {number | null} */
+  names = byId("lane-names");
+  showsAllLanes = false;
+  /** Where the pointer went down. @type {number | null} */
   anchor = null;
-  from = 0;
-  to = 0;
+  /** The range of a drag that is under way. @type {{from: number, to: number} | null} */
+  dragged = null;
+  sumLane = memo(sumLane);
+  threadLanes = memo(threadLanes);
+  highestLane = memo(highestSlice);
 
-  /** @param {Profile} profile @param {() => void} onChange */
-  constructor(profile, onChange) {
-    this.profile = profile;
-    this.canvas.hidden = byId("range").hidden = !profile.timed;
-    this.setRange(0, profile.slices);
-
-    for (const field of [this.fromField, this.toField]) {
-      field.step = String(this.seconds(1));
-      field.onchange = () => {
-        const slice = (/** @type {string} */ text) => Math.round(Number(text) / this.seconds(1));
-        const to = this.toField.value ? slice(this.toField.value) : profile.slices;
-        this.setRange(slice(this.fromField.value), to);
-        onChange();
-      };
-    }
-    byId("whole-range").onclick = () => {
-      this.setRange(0, profile.slices);
-      onChange();
+  /** @param {View} view @param {Update} update */
+  constructor(view, update) {
+    this.view = view;
+    this.update = update;
+    stepWithArrows(this.names, false);
+    byId("more-lanes").onclick = () => {
+      this.showsAllLanes = !this.showsAllLanes;
+      this.show(this.view);
     };
     this.canvas.onpointerdown = (event) => {
-      this.anchor = this.sliceAt(event);
+      if (event.button || !event.isPrimary) return;
+      this.anchor = event.offsetX;
       this.canvas.setPointerCapture(event.pointerId);
     };
-    this.canvas.onpointermove = (event) => {
-      if (this.anchor === null) return;
-      const slice = this.sliceAt(event);
-      this.setRange(Math.min(this.anchor, slice), Math.max(this.anchor, slice) + 1);
+    this.canvas.onpointermove = (event) => this.drag(event.offsetX);
+    this.canvas.onpointerup = () => {
+      if (!this.dragged) return;
+      const { profile } = this.view;
+      const { from, to } = this.dragged;
+      update({ from: secondsAt(profile, from), to: secondsAt(profile, to) });
     };
+    // This also comes when the browser takes a finger's movement for scrolling.
     this.canvas.onlostpointercapture = () => {
-      this.anchor = null;
-      onChange();
+      this.anchor = this.dragged = null;
+      this.draw();
     };
-    addEventListener("resize", () => this.draw());
   }
 
-  /** @param {number} slices */
-  seconds(slices) {
-    return (slices * this.profile.sliceNs) / 1e9;
-  }
-
-  /** @param {PointerEvent} event */
-  sliceAt(event) {
-    return Math.floor((event.offsetX / this.canvas.clientWidth) * this.profile.slices);
-  }
-
-  /** @param {number} from @param {number} to */
-  setRange(from, to) {
-    const { slices } = this.profile;
-    this.from = Math.max(0, Math.min(from, slices - 1));
-    this.to = Math.max(this.from + 1, Math.min(to, slices));
-    this.fromField.value = String(this.seconds(this.from));
-    this.toField.value = String(this.seconds(this.to));
-    control("whole-range", HTMLButtonElement).disabled = this.to - this.from === slices;
+  /** @param {number} x */
+  drag(x) {
+    if (this.anchor === null || (!this.dragged && Math.abs(x - this.anchor) < SHORTEST_DRAG))
+      return;
+    const { slices } = this.view.profile;
+    const [from, last] = [Math.min(x, this.anchor), Math.max(x, this.anchor)].map((at) =>
+      Math.max(0, Math.min(Math.floor((at / this.canvas.clientWidth) * slices), slices - 1)),
+    );
+    this.dragged = { from, to: last + 1 };
     this.draw();
   }
 
-  /** @param {boolean[]} threads Whether each is chosen. */
-  show(threads) {
-    const { cells, tree, slices } = this.profile;
-    const kinds = tree.label.map((label) => STACKED_KINDS.indexOf(kindOf(this.profile, label)));
-    this.columns = Array.from({ length: slices }, () => STACKED_KINDS.map(() => 0));
-    for (let i = 0; i < cells.size; i++)
-      if (threads[cells.thread[i]])
-        this.columns[cells.slice[i]][kinds[cells.node[i]]] += cells.amount[i];
+  /** @param {View} view */
+  show(view) {
+    const { profile, state } = (this.view = view);
+    byId("lanes").hidden = !profile.timed;
+    if (!profile.timed) return;
+    const { all, shown } = this.lanes();
+    this.listNames(all, shown.length, state.thread);
+    byId("more-lanes").hidden = all.length <= LANES_AT_FIRST + 1;
+    byId("more-lanes").textContent = this.showsAllLanes
+      ? "Fewer threads"
+      : counted(all.length - shown.length, "more thread");
+    this.canvas.style.height = `${SUM_HEIGHT + AXIS_HEIGHT + shown.length * LANE_HEIGHT}px`;
     this.draw();
   }
+
+  lanes() {
+    const { profile, stacks, inProcess } = this.view;
+    const all = this.threadLanes(profile, stacks, inProcess);
+    const fit = this.showsAllLanes || all.length <= LANES_AT_FIRST + 1;
+    return { all, shown: fit ? all : all.slice(0, LANES_AT_FIRST) };
+  }
+
+  listNames = memo(
+    (/** @type {Lane[]} */ lanes, /** @type {number} */ count, /** @type {string} */ chosen) => {
+      const buttons = lanes.slice(0, count).map(({ key, name }) => {
+        const element = button("", () => this.update({ thread: key === chosen ? "" : key }), name);
+        element.title = name;
+        element.setAttribute("aria-pressed", String(key === chosen));
+        return element;
+      });
+      refill(this.names, buttons);
+      setTabStop(this.names, 0);
+      this.names.hidden = !count;
+    },
+  );
 
   draw() {
-    if (this.canvas.hidden) return;
-    const { pen, width, height, colour } = beginDrawing(this.canvas);
-    const floor = height - AXIS_HEIGHT;
-    const step = width / this.profile.slices;
-    const highest = Math.max(1, ...this.columns.map((column) => column.reduce((a, b) => a + b)));
-    const edge = (/** @type {number} */ slice) => Math.round(slice * step);
-    this.columns.forEach((column, slice) => {
-      pen.globalAlpha = slice >= this.from && slice < this.to ? 1 : 0.25;
-      let y = floor;
-      column.forEach((amount, kind) => {
-        const size = (amount / highest) * (floor - 2);
-        pen.fillStyle = colour(STACKED_KINDS[kind]);
-        pen.fillRect(edge(slice), (y -= size), edge(slice + 1) - edge(slice), size);
-      });
-    });
-    pen.globalAlpha = 1;
-    if (this.to - this.from < this.profile.slices) {
-      pen.strokeStyle = colour("accent");
-      pen.strokeRect(edge(this.from) + 0.5, 0.5, edge(this.to) - edge(this.from) - 1, floor);
-    }
+    const { profile, stacks, threads, state } = this.view;
+    if (!profile.timed) return;
+    const drawing = beginDrawing(this.canvas);
+    const sum = this.sumLane(profile, stacks, threads);
+    this.drawLane(drawing, sum, SUM_HEIGHT, SUM_HEIGHT - 2, highestSlice([sum]), 1);
+    this.drawAxis(drawing);
 
-    pen.fillStyle = colour("dim");
-    const nsPerPixel = this.profile.sliceNs / step;
+    const { all, shown } = this.lanes();
+    // Where amounts are times, a full lane is a thread that was sampled all the time.
+    const full = profile.unit === "nanoseconds" ? profile.sliceNs : this.highestLane(all);
+    shown.forEach((lane, i) => {
+      const floor = SUM_HEIGHT + AXIS_HEIGHT + (i + 1) * LANE_HEIGHT - 2;
+      const alpha = !state.thread || state.thread === lane.key ? 1 : 0.3;
+      drawing.pen.globalAlpha = 1;
+      drawing.pen.fillStyle = drawing.colour("page");
+      drawing.pen.fillRect(0, floor, drawing.width, 3 - LANE_HEIGHT);
+      this.drawLane(drawing, lane, floor, LANE_HEIGHT - 3, full, alpha);
+    });
+
+    const { pen, width, height, colour } = drawing;
+    const { from, to } = this.dragged ?? this.view.range;
+    if (to - from === profile.slices) return;
+    const [left, right] = [from, to].map((slice) => Math.round((slice * width) / profile.slices));
+    pen.globalAlpha = 0.7;
+    pen.fillStyle = colour("card");
+    pen.fillRect(0, 0, left, height);
+    pen.fillRect(right, 0, width - right, height);
+    pen.globalAlpha = 1;
+    pen.strokeStyle = colour("accent");
+    pen.strokeRect(left + 0.5, 0.5, right - left - 1, height - 1);
+  }
+
+  /**
+   * @param {ReturnType<typeof beginDrawing>} drawing
+   * @param {Lane} lane
+   * @param {number} floor
+   * @param {number} height
+   * @param {number} full The amount that takes the whole height. More is squeezed into it.
+   * @param {number} alpha
+   */
+  drawLane({ pen, width, colour }, lane, floor, height, full, alpha) {
+    const { slices } = this.view.profile;
+    pen.globalAlpha = alpha;
+    for (let slice = 0; slice < slices; slice++) {
+      const amounts = lane.heights.subarray(slice * LAYERS.length, (slice + 1) * LAYERS.length);
+      const sum = amounts.reduce((a, b) => a + b);
+      const left = Math.round((slice * width) / slices);
+      const right = Math.max(Math.round(((slice + 1) * width) / slices), left + 1);
+      let y = floor;
+      amounts.forEach((amount, layer) => {
+        if (!amount) return;
+        const size = (amount / Math.max(full, sum)) * height;
+        pen.fillStyle = colour(LAYERS[layer]);
+        pen.fillRect(left, (y -= size), right - left, size);
+      });
+    }
+  }
+
+  /** @param {ReturnType<typeof beginDrawing>} drawing */
+  drawAxis({ pen, width, colour }) {
+    const { slices, sliceNs } = this.view.profile;
+    const nsPerPixel = (slices * sliceNs) / width;
     const tick = roundUp(TICK_DISTANCE * nsPerPixel);
+    pen.fillStyle = colour("dim");
     for (let ns = 0; ns / nsPerPixel < width - TICK_DISTANCE / 2; ns += tick) {
       const x = Math.round(ns / nsPerPixel);
-      pen.fillRect(x, floor, 1, 5);
-      pen.fillText(`${ns / 1e9} s`, x + 4, height - 3);
+      pen.fillRect(x, SUM_HEIGHT, 1, 5);
+      pen.fillText(`${ns / 1e9} s`, x + 4, SUM_HEIGHT + 13);
     }
   }
 }

@@ -1,67 +1,20 @@
-"""The page in a real browser. Any console message or request fails a test."""
+"""What the page holds and shows: costs, names, lines, types, events and limits."""
 
-import json
 import random
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import ROOT, absent, hotline, need, rows
+from support import build_program, hotline, rows
 from support.binaries import functions, recording_of
 from support.datatypes import build
 from support.made_up import HOSTILE, Profile, Program, usual_profile
+from support.perfdata import Event
 
-
-class Page:
-    """Has the methods of a Playwright page, and those of browser.mjs."""
-
-    def __init__(self, process):
-        self.process = process
-
-    def __getattr__(self, method):
-        def call(*arguments):
-            print(json.dumps([method, *arguments]), file=self.process.stdin, flush=True)
-            answer = json.loads(self.process.stdout.readline())
-            assert not answer["complaints"]
-            return answer["result"]
-
-        return call
-
-    def show(self, recording, *arguments):
-        recording.write()
-        hotline("export", "-f", "html", *arguments)
-        self.open(Path("profile.html").absolute().as_uri())
-
-    def costs(self):
-        return {name: (own, total) for own, total, name, _ in self.rows("#function-rows")}
-
-    def click_frame(self, part, row):
-        x = part * self.evaluate("document.getElementById('flame').clientWidth")
-        self.click("#flame", {"position": {"x": x, "y": 18 * row + 9}})
-        return self.textContent("#frame")
-
-
-@pytest.fixture(scope="module")
-def page():
-    need("node", "chromium")
-    if not (ROOT / "node_modules" / "playwright-core").is_dir():
-        absent("playwright-core is not installed; run 'npm ci'")
-    command = ["node", Path(__file__).with_name("browser.mjs")]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen(command, **pipes) as process:
-        yield Page(process)
-
-
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    names = ["main", "a", "b", "c", "leaf", HOSTILE]
-    return Program(tmp_path_factory.mktemp("page") / "app", names)
-
-
-@pytest.fixture
-def usual(page, program):
-    page.show(usual_profile(program))
+LONG_NAME = (
+    "engine::storage::detail::BlockCache<std::map<std::basic_string<char, std::char_traits<char>>, "
+    "std::vector<engine::storage::Block>>, engine::storage::LeastRecentlyUsed>::evict_oldest"
+)
 
 
 @pytest.mark.nodwarf
@@ -78,52 +31,12 @@ def test_functions_with_callers_and_callees(page, usual):
     page.click("#callers button:text-is('b')")
     assert page.rows("#callers") == [["35.0%", "main"], ["20.0%", "b"]]
     assert sorted(page.rows("#callees")) == [["20.0%", "b"], ["20.0%", "leaf"]]
-    page.click("#by-total")
-    assert list(page.costs())[0] == "main"
+    page.click("#function-head button:text-is('Total')")
+    assert page.rows("#function-rows")[0] == ["", "95.0%", "95 ms", "main", "app"]
+    assert page.isHidden("#frames") and page.isHidden("#event")
 
 
-def test_zoom_search_and_invert(page, usual):
-    assert page.click_frame(0.7, 2).startswith("b 35.0% · 35 samples")
-    assert page.click_frame(0.05, 3).startswith("b 20.0%")
-    page.click("#reset-zoom")
-    assert page.click_frame(0.05, 3).startswith("leaf 50.0%")
-
-    for query, found in ("B", "35.0% · 35"), ("/^(a|leaf)$/", "75.0% · 75"), ("/(/", "0.0% · 0"):
-        page.fill("#search", query)
-        assert page.textContent("#matches") == f"Matched: {found} samples"
-
-    page.check("#invert")
-    assert page.click_frame(0.5, 1).startswith("leaf 75.0%")
-    assert page.click_frame(0.8, 2).startswith("b 20.0%")
-
-
-def test_range_and_threads(page, usual):
-    page.drag("#timeline", 0.697, 0.502)
-    assert page.textContent("#totals") == "20 samples · 20 ms · 20.0% of all"
-    assert page.costs()["b"] == ("", "100.0%")
-    page.click("#whole-range")
-    page.fill("#from", "0.095")
-    page.keys("Enter")
-    assert set(page.costs()) == {"c", "leaf"}
-    page.click("#whole-range")
-
-    page.selectOption("#process", {"label": "other 9 (10.0%)"})
-    assert set(page.costs()) == {"main", "c"}
-    page.selectOption("#process", {"label": "app 7 (90.0%)"})
-    page.selectOption("#thread", {"label": "worker 8 (20.0%)"})
-    assert set(page.costs()) == {"main", "b", "leaf"}
-
-
-def test_keyboard_alone(page, usual):
-    page.keys("/", "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowRight", "Enter")
-    assert page.textContent("#frame").startswith("b 35.0%")
-    assert page.textContent("#function-name") == "b" and page.isEnabled("#reset-zoom")
-    page.keys("Escape", "i", "ArrowDown")
-    assert page.textContent("#frame").startswith("leaf 75.0%")
-    page.keys("Tab", "Tab", "Tab", "ArrowDown")
-    assert page.textContent("#function-name") == "b"
-
-
+@pytest.mark.once
 def test_themes(page, usual):
     background = "getComputedStyle(document.body).backgroundColor"
     light = page.evaluate(background)
@@ -134,37 +47,58 @@ def test_themes(page, usual):
 def test_hostile_names_are_text(page, program):
     profile = Profile(program)
     profile.comm(7, "<img src=x>")
-    page.show(profile.run(["main", HOSTILE], 3))
+    profile.comm(7, "<img src=y>", tid=8)
+    page.show(profile.run(["main", HOSTILE], 3).run("main", tid=8))
     shown = r'</script><b x="y">&\x1b[2J;\x0a\xff\xfe'
     assert page.click_frame(0.5, 2).startswith(shown) and shown in page.costs()
     assert page.textContent("#title") == "<img src=x>"
+    page.click("#focus")
+    page.reload()
+    assert (
+        page.getAttribute(".chip", "title").startswith(shown) and page.costs()[shown][0] == "100.0%"
+    )
     assert page.evaluate("document.querySelectorAll('img, b[x]').length") == 0
+    page.open_file(address="#focus=<img>&hide=<img>&process=<img>&from=<img>&zoom=%&event=x&type=1")
+    assert page.textContent("#totals") == "No sample passes the filters"
+    assert page.evaluate("document.querySelectorAll('img').length") == 0
 
 
 def test_limits_of_names_sources_and_threads(page):
     names = ["x" * 1001, *(f"function_{n}" for n in range(300))]
     profile = Profile(Program(Path("app").absolute(), names)).run(names[:1], 50)
     for n in range(2000):
-        profile.run([names[1 + n % 300]], tid=100 + n)
-    page.show(profile)
-    assert list(page.costs())[0] == "x" * 997 + "..."
+        profile.run([names[1 + n % 299]], tid=100 + n)
+    page.show(profile.run(names[-1:]))
+    assert page.textContent("#function-name") == "x" * 997 + "..."
     assert page.textContent("#thread option") == "All (2001; the busiest 2000 are listed)"
-    page.click("#function-rows button >> nth=0")
+    page.click("#more")
+    page.click("#more")
+    page.click("#function-rows button >> nth=-2")
     assert page.rows("#source tbody")
-    page.click("#more")
-    page.click("#more")
-    coldest = page.evaluate(
-        """[...document.querySelectorAll("#function-rows button")].slice(200).filter((row) => {
-            row.click();
-            return document.getElementById("source").textContent.includes("only for the hottest");
-        }).length"""
-    )
-    assert coldest == 1
+    page.keys("ArrowDown")
+    assert "only for the hottest" in page.textContent("#source")
 
 
 def test_no_samples(page, program):
     page.show(Profile(program))
     assert "no samples" in page.innerText("#notices")
+
+
+@pytest.mark.once
+def test_a_file_that_is_cut_or_damaged_says_so(page, usual):
+    whole = Path("profile.html").read_text()
+    data = whole.index(">", whole.index('<script id="data"')) + 1
+    for end in data - 10, data + 50, whole.index("\n", data) + 1:
+        Path("cut.html").write_text(whole[:end])
+        page.open_file("cut.html")
+        assert "cut short; copy or export it again" in page.innerText("#loading")
+    Path("cut.html").write_text(whole[: data + 50] + whole[data + 58 :])
+    page.open_file("cut.html")
+    assert "damaged" in page.innerText("#loading") and page.isHidden("#main")
+    # So early a cut leaves no script to say it.
+    Path("cut.html").write_text(whole[: data - 5000])
+    page.evaluate(f"void location.replace('{Path('cut.html').absolute().as_uri()}?')")
+    page.waitForSelector("#loading:has-text('the file is cut short')")
 
 
 def test_only_sampled_lines_of_source_files_are_taken(page):
@@ -173,10 +107,10 @@ def test_only_sampled_lines_of_source_files_are_taken(page):
     Path("app.c").write_text(text)
     page.show(usual_profile(program))
     lines = page.rows("#source tbody")
-    assert [line[2] for line in lines] == [str(n) for n in range(39, 45)]
+    assert [line[4] for line in lines] == [str(n) for n in range(39, 45)]
     assert lines[2:4] == [
-        ["65.0%", "65.0%", "41", "<i>line 41"],
-        ["10.0%", "10.0%", "42", "<i>line 42"],
+        ["86.7%", "86.7%", "65", "65 ms", "41", "<i>line 41"],
+        ["13.3%", "13.3%", "10", "10 ms", "42", "<i>line 42"],
     ]
     page.show(usual_profile(program), "--no-source")
     assert not page.rows("#source")
@@ -184,7 +118,23 @@ def test_only_sampled_lines_of_source_files_are_taken(page):
     Path("app.c").rename("private")
     Path("app.c").symlink_to("private")
     page.show(usual_profile(program))
-    assert [line[2:] for line in page.rows("#source tbody")] == [["41", ""], ["42", ""]]
+    assert [line[4:] for line in page.rows("#source tbody")] == [["41", ""], ["42", ""]]
+
+
+def test_the_hottest_line_of_a_cold_function_is_marked_and_in_view(page):
+    body = "".join(f'__asm__("line_{n}: nop");\n' for n in range(2, 300))
+    Path("long.c").write_text(f"void lengthy(void) {{\n{body}}}\nint main(void) {{}}\n")
+    program = build_program("long", "-g", "long.c")
+    starts = {name: symbol.address for name, symbol in functions(program).items()}
+    nops = [starts["lengthy"] + 4 + n for n in range(298)]
+    addresses = [*nops, *[nops[278]] * 2, *[starts["main"]] * 1000]
+    page.show(recording_of(program, addresses))
+    page.click("#hottest button:text-is('lengthy')")
+    assert page.hottest_line() == 280 and page.inView("#source .hottest .code")
+    assert page.texts("#source .hottest td")[:3] == ["1.0%", "1.0%", "3"]
+    assert page.texts("#hottest span")[1] == "long.c:280"
+    page.choose("main")
+    assert page.scroll_of("#source") == 0
 
 
 def test_data_types_agree_with_the_report(page, tmp_path):
@@ -194,6 +144,77 @@ def test_data_types_agree_with_the_report(page, tmp_path):
     expected = {row["type"] for row in rows("perf.data", "-s", "type") if row["type"][0] != "("}
     assert expected and {row[2] for row in page.rows("#type-rows")} == expected
     assert any(reads or writes for reads, writes, *_ in page.rows("#member-rows"))
+
+
+def test_the_hottest_member_of_a_large_struct_can_be_read_on_a_phone(page):
+    members = "".join(f"long requests_served_by_worker_{n};" for n in range(600))
+    Path("big.c").write_text(
+        f"struct big {{ {members} }}; struct small {{ long only; }};"
+        "long get(struct big *b) { return b->requests_served_by_worker_550; }"
+        "long get_small(struct small *s) { return s->only; } int main(void) {}"
+    )
+    program = build_program("big", "-g", "-O1", "-fcf-protection=none", "big.c")
+    get, get_small = functions(program)["get"], functions(program)["get_small"]
+    addresses = [*range(get.address, get.address + 8), *[get.address] * 9]
+    addresses += range(get_small.address, get_small.address + 4)
+    page.show(recording_of(program, addresses), width=390)
+    page.evaluate("document.getElementById('member-scroller').scrollIntoView()")
+    assert page.textContent("#member-rows .hottest .member").startswith(
+        "requests_served_by_worker_550"
+    )
+    assert page.inView("#member-rows .hottest .member")
+    assert "200 colder rows left out" in page.rows("#member-rows")[0][4]
+    page.click("#type-rows button:text-is('struct small')")
+    page.reload()
+    assert page.textContent("#member-rows .hottest .member").startswith("only")
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("width", [1200, 390])
+def test_a_long_name_keeps_its_share_and_its_telling_part(page, width):
+    profile = Profile(Program(Path("app").absolute(), ["main", LONG_NAME]))
+    page.show(profile.run(["main", LONG_NAME], 3).run("main"), width=width)
+    page.choose("main")
+    for place in "#hottest button", "#function-rows button", "#callees button":
+        page.evaluate(f"document.querySelector('{place}').scrollIntoView({{block: 'center'}})")
+        assert page.textContent(place).endswith("evict_oldest") and page.inView(place)
+        assert page.getAttribute(place, "title") == LONG_NAME
+    page.click_frame(0.3, 2)
+    page.evaluate("document.getElementById('frame').scrollIntoView({block: 'center'})")
+    assert page.textContent("#frame .dim").startswith("75.0%") and page.inView("#frame .dim")
+    assert page.textContent("#function-name") == LONG_NAME
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_choice_of_events_each_in_its_unit(page, program):
+    names = ["cpu-clock", "alloc-bytes", "offcpu-time", "page-faults", "unsampled"]
+    events = [Event(name, config=n and 20 + n) for n, name in enumerate(names)]
+    profile = Profile(program, *events).run("main a", 4)
+    profile.run("main b", 3, event=1, period=2**19).run("main c", 2, event=2, period=10**9)
+    page.show(profile.run("main leaf", 5, event=3, period=300))
+    assert page.texts("#event option") == names[:4]
+    for event, function, total in [
+        ("alloc-bytes", "b", "3 samples · 1.5 MiB"),
+        ("offcpu-time", "c", "2 samples · 2 s"),
+        ("page-faults", "leaf", "5 samples · 1.5 k events"),
+    ]:
+        page.selectOption("#event", event)
+        assert (page.textContent("#totals"), page.textContent("#function-name")) == (
+            total,
+            function,
+        )
+    page.reload()
+    assert page.inputValue("#event") == "page-faults"
+    page.show(profile, "-e", "offcpu-time", "--weight", "samples")
+    assert page.inputValue("#event") == "offcpu-time" and page.textContent("#totals") == "2 samples"
+
+
+def test_events_beyond_the_limit_are_named(page, program):
+    profile = Profile(program, *(Event(f"event-{n}", config=20 + n) for n in range(9)))
+    for n in range(9):
+        profile.run("main", event=n)
+    page.show(profile)
+    assert len(page.texts("#event option")) == 8 and "event-8" in page.innerText("#notices")
 
 
 def test_a_huge_tree_is_shortened_and_says_so(page, program):

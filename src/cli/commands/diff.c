@@ -2,6 +2,7 @@
 #include "cli/analysis.h"
 #include "cli/commands/commands.h"
 #include "view/export/flame_graph.h"
+#include "view/page/page.h"
 
 #include <math.h>
 
@@ -40,6 +41,8 @@ static const char *format_of_path(const char *path)
 {
     if (path && str_ends_with(path, ".svg"))
         return "svg";
+    if (path && str_ends_with(path, ".html"))
+        return "html";
     return path && str_ends_with(path, ".json") ? "json" : "text";
 }
 
@@ -50,14 +53,15 @@ int command_diff(int argc, char **argv)
     const char *format = NULL;
     const char *output = NULL;
     bool json = false;
+    bool source = true;
     double percent_limit = 0.5;
     double fail_above = INFINITY;
     const struct option_spec specs[] = {
         FLAG_OPTION(0, "json", "Print every row as JSON", .flag = &json),
-        VALUE_OPTION(
-            0, "format", "FORMAT",
-            "text, json, or svg for a differential flame graph (default: by the ending of OUT)",
-            .string = &format),
+        VALUE_OPTION(0, "format", "FORMAT",
+                     "text, json, html for an interactive page, or svg for a differential flame "
+                     "graph (default: by the ending of OUT)",
+                     .string = &format),
         VALUE_OPTION('o', "output", "OUT", "Where to write (default: standard output)",
                      .string = &output),
         VALUE_OPTION(0, "fail-above", "PERCENT",
@@ -74,6 +78,8 @@ int command_diff(int argc, char **argv)
         FLAG_OPTION(0, "inline",
                     "Inlined functions are rows and frames (the default; or --no-inline)",
                     .flag = &args.profile.inlines),
+        FLAG_OPTION(0, "source", "The html page has source lines (the default; or --no-source)",
+                    .flag = &source),
         ANALYSIS_OPTIONS(&args, LETTERS),
         {0},
     };
@@ -91,15 +97,20 @@ int command_diff(int argc, char **argv)
         format = json ? "json" : format_of_path(output);
     json = str_equal(format, "json");
     bool svg = str_equal(format, "svg");
-    if (!json && !svg && !str_equal(format, "text"))
-        return usage_error(&HELP, "unknown format '%s'; there are text, json and svg", format);
+    bool html = str_equal(format, "html");
+    if (!json && !svg && !html && !str_equal(format, "text"))
+        return usage_error(&HELP, "unknown format '%s'; there are text, json, html and svg",
+                           format);
+    if (!source && !html)
+        return usage_error(&HELP, "--no-source is only for html");
 
     vec_push(&args.inputs, files.count == 2 ? files.words[0] : "perf.data.old");
     vec_push(&args.inputs, files.count ? files.words[files.count - 1] : "perf.data");
-    args.profile.stacks = svg || options.inclusive;
+    args.profile.stacks = svg || html || options.inclusive;
+    args.profile.lines = html && source;
     analysis_resolve_transform(&args, FRAMES_PROGRAM);
     args.profile.locates_unknown = false; /* Addresses do not match from one build to the next. */
-    args.profile.inlines &= svg || profile_options_transform_stacks(&args.profile);
+    args.profile.inlines &= svg || html || profile_options_transform_stacks(&args.profile);
     struct profile *profile = analysis_load(&args, &HELP, &status);
     if (!profile)
         return status;
@@ -114,6 +125,8 @@ int command_diff(int argc, char **argv)
     }
     if (svg)
         view_flame_graph_diff(&comparison, &out);
+    else if (html)
+        view_page_diff(&comparison, &out);
     else if (json)
         view_diff_json(&comparison, &out);
     else

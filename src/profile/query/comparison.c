@@ -81,6 +81,18 @@ struct comparison_row comparison_evaluate(const struct comparison *comparison,
     return row;
 }
 
+const char *comparison_verdict(const struct comparison_row *row)
+{
+    if (!row->significant)
+        return "noise";
+    return row->change > 0 ? "slower" : "faster";
+}
+
+double comparison_whole_change(const struct comparison *comparison)
+{
+    return percent_of(comparison->totals[AFTER].period, comparison->totals[BEFORE].period) - 100;
+}
+
 void comparison_write_name(const struct comparison *comparison, uint32_t function, struct out *text)
 {
     struct profile_function bare = comparison->profile->functions.items[function];

@@ -39,6 +39,12 @@ int comparison_side(const struct comparison *comparison, const struct profile_en
 struct comparison_row comparison_evaluate(const struct comparison *comparison,
                                           const struct cost costs[2], size_t test_count);
 
+/* "slower", "faster" or "noise" */
+const char *comparison_verdict(const struct comparison_row *row);
+
+/* Of the whole run's cost, in percent. */
+double comparison_whole_change(const struct comparison *comparison);
+
 /* Appends the name by which the row was matched, as raw text. */
 void comparison_write_name(const struct comparison *comparison, uint32_t function,
                            struct out *text);

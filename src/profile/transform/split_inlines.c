@@ -49,10 +49,20 @@ static uint32_t find_definition(const struct definitions *definitions,
     return best ? (uint32_t)(best - functions) : frame->function;
 }
 
-void profile_split_inlines(struct profile *profile)
+void profile_define_inlines(struct profile *profile)
 {
     CLEANUP(definitions_deinit) struct definitions definitions;
     definitions_init(&definitions, profile);
+    vec_for_each (location, &profile->locations) {
+        struct profile_frame *frames = &profile->frames.items[location->first_frame];
+        for (uint32_t i = 0; i + 1 < location->frame_count; i++)
+            frames[i].function = find_definition(&definitions, profile, &frames[i]);
+    }
+}
+
+void profile_split_inlines(struct profile *profile)
+{
+    profile_define_inlines(profile);
     CLEANUP(map_deinit) struct map inlined_symbols = {0};
     VEC(struct profile_location) split = {0};
     vec_reserve(&split, profile->frames.count);
@@ -62,8 +72,7 @@ void profile_split_inlines(struct profile *profile)
             single.first_frame += i;
             single.frame_count = 1;
             if (i + 1 < location->frame_count) {
-                struct profile_frame *frame = &profile->frames.items[single.first_frame];
-                frame->function = find_definition(&definitions, profile, frame);
+                const struct profile_frame *frame = &profile->frames.items[single.first_frame];
                 single.symbol = profile_get_inlined_symbol(profile, &inlined_symbols,
                                                            location->symbol, frame->function);
             }

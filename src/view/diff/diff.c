@@ -23,13 +23,6 @@ static double share(const struct comparison *comparison, const struct comparison
     return percent_of(row->costs[side].period, comparison->totals[side].period);
 }
 
-static const char *verdict(const struct comparison_row *row)
-{
-    if (!row->significant)
-        return "noise";
-    return row->change > 0 ? "slower" : "faster";
-}
-
 static void write_heading(const struct comparison *comparison, struct out *out)
 {
     const struct cost *totals = comparison->totals;
@@ -43,7 +36,7 @@ static void write_heading(const struct comparison *comparison, struct out *out)
     view_write_frames_note(comparison->profile, out);
     if (!comparison->options.by_share)
         out_printf(out, "# The whole run changed by %+.1f%%.\n",
-                   percent_of(totals[AFTER].period, totals[BEFORE].period) - 100);
+                   comparison_whole_change(comparison));
     out_printf(out,
                "# Change is that of each function's %s %s.\n#\n"
                "#  Before     After     Change  Verdict  Symbol\n"
@@ -69,7 +62,7 @@ void view_diff_text(const struct comparison *comparison, double percent_limit, s
             out_printf(out, "%10s", "new");
         else
             out_printf(out, "%+9.1f%%", row->change);
-        out_printf(out, "  %-7s  ", verdict(row));
+        out_printf(out, "  %-7s  ", comparison_verdict(row));
         name.size = 0;
         comparison_write_name(comparison, row->function, &name);
         out_text(out, out_string(&name));
@@ -96,7 +89,7 @@ static void write_json_row(const struct comparison *comparison, const struct com
     }
     json_real(json, "change_percent", row->change, 4);
     json_bool(json, "significant", row->significant);
-    json_string(json, "verdict", verdict(row));
+    json_string(json, "verdict", comparison_verdict(row));
     json_end_object(json);
 }
 

@@ -10,7 +10,8 @@ static const struct export_format FORMATS[] = {
      .has_source_text = true,
      .needs_lines = true,
      .needs_samples = true,
-     .needs_data_addresses = true},
+     .needs_data_addresses = true,
+     .switches_frames = true},
     {.name = "svg",
      .default_output = "profile.svg",
      .write = view_flame_graph,
@@ -48,6 +49,7 @@ void export_format_require(const struct export_format *format, struct profile_op
     options->lines = format->needs_lines;
     options->samples = format->needs_samples;
     options->data_addresses = format->needs_data_addresses;
+    options->can_switch_frames = format->switches_frames;
 }
 
 char *export_formats_list(bool (*test)(const struct export_format *format))

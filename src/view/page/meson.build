@@ -1,6 +1,8 @@
 sources += files(
+  'comparison.c',
   'page.c',
   'parts.c',
+  'profile.c',
   'samples.c',
   'sources.c',
   'tree.c',

@@ -1,149 +1,111 @@
+/* The whole page: a profile for each event and view of the frames, and then a list of them. */
 #include "view/page/page.h"
 
-#include "base/gzip.h"
-#include "view/frames_note.h"
+#include "profile/transform/split_inlines.h"
 #include "view/page/parts.h"
 
-enum { MAX_WARNINGS = 100, GZIP_LEVEL = 3 };
+enum { MAX_METRICS = 8 };
 
-static void add_summary(struct page *page)
+struct document {
+    struct out *out;
+    struct out contents_text;
+    struct json contents;
+    struct warnings *omissions;
+};
+
+struct metrics {
+    VEC_MEMBERS(struct cost_metric);
+};
+
+static void document_begin(struct document *document, struct out *out)
 {
-    const struct profile *profile = page->profile;
-    const struct cost_metric *metric = page->metric;
-    uint64_t cut = 0;
-    uint64_t unread = 0;
-    uint64_t unnamed = 0;
-    AUTO_FREE bool *is_unread = profile_find_unread(profile);
-    AUTO_FREE bool *is_left_out = xcalloc(profile->events.count, sizeof *is_left_out);
-    vec_for_each (entry, &profile->entries) {
-        if (!cost_metric_includes(metric, entry)) {
-            is_left_out[entry->event] = true;
-            continue;
-        }
-        uint32_t function =
-            profile_location_function(profile, profile_entry_location(profile, entry));
-        cut += profile->stacks.items[entry->stack].cut ? entry->samples : 0;
-        if (is_unread && profile_stack_has(&profile->stacks.items[entry->stack], is_unread))
-            unread += entry->samples;
-        unnamed += profile->functions.items[function].named ? 0 : entry->samples;
-    }
-    page_write_text(page, "event", metric->name);
-    json_unsigned(&page->json, "samples", metric->total.samples);
-    json_unsigned(&page->json, "lost", profile->quality.lost_samples);
-    json_unsigned(&page->json, "cut", cut);
-    json_unsigned(&page->json, "unread", unread);
-    json_unsigned(&page->json, "unnamed", unnamed);
-    page_write_text(page, "framesNote", view_frames_note(profile));
-    json_bool(&page->json, "inNanoseconds", metric->unit == COST_NANOSECONDS);
-
-    if (metric->total.samples && !metric->has_stacks)
-        warnings_add(page->omissions, "This recording has no stacks, so callers are unknown.");
-    for (size_t event = 0; event < profile->events.count; event++)
-        if (is_left_out[event])
-            warnings_add(page->omissions, "The event %s is not shown; export it with -e.",
-                         profile->events.items[event].name);
-}
-
-static const char *kind_name(enum image_kind kind)
-{
-    if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE)
-        return "kernel";
-    if (kind == IMAGE_JIT)
-        return "jit";
-    return kind == IMAGE_ANONYMOUS ? "other" : "native";
-}
-
-static void add_function(struct page *page, const char *name, const char *dso, enum image_kind kind)
-{
-    json_begin_array(&page->json, NULL);
-    page_write_text(page, NULL, name);
-    page_write_text(page, NULL, dso);
-    json_string(&page->json, NULL, kind_name(kind));
-    json_end_array(&page->json);
-}
-
-static void add_functions(struct page *page)
-{
-    static const char *const SPECIAL_NAMES[PAGE_FIRST_FUNCTION] = {
-        [PAGE_ROOT] = "all", [PAGE_CUT] = "[cut]", [PAGE_LEFT_OUT] = "[left out]"};
-    json_begin_array(&page->json, "functions");
-    for (size_t i = 0; i < PAGE_FIRST_FUNCTION; i++)
-        add_function(page, SPECIAL_NAMES[i], "", IMAGE_ANONYMOUS);
-    CLEANUP(out_deinit) struct out name = {0};
-    vec_for_each (id, &page->functions) {
-        const struct profile_function *function = &page->profile->functions.items[*id];
-        name.size = 0;
-        profile_function_write_name(function, &name);
-        add_function(page, out_string(&name), function->dso, function->kind);
-    }
-    json_end_array(&page->json);
-}
-
-static void add_sentences(struct page *page, const char *name, struct warnings *sentences)
-{
-    size_t count;
-    const char *const *list = warnings_list(sentences, &count);
-    json_begin_array(&page->json, name);
-    for (size_t i = 0; i < MIN(count, (size_t)MAX_WARNINGS); i++)
-        page_write_text(page, NULL, list[i]);
-    if (count > MAX_WARNINGS) {
-        AUTO_FREE char *rest = xasprintf("and %zu more", count - MAX_WARNINGS);
-        json_string(&page->json, NULL, rest);
-    }
-    json_end_array(&page->json);
-}
-
-static void write_base64(struct out *out, const uint8_t *data, size_t size)
-{
-    static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        size_t count = MIN(size - at, (size_t)3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < count; i++)
-            group |= (uint32_t)data[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i <= count; i++)
-            out_char(out, DIGITS[group >> (18 - 6 * i) & 63]);
-        out_repeat(out, '=', 3 - count);
-    }
-}
-
-/* The data is in base64, so that no name from the recording can be taken for markup. */
-static void write_document(struct page *page, struct out *out)
-{
-    struct out *data = page->json.out;
-    out_char(data, '\0');
-    out_bytes(data, page->numbers.data, page->numbers.size);
-    CLEANUP(out_deinit) struct out packed = {0};
-    out_gzip(&packed, (struct bytes){.data = (const uint8_t *)data->data, .size = data->size},
-             GZIP_LEVEL);
+    *document = (struct document){
+        .out = out,
+        .contents = {.out = &document->contents_text, .spacing = JSON_COMPACT},
+        .omissions = warnings_create(),
+    };
     out_str(out, (const char *)PAGE_HEAD);
-    write_base64(out, (const uint8_t *)packed.data, packed.size);
-    out_str(out, (const char *)PAGE_TAIL);
+    json_begin_object(&document->contents, NULL);
+    json_begin_array(&document->contents, "profiles");
+}
+
+static void add_profile(struct document *document, const struct profile *profile,
+                        const struct cost_metric *metric, const struct comparison *comparison)
+{
+    json_begin_object(&document->contents, NULL);
+    page_write_text(&document->contents, "event", metric->name);
+    json_string(&document->contents, "frames", profile->shows_program ? "program" : "all");
+    json_end_object(&document->contents);
+    page_write_profile(profile, metric, comparison, document->out);
+}
+
+/* Data types are looked for in `profile` for each of `typed`. */
+static void document_end(struct document *document, const struct profile *profile,
+                         const struct metrics *typed)
+{
+    struct json *contents = &document->contents;
+    json_end_array(contents);
+    json_begin_array(contents, "types");
+    if (typed->count)
+        page_add_types(contents, profile, typed->items, typed->count);
+    json_end_array(contents);
+    page_write_sentences(contents, "warnings", profile->warnings);
+    page_write_sentences(contents, "omissions", document->omissions);
+    json_end_object(contents);
+    page_write_line(document->out, &document->contents_text, NULL);
+    out_str(document->out, "end");
+    out_str(document->out, (const char *)PAGE_TAIL);
+    out_deinit(&document->contents_text);
+    warnings_destroy(document->omissions);
+}
+
+/* The choices of the page's list of events: `first`, and then each other event with samples. */
+static void list_metrics(const struct profile *profile, const struct cost_metric *first,
+                         struct metrics *metrics, struct warnings *omissions)
+{
+    vec_push(metrics, *first);
+    for (uint32_t event = 0; event < profile->events.count; event++) {
+        struct cost_metric metric = cost_metric_of_event(profile, event);
+        if (!metric.total.samples || str_equal(metric.name, first->name))
+            continue;
+        if (metrics->count == MAX_METRICS)
+            warnings_add(omissions, "The event %s is not shown; export it with -e.", metric.name);
+        else
+            vec_push(metrics,
+                     first->counts_samples ? cost_metric_counting_samples(metric) : metric);
+    }
 }
 
 void view_page(const struct profile *profile, const struct cost_metric *metric, struct out *out)
 {
-    CLEANUP(out_deinit) struct out data = {0};
-    struct page page = {.profile = profile,
-                        .metric = metric,
-                        .json = {.out = &data, .spacing = JSON_COMPACT},
-                        .omissions = warnings_create()};
-    json_begin_object(&page.json, NULL);
-    add_summary(&page);
-    page_add_tree(&page);
-    add_functions(&page);
-    page_add_samples(&page);
-    page_add_sources(&page);
-    page_add_types(&page);
-    add_sentences(&page, "warnings", profile->warnings);
-    add_sentences(&page, "omissions", page.omissions);
-    json_end_object(&page.json);
-    write_document(&page, out);
+    struct profile *all =
+        profile->shows_program ? profile_switch_frames(profile, FRAMES_ALL) : profile_copy(profile);
+    profile_define_inlines(all);
+    struct profile *program = !profile->shows_program && profile->has_runtime
+                                  ? profile_switch_frames(profile, FRAMES_PROGRAM)
+                                  : NULL;
+    struct document document;
+    document_begin(&document, out);
+    AUTO_VEC struct metrics metrics = {0};
+    list_metrics(profile, metric, &metrics, document.omissions);
+    vec_for_each (shown, &metrics) {
+        if (profile->shows_program)
+            add_profile(&document, profile, shown, NULL);
+        add_profile(&document, all, shown, NULL);
+        if (program)
+            add_profile(&document, program, shown, NULL);
+    }
+    document_end(&document, all, &metrics);
+    profile_destroy(program);
+    profile_destroy(all);
+}
 
-    vec_deinit(&page.nodes);
-    free(page.entry_nodes);
-    vec_deinit(&page.functions);
-    free(page.function_numbers);
-    out_deinit(&page.numbers);
-    warnings_destroy(page.omissions);
+void view_page_diff(const struct comparison *comparison, struct out *out)
+{
+    const struct profile *profile = comparison->profile;
+    struct cost_metric metric = cost_metric_of_event(profile, comparison->events[AFTER]);
+    struct document document;
+    document_begin(&document, out);
+    add_profile(&document, profile, &metric, comparison);
+    document_end(&document, profile, &(struct metrics){0});
 }

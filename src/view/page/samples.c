@@ -28,7 +28,7 @@ static void add_threads(struct slicing *slicing)
     uint32_t count = 0;
     json_begin_array(&page->json, "threads");
     vec_for_each (entry, &page->profile->entries) {
-        if (!cost_metric_includes(page->metric, entry) || slicing->thread_numbers[entry->thread])
+        if (!page_includes(page, entry) || slicing->thread_numbers[entry->thread])
             continue;
         slicing->thread_numbers[entry->thread] = ++count;
         const struct profile_thread *thread = &page->profile->threads.items[entry->thread];
@@ -36,8 +36,11 @@ static void add_threads(struct slicing *slicing)
         json_unsigned(&page->json, "recording", thread->recording);
         json_signed(&page->json, "pid", (int32_t)thread->pid);
         json_signed(&page->json, "tid", (int32_t)thread->tid);
-        page_write_text(page, "name", thread->comm);
-        page_write_text(page, "process", thread->process_comm);
+        page_write_text(&page->json, "name", thread->comm);
+        page_write_text(&page->json, "process", thread->process_comm);
+        if (page->comparison)
+            json_string(&page->json, "side",
+                        comparison_side(page->comparison, entry) == BEFORE ? "before" : "after");
         json_end_object(&page->json);
     }
     json_end_array(&page->json);
@@ -79,28 +82,70 @@ static uint64_t choose_slice(uint64_t duration, uint64_t most)
     return length;
 }
 
+static uint64_t cell_key(const struct slicing *slicing, size_t entry, uint64_t slice)
+{
+    const struct page *page = slicing->page;
+    uint64_t thread = slicing->thread_numbers[page->profile->entries.items[entry].thread] - 1;
+    return (thread << SLICE_BITS | slice) << NODE_BITS | page->entry_nodes[entry];
+}
+
+/* Keys must come in order. */
+static void add_to_cell(struct slicing *slicing, uint64_t key, uint64_t samples, uint64_t amount)
+{
+    if (!slicing->cells.count || vec_last(&slicing->cells)->key != key)
+        vec_push(&slicing->cells, (struct cell){key});
+    vec_last(&slicing->cells)->samples += samples;
+    vec_last(&slicing->cells)->amount += amount;
+}
+
 static void fill_cells(struct slicing *slicing)
 {
     const struct page *page = slicing->page;
     AUTO_VEC VEC(struct keyed) sorted = {0};
     vec_for_each (sample, &page->profile->samples) {
-        uint32_t node = page->entry_nodes[sample->entry];
-        if (node == NO_ID)
+        if (page->entry_nodes[sample->entry] == NO_ID)
             continue;
-        uint64_t thread =
-            slicing->thread_numbers[page->profile->entries.items[sample->entry].thread] - 1;
         uint64_t slice = (sample->time - *start_time_of(slicing, sample)) / slicing->slice_ns;
-        vec_push(&sorted, (struct keyed){.key = (thread << SLICE_BITS | slice) << NODE_BITS | node,
+        vec_push(&sorted, (struct keyed){.key = cell_key(slicing, sample->entry, slice),
                                          .value = cost_amount(page->metric, sample_cost(sample))});
     }
     sort_keyed(sorted.items, sorted.count);
     slicing->cells.count = 0;
-    vec_for_each (sample, &sorted) {
-        if (!slicing->cells.count || vec_last(&slicing->cells)->key != sample->key)
-            vec_push(&slicing->cells, (struct cell){sample->key});
-        vec_last(&slicing->cells)->samples++;
-        vec_last(&slicing->cells)->amount += sample->value;
+    vec_for_each (sample, &sorted)
+        add_to_cell(slicing, sample->key, 1, sample->value);
+}
+
+/* Without a timeline, all is in one slice. */
+static void fill_untimed_cells(struct slicing *slicing)
+{
+    const struct page *page = slicing->page;
+    AUTO_VEC VEC(struct keyed) sorted = {0};
+    for (size_t i = 0; i < page->profile->entries.count; i++)
+        if (page->entry_nodes[i] != NO_ID)
+            vec_push(&sorted, (struct keyed){.key = cell_key(slicing, i, 0), .value = i});
+    sort_keyed(sorted.items, sorted.count);
+    vec_for_each (keyed, &sorted) {
+        struct cost cost = entry_cost(&page->profile->entries.items[keyed->value]);
+        add_to_cell(slicing, keyed->key, cost.samples, cost_amount(page->metric, cost));
     }
+}
+
+/* Takes the finest slices that do not make too many cells. */
+static void fill_timed_cells(struct slicing *slicing)
+{
+    measure_time(slicing);
+    uint64_t most = MAX_SLICES;
+    for (;; most /= 4) {
+        slicing->slice_ns = choose_slice(slicing->duration, most);
+        fill_cells(slicing);
+        if (slicing->cells.count <= MAX_CELLS || most == 1)
+            break;
+    }
+    if (most < MAX_SLICES)
+        warnings_add(slicing->page->omissions,
+                     "To keep this page small, the timeline has only %" PRIu64
+                     " steps; export a part with --time for finer ones.",
+                     slicing->duration / slicing->slice_ns + 1);
 }
 
 static void write_cells(const struct slicing *slicing, struct out *out)
@@ -122,26 +167,18 @@ void page_add_samples(struct page *page)
     const struct profile *profile = page->profile;
     struct slicing slicing = {
         .page = page,
+        .slice_ns = SHORTEST_SLICE_NS,
         .start_times = xcalloc(profile->recordings.count, sizeof *slicing.start_times),
         .thread_numbers = xcalloc(profile->threads.count, sizeof *slicing.thread_numbers),
     };
     add_threads(&slicing);
-    measure_time(&slicing);
-    uint64_t most = MAX_SLICES;
-    for (;; most /= 4) {
-        slicing.slice_ns = choose_slice(slicing.duration, most);
-        fill_cells(&slicing);
-        if (slicing.cells.count <= MAX_CELLS || most == 1)
-            break;
-    }
-    uint64_t slices = slicing.duration / slicing.slice_ns + 1;
-    if (most < MAX_SLICES)
-        warnings_add(page->omissions,
-                     "To keep this page small, the timeline has only %" PRIu64
-                     " steps; export a part with --time for finer ones.",
-                     slices);
-    json_bool(&page->json, "timed", has_times(profile));
-    json_unsigned(&page->json, "slices", slices);
+    bool is_timed = !page->comparison && has_times(profile);
+    if (is_timed)
+        fill_timed_cells(&slicing);
+    else
+        fill_untimed_cells(&slicing);
+    json_bool(&page->json, "timed", is_timed);
+    json_unsigned(&page->json, "slices", slicing.duration / slicing.slice_ns + 1);
     json_unsigned(&page->json, "sliceNs", slicing.slice_ns);
     write_cells(&slicing, &page->numbers);
 

@@ -122,7 +122,12 @@ void page_add_tree(struct page *page)
     page->entry_nodes = xcalloc(profile->entries.count, sizeof *page->entry_nodes);
     page->function_numbers = xcalloc(profile->functions.count, sizeof *page->function_numbers);
     struct pruning pruning = {.page = page, .threshold = 1};
-    stack_tree_init(&pruning.tree, profile, &(struct stack_tree_options){.metric = page->metric});
+    stack_tree_init(&pruning.tree, profile,
+                    &(struct stack_tree_options){.metric = page->comparison ? NULL : page->metric,
+                                                 .representatives = page->representatives});
+    for (size_t i = 0; i < profile->entries.count; i++)
+        if (!page_includes(page, &profile->entries.items[i]))
+            pruning.tree.entry_nodes[i] = NO_ID;
     pruning.node_samples = xcalloc(pruning.tree.nodes.count, sizeof *pruning.node_samples);
     pruning.function_samples = xcalloc(profile->functions.count, sizeof *pruning.function_samples);
     pruning.kept_as = xcalloc(pruning.tree.nodes.count, sizeof *pruning.kept_as);

@@ -1,0 +1,141 @@
+// The chosen function: its costs, callers and callees, and the buttons for focus and hide.
+import { ranked } from "./costs.js";
+import { FIRST_FUNCTION, functionKey } from "./data.js";
+import {
+  button,
+  byId,
+  control,
+  hasModifier,
+  headRow,
+  make,
+  setTabStop,
+  shareCell,
+  stepWithArrows,
+} from "./dom.js";
+import { inUnit, percent, signedPercent } from "./format.js";
+import { tagOf } from "./frames.js";
+import { memo } from "./memo.js";
+import { fitButtons, functionButton } from "./names.js";
+import { showSource } from "./source.js";
+/** @import {Update} from "./address.js" */
+/** @import {Costs} from "./costs.js" */
+/** @import {Profile} from "./data.js" */
+/** @import {View} from "./view.js" */
+
+const NEIGHBOURS_AT_FIRST = 4;
+
+/** @typedef {{amounts: Float64Array, whole: number}} Column */
+
+/** One set of costs, or those before and after. @param {View} view */
+function sidesOf({ costs, otherCosts, side }) {
+  if (!otherCosts) return [costs];
+  return side === "before" ? [costs, otherCosts] : [otherCosts, costs];
+}
+
+/** @param {Profile} profile @param {Costs[]} sides @param {number} id */
+function describeFunction(profile, sides, id) {
+  /** @param {"functionSelf" | "functionTotal"} which */
+  const cost = (which) =>
+    sides.map((costs) => percent(costs[which][id], costs.total[0])).join(" → ") +
+    (sides.length > 1 ? "" : ` (${inUnit(sides[0][which][id], profile.unit)})`);
+  const row = profile.changes.get(id);
+  const facts = [
+    row && `${signedPercent(row.change)}, ${row.verdict}`,
+    `Self ${cost("functionSelf")}`,
+    `Total ${cost("functionTotal")}`,
+    profile.functions[id][1],
+  ];
+  return facts.filter(Boolean).join(" · ");
+}
+
+export class Details {
+  /** @param {View} view @param {Update} update */
+  constructor(view, update) {
+    this.view = view;
+    this.update = update;
+    byId("focus").onclick = () => update({ focus: this.chosenKey(), zoom: "" });
+    byId("hide").onclick = () => this.hide();
+    this.connect(byId("callers"), "ArrowRight", byId("callees"));
+    this.connect(byId("callees"), "ArrowLeft", byId("callers"));
+  }
+
+  /** @param {HTMLElement} list @param {string} key The one that leads to `other`. @param {HTMLElement} other */
+  connect(list, key, other) {
+    stepWithArrows(list, false);
+    list.onkeydown = (event) => {
+      if (event.key === key && !hasModifier(event)) other.querySelector("button")?.focus();
+    };
+  }
+
+  chosenKey() {
+    return functionKey(this.view.profile.functions[this.view.chosen]);
+  }
+
+  hide() {
+    const { focus, hide, zoom } = this.view.state;
+    const key = this.chosenKey();
+    const otherSteps = zoom.split(".").filter((tag) => tag !== tagOf(key));
+    this.update({
+      hide: hide ? `${hide}\n${key}` : key,
+      zoom: key === focus ? "" : otherSteps.join("."),
+    });
+  }
+
+  /** @param {View} view */
+  show(view) {
+    const { profile, chosen, state } = (this.view = view);
+    const isFixed = chosen < FIRST_FUNCTION || Boolean(profile.comparison);
+    control("focus", HTMLButtonElement).disabled = isFixed || state.focus === this.chosenKey();
+    control("hide", HTMLButtonElement).disabled = isFixed;
+    this.showCosts(view.costs, chosen);
+    this.showSource(profile, chosen);
+  }
+
+  showSource = memo(showSource);
+
+  showCosts = memo((/** @type {Costs} */ _, /** @type {number} */ id) => {
+    const { profile } = this.view;
+    const sides = sidesOf(this.view);
+    byId("function-name").textContent = id ? profile.functions[id][0] : "No function";
+    byId("function-name").scrollTop = 0;
+    byId("function-facts").textContent = id ? describeFunction(profile, sides, id) : "";
+    const hadFocus = document.activeElement?.closest("#callers, #callees");
+    const found = sides.map((costs) => costs.neighbours(id || -1));
+    for (const which of /** @type {const} */ (["callers", "callees"])) {
+      const columns = sides.map(({ total }, i) => ({ amounts: found[i][which], whole: total[0] }));
+      const titles = sides.length > 1 ? ["Before", "After"] : ["Share"];
+      const name = which === "callers" ? "Callers" : "Callees";
+      const head = titles.map((title) => /** @type {[string, string]} */ (["share", title]));
+      byId(`${which}-head`).replaceChildren(headRow(...head, ["", name]));
+      this.list(byId(which), columns, NEIGHBOURS_AT_FIRST);
+    }
+    byId("neighbours").scrollTop = 0;
+    if (hadFocus) (hadFocus.querySelector("button") ?? byId("details")).focus();
+  });
+
+  /** @param {HTMLElement} body @param {Column[]} columns @param {number} limit */
+  list(body, columns, limit) {
+    const { profile } = this.view;
+    const largestShares = columns[0].amounts.map((_, id) =>
+      columns.reduce((most, { amounts, whole }) => Math.max(most, amounts[id] / (whole || 1)), 0),
+    );
+    const ids = ranked(largestShares).filter((id) => id > 0);
+    const shown = ids.length > limit + 1 ? ids.slice(0, limit) : ids;
+    const rows = shown.map((id) => {
+      const choose = () => this.update({ function: functionKey(profile.functions[id]) });
+      const shares = columns.map(({ amounts, whole }) => shareCell(amounts[id], whole));
+      return make("tr", "", ...shares, make("td", "", functionButton(profile, id, choose)));
+    });
+    if (shown.length < ids.length) {
+      const showMore = () => {
+        this.list(body, columns, limit * 8);
+        body.querySelectorAll("button")[limit].focus();
+      };
+      const more = make("td", "dim", button("", showMore, `${ids.length - limit} more…`));
+      rows.push(make("tr", "", ...columns.map(() => make("td", "")), more));
+    }
+    body.replaceChildren(...rows);
+    setTabStop(body, 0);
+    fitButtons(body);
+  }
+}
