@@ -6,7 +6,7 @@ import pytest
 
 from support import HOTLINE, hotline, need, need_root, rows, run, share
 from support.cpython import DEBIAN, KINDS, SOURCES, find_python, on_builds, plain_stacks
-from support.recording import control_group, joining
+from support.recording import FAST, control_group, joining
 from support.runtimes import share_with_callers
 
 pytestmark = [pytest.mark.runtimes, pytest.mark.once]
@@ -68,6 +68,23 @@ def test_without_call_graphs_only_the_sampled_instruction_is_kept():
     assert "unread" not in result.stderr
     assert {len(stack) for stack in plain_stacks()} == {2}
     assert sum(row["samples"] for row in rows()) >= 200
+
+
+def test_a_sample_wakes_only_the_thread_that_reads_it():
+    """The program counts how often the recorder's threads have been given a CPU."""
+    code = """
+import glob, os, work
+def turns():
+    return sum(int(open(path).read().split()[2]) for path in glob.glob(f"{tasks}/*/schedstat"))
+tasks = f"/proc/{os.getppid()}/task"
+work.spin(0.1)
+before = turns()
+work.spin(0.3)
+print(turns() - before)
+"""
+    need_root()
+    turns = hotline("record", *FAST, DEBIAN, "-c", code, env={"PYTHONPATH": SOURCES}).stdout
+    assert 0.5 < int(turns) / (0.3 * 4000) < 1.7
 
 
 def test_top():

@@ -92,6 +92,8 @@ static void observe_new_records(struct observer *observer)
             observe_sample(observer, ring_record_at(ring, at, observer->scratch));
     }
     observer->position = head;
+    if (ring_read_position(ring) + ring->size / 2 <= head)
+        eventfd_write(observer->options.wake_fd, 1);
 }
 
 static void *observe(void *argument)

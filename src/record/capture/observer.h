@@ -18,7 +18,7 @@ struct observer_options {
     const struct perf_events *events; /* as opened */
     struct capture_targets *targets;
     uint64_t clock_offset; /* how far our own clock is ahead of the samples' */
-    int wake_fd;           /* an eventfd that it writes to when many snapshots wait */
+    int wake_fd;           /* an eventfd for when many snapshots wait, or the ring is half full */
 };
 
 struct observer;

@@ -32,6 +32,7 @@ struct drain {
     const struct perf_events *events;
     atomic_int interval_ms;
     struct observer *const *_Atomic observers;
+    bool observers_lag; /* in the last pass */
     int ready_fd, wake_fd, stop_fd;
     pthread_t thread;
     bool running;
@@ -205,10 +206,11 @@ static int empty_rings(struct drain *drain)
     struct observer *const *observers = drain->observers;
     vec_for_each (cpu, &drain->rings->samples)
         ring_begin(&cpu->ring);
-    for (int waited = 0;
-         observers && waited < OBSERVER_WAIT_US && !observers_have_caught_up(drain, observers);
+    int waited = 0;
+    for (; observers && waited < OBSERVER_WAIT_US && !observers_have_caught_up(drain, observers);
          waited += OBSERVER_POLL_US)
         usleep(OBSERVER_POLL_US);
+    drain->observers_lag = waited >= OBSERVER_WAIT_US;
 
     pthread_mutex_lock(&drain->lock);
     drain->has_sidebands = drain->has_new_files = false;
@@ -243,6 +245,18 @@ static void pause_in_flood(const struct drain *drain, struct pollfd *fds, size_t
         pause_ms -= step_ms;
 }
 
+/*
+ * The signal for an observer also wakes whoever polls its ring, at every sample. So the observer
+ * tells when the ring fills, if that has room to outlast a round in which the observer is stuck.
+ */
+static void choose_sample_rings(const struct drain *drain, struct pollfd *fds)
+{
+    struct observer *const *observers = drain->observers;
+    bool can_rely = observers && drain->rings->are_roomy && !drain->observers_lag;
+    for (size_t i = 0; i < drain->rings->samples.count; i++)
+        fds[i].fd = can_rely && observers[i] ? -1 : drain->rings->samples.items[i].fd;
+}
+
 static void *drain_rings(void *argument)
 {
     struct drain *drain = argument;
@@ -251,6 +265,7 @@ static void *drain_rings(void *argument)
     vec_push(&fds, (struct pollfd){drain->wake_fd, POLLIN});
     vec_for_each (cpu, &drain->rings->switches)
         vec_push(&fds, (struct pollfd){cpu->fd, POLLIN});
+    size_t first_sample = fds.count;
     vec_for_each (cpu, &drain->rings->samples)
         vec_push(&fds, (struct pollfd){cpu->fd, POLLIN});
     size_t first_sideband = fds.count;
@@ -266,6 +281,7 @@ static void *drain_rings(void *argument)
         uint64_t interval_ms = FILE_WAKE_MS + (monotonic_ns() - start) / NS_PER_MS / 2;
         uint64_t longest_ms = (uint64_t)drain->interval_ms;
         interval_ms = MIN(interval_ms, longest_ms);
+        choose_sample_rings(drain, fds.items + first_sample);
         if (pause_ms)
             pause_in_flood(drain, fds.items, first_sideband, pause_ms);
         else
@@ -327,6 +343,7 @@ void drain_set_interval(struct drain *drain, int interval_ms)
 void drain_set_observers(struct drain *drain, struct observer *const *observers)
 {
     drain->observers = observers;
+    eventfd_write(drain->wake_fd, 1);
 }
 
 int drain_wake_fd(const struct drain *drain)

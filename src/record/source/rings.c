@@ -166,7 +166,8 @@ bool rings_init(struct rings *rings, const struct ring_events *events, int clock
     for (;;) {
         /* A ring that is smaller than it should be pays for more headroom with more wake-ups. */
         rings->were_reduced = sizes.samples < size;
-        size_t wake_at = sizes.samples / (exact || rings->were_reduced ? 4 : 2);
+        rings->are_roomy = !exact && !rings->were_reduced;
+        size_t wake_at = sizes.samples / (rings->are_roomy ? 2 : 4);
         if (add_rings(&rings->sidebands, events->tracking,
                       (struct ring_shape){clock, sizes.sidebands, 1}) &&
             add_rings(&rings->switches, events->switches,

@@ -22,6 +22,7 @@ struct rings {
     struct cpu_rings samples, switches; /* These wake their reader when partly full, */
     struct cpu_rings sidebands;         /* and these at every record. */
     bool were_reduced; /* The limit on locked memory made the sample rings smaller. */
+    bool are_roomy;    /* The sample rings have the wanted size, and wake their reader half full. */
 };
 
 /* The events that write to each kind of ring. */
