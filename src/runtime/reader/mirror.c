@@ -74,9 +74,9 @@ static struct page_span first_span(uint64_t address, size_t size)
 static struct mirror_page *page_at(struct mirror *mirror, uint64_t address)
 {
     address -= address % PAGE;
-    if (mirror->last_index < mirror->pages.count &&
-        mirror->pages.items[mirror->last_index].address == address)
-        return &mirror->pages.items[mirror->last_index];
+    uint16_t *recent = &mirror->recent[address / PAGE % ARRAY_SIZE(mirror->recent)];
+    if (*recent < mirror->pages.count && mirror->pages.items[*recent].address == address)
+        return &mirror->pages.items[*recent];
     if (mirror->pages.count == MAX_PAGES)
         return NULL;
     bool added;
@@ -85,7 +85,7 @@ static struct mirror_page *page_at(struct mirror *mirror, uint64_t address)
         *index = mirror->pages.count;
         vec_push(&mirror->pages, (struct mirror_page){.address = address});
     }
-    mirror->last_index = *index;
+    *recent = (uint16_t)*index;
     return &mirror->pages.items[*index];
 }
 

@@ -26,8 +26,8 @@ struct mirror {
     struct process_memory *memory;
     VEC(struct mirror_page) pages;
     struct map page_indexes; /* by address */
-    size_t last_index;
-    struct u32s pending; /* indexes of the pages of which more is wanted */
+    uint16_t recent[128];    /* Guesses at those, by the low bits of the page number. */
+    struct u32s pending;     /* indexes of the pages of which more is wanted */
     VEC(struct memory_range) ranges;
     struct out bytes;
     struct out joined; /* a view of more than one page */
