@@ -1,6 +1,7 @@
 /* pprof's gzipped protocol buffer, which has both the number of samples and their periods. */
 #include "base/gzip.h"
 #include "profile/query/frame_walk.h"
+#include "profile/query/used_locations.h"
 #include "view/export/writers.h"
 
 /* Field numbers of pprof's profile.proto. */
@@ -122,29 +123,38 @@ static void add_mapping(struct encoder *encoder, uint32_t id, const struct profi
     put_message(&encoder->body, PROFILE_MAPPING, &message);
 }
 
-static void add_locations(struct encoder *encoder)
+static void add_location(struct encoder *encoder, uint32_t id, uint32_t mapping,
+                         struct out *message)
+{
+    const struct profile *profile = encoder->profile;
+    const struct profile_location *location = &profile->locations.items[id];
+    put_number(message, LOCATION_ID, id + 1);
+    put_number(message, LOCATION_MAPPING, mapping);
+    put_number(message, LOCATION_ADDRESS, location->offset);
+    struct frame_walk walk = frame_walk_of_locations(&id, 1, WALK_OUTWARDS);
+    for (const struct profile_frame *frame; (frame = frame_walk_next(profile, &walk));) {
+        const char *raw_name =
+            walk.inlined ? NULL : profile->symbols.items[location->symbol].info.raw_name;
+        put_line(message,
+                 add_function(encoder, &profile->functions.items[frame->function], raw_name,
+                              frame->file),
+                 frame->line);
+    }
+    put_message(&encoder->body, PROFILE_LOCATION, message);
+}
+
+static void add_locations(struct encoder *encoder, const struct cost_metric *metric)
 {
     static const struct profile_function cut = {.name = "[cut]", .named = true};
     const struct profile *profile = encoder->profile;
+    AUTO_FREE bool *is_used = find_used_locations(profile, metric);
     CLEANUP(out_deinit) struct out message = {0};
     uint32_t mapping = 1;
-    for (size_t id = 1; id <= profile->locations.count; id++) {
-        const struct profile_location *location = &profile->locations.items[id - 1];
-        put_number(&message, LOCATION_ID, id);
-        put_number(&message, LOCATION_MAPPING, mapping);
-        put_number(&message, LOCATION_ADDRESS, location->offset);
-        uint32_t index = (uint32_t)id - 1;
-        struct frame_walk walk = frame_walk_of_locations(&index, 1, WALK_OUTWARDS);
-        for (const struct profile_frame *frame; (frame = frame_walk_next(profile, &walk));) {
-            const char *raw_name =
-                walk.inlined ? NULL : profile->symbols.items[location->symbol].info.raw_name;
-            put_line(&message,
-                     add_function(encoder, &profile->functions.items[frame->function], raw_name,
-                                  frame->file),
-                     frame->line);
-        }
-        put_message(&encoder->body, PROFILE_LOCATION, &message);
-        if (id == profile->locations.count || location[1].image != location->image)
+    for (uint32_t id = 0; id < profile->locations.count; id++) {
+        const struct profile_location *location = &profile->locations.items[id];
+        if (is_used[id])
+            add_location(encoder, id, mapping, &message);
+        if (id + 1 == profile->locations.count || location[1].image != location->image)
             add_mapping(encoder, mapping++, location);
     }
     put_number(&message, LOCATION_ID, profile->locations.count + 1);
@@ -222,7 +232,7 @@ void view_pprof(const struct profile *profile, const struct cost_metric *metric,
     struct encoder encoder = {.profile = profile};
     interner_add_string(&encoder.strings, "");
     add_description(&encoder, metric);
-    add_locations(&encoder);
+    add_locations(&encoder, metric);
     add_samples(&encoder, metric);
     for (uint32_t id = 0; id < interner_count(&encoder.strings); id++) {
         struct bytes string = interner_key(&encoder.strings, id);

@@ -2,14 +2,36 @@
 #include "base/json.h"
 #include "profile/query/frame_walk.h"
 #include "profile/query/thread_samples.h"
+#include "profile/query/used_locations.h"
 #include "view/export/writers.h"
 
-/* A frame's index is that of its function, and the [cut] frame comes after the last function. */
-static void write_frames(const struct profile *profile, struct json *json)
+/*
+ * The index among speedscope's frames of each function, or NO_ID if it is in no stack; and after
+ * those, the index of the frame [cut]. Free it.
+ */
+static uint32_t *number_frames(const struct profile *profile, const struct cost_metric *metric)
+{
+    AUTO_FREE bool *is_used = find_used_locations(profile, metric);
+    uint32_t *indexes = xcalloc(profile->functions.count + 1, sizeof *indexes);
+    for (uint32_t id = 0; id < profile->locations.count; id++) {
+        struct frame_walk walk = frame_walk_of_locations(&id, 1, WALK_OUTWARDS);
+        for (const struct profile_frame *frame; (frame = frame_walk_next(profile, &walk));)
+            indexes[frame->function] |= is_used[id];
+    }
+    uint32_t count = 0;
+    for (size_t id = 0; id < profile->functions.count; id++)
+        indexes[id] = indexes[id] ? count++ : NO_ID;
+    indexes[profile->functions.count] = count;
+    return indexes;
+}
+
+static void write_frames(const struct profile *profile, const uint32_t *indexes, struct json *json)
 {
     CLEANUP(out_deinit) struct out name = {0};
     json_begin_array(json, "frames");
     vec_for_each (function, &profile->functions) {
+        if (indexes[function - profile->functions.items] == NO_ID)
+            continue;
         name.size = 0;
         profile_function_write_name(function, &name);
         json_new_line(json, 0);
@@ -28,20 +50,21 @@ static void write_frames(const struct profile *profile, struct json *json)
 }
 
 static void write_stack(const struct profile *profile, const struct profile_stack *stack,
-                        struct json *json)
+                        const uint32_t *indexes, struct json *json)
 {
     json_new_line(json, 0);
     json_begin_array(json, NULL);
     if (stack->cut)
-        json_unsigned(json, NULL, profile->functions.count);
+        json_unsigned(json, NULL, indexes[profile->functions.count]);
     struct frame_walk walk = frame_walk_of_stack(stack, WALK_INWARDS);
     for (const struct profile_frame *frame; (frame = frame_walk_next(profile, &walk));)
-        json_unsigned(json, NULL, frame->function);
+        json_unsigned(json, NULL, indexes[frame->function]);
     json_end_array(json);
 }
 
 static void write_thread(const struct profile *profile, const struct cost_metric *metric,
-                         const struct thread_samples *thread, struct json *json)
+                         const struct thread_samples *thread, const uint32_t *indexes,
+                         struct json *json)
 {
     AUTO_FREE char *name = xasprintf("%s (%d/%d)", thread->thread->comm, (int)thread->thread->pid,
                                      (int)thread->thread->tid);
@@ -55,7 +78,7 @@ static void write_thread(const struct profile *profile, const struct cost_metric
     json_begin_array(json, "samples");
     vec_for_each (sample, &thread->samples)
         write_stack(profile, &profile->stacks.items[profile->entries.items[(*sample)->entry].stack],
-                    json);
+                    indexes, json);
     json_end_array(json);
     json_begin_array(json, "weights");
     vec_for_each (sample, &thread->samples)
@@ -76,12 +99,13 @@ void view_speedscope(const struct profile *profile, const struct cost_metric *me
     json_unsigned(&json, "activeProfileIndex", 0);
     json_string(&json, "name", metric->name);
     json_begin_object(&json, "shared");
-    write_frames(profile, &json);
+    AUTO_FREE uint32_t *indexes = number_frames(profile, metric);
+    write_frames(profile, indexes, &json);
     json_end_object(&json);
     json_begin_array(&json, "profiles");
     json_new_line(&json, 0);
     vec_for_each (thread, &threads)
-        write_thread(profile, metric, thread, &json);
+        write_thread(profile, metric, thread, indexes, &json);
     json_end_array(&json);
     json_end_object(&json);
     json_finish(&json);
