@@ -35,7 +35,8 @@ struct profile_options {
     /* The stack transform. Stacks are read if it needs them, whatever `stacks` says. */
     enum frame_view frames;
     const char *focus, *ignore, *hide; /* extended regular expressions, or NULL */
-    bool can_switch_frames;            /* Keep what profile_switch_frames needs. */
+    bool merges_pools;      /* With the program's frames, numbered threads share their rows. */
+    bool can_switch_frames; /* Keep what profile_switch_frames needs. */
 
     const char *symfs, *kallsyms, *vmlinux;
 };

@@ -79,6 +79,7 @@ struct profile_thread {
     uint32_t pid, tid; /* or PERF_NO_TASK */
     const char *comm;
     const char *process_comm;
+    const char *pool; /* With `merges_pools`, a name such as "worker-*" for rows; or NULL. */
 };
 
 /* Events of several recordings are merged by name. */

@@ -159,6 +159,7 @@ static bool resolve_options(struct report_args *args, struct error *error)
                     !report->graph_per_row && !args->inverted && !report->quiet &&
                     !args->has_children && !args->has_percent_limit;
     analysis_resolve_transform(&args->analysis, is_plain ? FRAMES_AUTOMATIC : FRAMES_ALL);
+    args->analysis.profile.merges_pools = !args->sort && !args->fields && !args->json;
     if (!resolve_columns(args, error))
         return false;
     if (args->stdio + args->json + args->tui > 1)

@@ -70,6 +70,7 @@ static bool resolve_options(struct top *top, struct error *error)
     bool is_plain = !top->sort && !table->by_total && !top->has_percent_limit;
     transform_args_resolve(&top->transform, is_plain ? FRAMES_AUTOMATIC : FRAMES_ALL, &top->profile,
                            &top->filter_texts);
+    top->profile.merges_pools = !top->sort;
     top->profile.jit_inlines = profile_options_transform_stacks(&top->profile);
     return record_options_check(record, error) &&
            filters_expand_lists(&top->profile, &top->filter_texts, error) &&

@@ -42,7 +42,7 @@ static void write_task(const struct sort_subject *subject, uint32_t id, const ch
 
 static void write_comm(const struct sort_subject *subject, struct out *text)
 {
-    write_interned(subject, thread_of(subject)->comm, text);
+    write_interned(subject, thread_of(subject)->pool ?: thread_of(subject)->comm, text);
 }
 
 static void write_pid(const struct sort_subject *subject, struct out *text)

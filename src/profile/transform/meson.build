@@ -7,5 +7,6 @@ sources += files(
   'program_view.c',
   'selection.c',
   'split_inlines.c',
+  'thread_pools.c',
   'transform.c',
 )

@@ -3,6 +3,7 @@
 #include "profile/transform/hide.h"
 #include "profile/transform/program_view.h"
 #include "profile/transform/selection.h"
+#include "profile/transform/thread_pools.h"
 
 bool transform_needs_stacks(const struct profile_options *options, bool has_jit_code)
 {
@@ -22,6 +23,8 @@ void profile_transform(struct profile *profile)
     selection_init(&selection, profile);
     if (profile->options.frames != FRAMES_ALL)
         profile->shows_program = program_view_apply(profile, &owners);
+    if (profile->shows_program && profile->options.merges_pools)
+        profile_find_thread_pools(profile);
     if (profile->options.hide)
         hide_frames(profile, profile->options.hide);
     selection_apply(&selection, profile);
