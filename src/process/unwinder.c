@@ -1,6 +1,7 @@
 #include "process/unwinder.h"
 
 #include "base/interner.h"
+#include "image/rules/binary_rules.h"
 #include "perfdata/chain.h"
 
 enum { RECENT_COUNT = 4096, MAX_IMAGE_RULES = 1 << 17, LINES_PER_FRAME = 6 };
@@ -60,15 +61,27 @@ void unwinder_invalidate(struct unwinder *unwinder)
     unwinder->epoch++;
 }
 
-static struct unwind_rule file_rule(struct unwinder *unwinder, struct place place, bool interrupted)
+static struct unwind_rule find_sp_rule(struct place place, bool interrupted)
+{
+    struct binary *binary = image_binary(place.image);
+    struct unwind_rule rule;
+    if (binary &&
+        binary_find_sp_rule(binary, image_address(place.image, place.offset), interrupted, &rule))
+        return rule;
+    return (struct unwind_rule){.kind = UNWIND_NONE};
+}
+
+static struct unwind_rule file_rule(struct unwinder *unwinder, struct place place, bool interrupted,
+                                    bool without_fp)
 {
     if (unwinder->image_rules.count == MAX_IMAGE_RULES)
         drop_image_rules(unwinder);
-    uint64_t key[] = {place.offset, (uint64_t)place.image->id << 1 | interrupted};
+    uint64_t key[] = {place.offset, (uint64_t)place.image->id << 2 | without_fp << 1 | interrupted};
     uint32_t id = interner_add(&unwinder->image_keys, key, sizeof key);
     if (id == unwinder->image_rules.count)
-        vec_push(&unwinder->image_rules,
-                 image_find_rule(place.image, unwinder->arch, place.offset, interrupted));
+        vec_push(&unwinder->image_rules, without_fp ? find_sp_rule(place, interrupted)
+                                                    : image_find_rule(place.image, unwinder->arch,
+                                                                      place.offset, interrupted));
     return unwinder->image_rules.items[id];
 }
 
@@ -104,7 +117,7 @@ static void fill_recent(struct unwinder *unwinder, struct recent *recent, uint64
     if (place.image->kind == IMAGE_JIT || place.image->kind == IMAGE_ANONYMOUS)
         recent->rule = generated_rule(unwinder, place, address, interrupted);
     else
-        recent->rule = file_rule(unwinder, place, interrupted);
+        recent->rule = file_rule(unwinder, place, interrupted, false);
 }
 
 /*
@@ -135,6 +148,17 @@ static bool find_rule(void *context, uint64_t address, bool interrupted, struct 
     return recent->is_code;
 }
 
+static bool find_rule_without_fp(void *context, uint64_t address, bool interrupted,
+                                 struct unwind_rule *rule)
+{
+    struct unwinder *unwinder = context;
+    struct place place = address_space_locate(unwinder->space, address, unwinder->time, NULL);
+    if (!place.image || place.image->kind == IMAGE_JIT || place.image->kind == IMAGE_ANONYMOUS)
+        return false;
+    *rule = file_rule(unwinder, place, interrupted, true);
+    return rule->kind == UNWIND_SP;
+}
+
 const struct unwind_result *unwinder_resume(struct unwinder *unwinder,
                                             const struct address_space *space, uint64_t time,
                                             struct unwind_input input)
@@ -142,6 +166,7 @@ const struct unwind_result *unwinder_resume(struct unwinder *unwinder,
     unwinder->space = space;
     unwinder->time = time;
     input.lookup = find_rule;
+    input.lookup_without_fp = find_rule_without_fp;
     input.context = unwinder;
     unwind_walk(&input, &unwinder->result);
     return &unwinder->result;

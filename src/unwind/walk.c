@@ -212,6 +212,18 @@ static enum unwind_kind kind_after_clone(const struct arch_regs *regs)
     return thread_id ? UNWIND_SP : UNWIND_ROOT;
 }
 
+/* /proc gives only the ip and sp of a waiting thread. The first frame that saves fp supplies that.
+ */
+static void do_without_fp(struct walk *walk, uint64_t address, bool interrupted)
+{
+    const struct unwind_input *input = walk->input;
+    struct unwind_rule rule;
+    if ((walk->rule.kind == UNWIND_FP || walk->rule.kind == UNWIND_CHAIN) &&
+        input->lookup_without_fp && !arch_regs_has(&input->regs, walk->arch->regs.fp) &&
+        input->lookup_without_fp(input->context, address, interrupted, &rule))
+        walk->rule = rule;
+}
+
 /* Adds a frame and finds its rule. False if the walk ends here, with the reason in the result. */
 static inline bool enter_frame(struct walk *walk, uint64_t address, bool interrupted, bool has_regs)
 {
@@ -229,6 +241,8 @@ static inline bool enter_frame(struct walk *walk, uint64_t address, bool interru
         }
         walk->rule.kind = UNWIND_NONE;
     }
+    if (UNLIKELY(!walk->at.has_fp) && has_regs)
+        do_without_fp(walk, address - !interrupted, interrupted);
     if (UNLIKELY(walk->rule.kind == UNWIND_FIBER_ROOT)) {
         walk->rule.kind = UNWIND_ROOT;
         interrupted = true; /* No call precedes the address, so it is exact. */

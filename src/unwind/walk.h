@@ -20,6 +20,8 @@ struct unwind_input {
     const unaligned_u64 *fp_chain;
     size_t fp_chain_size;
     unwind_lookup *lookup;
+    /* Gives an UNWIND_SP rule in place of one that needs fp, if `regs` has no fp. Optional. */
+    unwind_lookup *lookup_without_fp;
     void *context;
 };
 

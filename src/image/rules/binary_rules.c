@@ -238,3 +238,21 @@ struct unwind_rule binary_find_rule(struct binary *binary, const struct arch *ar
         find_in_code(binary, address, interrupted, &rule);
     return rule;
 }
+
+bool binary_find_sp_rule(struct binary *binary, uint64_t address, bool interrupted,
+                         struct unwind_rule *rule)
+{
+    struct code_position position = {
+        .elf = binary->elf, .next = address + !interrupted, .interrupted = interrupted};
+    const struct cfi_table *table = binary->eh_frame.table;
+    if (!code_rules_available(binary->elf))
+        return false;
+    if (!table || !cfi_table_find_range(table, address, &position.entry, &position.end)) {
+        struct image_symbol function = {0};
+        binary_find_symbols(binary, ELF_FUNCTIONS, &address, 1, &function);
+        position.entry = function.start;
+    }
+    /* The cold part of a function is entered with the frame already made, and so saves no fp. */
+    return code_rule_from_entry(&position, rule) && rule->kind == UNWIND_SP && rule->fp_saved &&
+           rule->fp_offset != UNWIND_FP_LOST;
+}
