@@ -40,6 +40,8 @@ void sampling_block_signals(const struct record_options *options, sigset_t *sign
                  .string = &(options)->target.cpus),                                               \
     VALUE_OPTION('G', "cgroup", "NAME,...", "Sample only these control groups",                    \
                  .handler = sampling_take_cgroups, .target = (options)),                           \
+    FLAG_OPTION(0, "off-cpu", "Also record where threads wait, as the event offcpu-time",          \
+                .flag = &(options)->off_cpu),                                                      \
     FLAG_OPTION(0, "all-user", "Sample user space only", .flag = &(options)->all_user),            \
     FLAG_OPTION(0, "all-kernel", "Sample the kernel only", .flag = &(options)->all_kernel),        \
     VALUE_OPTION(                                                                                  \

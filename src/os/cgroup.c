@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <limits.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -39,4 +40,23 @@ int cgroup_open(const struct machine *machine, const char *name, struct error *e
     if (fd < 0)
         error_set_errno(error, errno, "cannot open the cgroup '%s' in %s", name, top);
     return fd;
+}
+
+void cgroup_list_processes(const char *name, struct u32s *pids)
+{
+    AUTO_FREE char *top = find_hierarchy(NULL);
+    AUTO_FREE char *path = top ? xasprintf("%s/%s", top, name) : NULL;
+    FTS *tree = path ? fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
+    if (!tree)
+        return;
+    for (const FTSENT *entry; (entry = fts_read(tree));) {
+        AUTO_FREE char *list = entry->fts_info == FTS_D
+                                   ? machine_read(NULL, "%s/cgroup.procs", entry->fts_path)
+                                   : NULL;
+        uint64_t pid;
+        for (char *rest = list, *line; (line = strsep(&rest, "\n"));)
+            if (parse_u64(line, 10, &pid) && pid)
+                vec_push(pids, (uint32_t)pid);
+    }
+    fts_close(tree);
 }

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/vec.h"
 #include "os/machine.h"
 
 /* `name` is relative to the hierarchy that has the perf_event controller. Gives -1 on failure. */
 int cgroup_open(const struct machine *machine, const char *name, struct error *error);
+
+/* Appends the processes that are in a cgroup or below it. */
+void cgroup_list_processes(const char *name, struct u32s *pids);

@@ -21,6 +21,12 @@ struct chain chain_user_part(struct chain chain)
     return (struct chain){.words = chain.words + start, .size = chain.size - start};
 }
 
+void chain_append_kernel_frames(struct u64s *chain, const uint64_t *addresses, size_t count)
+{
+    vec_push(chain, PERF_CONTEXT_KERNEL);
+    vec_extend(chain, addresses, count);
+}
+
 void chain_append_user_frame(struct u64s *chain, uint64_t address, bool interrupted)
 {
     if (interrupted)

@@ -89,6 +89,9 @@ static inline bool chain_is_cut(struct chain chain)
     return chain.size && chain.words[chain.size - 1] == PERF_CONTEXT_USER;
 }
 
+/* Begins a chain with the kernel's frames, innermost first. */
+void chain_append_kernel_frames(struct u64s *chain, const uint64_t *addresses, size_t count);
+
 /* Appends a user frame. The first one of a chain must be `interrupted`. */
 void chain_append_user_frame(struct u64s *chain, uint64_t address, bool interrupted);
 

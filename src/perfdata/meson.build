@@ -9,4 +9,5 @@ sources += files(
   'sample.c',
   'sideband.c',
   'tracing_data.c',
+  'wait.c',
 )

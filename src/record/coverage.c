@@ -142,11 +142,11 @@ void coverage_explain(const struct coverage *coverage, const struct record_optio
                      "the samples account for only %.2f s of %.2f s of CPU time: %.2f s was spent "
                      "in the kernel, which this user may not sample",
                      seconds(sampled), seconds(total), seconds(used->kernel));
-    } else if (used->elapsed >= LONG_WAIT_MS * NS_PER_MS && measure.samples < FEW_SAMPLES &&
-               MAX(total, sampled) < used->elapsed / 10) {
+    } else if (!options->off_cpu && used->elapsed >= LONG_WAIT_MS * NS_PER_MS &&
+               measure.samples < FEW_SAMPLES && MAX(total, sampled) < used->elapsed / 10) {
         warnings_add(warnings,
                      "there are few samples because the program mostly waited: it ran for %.2f s "
-                     "of %.2f s, and only running time is sampled",
+                     "of %.2f s, and only running time is sampled; --off-cpu shows where it waits",
                      seconds(MAX(total, sampled)), seconds(used->elapsed));
     }
 }

@@ -4,6 +4,7 @@ subdir('launch')
 subdir('output')
 subdir('source')
 subdir('stacks')
+subdir('waits')
 sources += files(
   'coverage.c',
   'options.c',

@@ -44,6 +44,9 @@ bool record_options_check(const struct record_options *options, struct error *er
         return error_set(error, "--all-user and --all-kernel exclude each other");
     if (options->no_jit && options->jit_switches)
         return error_set(error, "--no-jit and --jit-switches exclude each other");
+    if (options->off_cpu && options->target.cpus)
+        return error_set(error, "--off-cpu cannot be combined with -C: a thread that waits is on "
+                                "no CPU");
     if (options->delay_ms < 0 && !options->control)
         return error_set(error, "-D -1 needs --control to enable the events");
     vec_for_each (event, &options->events) {

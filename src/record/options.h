@@ -44,6 +44,7 @@ struct record_options {
     bool all_user, all_kernel;
     bool no_inherit;
     bool switch_events;
+    bool off_cpu;   /* Also record the time in which threads do not run. */
     bool has_clock; /* Otherwise it is CLOCK_MONOTONIC. */
     int clock;
     size_t ring_bytes; /* for each CPU */
@@ -79,4 +80,10 @@ static inline bool record_samples_cpus(const struct record_options *options)
 static inline bool record_reads_frames(const struct record_options *options)
 {
     return !options->no_jit && !options->jit_switches;
+}
+
+/* Whether every thread whose switches are reported belongs to the target. */
+static inline bool record_follows_all_threads(const struct record_options *options)
+{
+    return !options->target.tids && !options->target.cgroups.count && !options->no_inherit;
 }

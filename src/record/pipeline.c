@@ -5,6 +5,7 @@
 #include "record/source/existing.h"
 #include "record/stacks/sample_stage.h"
 #include "record/stacks/thread_names.h"
+#include "record/waits/wait_stage.h"
 
 /* While recording goes on, shares are judged only from this many samples, as the first are worst.
  */
@@ -22,6 +23,7 @@ struct pipeline {
     struct segment *segment;
     struct sampled_code *code;
     struct sample_stage *stage;
+    struct wait_stage *waits; /* only with --off-cpu */
     struct thread_names thread_names;
 
     struct coverage coverage;
@@ -54,6 +56,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (!pipeline)
         return;
     thread_names_deinit(&pipeline->thread_names);
+    wait_stage_destroy(pipeline->waits);
     sample_stage_destroy(pipeline->stage);
     sampled_code_destroy(pipeline->code);
     segment_destroy(pipeline->segment);
@@ -122,6 +125,13 @@ bool pipeline_open(struct pipeline *pipeline, const struct perf_events *events,
         .segment = pipeline->segment,
         .warnings = options->warnings,
     });
+    if (options->off_cpu)
+        pipeline->waits =
+            wait_stage_create(options, &(struct charge_writer){.events = events,
+                                                               .timeline = pipeline->timeline,
+                                                               .functions = pipeline->functions,
+                                                               .code = pipeline->code,
+                                                               .segment = pipeline->segment});
     return true;
 }
 
@@ -208,6 +218,8 @@ void pipeline_add_round(struct pipeline *pipeline, struct round *round, uint64_t
     segment_begin_round(segment, round->watermark);
     apply_sidebands(pipeline, round);
     capture_targets_tend(pipeline->targets);
+    if (pipeline->waits)
+        wait_stage_begin_round(pipeline->waits, round);
     thread_names_update(&pipeline->thread_names, round, pipeline->timeline, pipeline->targets,
                         segment);
 
@@ -223,6 +235,8 @@ void pipeline_add_round(struct pipeline *pipeline, struct round *round, uint64_t
         poll_jit(pipeline);
         sample_stage_add(pipeline->stage, round->samples.items, round->samples.count, now);
     }
+    if (pipeline->waits)
+        wait_stage_end_round(pipeline->waits, round);
 }
 
 /* The kernel has reported the programs that our own target has loaded, with their times. */
@@ -255,14 +269,23 @@ static void complete_output(struct pipeline *pipeline, uint64_t now)
     describe_generated_code(pipeline);
     if (last || pipeline_summary(pipeline)->samples >= SAMPLES_TO_JUDGE)
         sample_stage_explain(pipeline->stage);
+    if (last && pipeline->waits)
+        wait_stage_explain(pipeline->waits);
     segment_add_warnings(pipeline->segment, pipeline->options->warnings);
+}
+
+/* The earliest time that a sample of an earlier round may have which is yet to be written. */
+static uint64_t oldest_held(const struct pipeline *pipeline)
+{
+    uint64_t oldest = sample_stage_oldest_held(pipeline->stage);
+    return pipeline->waits ? MIN(oldest, wait_stage_oldest_held(pipeline->waits)) : oldest;
 }
 
 static void free_ended_processes(struct pipeline *pipeline)
 {
     /* A thread can still be sampled in the kernel for a moment after its exit was reported. */
     const uint64_t exit_ns = 100 * NS_PER_MS;
-    uint64_t settled = MIN(pipeline->watermark, sample_stage_oldest_held(pipeline->stage));
+    uint64_t settled = MIN(pipeline->watermark, oldest_held(pipeline));
     capture_targets_drop_ended(pipeline->targets, settled - MIN(settled, exit_ns));
     if (!timeline_free_ended(pipeline->timeline, settled))
         return;
@@ -275,7 +298,7 @@ bool pipeline_flush(struct pipeline *pipeline, uint64_t now, struct error *error
 {
     complete_output(pipeline, now);
     free_ended_processes(pipeline);
-    return segment_flush(pipeline->segment, sample_stage_oldest_held(pipeline->stage), error);
+    return segment_flush(pipeline->segment, oldest_held(pipeline), error);
 }
 
 void pipeline_explain_coverage(const struct pipeline *pipeline, const struct time_used *used)

@@ -64,17 +64,25 @@ bool process_list_threads(uint32_t pid, struct u32s *tids)
     return names.count > 0;
 }
 
-void system_list_threads(struct u32s *tids)
+void system_list_processes(struct u32s *pids)
 {
     CLEANUP(names_deinit) struct names names = {0};
     directory_list(AT_FDCWD, "/proc", &names);
     uint64_t pid;
     vec_for_each (name, &names)
         if (parse_u64(*name, 10, &pid))
-            process_list_threads((uint32_t)pid, tids);
+            vec_push(pids, (uint32_t)pid);
 }
 
-static uint32_t process_of(uint32_t tid)
+void system_list_threads(struct u32s *tids)
+{
+    AUTO_VEC struct u32s pids = {0};
+    system_list_processes(&pids);
+    vec_for_each (pid, &pids)
+        process_list_threads(*pid, tids);
+}
+
+uint32_t thread_read_pid(uint32_t tid)
 {
     AUTO_FREE char *status = machine_read(NULL, "/proc/%u/status", tid);
     return proc_status_number(status, "Tgid", STATUS_FIRST, 0);
@@ -95,7 +103,7 @@ static bool add_tasks(struct target *target, const char *text, bool whole_proces
     if (!parse_ids(text, &ids, error))
         return false;
     vec_for_each (id, &ids) {
-        uint32_t pid = process_of(*id);
+        uint32_t pid = thread_read_pid(*id);
         AUTO_VEC struct u32s tids = {0};
         if (!pid || (whole_processes && !process_list_threads(pid, &tids)))
             return error_set(error, "there is no %s %u", whole_processes ? "process" : "thread",

@@ -58,7 +58,8 @@ bool target_assign_cgroups(const struct target_options *options, struct event_li
 /* Appends the threads that `pid` has now. False if it has gone. */
 bool process_list_threads(uint32_t pid, struct u32s *tids);
 
-/* Appends the threads of every process. */
+/* These append every process, and the threads of every process. */
+void system_list_processes(struct u32s *pids);
 void system_list_threads(struct u32s *tids);
 
 /* False once every process of -p, and every thread of -t, has ended. */
@@ -66,3 +67,6 @@ bool target_is_alive(const struct target *target);
 
 /* The name of a thread, to be freed; NULL if it has gone. */
 char *thread_read_name(uint32_t tid);
+
+/* The process of a thread; 0 if it has gone. */
+uint32_t thread_read_pid(uint32_t tid);

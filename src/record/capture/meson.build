@@ -3,5 +3,6 @@ sources += files(
   'snapshot.c',
   'target.c',
   'targets.c',
+  'visit.c',
   'vouch.c',
 )

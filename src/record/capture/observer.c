@@ -33,12 +33,6 @@ struct observer {
     uint64_t scratch[RING_RECORD_MAX / 8 + 1];
 };
 
-static uint64_t sample_clock_now(const struct observer *observer)
-{
-    return clock_ns(observer->options.events->items[0].attr.clockid) -
-           observer->options.clock_offset;
-}
-
 static void hand_over(struct observer *observer, struct snapshot *snapshot)
 {
     size_t size = snapshot_size(snapshot);
@@ -60,7 +54,7 @@ static void observe_sample(struct observer *observer, const struct perf_event_he
     struct capture_target *target = capture_targets_retain(observer->options.targets, sample.pid);
     if (!target)
         return;
-    uint64_t start = sample_clock_now(observer);
+    uint64_t start = sample_clock_now(observer->options.clock);
     struct snapshot *snapshot =
         start - sample.time > SNAPSHOT_TOO_LATE_NS
             ? NULL
@@ -70,7 +64,7 @@ static void observe_sample(struct observer *observer, const struct perf_event_he
     if (!snapshot)
         return;
     snapshot->read_start = start;
-    snapshot->read_end = sample_clock_now(observer);
+    snapshot->read_end = sample_clock_now(observer->options.clock);
     hand_over(observer, snapshot);
 }
 

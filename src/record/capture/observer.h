@@ -8,6 +8,7 @@
 #pragma once
 
 #include "events/open/ring.h"
+#include "record/capture/sample_clock.h"
 #include "record/capture/targets.h"
 #include "record/capture/vouch.h"
 
@@ -17,8 +18,8 @@ struct observer_options {
     const struct ring *ring;
     const struct perf_events *events; /* as opened */
     struct capture_targets *targets;
-    uint64_t clock_offset; /* how far our own clock is ahead of the samples' */
-    int wake_fd;           /* an eventfd for when many snapshots wait, or the ring is half full */
+    struct sample_clock clock;
+    int wake_fd; /* an eventfd for when many snapshots wait, or the ring is half full */
 };
 
 struct observer;

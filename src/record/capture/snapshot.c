@@ -3,7 +3,8 @@
 /* This much of the outer end of the kernel's copy is read again, to see that the two still join. */
 enum { OVERLAP = 1024 };
 
-bool sampled_thread_init(struct sampled_thread *thread, const struct perf_sample *sample)
+bool sampled_thread_init(struct sampled_thread *thread, const struct perf_event_attr *attr,
+                         const struct perf_sample *sample)
 {
     const struct arch *arch = arch_host();
     *thread = (struct sampled_thread){.tid = sample->tid,
@@ -11,7 +12,7 @@ bool sampled_thread_init(struct sampled_thread *thread, const struct perf_sample
                                       .in_kernel = sample->cpumode != PERF_RECORD_MISC_USER,
                                       .stack = sample->stack};
     return sample->regs_abi == PERF_SAMPLE_REGS_ABI_64 &&
-           arch_regs_from_sample(&thread->regs, arch, arch->regs.sample_mask, sample->regs);
+           arch_regs_from_sample(&thread->regs, arch, attr->sample_regs_user, sample->regs);
 }
 
 static size_t stack_size_above(const struct capture_target *target, struct stack_hint hint,
@@ -100,7 +101,7 @@ struct snapshot *snapshot_take(struct capture_target *target, const struct perf_
                                const struct perf_sample *sample, bool is_late)
 {
     struct sampled_thread thread;
-    if (!sampled_thread_init(&thread, sample))
+    if (!sampled_thread_init(&thread, attr, sample))
         return NULL;
     struct process_memory memory = {.tid = sample->tid};
     thread.memory = &memory;

@@ -30,7 +30,8 @@ struct snapshot {
 };
 
 /* False if the sample has no 64-bit user registers. `memory` is left NULL. */
-bool sampled_thread_init(struct sampled_thread *thread, const struct perf_sample *sample);
+bool sampled_thread_init(struct sampled_thread *thread, const struct perf_event_attr *attr,
+                         const struct perf_sample *sample);
 
 /*
  * NULL if the sample needs none. `is_late` is whether more than SNAPSHOT_PROMPT_NS have passed

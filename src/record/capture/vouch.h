@@ -9,8 +9,9 @@
 
 struct thread_switch {
     uint64_t time;
-    uint32_t tid;
-    bool is_out; /* Otherwise the thread starts to run. */
+    uint32_t pid, tid;
+    bool is_out;       /* Otherwise the thread starts to run. */
+    bool is_preempted; /* It leaves the CPU although it could go on. */
 };
 
 struct thread_switches {

@@ -21,6 +21,7 @@ struct segment {
     struct interner warnings;
 
     struct out waiting_samples;
+    bool has_unembedded_stacks;
     struct out scratch;
     uint64_t watermark;
     uint64_t watermark_at_marker; /* when the last round marker was written */
@@ -110,8 +111,9 @@ void segment_add_embedded(struct segment *segment, enum embedded_kind kind,
 
 static void write_waiting_samples(struct segment *segment)
 {
-    if (!segment->waiting_samples.size)
+    if (!segment->has_unembedded_stacks)
         return;
+    segment->has_unembedded_stacks = false;
     mixed_stack_writer_embed(segment->mixed_stacks, segment->writer);
     perf_writer_add(segment->writer, segment->waiting_samples.data, segment->waiting_samples.size);
     segment->waiting_samples.size = 0;
@@ -141,7 +143,7 @@ bool segment_add_sample(struct segment *segment, const struct perf_sample *sampl
     if (!fits && sample->chain_size > 2)
         encode_with_cut_chain(attr, *sample, records);
     if (mixed)
-        mixed_stack_writer_add(segment->mixed_stacks, sample, mixed);
+        segment_add_mixed_stack(segment, sample, mixed);
     else
         perf_writer_add(segment->writer, records->data, records->size);
     if (segment->waiting_samples.size > WAITING_LIMIT)
@@ -152,6 +154,13 @@ bool segment_add_sample(struct segment *segment, const struct perf_sample *sampl
         summary->first_time = sample->time;
     summary->last_time = MAX(summary->last_time, sample->time);
     return fits;
+}
+
+void segment_add_mixed_stack(struct segment *segment, const struct perf_sample *owner,
+                             const struct mixed_stack *mixed)
+{
+    mixed_stack_writer_add(segment->mixed_stacks, owner, mixed);
+    segment->has_unembedded_stacks = true;
 }
 
 void segment_note_native_code(struct segment *segment, struct place place)

@@ -46,6 +46,10 @@ void segment_add_embedded(struct segment *segment, enum embedded_kind kind,
 bool segment_add_sample(struct segment *segment, const struct perf_sample *sample,
                         const struct mixed_stack *mixed);
 
+/* Embeds a stack that no sample has. `owner` gives the thread and time by which it is found. */
+void segment_add_mixed_stack(struct segment *segment, const struct perf_sample *owner,
+                             const struct mixed_stack *mixed);
+
 /* Notes native code that was in a stack. Its name is embedded by the next flush. */
 void segment_note_native_code(struct segment *segment, struct place place);
 

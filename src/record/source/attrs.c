@@ -144,6 +144,9 @@ static bool prepare_event(struct record_options *options, size_t index, uint64_t
         attr->sample_regs_user = arch_host()->regs.sample_mask;
     }
     set_period_field(attr);
+    /* The periods of a timer are then corrected to the exact running time. */
+    if (options->off_cpu && attr_is_timer(attr))
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;
     if (!event->has_inherit)
@@ -173,11 +176,13 @@ bool attrs_prepare(struct record_options *options, struct error *error)
 {
     struct event_list *list = &options->events;
     if (!list->count) {
-        if (!event_list_parse(list, "cycles", error))
+        if (!event_list_parse(list, options->off_cpu ? "cpu-clock" : "cycles", error))
             return false;
         vec_for_each (event, list)
             event->is_default = true;
     }
+    if (options->off_cpu && !arch_host())
+        return error_set(error, "--off-cpu cannot unwind stacks on this kind of CPU");
     if (options->extra_fields & PERF_SAMPLE_DATA_SRC)
         mem_loads_add_auxiliaries(list);
     if (!target_assign_cgroups(&options->target, list, error))
@@ -237,10 +242,58 @@ struct perf_event_attr attrs_for_switches(const struct record_options *options)
         .exclude_kernel = 1,
         .exclude_hv = 1,
         .inherit = 1,
+        .enable_on_exec = options->off_cpu && !target_is_given(&options->target),
         .context_switch = 1,
     };
     set_common(&attr, options);
     return attr;
+}
+
+/* An attr with the fields that all samples share, and a stack for the recorder to unwind. */
+static struct perf_event_attr attr_with_stack(const struct record_options *options,
+                                              uint32_t stack_bytes)
+{
+    const struct perf_event_attr *first = &options->events.items[0].attr;
+    struct perf_event_attr attr = {
+        .sample_period = 1,
+        .sample_type = (first->sample_type & TRAILER_FIELDS) | PERF_SAMPLE_IP | PERF_SAMPLE_RAW |
+                       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_stack_user = stack_bytes,
+    };
+    set_common(&attr, options);
+    return attr;
+}
+
+struct perf_event_attr attrs_for_waits(const struct record_options *options, uint64_t registers)
+{
+    struct perf_event_attr attr = attr_with_stack(options, AUTO_STACK_BYTES);
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    attr.sample_type |= PERF_SAMPLE_PERIOD;
+    attr.sample_regs_user = registers;
+    attr.exclude_kernel = options->events.items[0].attr.exclude_kernel;
+    return attr;
+}
+
+struct perf_event_attr attrs_for_wakeups(const struct record_options *options, uint64_t tracepoint)
+{
+    struct perf_event_attr attr = attr_with_stack(options, DWARF_STACK_BYTES);
+    attr.type = PERF_TYPE_TRACEPOINT;
+    attr.config = tracepoint;
+    attr.sample_regs_user = arch_host()->regs.sample_mask;
+    attr.exclude_callchain_kernel = 1;
+    attr.inherit = 1;
+    return attr;
+}
+
+uint64_t attrs_visit_interval(const struct record_options *options)
+{
+    const uint64_t shortest = NS_PER_MS / 10;
+    const struct perf_event_attr *first = &options->events.items[0].attr;
+    uint64_t interval = first->freq            ? NS_PER_SECOND / first->sample_freq
+                        : attr_is_timer(first) ? first->sample_period
+                                               : NS_PER_SECOND / DEFAULT_FREQUENCY;
+    return MAX(interval, shortest);
 }
 
 struct perf_event_attr attrs_for_file(const struct perf_event_attr *attr,

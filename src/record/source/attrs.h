@@ -12,6 +12,21 @@ struct perf_event_attr attrs_for_tracking(const struct record_options *options);
 /* The event that reports context switches, by which snapshots are vouched for. */
 struct perf_event_attr attrs_for_switches(const struct record_options *options);
 
+/* The event "offcpu-time". It is never opened: the recorder makes its samples from visits. */
+struct perf_event_attr attrs_for_waits(const struct record_options *options, uint64_t registers);
+
+/* The event that samples a thread as it wakes another. Its samples are not written. */
+struct perf_event_attr attrs_for_wakeups(const struct record_options *options, uint64_t tracepoint);
+
+/* With --off-cpu, the user's events are followed by that of waits, and then that of wake-ups. */
+static inline uint32_t attrs_wait_event(const struct record_options *options)
+{
+    return (uint32_t)options->events.count;
+}
+
+/* The time between two visits to a thread that keeps starting waits, in nanoseconds. */
+uint64_t attrs_visit_interval(const struct record_options *options);
+
 static inline bool attr_is_timer(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE &&

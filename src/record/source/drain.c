@@ -30,6 +30,7 @@ enum {
 struct drain {
     struct rings *rings;
     const struct perf_events *events;
+    struct sample_clock clock;
     atomic_int interval_ms;
     struct observer *const *_Atomic observers;
     bool observers_lag; /* in the last pass */
@@ -39,6 +40,8 @@ struct drain {
 
     pthread_mutex_t lock; /* for all below */
     struct ring_contents incoming;
+    bool shares_switches; /* See drain_take_switches. */
+    struct thread_switches shared_switches;
     uint64_t newest;                        /* time of any record so far */
     bool has_sidebands, has_new_files;      /* in this pass */
     uint64_t known_files[KNOWN_FILE_COUNT]; /* hashes */
@@ -150,10 +153,16 @@ static void copy_switch(struct drain *drain, const struct perf_event_header *rec
     }
     const uint8_t *end = (const uint8_t *)record + record->size;
     struct thread_switch next = {.time = perf_load_u64(end - 8, false),
+                                 .pid = perf_load_u32(end - 16, false),
                                  .tid = perf_load_u32(end - 12, false),
-                                 .is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT};
+                                 .is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT,
+                                 .is_preempted =
+                                     record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT};
     incoming->switches_until = MAX(incoming->switches_until, next.time);
     vec_push(&incoming->switches, next);
+    if (drain->shares_switches &&
+        drain->shared_switches.count * sizeof next <= DRAIN_SIDEBAND_LIMIT)
+        vec_push(&drain->shared_switches, next);
 }
 
 static void copy_switches(struct drain *drain)
@@ -204,6 +213,7 @@ static void collect_snapshots(struct drain *drain, struct observer *const *obser
 static int empty_rings(struct drain *drain)
 {
     struct observer *const *observers = drain->observers;
+    uint64_t start = sample_clock_now(drain->clock);
     vec_for_each (cpu, &drain->rings->samples)
         ring_begin(&cpu->ring);
     int waited = 0;
@@ -219,6 +229,9 @@ static int empty_rings(struct drain *drain)
     copy_switches(drain);
     copy_samples(drain);
     copy_sidebands(drain);
+    drain->incoming.complete_until = start;
+    if (drain->shares_switches)
+        drain->newest = MAX(drain->newest, start);
     drain->incoming.watermark = drain->newest;
     copy_sidebands(drain);
     pthread_mutex_unlock(&drain->lock);
@@ -304,6 +317,7 @@ struct drain *drain_create(struct rings *rings, const struct perf_events *events
     struct drain *drain = xcalloc(1, sizeof *drain);
     drain->rings = rings;
     drain->events = events;
+    drain->clock = sample_clock_make(events->items[0].attr.clockid);
     drain->interval_ms = interval_ms;
     pthread_mutex_init(&drain->lock, NULL);
     drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -331,6 +345,7 @@ void drain_destroy(struct drain *drain)
     close_indirect(&drain->stop_fd);
     pthread_mutex_destroy(&drain->lock);
     ring_contents_deinit(&drain->incoming);
+    vec_deinit(&drain->shared_switches);
     free(drain);
 }
 
@@ -344,6 +359,18 @@ void drain_set_observers(struct drain *drain, struct observer *const *observers)
 {
     drain->observers = observers;
     eventfd_write(drain->wake_fd, 1);
+}
+
+void drain_take_switches(struct drain *drain, struct thread_switches *switches)
+{
+    struct thread_switches spare = *switches;
+    spare.count = 0;
+    pthread_mutex_lock(&drain->lock);
+    drain->shares_switches = true;
+    copy_switches(drain);
+    *switches = drain->shared_switches;
+    drain->shared_switches = spare;
+    pthread_mutex_unlock(&drain->lock);
 }
 
 int drain_wake_fd(const struct drain *drain)
@@ -380,6 +407,7 @@ void drain_take(struct drain *drain, struct ring_contents *contents)
     *contents = drain->incoming;
     empty.watermark = contents->watermark;
     empty.switches_until = contents->switches_until;
+    empty.complete_until = contents->complete_until;
     drain->incoming = empty;
     pthread_mutex_unlock(&drain->lock);
 }
@@ -391,5 +419,7 @@ void drain_stop(struct drain *drain)
     eventfd_write(drain->stop_fd, 1);
     pthread_join(drain->thread, NULL);
     drain->running = false;
+    /* The thread's last pass may have begun before it was told to stop. */
+    empty_rings(drain);
     drain->incoming.watermark = drain->newest;
 }

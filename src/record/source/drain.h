@@ -12,9 +12,10 @@ enum { DRAIN_SAMPLE_LIMIT = 256 << 20, DRAIN_SIDEBAND_LIMIT = 64 << 20 };
 
 /* What has been copied from the rings. A zeroed one is empty. */
 struct ring_contents {
-    struct out samples;   /* the records of the sample rings, with their stacks trimmed */
-    struct out sidebands; /* the records of the tracking event, in no order */
-    uint64_t watermark;   /* See `struct round`. */
+    struct out samples;      /* the records of the sample rings, with their stacks trimmed */
+    struct out sidebands;    /* the records of the tracking event, in no order */
+    uint64_t watermark;      /* See `struct round`. */
+    uint64_t complete_until; /* All records up to this time have been copied. */
     uint64_t dropped_samples, dropped_sidebands;
 
     struct snapshots snapshots; /* A place may be set to NULL. */
@@ -41,6 +42,12 @@ void drain_set_interval(struct drain *drain, int interval_ms);
  * for each sample ring, which may be NULL, and all must live until it stops. NULL means none.
  */
 void drain_set_observers(struct drain *drain, struct observer *const *observers);
+
+/*
+ * Replaces `switches` with those since the last call, up to this moment. They are still part of
+ * the contents too. From the first call on, the watermark also advances while no records come.
+ */
+void drain_take_switches(struct drain *drain, struct thread_switches *switches);
 
 /* Readable when there is something to take. */
 int drain_fd(const struct drain *drain);

@@ -7,4 +7,7 @@ sources += files(
   'rings.c',
   'sampling_events.c',
   'source.c',
+  'visitor.c',
+  'wait_source.c',
+  'wakeups.c',
 )

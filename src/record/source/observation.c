@@ -1,7 +1,5 @@
 #include "record/source/observation.h"
 
-#include "os/process.h"
-
 #include <unistd.h>
 
 /* A thread that is being created while an event is enabled can inherit it as disabled. */
@@ -24,7 +22,7 @@ static void start_observers(struct observation *observation)
     struct observer_options options = {
         .events = &events->as_opened,
         .targets = observation->targets,
-        .clock_offset = own_clock_offset(events->as_opened.items[0].attr.clockid),
+        .clock = sample_clock_make(events->as_opened.items[0].attr.clockid),
         .wake_fd = drain_wake_fd(observation->drain)};
     vec_for_each (cpu, &events->rings.samples) {
         options.cpu = cpu->cpu;
@@ -33,10 +31,11 @@ static void start_observers(struct observation *observation)
     }
 }
 
-static void listen_to_events(const struct observation *observation, bool listen)
+static void listen_to_events(const struct observation *observation,
+                             const struct open_events *opened, bool listen)
 {
     const struct sampling_events *events = observation->events;
-    vec_for_each (event, &events->sampling) {
+    vec_for_each (event, opened) {
         const struct cpu_ring *ring = rings_find(&events->rings.samples, event->cpu);
         const struct observer *observer =
             observation->observers.items[ring - events->rings.samples.items];
@@ -55,11 +54,14 @@ void observation_enable(struct observation *observation, bool enable)
     if (enable == observation->enabled || !switches->count)
         return;
     observation->enabled = enable;
-    observation->enable_again_at = enable ? monotonic_ns() + ENABLE_AGAIN_NS : 0;
     if (!observation->observers.count)
         start_observers(observation);
-    events_enable(switches, enable);
-    listen_to_events(observation, enable);
+    if (!observation->switches_stay_on) {
+        observation->enable_again_at = enable ? monotonic_ns() + ENABLE_AGAIN_NS : 0;
+        events_enable(switches, enable);
+    }
+    listen_to_events(observation, &observation->events->sampling, enable);
+    listen_to_events(observation, &observation->events->wakeups.opened, enable);
     drain_set_observers(observation->drain, enable ? observation->observers.items : NULL);
 }
 

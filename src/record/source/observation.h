@@ -6,11 +6,12 @@
 #include "record/source/round.h"
 #include "record/source/sampling_events.h"
 
-/* With its first three members set, one is ready and turned off. */
+/* With its first four members set, one is ready and turned off. */
 struct observation {
     const struct sampling_events *events;
     struct drain *drain;
     struct capture_targets *targets;
+    bool switches_stay_on; /* Otherwise they are recorded only while it is turned on. */
 
     bool enabled;
     uint64_t enable_again_at; /* or 0 */

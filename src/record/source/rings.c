@@ -17,7 +17,7 @@ enum {
     LARGEST_SIDEBAND_RING = 1 << 20, /* 10,000 mappings */
     ALL_SIDEBAND_RINGS_LIMIT = 16 << 20,
     USUAL_SIDEBAND_RING = 256 << 10,
-    LARGEST_SWITCH_RING = 64 << 10,
+    LARGEST_SWITCH_RING = 256 << 10,
 };
 
 size_t rings_wanted_size(uint64_t bytes_per_second, size_t cpu_count)
@@ -176,6 +176,7 @@ bool rings_init(struct rings *rings, const struct ring_events *events, int clock
                       (struct ring_shape){clock, sizes.samples, wake_at}))
             return redirect(&rings->switches, events->switches, error) &&
                    redirect(&rings->samples, events->sampling, error) &&
+                   redirect(&rings->samples, events->wakeups, error) &&
                    redirect(&rings->sidebands, events->tracking, error);
         int code = errno;
         rings_deinit(rings);

@@ -1,6 +1,8 @@
 #include "record/source/sampling_events.h"
 
 #include "os/cpu_list.h"
+#include "perfdata/wait.h"
+#include "record/capture/visit.h"
 #include "record/source/attrs.h"
 
 #include <unistd.h>
@@ -22,7 +24,8 @@ static bool open_sampling(struct sampling_events *events, struct record_options 
 }
 
 /* On every CPU, whatever -C says: code that is mapped on one runs on another. */
-static bool open_tracking(struct sampling_events *events, struct u32s tids, struct error *error)
+static bool open_tracking(struct sampling_events *events, const struct record_options *options,
+                          struct u32s tids, struct error *error)
 {
     AUTO_VEC struct u32s cpus = {0};
     if (!cpu_list_add_online(&cpus, NULL, error))
@@ -30,8 +33,12 @@ static bool open_tracking(struct sampling_events *events, struct u32s tids, stru
     struct event_target where = {.tids = tids, .cpus = cpus};
     if (!events_open(&events->tracking_list, &where, &events->tracking, error))
         return false;
-    /* Without these the recording is still of use, and says which frames it could not read. */
+    /* Without these the recording is still of use, and says what it does not know. */
     struct error ignored;
+    if (events->wakeups.list.count)
+        events_open(&events->wakeups.list, &where, &events->wakeups.opened, &ignored);
+    if (options->off_cpu)
+        return events_open(&events->switches_list, &where, &events->switches, error);
     if (events->switches_list.count)
         events_open(&events->switches_list, &where, &events->switches, &ignored);
     return true;
@@ -42,8 +49,10 @@ static void describe_tracking(struct sampling_events *events, const struct recor
     struct perf_event_attr attr = attrs_for_tracking(options);
     event_list_add(&events->tracking_list, "dummy:u", &attr)->has_privilege = true;
     attr = attrs_for_switches(options);
-    if (attrs_have_registers(&options->events))
+    if (options->off_cpu || attrs_have_registers(&options->events))
         event_list_add(&events->switches_list, "dummy:u", &attr)->has_privilege = true;
+    if (options->off_cpu)
+        wakeups_describe(&events->wakeups, options);
 }
 
 /* Keeps the threads that are not in `known`, and adds them to it. */
@@ -72,7 +81,7 @@ static bool follow_threads(struct sampling_events *events, struct record_options
         keep_new(&tids, &known);
         if (!tids.count)
             break;
-        if (!open_tracking(events, tids, error))
+        if (!open_tracking(events, options, tids, error))
             return false;
         if (!options->target.pids)
             continue;
@@ -111,7 +120,8 @@ static bool open_events(struct sampling_events *events, struct record_options *o
     if (impossible)
         warnings_add(options->warnings, "%s", impossible);
     describe_tracking(events, options);
-    if (!open_tracking(events, where->tids, error) || !follow_threads(events, options, error))
+    if (!open_tracking(events, options, where->tids, error) ||
+        !follow_threads(events, options, error))
         return false;
     return (events->sampling.count && events->tracking.count) ||
            error_set(error, "there is nothing to sample: the target has ended, or no event counts "
@@ -135,6 +145,25 @@ static void describe_events(struct sampling_events *events, const struct event_l
     }
 }
 
+static void describe_wait_events(struct sampling_events *events,
+                                 const struct record_options *options)
+{
+    /* The kernel counts the ids of events up from 1, and never gets this far. */
+    const uint64_t wait_id = UINT64_C(1) << 62;
+    struct perf_event_attr attr = attrs_for_waits(options, visit_register_mask());
+    struct perf_event_attr written = attrs_for_file(&attr, NULL);
+    uint32_t index = perf_events_add(&events->as_opened, &attr, WAIT_EVENT_NAME);
+    perf_events_add(&events->as_written, &written, WAIT_EVENT_NAME);
+    perf_events_add_id(&events->as_opened, index, wait_id);
+    perf_events_add_id(&events->as_written, index, wait_id);
+
+    const struct wakeups *wakeups = &events->wakeups;
+    vec_for_each (event, &wakeups->list)
+        index = perf_events_add(&events->as_opened, &event->attr, event->name);
+    vec_for_each (open, &wakeups->opened)
+        perf_events_add_id(&events->as_opened, index, open->id);
+}
+
 static bool map_rings(struct sampling_events *events, const struct record_options *options,
                       struct error *error)
 {
@@ -151,6 +180,7 @@ static bool map_rings(struct sampling_events *events, const struct record_option
     struct ring_events sources = {.sampling = &events->sampling,
                                   .tracking = &events->tracking,
                                   .switches = &events->switches,
+                                  .wakeups = &events->wakeups.opened,
                                   .sampled_cpus = events->target.where.cpus.count};
     return rings_init(&events->rings, &sources, options->events.items[0].attr.clockid, size,
                       options->ring_bytes != 0, error);
@@ -163,6 +193,8 @@ bool sampling_events_init(struct sampling_events *events, struct record_options 
         !attrs_prepare(options, error) || !open_events(events, options, command_pid, error))
         return false;
     describe_events(events, &options->events);
+    if (options->off_cpu)
+        describe_wait_events(events, options);
     return map_rings(events, options, error);
 }
 
@@ -172,6 +204,7 @@ void sampling_events_deinit(struct sampling_events *events)
     target_deinit(&events->target);
     event_list_deinit(&events->tracking_list);
     event_list_deinit(&events->switches_list);
+    wakeups_deinit(&events->wakeups);
     perf_events_deinit(&events->as_opened);
     perf_events_deinit(&events->as_written);
 }
@@ -181,6 +214,7 @@ void sampling_events_close(struct sampling_events *events)
     events_close(&events->sampling);
     events_close(&events->tracking);
     events_close(&events->switches);
+    events_close(&events->wakeups.opened);
     rings_deinit(&events->rings);
 }
 

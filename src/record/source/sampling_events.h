@@ -3,15 +3,17 @@
 
 #include "record/options.h"
 #include "record/source/rings.h"
+#include "record/source/wakeups.h"
 
 /* A zeroed one is closed. */
 struct sampling_events {
     struct target target;
     struct open_events sampling;
     /* Two more events take no samples. One reports mappings, names, forks and exits. The other
-     * reports context switches while snapshots are taken, and may have no descriptors. */
+     * reports context switches, for snapshots and waits, and may have no descriptors. */
     struct event_list tracking_list, switches_list;
     struct open_events tracking, switches;
+    struct wakeups wakeups;
     struct rings rings;
     struct perf_events as_opened;  /* describes the records in the rings */
     struct perf_events as_written; /* and in the file */

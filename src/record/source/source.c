@@ -5,6 +5,7 @@
 #include "record/source/drain.h"
 #include "record/source/duplicates.h"
 #include "record/source/observation.h"
+#include "record/source/wait_source.h"
 
 #include <inttypes.h>
 
@@ -19,6 +20,7 @@ struct source {
     struct duplicates duplicates;
     struct drain *drain;
     struct observation observation;
+    struct wait_source waits;
 
     struct ring_contents contents;
     struct round round; /* decoded from those */
@@ -42,6 +44,7 @@ struct source *source_create(struct record_options *options, int command_pid,
 
 void source_close(struct source *source)
 {
+    wait_source_deinit(&source->waits);
     if (source->drain)
         drain_stop(source->drain);
     observation_deinit(&source->observation);
@@ -89,12 +92,20 @@ bool source_start(struct source *source, struct error *error)
     source->drain = drain_create(&events->rings, &events->as_opened, usual_round_ms(source), error);
     if (!source->drain)
         return false;
-    source->observation =
-        (struct observation){.events = events, .drain = source->drain, .targets = source->targets};
+    source->observation = (struct observation){.events = events,
+                                               .drain = source->drain,
+                                               .targets = source->targets,
+                                               .switches_stay_on = source->options->off_cpu};
     /* A command's own events are enabled by its exec. Otherwise tracking comes first, so that
      * whatever /proc does not show yet is reported. */
     if (target_is_given(&source->options->target))
         events_enable(&events->tracking, true);
+    if (!source->options->off_cpu)
+        return true;
+    if (!wait_source_init(&source->waits, source->options, events, source->drain, source->targets,
+                          error))
+        return false;
+    wait_source_enable(&source->waits, events->as_opened.items[0].attr.enable_on_exec);
     return true;
 }
 
@@ -138,10 +149,12 @@ void source_describe_existing(struct source *source, existing_visitor *visit, vo
 void source_enable_sampling(struct source *source, bool enable)
 {
     events_enable(&source->events.sampling, enable);
+    wait_source_enable(&source->waits, enable);
 }
 
 void source_follow_demand(struct source *source)
 {
+    wait_source_take_requests(&source->waits, &source->round);
     struct capture_demand demand = capture_targets_demand(source->targets, monotonic_ns());
     observation_enable(&source->observation, demand.observers);
     drain_set_interval(source->drain,
@@ -243,6 +256,7 @@ struct round *source_take_round(struct source *source)
     decode_samples(source);
     remove_threads(source, PERF_SIDEBAND_EXIT);
     observation_attach_snapshots(&source->observation, &source->contents, round);
+    wait_source_fill_round(&source->waits, &source->contents, round);
     return round;
 }
 

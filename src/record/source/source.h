@@ -32,7 +32,8 @@ void source_describe_existing(struct source *source, existing_visitor *visit, vo
 
 void source_enable_sampling(struct source *source, bool enable);
 
-/* Turns the observers and quick rounds on or off, as the capture targets now demand. */
+/* Turns the observers and quick rounds on or off, as the capture targets now demand, and has the
+ * threads visited that the pipeline has asked for. */
 void source_follow_demand(struct source *source);
 
 /* Readable when there is a round to take. */

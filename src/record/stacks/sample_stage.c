@@ -17,7 +17,7 @@ struct held_sample {
     uint8_t *record;
     struct snapshot *snapshot;
     size_t size;
-    uint64_t time;
+    uint64_t time, period;
     uint64_t release_at;
 };
 
@@ -210,6 +210,7 @@ static void hold(struct sample_stage *stage, struct round_sample *item, uint64_t
                                .snapshot = item->snapshot,
                                .size = size,
                                .time = sample->time,
+                               .period = sample->period,
                                .release_at = now + HOLD_MS * NS_PER_MS});
     item->snapshot = NULL;
 }
@@ -248,6 +249,20 @@ static enum capture_need learn_from(struct sample_stage *stage, const struct sta
     return needs_observer ? CAPTURE_NEEDED : CAPTURE_NOT_NEEDED;
 }
 
+static void keep_stack(const struct stack_job *job, struct kept_stack *kept)
+{
+    struct chain chain = stack_job_chain(job);
+    size_t kernel_size = chain_kernel_part(chain).size;
+    vec_extend(&kept->chain, chain.words + kernel_size, chain.size - kernel_size);
+    struct mixed_stack mixed = stack_job_mixed(job);
+    vec_extend(&kept->mixed, mixed.frames, mixed.depth);
+    kept->mixed_flags = mixed.flags;
+    kept->is_cut = mixed.depth ? mixed.flags & MIXED_CUT : job->end != STACK_REACHED_ROOT;
+    kept->is_unread = job->shortfall.build != NULL;
+    kept->may_improve =
+        job->native.extent.needs_more || job->is_stalled || job->shortfall.cause == SHORTFALL_LATE;
+}
+
 void sample_stage_add(struct sample_stage *stage, struct round_sample *samples, size_t count,
                       uint64_t now)
 {
@@ -262,6 +277,10 @@ void sample_stage_add(struct sample_stage *stage, struct round_sample *samples, 
     for (size_t i = 0; i < count; i++) {
         const struct stack_job *job = &stage->jobs.items[i];
         capture_targets_note_sample(stage->parts.targets, learn_from(stage, job), now);
+        if (samples[i].kept)
+            keep_stack(job, samples[i].kept);
+        if (samples[i].is_unwritten)
+            continue;
         if (job->is_stalled)
             hold(stage, &samples[i], now);
         else
@@ -278,8 +297,10 @@ void sample_stage_release(struct sample_stage *stage, uint64_t now)
             continue;
         }
         struct perf_sample sample;
-        if (perf_sample_decode(stage->parts.events, held->record, &sample))
+        if (perf_sample_decode(stage->parts.events, held->record, &sample)) {
+            sample.period = held->period;
             write_after_last_try(stage, &sample, held->snapshot);
+        }
         stage->held_bytes -= held->size;
         free(held->record);
         snapshot_destroy(held->snapshot);

@@ -34,8 +34,8 @@ void sample_stage_destroy(struct sample_stage *stage);
 void sample_stage_invalidate(struct sample_stage *stage);
 
 /*
- * Writes or holds each sample. The timeline must have reached their times. `now` is by the
- * monotonic clock, here and below.
+ * Writes or holds each sample, and fills its kept stack. The timeline must have reached their
+ * times. `now` is by the monotonic clock, here and below.
  */
 void sample_stage_add(struct sample_stage *stage, struct round_sample *samples, size_t count,
                       uint64_t now);

@@ -17,7 +17,7 @@ void shortfall_count(struct shortfall_counts *counts, struct shortfall shortfall
                      shortfall.build->refusal);
 }
 
-static const char *explain_denial(void)
+const char *shortfall_explain_denial(void)
 {
     AUTO_FREE char *scope = machine_read(NULL, "/proc/sys/kernel/yama/ptrace_scope");
     if (scope && scope[0] == '1' && geteuid() != 0)
@@ -31,7 +31,7 @@ static const char *explain(enum shortfall_cause cause)
 {
     switch (cause) {
     case SHORTFALL_DENIED:
-        return explain_denial();
+        return shortfall_explain_denial();
     case SHORTFALL_GONE:
         return "the process had ended before it could be read; only longer runs help";
     case SHORTFALL_LATE:

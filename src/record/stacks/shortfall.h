@@ -34,3 +34,6 @@ void shortfall_count(struct shortfall_counts *counts, struct shortfall shortfall
 /* Warns of each cause that has touched a notable part of `sample_count` samples. */
 void shortfall_explain(const struct shortfall_counts *counts, uint64_t sample_count,
                        struct warnings *warnings);
+
+/* Why a process's memory may not be read, and the cure, as a clause. */
+const char *shortfall_explain_denial(void);

@@ -204,7 +204,7 @@ static void splice_runtimes(struct stack_worker *worker, struct stack_job *job)
     const struct stack *stack = &worker->walk.stack;
     const struct snapshot *snapshot = job->input.snapshot;
     struct sampled_thread thread;
-    if (!stack->depth || !sampled_thread_init(&thread, job->input.sample))
+    if (!stack->depth || !sampled_thread_init(&thread, job->input.attr, job->input.sample))
         return;
     thread.memory = &worker->memory;
     thread.monotonic_time = to_monotonic(worker, &job->input);

@@ -9,20 +9,21 @@ enum { ROOT_FRAME_ROOM = 512 };
  * Late in exit the memory is gone, and late in exec it is the new program's, while the registers
  * are still those of the old one's system call. No user frame exists then.
  */
-static bool user_stack_is_gone(const struct address_space *space, const struct perf_sample *sample)
+static bool user_stack_is_gone(const struct user_stack_input *input,
+                               const struct perf_sample *sample)
 {
     if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE)
         return true;
     const struct arch *arch = arch_host();
     struct arch_regs regs;
     if (sample->cpumode != PERF_RECORD_MISC_KERNEL ||
-        !arch_regs_from_sample(&regs, arch, arch->regs.sample_mask, sample->regs))
+        !arch_regs_from_sample(&regs, arch, input->attr->sample_regs_user, sample->regs))
         return false;
     bool in_system_call = arch->system_calls.is_running(&regs);
     if (!in_system_call && sample->stack.size)
         return false;
     uint64_t ip = arch_regs_ip(&regs) - (in_system_call ? arch->system_calls.instruction_size : 0);
-    struct place place = address_space_locate(space, ip, sample->time, NULL);
+    struct place place = address_space_locate(input->space, ip, sample->time, NULL);
     if (!place.image || !in_system_call)
         return !place.image;
     if (!sample->stack.size)
@@ -141,7 +142,7 @@ struct user_stack user_stack_find(struct unwinder *unwinder, const struct user_s
     if (has_copy && sample.regs_abi == PERF_SAMPLE_REGS_ABI_NONE &&
         sample_missed_user_registers(input->space, &sample))
         walk->stack.end = STACK_BAD_FRAME;
-    if (has_copy && user_stack_is_gone(input->space, &sample))
+    if (has_copy && user_stack_is_gone(input, &sample))
         return found;
     if (has_copy && unwind(unwinder, input, &sample, &found))
         return found;

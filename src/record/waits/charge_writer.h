@@ -1,0 +1,25 @@
+/* Writes the ledger's charges as samples. */
+#pragma once
+
+#include "record/stacks/sampled_code.h"
+#include "record/waits/ledger.h"
+
+/* With the members up to `timer_event` set, one is ready. The pointers are borrowed. */
+struct charge_writer {
+    const struct perf_events *events;
+    struct timeline *timeline;
+    struct function_table *functions;
+    struct sampled_code *code;
+    struct segment *segment;
+    uint32_t wait_event;
+    uint32_t timer_event; /* for running time that had no sample */
+
+    uint64_t waiting_ns, unread_ns; /* all that was written, and the part without a stack */
+    struct u64s chain;
+    struct out raw;
+};
+
+void charge_writer_deinit(struct charge_writer *writer);
+
+/* The charge's stacks must have been filled. */
+void charge_write(struct charge_writer *writer, const struct charge *charge);
