@@ -190,6 +190,9 @@ export const functionKey = ([name, image]) => `${name}@${image}`;
 export const findFunction = (profile, key) =>
   profile.functions.findIndex((entry) => key.startsWith(entry[0]) && key === functionKey(entry));
 
+/** Not so [garbage collector], [unknown] and the like. @param {Profile} profile @param {number} id */
+export const isRealFunction = (profile, id) => profile.functions[id][2] !== "other";
+
 /** The name of a function's colour. @param {Profile} profile @param {number} id */
 export function colourOf(profile, id, inlined = false) {
   if (!profile.comparison) return inlined ? "inlined" : profile.functions[id][2];

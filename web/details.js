@@ -1,10 +1,9 @@
-// The chosen function: its costs, callers and callees, and the buttons for focus and hide.
+// The chosen function: its costs, callers and callees, and source lines.
 import { ranked } from "./costs.js";
-import { FIRST_FUNCTION, functionKey } from "./data.js";
+import { functionKey } from "./data.js";
 import {
   button,
   byId,
-  control,
   hasModifier,
   headRow,
   make,
@@ -12,8 +11,8 @@ import {
   shareCell,
   stepWithArrows,
 } from "./dom.js";
+import { offerEdits } from "./edits.js";
 import { inUnit, percent, signedPercent } from "./format.js";
-import { tagOf } from "./frames.js";
 import { memo } from "./memo.js";
 import { fitButtons, functionButton } from "./names.js";
 import { showSource } from "./source.js";
@@ -53,8 +52,6 @@ export class Details {
   constructor(view, update) {
     this.view = view;
     this.update = update;
-    byId("focus").onclick = () => update({ focus: this.chosenKey(), zoom: "" });
-    byId("hide").onclick = () => this.hide();
     this.connect(byId("callers"), "ArrowRight", byId("callees"));
     this.connect(byId("callees"), "ArrowLeft", byId("callers"));
   }
@@ -67,26 +64,10 @@ export class Details {
     };
   }
 
-  chosenKey() {
-    return functionKey(this.view.profile.functions[this.view.chosen]);
-  }
-
-  hide() {
-    const { focus, hide, zoom } = this.view.state;
-    const key = this.chosenKey();
-    const otherSteps = zoom.split(".").filter((tag) => tag !== tagOf(key));
-    this.update({
-      hide: hide ? `${hide}\n${key}` : key,
-      zoom: key === focus ? "" : otherSteps.join("."),
-    });
-  }
-
   /** @param {View} view */
   show(view) {
-    const { profile, chosen, state } = (this.view = view);
-    const isFixed = chosen < FIRST_FUNCTION || Boolean(profile.comparison);
-    control("focus", HTMLButtonElement).disabled = isFixed || state.focus === this.chosenKey();
-    control("hide", HTMLButtonElement).disabled = isFixed;
+    const { profile, chosen } = (this.view = view);
+    offerEdits("function", view, chosen, this.update);
     this.showCosts(view.costs, chosen);
     this.showSource(profile, chosen);
   }

@@ -1,6 +1,7 @@
 // The flame graph: drawing, the pointer and the keys. Only the rows in view are drawn.
 import { colourOf, functionKey } from "./data.js";
 import { beginDrawing, byId, control, hasModifier, make } from "./dom.js";
+import { offerEdits } from "./edits.js";
 import { costText, percent, signedPercent } from "./format.js";
 import { fitName, namesOf } from "./names.js";
 /** @import {Update} from "./address.js" */
@@ -136,6 +137,7 @@ export class FlameGraph {
     }
     const above = Math.round(top / ROW_HEIGHT);
     byId("rows-above").textContent = above ? `↑ ${above} more` : "";
+    offerEdits("frame", this.view, this.selected.id, this.update);
     if (this.described !== this.selected)
       byId("frame").replaceChildren(...this.describe((this.described = this.selected)));
   }

@@ -1,6 +1,6 @@
 // The answer at the top of the page: the functions that cost most, or those that changed.
 import { ranked } from "./costs.js";
-import { functionKey } from "./data.js";
+import { functionKey, isRealFunction } from "./data.js";
 import { byId, make, refill } from "./dom.js";
 import { percent, signedPercent } from "./format.js";
 import { memo } from "./memo.js";
@@ -20,12 +20,13 @@ function hottestPlace(profile, id) {
 }
 
 /** Each is a function and its figure. @param {Profile} profile @param {Costs} costs @returns {[number, string][]} */
-function findHottest({ comparison }, { functionSelf, total }) {
-  if (comparison)
-    return comparison.rows
+function findHottest(profile, { functionSelf, total }) {
+  if (profile.comparison)
+    return profile.comparison.rows
       .filter((row) => row.significant)
       .map((row) => [row.id, signedPercent(row.change)]);
   return ranked(functionSelf)
+    .filter((id) => isRealFunction(profile, id))
     .slice(0, HOTTEST_SHOWN)
     .map((id) => [id, percent(functionSelf[id], total[0])]);
 }
@@ -46,7 +47,7 @@ export const showHottest = memo(
         return make("li", "", make("b", "", figure), name, place);
       });
     const none = profile.comparison ? "No function changed beyond noise." : "None";
-    byId("hottest-heading").textContent = profile.comparison ? "Changed" : "Hottest";
+    byId("hottest-heading").textContent = profile.comparison ? "Changed" : "Hottest functions";
     refill(byId("hottest"), items.length ? items : [make("li", "dim", none)]);
     fitButtons(byId("hottest"));
   },

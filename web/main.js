@@ -5,6 +5,7 @@ import { Choices } from "./choices.js";
 import { openData } from "./data.js";
 import { Details } from "./details.js";
 import { byId, hasModifier } from "./dom.js";
+import { showEdits } from "./edits.js";
 import { FlameGraph } from "./flame.js";
 import { FunctionTable } from "./functions.js";
 import { showHottest } from "./hottest.js";
@@ -53,6 +54,7 @@ class Page {
     const { profile, costs, state } = view;
     showSummary(this.contents, view);
     for (const part of this.parts) part.show(view);
+    showEdits(profile, state.focus, state.hide, this.update);
     showHottest(profile, costs, this.update);
     const types = this.contents.types.find(({ event }) => event === profile.event);
     this.types.show(types, state.type);
@@ -79,8 +81,8 @@ class Page {
       n: () => this.search.step(1),
       N: () => this.search.step(-1),
       i: () => byId("invert").click(),
-      f: () => byId("focus").click(),
-      h: () => byId("hide").click(),
+      f: () => byId("focus-function").click(),
+      h: () => byId("hide-function").click(),
       r: () => byId("reset").click(),
       v: () => byId(profile.frames === "all" ? "frames-program" : "frames-all").click(),
       Escape: () => this.flame.zoom(frames.root),

@@ -61,6 +61,8 @@ export function showSource(profile, id) {
     if (source.leftOut) remark(`Left out: ${counted(source.leftOut, "colder line")}.`);
     const scope = profile.comparison ? "after the change" : "in the whole recording";
     remark(`Shares are of this function's self and total cost ${scope}.`);
+  } else if (profile.functions[id][1] === "[runtime]") {
+    remark("This is the runtime's own work. The view of all frames shows its functions.");
   } else if (id && profile.sourcesLeftOut) {
     remark(
       "No source lines: this page has them only for the hottest functions with line information.",

@@ -120,14 +120,15 @@ export class Timeline {
     this.drawAxis(drawing);
 
     const { all, shown } = this.lanes();
-    // Where amounts are times, a full lane is a thread that was sampled all the time.
-    const full = profile.unit === "nanoseconds" ? profile.sliceNs : this.highestLane(all);
+    // All lanes have one scale. No thread takes more time than passes, though a sample may.
+    const most = profile.unit === "nanoseconds" ? profile.sliceNs : Infinity;
+    const full = Math.min(this.highestLane(all), most);
     shown.forEach((lane, i) => {
       const floor = SUM_HEIGHT + AXIS_HEIGHT + (i + 1) * LANE_HEIGHT - 2;
       const alpha = !state.thread || state.thread === lane.key ? 1 : 0.3;
       drawing.pen.globalAlpha = 1;
-      drawing.pen.fillStyle = drawing.colour("page");
-      drawing.pen.fillRect(0, floor, drawing.width, 3 - LANE_HEIGHT);
+      drawing.pen.fillStyle = drawing.colour("line");
+      drawing.pen.fillRect(0, floor, drawing.width, 1);
       this.drawLane(drawing, lane, floor, LANE_HEIGHT - 3, full, alpha);
     });
 
@@ -163,7 +164,7 @@ export class Timeline {
       let y = floor;
       amounts.forEach((amount, layer) => {
         if (!amount) return;
-        const size = (amount / Math.max(full, sum)) * height;
+        const size = (amount / sum) * Math.max(Math.min(sum / full, 1) * height, 1);
         pen.fillStyle = colour(LAYERS[layer]);
         pen.fillRect(left, (y -= size), right - left, size);
       });

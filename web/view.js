@@ -1,6 +1,6 @@
 // Works out, from a profile and the user's choices, what all the parts of the page show.
 import { Costs, ranked } from "./costs.js";
-import { findFunction, FIRST_FUNCTION } from "./data.js";
+import { findFunction, FIRST_FUNCTION, isRealFunction } from "./data.js";
 import { FrameTree } from "./frames.js";
 import { memo } from "./memo.js";
 import { findRange } from "./range.js";
@@ -79,7 +79,7 @@ export function makeView(profile, given, outcome) {
     outcome,
     matches,
     functions,
-    /** The function whose details are shown. The table's first row stands in; 0 if there is none. */
-    chosen: hasCost ? asked : (functions[0] ?? 0),
+    /** The function whose details are shown. The table's first real one stands in; 0 if there is none. */
+    chosen: hasCost ? asked : (functions.find((id) => isRealFunction(profile, id)) ?? functions[0] ?? 0),
   };
 }

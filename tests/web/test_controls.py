@@ -13,8 +13,8 @@ pytestmark = pytest.mark.once
 
 def what_is_shown(page):
     return page.evaluate(
-        """[...document.querySelectorAll("select, input, #totals, #frame, #matches, .chip, #details")]
-            .map((part) => part.type === "checkbox" ? part.checked : part.value || part.textContent)"""
+        """[...document.querySelectorAll("select, input, output, .chip, #details")].map((part) =>
+            part.type === "checkbox" ? part.checked : part.value || part.textContent)"""
     )
 
 
@@ -38,7 +38,7 @@ def test_a_double_click_is_one_click(page, program):
     page.choose("leaf")
     page.clickAt("#callers button", 0.1, 8, 2)
     assert page.textContent("#function-name") == "b"
-    page.clickAt("#hide", 0.5, 8, 2)
+    page.clickAt("#hide-function", 0.5, 8, 2)
     assert page.texts(".chip") == ["Hidden: b ×"]
 
 
@@ -128,7 +128,7 @@ def test_processes_threads_and_lanes(page, usual):
     assert set(page.costs()) == {"main", "b", "leaf"}
     assert page.textContent("#thread :checked") == "worker 8 (20.0%)"
     # The worker ran from 50 to 70 ms, and the main thread before that.
-    has_colour = """(part) => [66, 82].map((y) => {
+    has_colour = """(part) => [71, 87].map((y) => {
         const canvas = document.getElementById("timeline");
         const pen = new OffscreenCanvas(12, 1).getContext("2d");
         pen.drawImage(canvas, -Math.round(part * canvas.width), -y);
@@ -173,7 +173,7 @@ def test_focus_and_hide_agree_with_the_flags(page, usual):
         return {name: own for name, (own, _) in page.costs().items() if own}
 
     page.choose("b")
-    page.click("#focus")
+    page.click("#focus-function")
     assert shown() == own_shares("--focus", "^b$") == {"leaf": "57.1%", "b": "42.9%"}
     assert page.click_frame(0.5, 1).startswith("b 100.0% · 35 samples")
     page.choose("leaf")
@@ -198,7 +198,7 @@ def test_the_address_holds_the_view(page, usual):
         lambda: page.click("#invert"),
         lambda: page.fill("#search", "/a|b/"),
         lambda: page.click_frame(0.2, 2),
-        lambda: page.click("#focus"),
+        lambda: page.click("#focus-frame"),
     ]
     seen = [what_is_shown(page)]
     for step in steps:
@@ -256,13 +256,13 @@ def test_keyboard_alone(page, usual):
     assert page.textContent("#frame").startswith("leaf 75.0%")
     page.keys(*["Tab"] * 5, "ArrowDown")
     assert page.textContent("#function-name") == page.focused() == "b"
-    page.keys("Tab", "ArrowDown")
+    page.keys("Tab", "Tab", "Tab", "ArrowDown")
     assert page.focused() == "b"
     page.keys("ArrowRight")
     assert page.focused() == "leaf"
     page.keys("Enter")
     assert page.textContent("#function-name") == "leaf"
-    page.keys("Shift+Tab", "Tab", "ArrowDown", "ArrowDown")
+    page.keys("Tab", "Tab", "Tab", "ArrowDown", "ArrowDown")
     assert page.focused() == "c"
 
 

@@ -52,7 +52,7 @@ def test_hostile_names_are_text(page, program):
     shown = r'</script><b x="y">&\x1b[2J;\x0a\xff\xfe'
     assert page.click_frame(0.5, 2).startswith(shown) and shown in page.costs()
     assert page.textContent("#title") == "<img src=x>"
-    page.click("#focus")
+    page.click("#focus-frame")
     page.reload()
     assert (
         page.getAttribute(".chip", "title").startswith(shown) and page.costs()[shown][0] == "100.0%"
