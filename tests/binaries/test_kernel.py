@@ -51,6 +51,16 @@ def test_given_kallsyms():
     assert {row["dso"] for row in rows(data)} == {"[kernel.kallsyms]", "[snd_hda]"}
 
 
+@pytest.mark.parametrize(
+    ("start", "line_end"), [("", "\r\n"), ("", "  \n"), ("", "\t \r\n"), ("\ufeff", "\n\n")]
+)
+def test_kallsyms_as_an_editor_saves_it(start, line_end):
+    data = kernel_recording(TEXT, [TEXT + 0x1FF, TEXT + 0x200, MODULE + 0x3F, MODULE + 0x40])
+    lines = KALLSYMS.splitlines()[1:]
+    Path("kallsyms").write_bytes((start + line_end.join(lines)).encode())
+    assert sampled_names(data, "--kallsyms", "kallsyms") == ["schedule", UNKNOWN, "first", "second"]
+
+
 def test_kallsyms_of_another_boot_names_the_kernel_but_no_module():
     moved = TEXT + 0x2400000
     data = kernel_recording(moved, [moved + 0x100, MODULE])

@@ -1,10 +1,11 @@
 """Which name an address gets."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-from support import need, report, run
+from support import build_program, need, report, run
 from support.binaries import (
     UNKNOWN,
     assemble,
@@ -71,11 +72,48 @@ def test_demangling():
         "_RNvNtCs1234_5crate6module8function": "crate::module::function",
         f"_ZN2ns{len(long_name)}{long_name}Ev": f"ns::{long_name}",
         "_Znonsense": "_Znonsense",
+        "camlStdlib__List__map_233": "Stdlib.List.map_233",
+        "camlMain__$2b$2b$2b_84": "Main.+++_84",
+        "camlMain.add_270": "Main.add_270",
+        "camlMain$add_271": "Main.add_271",
+        "camlMain$$$2b_272": "Main.+_272",
+        "caml_call_gc": "caml_call_gc",
+        "camlCase": "camlCase",
+        "_D6shapes3Box5grindMFlZl": "shapes.Box.grind",
+        "_D3app4mainFZ5innerMFNaNbiZv": "app.main.inner",
+        "_D3app__T5twiceTiVii2ZQnFNaNbNiNfiZi": "app.twice!(...).twice",
+        "_DTi16_D6shapes3Box5grindMFlZl": "shapes.Box.grind (thunk)",
+        "_D3app9cut_sho": "_D3app9cut_sho",
+        "_D1aF" + "S1aF" * 1000: "_D1aF" + "S1aF" * 1000,
+        "__solver_MOD_relax": "solver::relax",
+        "_QMsolverFrelaxPinner": "solver::relax::inner",
+        "__libc_start": "__libc_start",
     }
     library = assemble("".join(function(name, 4) + ".skip 4\n" for name in expected))
     symbols = functions(library)
     addresses = [symbols[name].address for name in expected]
     assert names_at(library, addresses) == list(expected.values())
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("compiler", "source", "text", "expected"),
+    [
+        ("ocamlopt", "sums.ml", "let ( +++ ) a b = a + b", r"Sums\.\+\+\+_\d+"),
+        ("gdc", "shapes.d", "struct Box { void grind() {} } void main() {}", r"shapes\.Box\.grind"),
+        (
+            "gfortran",
+            "solver.f90",
+            "module solver\ncontains\nsubroutine relax\nend\nend\nend",
+            "solver::relax",
+        ),
+    ],
+)
+def test_names_from_other_compilers(compiler, source, text, expected):
+    Path(source).write_text(text + "\n")
+    program = build_program("program", source, compiler=compiler)
+    names = names_at(program, [symbol.address for symbol in functions(program).values()])
+    assert any(re.fullmatch(expected, name) for name in names)
 
 
 @pytest.mark.parametrize("target", ["aarch64", "powerpc64", "powerpc", "i386", "thumbv7"])

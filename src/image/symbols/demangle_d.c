@@ -248,8 +248,13 @@ bool demangle_d(const char *symbol, struct out *name)
     if (!str_starts_with(symbol, "_D"))
         return false;
     struct parser parser = {.start = symbol, .at = symbol + 2, .end = symbol + strlen(symbol)};
+    /* A method of an interface is entered through a thunk, which adjusts `this` by a number. */
+    bool is_thunk = take(&parser, "Ti") || take(&parser, "Thn");
+    if (is_thunk && (!take_number(&parser) || !(take(&parser, "_D") || take(&parser, "_"))))
+        return false;
     if (!parse_qualified_name(&parser, name))
         return false;
+    out_str(name, is_thunk ? " (thunk)" : "");
     take(&parser, "M");
     /* The type shows that the whole name was understood. A "." marks a copy by the optimizer. */
     return (take(&parser, "Z") || skip_type(&parser)) && (!*parser.at || *parser.at == '.');
