@@ -10,6 +10,7 @@ prefix="${XDG_CACHE_HOME:-$HOME/.cache}/hotline/runtimes"
 conda_packages='
 dotnet:dotnet-sdk
 erlang:erlang
+go:go-nocgo
 jdk8:openjdk=8
 jdk25:openjdk=25
 julia:julia
