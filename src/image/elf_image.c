@@ -1,4 +1,5 @@
 /* The image of an ELF file or the vDSO: turns file offsets into the addresses of its binary. */
+#include "image/find/download.h"
 #include "image/find/identity.h"
 #include "image/find/pin.h"
 #include "image/rules/binary_rules.h"
@@ -14,6 +15,7 @@ static struct binary *load_binary(struct native_image *native)
     } else if (native->pinned) {
         elf = native->pinned->elf;
         debug = native->pinned->debug;
+        native->member_start = native->pinned->member_start;
         native->pinned->elf = native->pinned->debug = NULL;
     }
     if (!elf && !native->problem)
@@ -52,11 +54,11 @@ static bool find_bias(const struct native_image *native, uint64_t offset, uint64
         *end = native->mapping.file_offset + native->mapping.size;
         return offset >= native->mapping.file_offset && offset < *end;
     }
-    const struct elf_segment *segment = elf_segment_at_offset(elf, offset);
+    const struct elf_segment *segment = elf_segment_at_offset(elf, offset - native->member_start);
     if (!segment)
         return false;
-    *bias = segment->offset - segment->address;
-    *end = segment->offset + segment->file_size;
+    *bias = native->member_start + segment->offset - segment->address;
+    *end = native->member_start + segment->offset + segment->file_size;
     return true;
 }
 
@@ -157,7 +159,7 @@ static bool offset_of(struct image *image, uint64_t address, uint64_t *offset)
     }
     const struct elf_segment *segment = elf_segment_at_address(binary->elf, address);
     if (segment)
-        *offset = address - segment->address + segment->offset;
+        *offset = address - segment->address + segment->offset + native_image(image)->member_start;
     return segment != NULL;
 }
 
@@ -171,13 +173,19 @@ static const char *explain_missing_names(struct image *image)
         return NULL;
     if (image->kind == IMAGE_VDSO)
         return "the kernel names only its entry points; the kernel's debug package has the rest";
+    if (binary->elf->contents.data == native->embedded->contents.data &&
+        !binary->elf->sections.count)
+        return "its file was closed and had no name, so only its exported functions could be read; "
+               "opening such a file takes root with CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE";
     if (!binary->elf->build_id.size)
         return "it is stripped and has no build id; record a build that keeps its symbols";
     if (once_begin(&native->explain_once)) {
         char text[BUILD_ID_TEXT_SIZE];
-        native->explanation = xasprintf("it is stripped; install its debug package (build id %s) "
-                                        "or set DEBUGINFOD_URLS",
-                                        build_id_format(&binary->elf->build_id, text));
+        native->explanation =
+            xasprintf("it is stripped; install its debug package (build id %s)%s",
+                      build_id_format(&binary->elf->build_id, text),
+                      download_has_servers() ? ", since no debuginfod server gave its symbols"
+                                             : " or set DEBUGINFOD_URLS");
         once_end(&native->explain_once);
     }
     return native->explanation;

@@ -1,16 +1,18 @@
 /* docs/symbols.md specifies the payload. */
 #include "image/embed.h"
 
+#include "image/find/pin.h"
 #include "image/native.h"
 
 #include <libdeflate.h>
 
-enum { PAYLOAD_VERSION = 1 };
+enum { PAYLOAD_VERSION = 1, MAX_EMBEDDED_FILE = 16 << 20 };
 
 enum part_kind {
     PART_FINGERPRINT = 1,
     PART_SYMBOLS = 2,
     PART_CONTENTS = 3,
+    PART_MEMBER_START = 4,
 };
 
 static void write_block(struct out *out, const void *data, size_t size)
@@ -44,6 +46,33 @@ static void write_identity(struct native_image *native, struct out *payload)
     write_part(payload, PART_FINGERPRINT, part.data, part.size);
     if (binary && image->kind == IMAGE_VDSO)
         write_part(payload, PART_CONTENTS, contents.data, contents.size);
+    if (image_is_member(image)) {
+        part.size = 0;
+        out_uleb(&part, native->pinned->member_start);
+        write_part(payload, PART_MEMBER_START, part.data, part.size);
+    }
+}
+
+/* Empty unless the file was only ever in memory, where no reader will find it. */
+static struct bytes contents_to_keep(struct native_image *native)
+{
+    bool is_lost = native->is_in_memory || (native->pinned && native->pinned->is_loaded_part);
+    const struct binary *binary = is_lost ? image_binary(&native->image) : NULL;
+    return binary && binary->elf->contents.size <= MAX_EMBEDDED_FILE ? binary->elf->contents
+                                                                     : (struct bytes){0};
+}
+
+bool image_must_be_announced(struct image *image)
+{
+    return image->ops == &elf_image_ops &&
+           (native_image(image)->is_in_memory || native_image(image)->has_own_key);
+}
+
+bool image_is_member(struct image *image)
+{
+    const struct pinned_file *pinned =
+        image->ops == &elf_image_ops ? native_image(image)->pinned : NULL;
+    return pinned && pinned->member_start;
 }
 
 static void write_new_symbols(struct native_image *native, const uint64_t *offsets, size_t count,
@@ -73,7 +102,9 @@ bool image_embed(struct image *image, const uint64_t *offsets, size_t count,
     struct native_image *native = native_image(image);
     CLEANUP(out_deinit) struct out symbols = {0};
     write_new_symbols(native, offsets, count, written, &symbols);
-    if (!symbols.size && written->identity)
+    struct bytes contents =
+        count && !written->contents ? contents_to_keep(native) : (struct bytes){0};
+    if (!symbols.size && !contents.size && written->identity)
         return false;
     out_uleb(payload, PAYLOAD_VERSION);
     write_block(payload, native->key.data, native->key.size);
@@ -81,6 +112,10 @@ bool image_embed(struct image *image, const uint64_t *offsets, size_t count,
     if (!written->identity)
         write_identity(native, payload);
     written->identity = true;
+    if (contents.size) {
+        write_part(payload, PART_CONTENTS, contents.data, contents.size);
+        written->contents = true;
+    }
     if (symbols.size)
         write_part(payload, PART_SYMBOLS, symbols.data, symbols.size);
     return true;
@@ -132,6 +167,8 @@ bool image_store_add_embedded(struct image_store *store, struct bytes payload)
             read_fingerprint(embedded, &part);
         else if (kind == PART_SYMBOLS)
             read_symbols(embedded, &part);
+        else if (kind == PART_MEMBER_START)
+            embedded->member_start = cursor_uleb(&part);
         else if (kind == PART_CONTENTS)
             embedded->contents = (struct bytes){
                 .data = arena_copy(&embedded->arena, part.start, part.size), .size = part.size};

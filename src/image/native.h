@@ -15,7 +15,8 @@ struct fingerprint {
 struct embedded_image {
     bool present;
     struct fingerprint fingerprint;
-    struct bytes contents; /* of the vDSO */
+    struct bytes contents; /* of the vDSO, or of a file that was only in memory */
+    uint64_t member_start;
     VEC(struct symbol_candidate) symbols;
     struct arena arena;
 };
@@ -43,6 +44,11 @@ struct native_image {
     uint32_t pid;             /* likewise */
     bool id_is_by_path;       /* The build id is from the recording's table, ... */
     bool id_is_doubtful;      /* ... and may be that of a later file at the path. */
+
+    bool id_may_be_the_hosts; /* ... or that of the host's file, for a container's. */
+    bool is_in_memory;        /* a memfd or shared memory */
+    bool has_own_key;         /* It is not the first member of its file to be mapped. */
+    uint64_t member_start;    /* once the binary is loaded; see find/member.h */
 
     struct embedded_image *embedded;
 

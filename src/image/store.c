@@ -1,6 +1,8 @@
 #include "image/store.h"
 
 #include "base/file.h"
+#include "image/find/identity.h"
+#include "image/find/member.h"
 #include "image/find/pin.h"
 #include "image/kernel/kernel.h"
 #include "image/kernel/kernel_symbols.h"
@@ -14,6 +16,7 @@ struct version {
     uint64_t since;
     struct native_image *image; /* NULL until it is mapped */
     struct embedded_image embedded;
+    bool lacks_members; /* A search for an ELF file inside it has failed, and is not repeated. */
     struct version *earlier;
 };
 
@@ -296,6 +299,18 @@ static struct native_image *add_file(struct image_store *store, uint32_t key,
     return native;
 }
 
+static struct native_image *add_pinned_file(struct image_store *store, uint32_t key,
+                                            struct version *version,
+                                            const struct perf_sideband *sideband,
+                                            struct pinned_file *pinned)
+{
+    struct native_image *native = add_file(store, key, version, sideband);
+    native->pinned = pinned;
+    if (pinned && pinned->elf)
+        native->image.build_id = pinned->elf->build_id;
+    return native;
+}
+
 static struct image *for_live_file(struct image_store *store, uint32_t key,
                                    const struct perf_sideband *sideband)
 {
@@ -307,11 +322,43 @@ static struct image *for_live_file(struct image_store *store, uint32_t key,
         return &version->image->image;
     if (version->image)
         version = version_since(store, key, MAX(sideband->time, version->since + 1));
-    struct native_image *native = add_file(store, key, version, sideband);
-    native->pinned = pinned;
-    if (pinned && pinned->elf)
-        native->image.build_id = pinned->elf->build_id;
-    return &native->image;
+    return &add_pinned_file(store, key, version, sideband, pinned)->image;
+}
+
+static bool holds_other_member(struct image_store *store, const struct perf_sideband *sideband)
+{
+    AUTO_FREE char *path = file_path_of(sideband->mmap.path);
+    AUTO_CLOSE int fd = store->context.options.recording
+                            ? identity_open_path(&store->context.search, path)
+                            : pinner_open(&store->pinner, sideband, path);
+    uint64_t start;
+    return fd >= 0 && member_find(fd, &sideband->mmap, &start) && start;
+}
+
+/*
+ * The first member of a file to be mapped has the file's key. Any other has a key of its own, with
+ * the offset of its mapping.
+ */
+static uint32_t key_of_file(struct image_store *store, const struct perf_sideband *sideband,
+                            bool *is_own)
+{
+    const struct perf_mmap *mapping = &sideband->mmap;
+    uint32_t key = key_of(store, IMAGE_ELF, mapping, 0);
+    struct version *version = store->latest.items[key];
+    const struct perf_mmap *first = version->image ? &version->image->mapping : NULL;
+    *is_own = false;
+    if (!first || !mapping->file_offset ||
+        (mapping->file_offset < first->file_offset + first->size &&
+         first->file_offset < mapping->file_offset + mapping->size))
+        return key;
+    store->key.size = 0;
+    image_key_write(&store->key, IMAGE_ELF, mapping, mapping->file_offset);
+    *is_own = interner_find(&store->keys, store->key.data, store->key.size) != NO_ID;
+    if (!*is_own && !version->lacks_members) {
+        *is_own = holds_other_member(store, sideband);
+        version->lacks_members = !*is_own;
+    }
+    return *is_own ? add_key(store, store->key.data, store->key.size) : key;
 }
 
 struct image *image_store_for_mapping(struct image_store *store,
@@ -327,11 +374,57 @@ struct image *image_store_for_mapping(struct image_store *store,
                                                  : for_kernel(store, mmap);
     if (str_starts_with(mmap->path, "[vdso"))
         return for_vdso(store, mmap);
-    uint32_t key = key_of(store, IMAGE_ELF, mmap, 0);
-    if (!context->options.recording)
-        return for_live_file(store, key, mapping);
+    bool has_own_key;
+    uint32_t key = key_of_file(store, mapping, &has_own_key);
     struct version *version = *version_at(store, key, mapping->time);
-    return &(version->image ? version->image : add_file(store, key, version, mapping))->image;
+    struct image *image =
+        context->options.recording
+            ? &(version->image ? version->image : add_file(store, key, version, mapping))->image
+            : for_live_file(store, key, mapping);
+    if (has_own_key)
+        native_image(image)->has_own_key = true;
+    return image;
+}
+
+struct image *image_store_for_memory(struct image_store *store, const struct perf_sideband *mapping)
+{
+    const struct perf_mmap *mmap = &mapping->mmap;
+    /* Private memory has no device. */
+    if (!mmap->build_id.size && !(mmap->has_inode && (mmap->major || mmap->minor)))
+        return NULL;
+    bool has_own_key;
+    uint32_t key = key_of_file(store, mapping, &has_own_key);
+    struct version *version = *version_at(store, key, mapping->time);
+    struct pinned_file *pinned = NULL;
+    if (!store->context.options.recording && !version->lacks_members &&
+        !(version->image && version->image->pinned)) {
+        AUTO_FREE char *path = file_path_of(mmap->path);
+        pinned = pinned_memory_create(&store->pinner, mapping, path);
+        /* A process that maps the same build may live longer than this one did. */
+        version->lacks_members = !pinned && !mmap->build_id.size;
+    }
+    if (version->image && !pinned)
+        return &version->image->image;
+    if (version->image)
+        version = version_since(store, key, MAX(mapping->time, version->since + 1));
+    if (!pinned && !version->embedded.present && !mmap->build_id.size)
+        return NULL;
+    struct native_image *native = add_pinned_file(store, key, version, mapping, pinned);
+    native->is_in_memory = true;
+    return &native->image;
+}
+
+bool image_may_hold_generated_code(struct image *image)
+{
+    return image->kind == IMAGE_ELF && !image->build_id.size && !strstr(image->name, ".so") &&
+           !native_image(image)->embedded->fingerprint.size && !image_binary(image);
+}
+
+struct perf_mmap image_first_mapping(struct image *image)
+{
+    struct perf_mmap mapping = native_image(image)->mapping;
+    mapping.path = image->path;
+    return mapping;
 }
 
 struct image *image_store_for_ksymbol(struct image_store *store,

@@ -23,6 +23,16 @@ bool image_store_is_reading_ahead(const struct image_store *store);
 struct image *image_store_for_mapping(struct image_store *store,
                                       const struct perf_sideband *mapping);
 
+/* Likewise for a memfd or shared memory. NULL unless that is known to hold an ELF file. */
+struct image *image_store_for_memory(struct image_store *store,
+                                     const struct perf_sideband *mapping);
+
+/* Whether it is of a file in which a JIT may keep code, since it is not known to be a binary. */
+bool image_may_hold_generated_code(struct image *image);
+
+/* The first mapping record of a file's image, with the path as it was recorded. */
+struct perf_mmap image_first_mapping(struct image *image);
+
 /* The image for a PERF_SIDEBAND_KSYMBOL, such as a BPF program. */
 struct image *image_store_for_ksymbol(struct image_store *store,
                                       const struct perf_sideband *ksymbol);

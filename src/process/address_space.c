@@ -73,16 +73,34 @@ void address_space_map(struct address_space *space, const struct perf_sideband *
         return;
     struct range_entry entry = {.start = mmap->start, .size = mmap->size, .time = sideband->time};
     if (mapping_is_anonymous(mmap->path)) {
-        entry.owner = anonymous_image(space, images);
-        entry.value = mmap->start;
+        entry.owner = image_store_for_memory(images, sideband);
+        entry.value = entry.owner ? mmap->file_offset : mmap->start;
+        if (!entry.owner)
+            entry.owner = anonymous_image(space, images);
     } else {
-        entry.owner = image_store_for_mapping(images, sideband);
+        struct image *image = entry.owner = image_store_for_mapping(images, sideband);
         entry.value = mmap->file_offset;
+        if (!space->mappings.entries.count && !space->parent)
+            space->program = image;
+        space->maps_other_files |=
+            image != space->program && image->kind == IMAGE_ELF && !strstr(image->name, ".so");
         const struct runtime *runtime = runtime_from_path(mmap->path);
         if (runtime)
             space->runtime = runtime;
     }
     range_history_add(&space->mappings, &entry);
+}
+
+const struct range_entry *address_space_find_mapping(const struct address_space *space,
+                                                     uint64_t address, uint64_t time)
+{
+    for (; space; time = space->start_time, space = space->parent) {
+        const struct range_entry *entry =
+            range_history_find(&space->mappings, address, time).current;
+        if (entry)
+            return entry;
+    }
+    return NULL;
 }
 
 /* What may be at an address, going by a process and the ancestors that it was forked from. */
@@ -116,16 +134,17 @@ static struct candidates find_candidates(const struct address_space *space, uint
 }
 
 /* A JIT that maps its code twice, once to write it and once to run it, uses such a file. */
-static bool is_scratch_file(const struct image *image)
+static bool is_scratch_file(struct image *image)
 {
-    return str_starts_with(image->path, "/dev/shm/") || image->name[0] == '#';
+    return (str_starts_with(image->path, "/dev/shm/") || image->name[0] == '#') &&
+           image_may_hold_generated_code(image);
 }
 
 /* Whether the file was mapped over the JIT function, and does not merely hold its code. */
 static bool file_hides_function(const struct candidates *found, uint64_t address)
 {
     const struct range_entry *mapping = found->mapping;
-    const struct image *image = mapping->owner;
+    struct image *image = mapping->owner;
     bool is_library = strstr(image->name, ".so") != NULL;
     /* A mapping from before the recording has no time. A JIT does not write into a library, so
      * then the library came later. */
@@ -150,7 +169,7 @@ struct place address_space_locate(const struct address_space *space, uint64_t ad
     bool is_file = mapped && mapped->kind != IMAGE_ANONYMOUS;
     if (found.exact.image && !(is_file && file_hides_function(&found, address)))
         return (struct place){.image = found.exact.image, .offset = found.exact.offset};
-    if (found.tentative.image && (!is_file || is_scratch_file(mapped)))
+    if (found.tentative.image && (!is_file || image_may_hold_generated_code(mapped)))
         return (struct place){.image = found.tentative.image, .offset = found.tentative.offset};
     return (struct place){.image = mapped,
                           .offset = mapped ? address - mapping->start + mapping->value : address};

@@ -26,6 +26,8 @@ struct address_space {
     VEC(struct jit_marker) markers;
     /* Stands for all its executable memory that is no real file; NULL if it mapped none. */
     struct image *anonymous;
+    struct image *program;         /* the first file that it mapped; NULL after a fork */
+    bool maps_other_files;         /* as code: ones that are neither that nor named as libraries */
     uint32_t holders;              /* It is not freed while its children or others count here. */
     const struct runtime *runtime; /* NULL if it has mapped no file of one */
 };
@@ -38,6 +40,10 @@ void address_space_map(struct address_space *space, const struct perf_sideband *
 
 /* Whether a mapping with this path is of memory, and not of a real file. */
 bool mapping_is_anonymous(const char *path);
+
+/* What was mapped at an address, whatever JIT code lay there; or NULL. Valid until a change. */
+const struct range_entry *address_space_find_mapping(const struct address_space *space,
+                                                     uint64_t address, uint64_t time);
 
 /* A place in code. With a NULL image nothing is mapped, and the offset is the address. */
 struct place {

@@ -1,5 +1,6 @@
 sources += files(
   'address_space.c',
+  'copied_text.c',
   'jit_feed.c',
   'mixed_stacks.c',
   'pending_stack.c',

@@ -1,5 +1,6 @@
 #include "record/pipeline.h"
 
+#include "process/copied_text.h"
 #include "record/launch/switches.h"
 #include "record/source/attrs.h"
 #include "record/source/existing.h"
@@ -135,17 +136,28 @@ bool pipeline_open(struct pipeline *pipeline, const struct perf_events *events,
     return true;
 }
 
-static void apply_sideband(struct pipeline *pipeline, const struct perf_sideband *sideband)
+static void announce_image(struct pipeline *pipeline, const struct perf_sideband *sideband)
+{
+    const struct range_entry *mapping = address_space_find_mapping(
+        timeline_find_space(pipeline->timeline, sideband->pid, UINT64_MAX, NULL),
+        sideband->mmap.start, UINT64_MAX);
+    if (mapping)
+        segment_announce_image(pipeline->segment, mapping->owner);
+}
+
+static void apply_one_sideband(struct pipeline *pipeline, const struct perf_sideband *sideband)
 {
     timeline_apply(pipeline->timeline, sideband);
     capture_targets_observe(pipeline->targets, sideband);
     thread_names_observe(&pipeline->thread_names, sideband);
     runtime_switches_observe(pipeline->switches, sideband);
     jit_capture_observe(pipeline->jit, sideband);
+    bool maps_code = sideband->kind == PERF_SIDEBAND_MMAP && sideband->mmap.executable;
+    if (maps_code)
+        announce_image(pipeline, sideband);
     segment_add_sideband(pipeline->segment, sideband);
     coverage_observe(&pipeline->coverage, sideband);
 
-    bool maps_code = sideband->kind == PERF_SIDEBAND_MMAP && sideband->mmap.executable;
     if (sideband->kind == PERF_SIDEBAND_KSYMBOL ||
         (maps_code && sideband->cpumode == PERF_RECORD_MISC_KERNEL)) {
         sampled_code_invalidate_kernel(pipeline->code);
@@ -153,6 +165,15 @@ static void apply_sideband(struct pipeline *pipeline, const struct perf_sideband
         sample_stage_invalidate(pipeline->stage);
         sampled_code_invalidate_user(pipeline->code);
     }
+}
+
+static void apply_sideband(struct pipeline *pipeline, const struct perf_sideband *sideband)
+{
+    apply_one_sideband(pipeline, sideband);
+    struct perf_sideband original;
+    if (copied_text_find(pipeline->timeline, sideband, true, &original,
+                         pipeline->options->warnings))
+        apply_one_sideband(pipeline, &original);
 }
 
 void pipeline_describe(void *pipeline, const struct perf_sideband *sideband)

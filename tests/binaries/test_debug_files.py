@@ -151,3 +151,29 @@ def test_debuginfod_is_asked_only_about_sampled_images(server):
     move(program, f"served{wanted}/executable")
     assert has_name_and_line(env=environment)
     assert asked[1:] == [f"{wanted}/executable"]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("stripping", ["--strip-all", "--strip-debug"])
+@pytest.mark.parametrize("entry", ["debug", "elf"])
+def test_a_stripped_copy_in_the_cache_does_not_block_debuginfod(server, entry, stripping):
+    environment, _ = server
+    program = split_program()
+    run("objcopy", stripping, build("again", "-g"), "copy")
+    assert build_id("copy") == build_id(program)
+    move("copy", by_id("cache", program, f"/{entry}"))
+    move("kept", f"served/buildid/{build_id(program)}/debuginfo")
+    assert has_name_and_line(env={**environment, "PERF_BUILDID_DIR": "cache"})
+
+
+@pytest.mark.once
+def test_advice_leaves_out_what_was_done(server):
+    environment, _ = server
+    program = split_program()
+    assert "set DEBUGINFOD_URLS" in report()["warnings"][0]
+    (warning,) = report(env=environment)["warnings"]
+    assert "set DEBUGINFOD_URLS" not in warning and "no debuginfod server" in warning
+
+    program.unlink()
+    (warning,) = report("perf.data", "--symfs", "root")["warnings"]
+    assert "--symfs" not in warning and warning.endswith("into root")

@@ -198,6 +198,24 @@ def test_program_and_debug_file_in_a_container_on_overlayfs(flag):
     assert {"hot", "outer"} <= names("--children")
 
 
+def test_perf_lists_the_hosts_build_id_for_a_containers_file():
+    need_root()
+    need("perf")
+    os.mkdir("inside")
+    true_file = build("program", "-DHOT=new")
+    path = build("inside/program")
+    command = "mount -t tmpfs none inside; cp program inside; inside/program"
+    run(*PERF_RECORD, *FLAGS, "unshare", "-m", "sh", "-c", command)
+    assert f"{build_id(path)} {path}" in run("perf", "buildid-list").stdout
+    assert any("as in a container" in warning for warning in report()["warnings"])
+
+    for place in (Path(f"deep{path}"), Path("flat/program")):
+        place.parent.mkdir(parents=True)
+        shutil.copy(true_file, place)
+        found = names("--symfs", place.parts[0])
+        assert "new" in found and "hot" not in found
+
+
 def test_program_that_is_deleted_as_it_runs_without_privileges(unprivileged, monkeypatch):
     monkeypatch.chdir(unprivileged.home)
     build("program", IDS[1])

@@ -44,8 +44,13 @@ static char *ask_servers(const struct build_id *id, enum download_kind kind,
 }
 #endif
 
-char *download_file(const struct build_id *id, enum download_kind kind, struct warnings *warnings)
+bool download_has_servers(void)
 {
     const char *urls = getenv("DEBUGINFOD_URLS");
-    return urls && urls[strspn(urls, " ")] ? ask_servers(id, kind, warnings) : NULL;
+    return urls && urls[strspn(urls, " ")];
+}
+
+char *download_file(const struct build_id *id, enum download_kind kind, struct warnings *warnings)
+{
+    return download_has_servers() ? ask_servers(id, kind, warnings) : NULL;
 }

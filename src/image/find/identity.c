@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "image/find/mapped_file.h"
+#include "image/find/member.h"
 
 #include <libdeflate.h>
 #include <sys/auxv.h>
@@ -10,6 +11,8 @@
 
 /* perf's clock and the wall clock drift apart by less than 1 part in this many. */
 enum { DRIFT_DIVISOR = 1000 };
+
+enum { PAGE = 4096 };
 
 enum comparison {
     SAME,
@@ -84,6 +87,14 @@ static uint64_t mapped_no_later_than(const struct native_image *native)
     return recorded_on_this_host(recording) && !recording->untimed ? bound_by_uptime(time) : end;
 }
 
+/* Only the change time shows `cp -p new old`, but it also moves when perf links a file with a
+ * build id into its cache. */
+static uint64_t last_change(const struct stat *status, bool has_build_id)
+{
+    return has_build_id && status->st_nlink > 1 ? file_written_at(status)
+                                                : timespec_ns(status->st_ctim);
+}
+
 static enum comparison compare_by_inode(const struct native_image *native, int fd,
                                         const struct elf_file *elf)
 {
@@ -95,10 +106,7 @@ static enum comparison compare_by_inode(const struct native_image *native, int f
     struct stat status;
     if (fstat(fd, &status) != 0)
         return UNPROVEN;
-    /* Only the change time shows `cp -p new old`, but it also moves when perf links a file with a
-     * build id into its cache. */
-    uint64_t written = elf->build_id.size && status.st_nlink > 1 ? file_written_at(&status)
-                                                                 : timespec_ns(status.st_ctim);
+    uint64_t written = last_change(&status, elf->build_id.size);
     return written > mapped_no_later_than(native) ? CHANGED : SAME;
 }
 
@@ -141,11 +149,67 @@ static bool id_may_be_wrong(const struct native_image *native)
            replaced_while_recording(native);
 }
 
-static enum comparison compare_with_recorded(const struct native_image *native, int fd,
-                                             const struct elf_file *elf)
+/*
+ * Whether perf may have listed the id of the host's file for a container's. It reads a path in its
+ * own root once the process has ended. The host's file was then there all along, but not mapped.
+ */
+static bool id_may_be_the_hosts(const struct native_image *native)
 {
+    const struct perf_mmap *mapping = &native->mapping;
+    if (!native->id_is_by_path || native->embedded->present || !native->image.build_id.size ||
+        !mapping->has_inode || !mapping->inode || is_injected(native) ||
+        !recorded_on_this_host(native->context->options.recording))
+        return false;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, mapping->path, &(struct error){0});
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0 || file_has_inode(fd, mapping))
+        return false;
+    return last_change(&status, true) <= mapped_no_later_than(native) &&
+           file_has_build_id(fd, &native->image.build_id);
+}
+
+/* Whether the mapping starts in a segment of code, and does not reach past the file's memory. */
+static bool fits_mapping(const struct native_image *native, const struct elf_file *elf)
+{
+    uint64_t start = native->mapping.file_offset - native->member_start, memory_end = 0;
+    const struct elf_segment *code = NULL;
+    vec_for_each (segment, &elf->segments) {
+        if (segment->type != PT_LOAD)
+            continue;
+        memory_end = MAX(memory_end, segment->address + segment->memory_size);
+        if (segment->flags & PF_X && start >= segment->offset / PAGE * PAGE &&
+            start < segment->offset + segment->file_size)
+            code = segment;
+    }
+    /* The first mapping of a library covers all its segments. */
+    return code && start + native->mapping.size <=
+                       ALIGN_UP(start ? code->offset + code->file_size : memory_end, PAGE);
+}
+
+/* The listed id proves nothing here, either way. `is_given` if the file lies under --symfs. */
+static enum comparison compare_with_containers(const struct native_image *native, int fd,
+                                               const struct elf_file *elf, bool is_given)
+{
+    if (compare_by_inode(native, fd, elf) == SAME)
+        return SAME;
+    if (!fits_mapping(native, elf))
+        return UNPROVEN;
+    warnings_add(native->context->search.warnings,
+                 "%s is taken on trust: the process mapped another file than the host's, as in a "
+                 "container, and perf may have listed the host's build id%s",
+                 elf->path, is_given ? "" : "; put the container's file under --symfs");
+    return SAME;
+}
+
+static enum comparison compare_with_recorded(const struct native_image *native, int fd,
+                                             const struct elf_file *elf, bool is_given)
+{
+    if (native->id_may_be_the_hosts)
+        return compare_with_containers(native, fd, elf, is_given);
     const struct build_id *id = native_image_expected_id(native);
-    if (id->size && !build_id_equal(id, &elf->build_id))
+    /* For a member, perf knows only the id of the file around it. */
+    if (id->size && !build_id_equal(id, &elf->build_id) &&
+        !(native->member_start && !native->embedded->present && file_has_build_id(fd, id)))
         return CHANGED;
     if (id->size && !native->id_is_doubtful)
         return SAME;
@@ -164,14 +228,21 @@ static enum comparison compare_with_recorded(const struct native_image *native, 
     return SAME;
 }
 
-static struct elf_file *open_checked(const struct native_image *native, const char *path,
-                                     struct error *error)
+static struct elf_file *open_checked(struct native_image *native, int root, const char *path,
+                                     bool is_given, struct error *error)
 {
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, error);
-    struct elf_file *elf = fd < 0 ? NULL : elf_open_fd(fd, path, error);
+    AUTO_CLOSE int fd = file_open_regular(root, path, error);
+    if (fd < 0)
+        return NULL;
+    member_find(fd, &native->mapping, &native->member_start);
+    /* The file under --symfs may be a member that was taken out of its archive. */
+    bool is_extracted = !native->member_start && native->embedded->member_start;
+    struct elf_file *elf = member_open(fd, native->member_start, path, error);
     if (!elf)
         return NULL;
-    enum comparison result = compare_with_recorded(native, fd, elf);
+    if (is_extracted)
+        native->member_start = native->embedded->member_start;
+    enum comparison result = compare_with_recorded(native, fd, elf, is_given);
     if (result == SAME)
         return elf;
     elf_destroy(elf);
@@ -188,7 +259,6 @@ static struct elf_file *open_checked(const struct native_image *native, const ch
  */
 static bool place_debug_file(struct native_image *native, const struct elf_file *elf)
 {
-    const uint64_t page = 4096;
     const struct elf_segment *code = NULL;
     vec_for_each (segment, &elf->segments) {
         if (segment->type != PT_LOAD || !(segment->flags & PF_X))
@@ -199,9 +269,9 @@ static bool place_debug_file(struct native_image *native, const struct elf_file 
     }
     if (!code)
         return false;
-    uint64_t start = code->address / page * page;
+    uint64_t start = code->address / PAGE * PAGE;
     native->bias = native->mapping.file_offset - start;
-    uint64_t size = ALIGN_UP(code->address + code->memory_size, page) - start;
+    uint64_t size = ALIGN_UP(code->address + code->memory_size, PAGE) - start;
     /* The first mapping of a library covers all its segments. */
     return native->mapping.size == size ||
            (native->mapping.size > size && !start && !native->mapping.file_offset);
@@ -220,10 +290,51 @@ static struct elf_file *find_in_process(const struct native_image *native,
     return elf ? elf : search_try(&native->context->search, program, id);
 }
 
+int identity_open_path(const struct search *search, const char *path)
+{
+    const char *const forms[] = {path, path_base_name(path)};
+    int fd = -1;
+    for (size_t i = 0; fd < 0 && i < (search->symfs ? ARRAY_SIZE(forms) : 1); i++) {
+        AUTO_FREE char *full = search_path(search, forms[i]);
+        fd = file_open_regular(AT_FDCWD, full, &(struct error){0});
+    }
+    return fd;
+}
+
+/* The container's own file, while its process still runs. */
+static struct elf_file *find_in_container(struct native_image *native)
+{
+    AUTO_FREE char *root_link = xasprintf("/proc/%u/root", native->pid);
+    AUTO_CLOSE int root = file_resolve(AT_FDCWD, root_link, O_DIRECTORY);
+    struct error error;
+    AUTO_CLOSE int fd = root < 0 ? -1 : file_open_regular(root, native->mapping.path, &error);
+    if (fd < 0 || !file_has_inode(fd, &native->mapping))
+        return NULL;
+    return open_checked(native, root, native->mapping.path, false, &error);
+}
+
+static struct elf_file *find_by_path(struct native_image *native, struct error *error)
+{
+    const struct search *search = &native->context->search;
+    struct elf_file *elf = native->id_may_be_the_hosts ? find_in_container(native) : NULL;
+    AUTO_FREE char *path = search_path(search, native->mapping.path);
+    if (!elf)
+        elf = open_checked(native, AT_FDCWD, path, search->symfs != NULL, error);
+    if (elf || !search->symfs)
+        return elf;
+    AUTO_FREE char *flat = search_path(search, path_base_name(native->mapping.path));
+    /* A file that is there, but is the wrong one, says more than one that is missing. */
+    bool tells_more = access(flat, F_OK) == 0 && access(path, F_OK) != 0;
+    elf = open_checked(native, AT_FDCWD, flat, true, tells_more ? error : &(struct error){0});
+    if (!elf && native->id_may_be_the_hosts)
+        elf = open_checked(native, AT_FDCWD, native->mapping.path, false, &(struct error){0});
+    return elf;
+}
+
 static struct elf_file *find_by_id(struct native_image *native, const struct build_id *id)
 {
     const struct search *search = &native->context->search;
-    if (!id->size || native->id_is_doubtful)
+    if (!id->size || native->id_is_doubtful || native->id_may_be_the_hosts)
         return NULL;
     struct elf_file *elf = search_try(search, native->mapping.path, id);
     if (!elf)
@@ -238,13 +349,13 @@ struct elf_file *identity_find_file(struct native_image *native)
     const struct search *search = &native->context->search;
     const struct build_id *id = native_image_expected_id(native);
     native->id_is_doubtful = id_may_be_wrong(native);
+    native->id_may_be_the_hosts = !native->id_is_doubtful && id_may_be_the_hosts(native);
     struct error error;
-    AUTO_FREE char *path = search_path(search, native->mapping.path);
-    struct elf_file *elf = open_checked(native, path, &error);
-    if (!elf && search->symfs) {
-        AUTO_FREE char *flat = search_path(search, path_base_name(native->mapping.path));
-        elf = open_checked(native, flat, &(struct error){0});
-    }
+    struct elf_file *elf = find_by_path(native, &error);
+    if (!elf)
+        native->member_start = native->embedded->member_start;
+    if (!elf && native->embedded->contents.size)
+        elf = elf_create(native->embedded->contents, ELF_BORROWED, native->mapping.path, &error);
     if (!elf)
         elf = find_by_id(native, id);
     if (elf && (!elf_is_debug_only(elf) || place_debug_file(native, elf)))
@@ -253,9 +364,12 @@ struct elf_file *identity_find_file(struct native_image *native)
         error_set(&error, "only the debug file of %s is at hand", native->mapping.path);
     elf_destroy(elf);
     char text[BUILD_ID_TEXT_SIZE];
+    bool has_id = id->size && !native->id_may_be_the_hosts;
     native->problem =
-        xasprintf("%s; put the recorded file%s%s%s under a folder given to --symfs", error.message,
-                  id->size ? " (build id " : "", build_id_format(id, text), id->size ? ")" : "");
+        xasprintf("%s; put the recorded file%s%s%s %s%s", error.message,
+                  has_id ? " (build id " : "", has_id ? build_id_format(id, text) : "",
+                  has_id ? ")" : "", search->symfs ? "into " : "under a folder given to --symfs",
+                  search->symfs ? search->symfs : "");
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "image/find/mapped_file.h"
 
 #include "image/elf/elf_file.h"
+#include "os/proc_maps.h"
 
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -17,6 +18,23 @@ static bool renumbers_files(int fd)
     struct statfs system;
     return fstatfs(fd, &system) == 0 &&
            (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
+}
+
+struct perf_mmap mapping_with_inode(const struct live_process *process,
+                                    const struct perf_mmap *mapping)
+{
+    struct perf_mmap full = *mapping;
+    CLEANUP(out_deinit) struct out text = {0};
+    char *rest = full.has_inode ? NULL : (char *)live_process_read(process, "maps", &text);
+    for (struct proc_mapping line; !full.has_inode && proc_maps_next(&rest, &line);) {
+        if (line.start > mapping->start || line.end <= mapping->start)
+            continue;
+        full.has_inode = true;
+        full.major = line.major;
+        full.minor = line.minor;
+        full.inode = line.inode;
+    }
+    return full;
 }
 
 bool file_is_on_device(int fd, const struct perf_mmap *mapping)

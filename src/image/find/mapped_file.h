@@ -1,9 +1,14 @@
 /* Compares an open file with what a mapping record says of the file that was mapped. */
 #pragma once
 
+#include "os/process.h"
 #include "perfdata/records.h"
 
 #include <sys/stat.h>
+
+/* A record that has a build id lacks the device and inode. This adds them if it is still mapped. */
+struct perf_mmap mapping_with_inode(const struct live_process *process,
+                                    const struct perf_mmap *mapping);
 
 bool file_has_inode(int fd, const struct perf_mmap *mapping);
 bool file_is_on_device(int fd, const struct perf_mmap *mapping);

@@ -1,7 +1,9 @@
 sources += files(
   'download.c',
   'identity.c',
+  'loaded_copy.c',
   'mapped_file.c',
+  'member.c',
   'pin.c',
   'search.c',
 )

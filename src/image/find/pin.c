@@ -1,7 +1,9 @@
 #include "image/find/pin.h"
 
 #include "base/file.h"
+#include "image/find/loaded_copy.h"
 #include "image/find/mapped_file.h"
+#include "image/find/member.h"
 #include "image/find/search.h"
 #include "os/process.h"
 
@@ -13,6 +15,9 @@
  * files are copied, and large ones are watched. Packaged files need neither.
  */
 enum { MAX_COPIED_FILE = 4 << 20, MAX_COPIED_TOTAL = 64 << 20, MAX_WATCHED_FILES = 64 };
+
+/* Files in memory are all copied, and a container runtime may make one for each start. */
+enum { MAX_MEMORY_TOTAL = 512 << 20 };
 
 static bool is_packaged(const char *path)
 {
@@ -94,6 +99,9 @@ static int open_mapped(struct pinner *pinner, const struct perf_sideband *sideba
                             mapping);
     if (fd < 0)
         fd = keep_if_mapped(live_process_open_program(&process), mapping);
+    uint64_t inode = fd < 0 ? mapping_with_inode(&process, mapping).inode : 0;
+    if (inode)
+        fd = keep_if_mapped(live_process_open_inode(&process, inode), mapping);
     if (fd >= 0)
         return fd;
     if (*root != AT_FDCWD)
@@ -101,6 +109,12 @@ static int open_mapped(struct pinner *pinner, const struct perf_sideband *sideba
     for (size_t i = 0; fd < 0 && i < root_count(pinner); i++)
         fd = open_if_mapped(*root = pinner->roots[i].fd, path, mapping);
     return fd;
+}
+
+int pinner_open(struct pinner *pinner, const struct perf_sideband *sideband, const char *path)
+{
+    int root;
+    return open_mapped(pinner, sideband, path, &root);
 }
 
 /* Records reach us a little late, and the file may have been overwritten in the meantime. */
@@ -118,11 +132,11 @@ static bool same_contents(const struct stat *a, const struct stat *b)
     return a->st_size == b->st_size && timespec_ns(a->st_mtim) == timespec_ns(b->st_mtim);
 }
 
-static struct elf_file *copy_file(int fd, size_t size, const char *path)
+static struct elf_file *copy_file(int fd, uint64_t start, size_t size, const char *path)
 {
     struct error error;
     uint8_t *copy = xmalloc(size);
-    bool whole = pread(fd, copy, size, 0) == (ssize_t)size;
+    bool whole = pread(fd, copy, size, (off_t)start) == (ssize_t)size;
     return elf_create((struct bytes){.data = copy, .size = whole ? size : 0}, ELF_ALLOCATED, path,
                       &error);
 }
@@ -130,14 +144,14 @@ static struct elf_file *copy_file(int fd, size_t size, const char *path)
 static void copy_or_watch(struct pinner *pinner, struct pinned_file *file, int fd, const char *path)
 {
     struct error error;
-    size_t size = (size_t)file->status.st_size;
+    size_t size = (size_t)file->status.st_size - file->member_start;
     if (!is_packaged(path) && size <= MAX_COPIED_FILE &&
         pinner->bytes_copied + size <= MAX_COPIED_TOTAL) {
         pinner->bytes_copied += size;
-        file->elf = copy_file(fd, size, path);
+        file->elf = copy_file(fd, file->member_start, size, path);
         return;
     }
-    file->elf = elf_open_fd(fd, path, &error);
+    file->elf = member_open(fd, file->member_start, path, &error);
     if (is_packaged(path))
         return;
     if (pinner->files_watched < MAX_WATCHED_FILES) {
@@ -146,6 +160,42 @@ static void copy_or_watch(struct pinner *pinner, struct pinned_file *file, int f
     } else if (!file->in_other_root) {
         file->watch_path = xstrdup(path);
     }
+}
+
+static struct pinned_file *pin_loaded_part(struct pinner *pinner,
+                                           const struct perf_sideband *sideband, const char *path)
+{
+    CLEANUP(live_process_deinit) struct live_process process = LIVE_PROCESS_NONE;
+    if (pinner->bytes_of_memory > MAX_MEMORY_TOTAL || !live_process_init(&process, sideband->pid))
+        return NULL;
+    struct perf_mmap mapping = mapping_with_inode(&process, &sideband->mmap);
+    struct elf_file *elf = loaded_copy_create(&process, &mapping, path);
+    if (!elf || (mapping.build_id.size && !build_id_equal(&elf->build_id, &mapping.build_id))) {
+        elf_destroy(elf);
+        return NULL;
+    }
+    pinner->bytes_of_memory += elf->contents.size;
+    struct pinned_file *file = xmalloc(sizeof *file);
+    *file = (struct pinned_file){
+        .elf = elf, .is_loaded_part = true, .in_other_root = true, .watch_fd = -1};
+    return file;
+}
+
+struct pinned_file *pinned_memory_create(struct pinner *pinner,
+                                         const struct perf_sideband *sideband, const char *path)
+{
+    AUTO_CLOSE int fd = pinner_open(pinner, sideband, path);
+    if (fd < 0)
+        return pin_loaded_part(pinner, sideband, path);
+    struct pinned_file file = {.in_other_root = true, .watch_fd = -1};
+    if (fstat(fd, &file.status) != 0 || !member_find(fd, &sideband->mmap, &file.member_start) ||
+        pinner->bytes_of_memory + (uint64_t)file.status.st_size > MAX_MEMORY_TOTAL)
+        return NULL;
+    /* Its owner may write to it or shrink it at any time, so it is copied. */
+    size_t size = (size_t)file.status.st_size - file.member_start;
+    pinner->bytes_of_memory += size;
+    file.elf = copy_file(fd, file.member_start, size, path);
+    return file.elf ? memcpy(xmalloc(sizeof file), &file, sizeof file) : NULL;
 }
 
 struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_sideband *sideband,
@@ -162,13 +212,18 @@ struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_
     }
     int root;
     AUTO_CLOSE int fd = open_mapped(pinner, sideband, path, &root);
+    if (fd < 0)
+        return known ? NULL : pin_loaded_part(pinner, sideband, path);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0 || (known && same_contents(&known->status, &status)) ||
+    if (fstat(fd, &status) != 0 || (known && same_contents(&known->status, &status)) ||
         written_after_mapping(&status, sideband))
         return NULL;
     struct pinned_file *file = xcalloc(1, sizeof *file);
     *file =
         (struct pinned_file){.in_other_root = root != AT_FDCWD, .status = status, .watch_fd = -1};
+    /* A JIT's file changes with every mapping, and is not searched each time. */
+    file->lacks_elf =
+        (known && known->lacks_elf) || !member_find(fd, &sideband->mmap, &file->member_start);
     copy_or_watch(pinner, file, fd, path);
     if (file->elf && file->in_other_root && !elf_find_section_of_type(file->elf, SHT_SYMTAB))
         file->debug = search_debug_file(&(struct search){.root = root}, file->elf, path);

@@ -19,13 +19,16 @@ struct pinner {
         struct statx status;
     } roots[MAX_REMEMBERED_ROOTS];
     size_t roots_seen;
-    size_t bytes_copied, files_watched;
+    size_t bytes_copied, bytes_of_memory, files_watched;
 };
 
 void pinner_deinit(struct pinner *pinner);
 
 struct pinned_file {
     struct elf_file *elf, *debug; /* until their image takes them; `debug` may be NULL */
+    uint64_t member_start;        /* of `elf` in the file; see member.h */
+    bool lacks_elf;
+    bool is_loaded_part; /* See loaded_copy.h. */
     bool in_other_root;
     struct stat status;
     int watch_fd;     /* or -1 */
@@ -38,7 +41,13 @@ struct pinned_file {
  */
 struct pinned_file *pinned_file_create(struct pinner *pinner, const struct perf_sideband *sideband,
                                        const char *path, const struct pinned_file *known);
+/* Likewise for a mapping of a memfd or of shared memory. NULL also if that holds no ELF file. */
+struct pinned_file *pinned_memory_create(struct pinner *pinner,
+                                         const struct perf_sideband *sideband, const char *path);
 void pinned_file_destroy(struct pinned_file *file);
+
+/* A descriptor for the file behind a mapping, or -1. */
+int pinner_open(struct pinner *pinner, const struct perf_sideband *sideband, const char *path);
 
 /* True if it was written to since, so that its mapped bytes are another program's or are gone. */
 bool pinned_file_overwritten(const struct pinned_file *file);

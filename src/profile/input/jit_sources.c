@@ -136,7 +136,7 @@ static void add_embedded(struct jit_sources *sources, const struct perf_batch *b
 static bool may_run_generated_code(const struct address_space *space)
 {
     for (; space; space = space->parent)
-        if (space->anonymous || space->markers.count)
+        if (space->anonymous || space->markers.count || space->maps_other_files)
             return true;
     return false;
 }

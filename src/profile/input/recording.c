@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "image/embed.h"
 #include "perfdata/embedded.h"
+#include "process/copied_text.h"
 #include "runtime/reader/function_image.h"
 
 enum { MANY_SAMPLES = 50000 };
@@ -83,6 +84,7 @@ static bool apply_embedded(struct recording *recording, uint32_t kind, struct by
     struct cursor cursor = cursor_make(payload.data, payload.size, false);
     switch (kind) {
     case EMBEDDED_RECORDER:
+        recording->is_ours = true;
         recording->unwound_by_recorder = cursor_u32(&cursor) & RECORDER_UNWOUND;
         break;
     case EMBEDDED_WARNING: {
@@ -105,6 +107,16 @@ static bool apply_embedded(struct recording *recording, uint32_t kind, struct by
     return !cursor.failed;
 }
 
+static void apply_sideband(struct recording *recording, const struct perf_sideband *sideband)
+{
+    timeline_apply(recording->timeline, sideband);
+    /* Our recorder has looked at the memory, and has written the mapping again if it was copied. */
+    struct perf_sideband original;
+    if (!recording->is_ours &&
+        copied_text_find(recording->timeline, sideband, false, &original, recording->warnings))
+        timeline_apply(recording->timeline, &original);
+}
+
 bool recording_advance(struct recording *recording, int wait_ms, struct error *error)
 {
     size_t oldest = ARRAY_SIZE(recording->pending) - 1;
@@ -121,7 +133,7 @@ bool recording_advance(struct recording *recording, int wait_ms, struct error *e
         heap_expect_growth();
     vec_for_each (sideband, &recording->batch->sidebands) {
         if (sideband->kind != PERF_SIDEBAND_EMBEDDED)
-            timeline_apply(recording->timeline, sideband);
+            apply_sideband(recording, sideband);
         else if (!apply_embedded(recording, sideband->embedded.kind, sideband->embedded.payload))
             warnings_add(recording->warnings,
                          "%s: embedded data of kind %u is damaged, and ignored",

@@ -22,6 +22,7 @@ struct recording {
     struct jit_sources *jit;
     struct image *runtime_functions; /* those that its mixed stacks refer to, or NULL */
     struct mixed_stacks mixed_stacks;
+    bool is_ours;             /* Hotline recorded it. */
     bool unwound_by_recorder; /* Its call chains say whether they are cut. */
 
     const struct perf_batch *batch; /* the current one */

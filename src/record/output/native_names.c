@@ -39,15 +39,29 @@ void native_names_destroy(struct native_names *names)
     free(names);
 }
 
+static struct sampled_image *get_sampled(struct native_names *names, const struct image *image)
+{
+    while (names->by_image.count <= image->id)
+        vec_push(&names->by_image, (struct sampled_image){0});
+    return &names->by_image.items[image->id];
+}
+
+void native_names_announce(struct native_names *names, struct image *image,
+                           struct perf_writer *writer)
+{
+    CLEANUP(out_deinit) struct out payload = {0};
+    if (image_must_be_announced(image) &&
+        image_embed(image, NULL, 0, &get_sampled(names, image)->written, &payload))
+        perf_writer_add_embedded(writer, EMBEDDED_IMAGE, out_contents(&payload));
+}
+
 void native_names_note(struct native_names *names, struct place place)
 {
     struct place *noted = &names->noted[hash_mix(place.offset, place.image->id) % NOTED_COUNT];
     if (noted->image == place.image && noted->offset == place.offset)
         return;
     *noted = place;
-    while (names->by_image.count <= place.image->id)
-        vec_push(&names->by_image, (struct sampled_image){0});
-    struct u64s *offsets = &names->by_image.items[place.image->id].offsets;
+    struct u64s *offsets = &get_sampled(names, place.image)->offsets;
     if (!offsets->count)
         vec_push(&names->touched, place.image->id);
     vec_push(offsets, place.offset);
@@ -74,7 +88,8 @@ static void embed_image(struct native_names *names, uint32_t id, struct perf_wri
         perf_writer_add_embedded(writer, EMBEDDED_IMAGE, out_contents(&payload));
     vec_deinit(&sampled->offsets);
 
-    if (names->list_build_ids && !sampled->listed && image->build_id.size) {
+    if (names->list_build_ids && !sampled->listed && image->build_id.size &&
+        !image_is_member(image)) {
         sampled->listed = true;
         perf_writer_add_file_id(writer, image->path, &image->build_id,
                                 image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE);

@@ -14,3 +14,7 @@ void native_names_note(struct native_names *names, struct place place);
 
 /* Embeds what is new among the places that were noted. */
 void native_names_embed(struct native_names *names, struct perf_writer *writer);
+
+/* Embeds the identity of an image at once, if that must come before its mapping. */
+void native_names_announce(struct native_names *names, struct image *image,
+                           struct perf_writer *writer);

@@ -163,6 +163,11 @@ void segment_add_mixed_stack(struct segment *segment, const struct perf_sample *
     segment->has_unembedded_stacks = true;
 }
 
+void segment_announce_image(struct segment *segment, struct image *image)
+{
+    native_names_announce(segment->native_names, image, segment->writer);
+}
+
 void segment_note_native_code(struct segment *segment, struct place place)
 {
     native_names_note(segment->native_names, place);

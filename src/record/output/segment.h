@@ -53,6 +53,9 @@ void segment_add_mixed_stack(struct segment *segment, const struct perf_sample *
 /* Notes native code that was in a stack. Its name is embedded by the next flush. */
 void segment_note_native_code(struct segment *segment, struct place place);
 
+/* Call before a mapping is added. It writes what a reader needs in order to recognise that. */
+void segment_announce_image(struct segment *segment, struct image *image);
+
 /* What the file holds of an address space's JIT code. It is made when first asked for. */
 struct jit_written *segment_jit_written(struct segment *segment, const struct address_space *space);
 void segment_drop_jit_written(struct segment *segment, const struct address_space *space);

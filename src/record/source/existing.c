@@ -5,6 +5,7 @@
 #include "base/search.h"
 #include "events/open/target.h"
 #include "os/proc_maps.h"
+#include "process/copied_text.h"
 
 #include <errno.h>
 
@@ -113,9 +114,17 @@ void existing_describe_thread(const struct existing_sink *sink, uint32_t pid, ui
 
 static void describe_mappings(const struct existing_sink *sink, uint32_t pid, char *text)
 {
+    AUTO_VEC VEC(struct proc_mapping) mappings = {0};
     for (struct proc_mapping mapping; proc_maps_next(&text, &mapping);)
-        if (mapping.executable || sink->data_mappings)
-            describe_mapping(sink, pid, &mapping, mapping.path[0] ? mapping.path : "//anon");
+        vec_push(&mappings, mapping);
+    vec_for_each (mapping, &mappings) {
+        if (mapping->executable && mapping_is_anonymous(mapping->path) &&
+            !(mapping > mappings.items && copied_text_identify(pid, mapping, mapping - 1)) &&
+            mapping < vec_last(&mappings))
+            copied_text_identify(pid, mapping, mapping + 1);
+        if (mapping->executable || sink->data_mappings)
+            describe_mapping(sink, pid, mapping, mapping->path[0] ? mapping->path : "//anon");
+    }
 }
 
 bool existing_describe_process(const struct existing_sink *sink, uint32_t pid)

@@ -34,8 +34,9 @@ struct user_stack user_stack_find(struct unwinder *unwinder, const struct user_s
 void user_stack_append_chain(const struct stack *stack, const struct perf_sample *sample,
                              struct u64s *chain);
 
-/* Whether this is JIT code, or executable memory that no file backs. */
+/* Whether this is JIT code, or executable memory that no binary backs. */
 static inline bool place_is_generated(struct place place)
 {
-    return place.image && (place.image->kind == IMAGE_JIT || place.image->kind == IMAGE_ANONYMOUS);
+    return place.image && (place.image->kind == IMAGE_JIT || place.image->kind == IMAGE_ANONYMOUS ||
+                           image_may_hold_generated_code(place.image));
 }
