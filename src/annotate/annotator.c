@@ -19,6 +19,7 @@ struct annotator {
     struct annotator_options options;
     bool has_skid;
     struct cost *location_costs;
+    struct cost *exact_costs;       /* the part of those that has no skid */
     struct u32s *sampled_locations; /* for each symbol, by offset */
     VEC(struct annotator_symbol) ranking;
     struct map images; /* from an image's address to its struct known_image */
@@ -50,6 +51,8 @@ static void rank_symbols(struct annotator *annotator)
             continue;
         const struct profile_stack *stack = &profile->stacks.items[entry->stack];
         cost_add(&annotator->location_costs[stack->sampled], entry_cost(entry));
+        if (entry->is_exact)
+            cost_add(&annotator->exact_costs[stack->sampled], entry_cost(entry));
         uint32_t interpreted = annotator->options.counts_interpreted
                                    ? profile_stack_interpreted(profile, stack)
                                    : NO_ID;
@@ -80,7 +83,8 @@ struct annotator *annotator_create(const struct profile *profile,
     *annotator = (struct annotator){
         .profile = profile,
         .options = *options,
-        .has_skid = skid_affects_event(&event->attr, event->name),
+        .has_skid = profile_event_has_skid(event),
+        .exact_costs = xcalloc(profile->locations.count + 1, sizeof(struct cost)),
         .location_costs = xcalloc(profile->locations.count + 1, sizeof(struct cost)),
         .sampled_locations = xcalloc(profile->symbols.count + 1, sizeof(struct u32s)),
         .sources.directories = {options->source_dir, profile->options.symfs},
@@ -104,6 +108,7 @@ void annotator_destroy(struct annotator *annotator)
         vec_deinit(&annotator->sampled_locations[i]);
     free(annotator->sampled_locations);
     free(annotator->location_costs);
+    free(annotator->exact_costs);
     vec_deinit(&annotator->ranking);
     map_deinit(&annotator->images);
     source_files_deinit(&annotator->sources);
@@ -196,12 +201,15 @@ static void spread_costs(struct draft *draft, const struct flow_graph *graph, ui
         uint32_t index = flow_graph_find_covering(graph, start + distance);
         if (index == NO_ID)
             continue;
+        struct cost late = annotator->location_costs[*id];
+        cost_subtract(&late, annotator->exact_costs[*id]);
+        cost_add(&draft->result->instructions.items[index].cost, annotator->exact_costs[*id]);
         /* The cost of a hidden callee is exactly that of the call. */
         if (step_back && !location->is_return) {
             struct skid_candidates candidates = skid_find_candidates(graph, index);
             index = candidates.count == 1 ? candidates.items[0] : index;
         }
-        cost_add(&draft->result->instructions.items[index].cost, annotator->location_costs[*id]);
+        cost_add(&draft->result->instructions.items[index].cost, late);
     }
     draft->result->skid_note = skid_note(annotator->has_skid, step_back);
 }

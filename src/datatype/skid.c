@@ -70,7 +70,7 @@ bool skid_affects_event(const struct perf_event_attr *attr, const char *name)
         return attr->bp_type != HW_BREAKPOINT_X;
     default:
         /* AMD's instruction-based sampling is precise without being asked. */
-        return !attr->precise_ip && !str_starts_with(name, "ibs_");
+        return !str_starts_with(name, "ibs_");
     }
 }
 

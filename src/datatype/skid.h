@@ -23,7 +23,10 @@ struct skid_candidates {
 
 struct skid_candidates skid_find_candidates(const struct flow_graph *graph, uint32_t sampled);
 
-/* Whether the event's samples come one instruction late. */
+/*
+ * Whether the event's samples come one instruction late, unless they are marked as exact. Asking
+ * for precision does not settle that: on Intel's CPUs, :p still gives the next instruction.
+ */
 bool skid_affects_event(const struct perf_event_attr *attr, const char *name);
 
 /* A sentence for the user on what was done. */

@@ -3,5 +3,6 @@ subdir('input')
 subdir('query')
 subdir('transform')
 sources += files(
+  'core_event.c',
   'profile.c',
 )

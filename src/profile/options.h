@@ -20,6 +20,7 @@ struct profile_options {
     bool data_addresses;   /* Entries are kept apart by sampled data address. */
     bool samples;          /* Fill `samples`, which takes memory for each one. */
     bool frees_ended;      /* A stream drops ended processes. Only for Hotline's own recorder. */
+    bool separates_cores;  /* A hybrid CPU's event for each kind of core stays on its own. */
     bool mangled;          /* Native functions keep the names of their symbols. */
     uint64_t max_stack;    /* A deeper stack keeps this many locations, and is cut; 0 for any. */
     uint64_t time_quantum; /* Entries are kept apart by slices of this many nanoseconds; or 0. */

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "process/mixed_stacks.h"
+#include "profile/core_event.h"
 #include "profile/input/recording.h"
 
 void profile_destroy(struct profile *profile)
@@ -84,9 +85,20 @@ bool *profile_find_unread(const struct profile *profile)
     return is_unread;
 }
 
+static bool equals_without_modifiers(const char *full, const char *name)
+{
+    return str_starts_with(full, name) && strchr(":", full[strlen(name)]);
+}
+
 bool profile_event_has_name(const struct profile_event *event, const char *name)
 {
-    return str_starts_with(event->name, name) && strchr(":", event->name[strlen(name)]);
+    size_t pmu_length = core_event_pmu_length(name);
+    if (!pmu_length || strncmp(event->name, name, pmu_length + 1) != 0)
+        return equals_without_modifiers(event->name, name);
+    AUTO_FREE char *own = core_event_common_name(event->name);
+    AUTO_FREE char *wanted = core_event_common_name(name);
+    return equals_without_modifiers(own, wanted) ||
+           (str_ends_with(wanted, "/") && str_starts_with(own, wanted));
 }
 
 bool profile_event_is_clock(const struct profile_event *event)

@@ -82,18 +82,21 @@ struct profile_thread {
     const char *pool; /* With `merges_pools`, a name such as "worker-*" for rows; or NULL. */
 };
 
-/* Events of several recordings are merged by name. */
+/* It may stand for several events of the recordings; see build/event_merge.h. */
 struct profile_event {
     const char *name;
     struct perf_event_attr attr;
     bool has_stacks;
     uint64_t samples, period;         /* of what passed the filters */
+    uint64_t exact_samples;           /* of those */
     uint64_t all_samples, all_period; /* as if only `time` and `cpu_list` filtered */
 };
 
 /* The samples that have all of these in common. */
 struct profile_entry {
-    uint32_t event, thread, stack;
+    uint32_t event : 31;
+    uint32_t is_exact : 1; /* The CPU has named the very instruction that caused them. */
+    uint32_t thread, stack;
     uint32_t cpu;              /* PERF_NO_CPU unless asked for */
     uint64_t ip, data_address; /* run-time; 0 unless `data_addresses` */
     uint64_t time;             /* the start of their slice of time; 0 without `time_quantum` */

@@ -39,6 +39,9 @@ def test_public_recording(expected):
     assert not result["quality"]["recovered"]
     rows = [row for event in events for row in event["rows"]]
     check_top(rows, "comm", expected)
+    # Here cycles:u has skidded into the kernel, which perf does not recognise.
+    if expected["file"] in ("lpd-sleep.data", "lpd-sleep-z2.data"):
+        expected = expected | {"top_dso": "[kernel.kallsyms]"}
     check_top(rows, "dso", expected)
 
     piped = hotline("script", "-i", "-", "-G", input=path.read_bytes(), text=False)

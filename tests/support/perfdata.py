@@ -21,7 +21,9 @@ FORMAT_ID, FORMAT_GROUP = 4, 8
 # Marks in call chains.
 KERNEL, USER, USER_DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
 # misc
-MODE_KERNEL, MODE_USER = 1, 2
+MODE_KERNEL, MODE_USER, EXACT_IP = 1, 2, 1 << 14
+# The flags of an event.
+EXCLUDE_KERNEL, FREQ, PRECISE = 1 << 5, 1 << 10, 1 << 15
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Event:
     regs_mask: int = 0
     sample_id_all: bool = True
     monotonic: bool = True
+    flags: int = 0
 
 
 class Recording:
@@ -106,7 +109,7 @@ class Recording:
         self.add(68)
 
     def sample(self, pid, ip, time=1, *, tid=None, event=0, period=1, cpu=0, chain=None, **more):
-        """`more` may have addr, raw, regs, stack, weight, and the words of read and branches."""
+        """`more` may have addr, misc, raw, regs, stack, weight, and words for read and branches."""
         kernel = ip >= 1 << 63
         if chain is None:
             chain = [KERNEL if kernel else USER, ip]
@@ -130,7 +133,8 @@ class Recording:
             WEIGHT: self.pack("Q", more.get("weight", 0)),
             DATA_SRC: bytes(8),
         }
-        self.add(9, self._select(event, fields), MODE_KERNEL if kernel else MODE_USER)
+        misc = more.get("misc", MODE_KERNEL if kernel else MODE_USER)
+        self.add(9, self._select(event, fields), misc)
 
     def deferred_chain(self, pid, cookie, chain, time):
         self.add_side(22, self.words([cookie, len(chain), *chain]), pid, time=time)
@@ -205,7 +209,8 @@ class Recording:
 
     def _attr(self, index):
         event = self.events[index]
-        flags = (event.sample_id_all << 18 | event.monotonic << 25).to_bytes(8, "little")
+        bits = event.flags | event.sample_id_all << 18 | event.monotonic << 25
+        flags = bits.to_bytes(8, "little")
         if self.order == ">":
             flags = bytes(int(f"{byte:08b}"[::-1], 2) for byte in flags)
         attr = self.pack("II", event.type, self.attr_size)

@@ -1,6 +1,7 @@
 #include "view/annotate/annotate.h"
 #include "cli/analysis.h"
 #include "cli/commands/commands.h"
+#include "profile/core_event.h"
 
 #include <unistd.h>
 
@@ -97,6 +98,7 @@ static bool resolve_options(struct annotate_args *args, struct error *error)
                          args->syntax);
     args->annotator.syntax = str_equal(args->syntax, "intel") ? SYNTAX_INTEL : SYNTAX_ATT;
     args->annotator.no_source = args->style.no_source;
+    args->analysis.profile.separates_cores = core_event_pmu_length(args->event);
     if (!args->has_correct_skid)
         args->annotator.correct_skid = args->data_type || args->annotator.types;
     struct profile_options *profile = &args->analysis.profile;

@@ -1,5 +1,6 @@
 #include "cli/analysis.h"
 #include "cli/commands/commands.h"
+#include "profile/core_event.h"
 #include "view/export/formats.h"
 
 static const struct command_help HELP = {
@@ -84,6 +85,7 @@ static bool resolve_options(struct export_args *args, struct error *error)
         return error_set(error, "--weight is not for %s, which has its own", format->name);
     if (!args->source && !format->has_source_text)
         return error_set(error, "--no-source is only for %s", with_source);
+    args->analysis.profile.separates_cores = core_event_pmu_length(args->event);
     export_format_require(format, &args->analysis.profile);
     analysis_resolve_transform(&args->analysis, format->frames);
     args->analysis.profile.lines &= args->source;
@@ -101,6 +103,9 @@ static bool write_export(const struct profile *profile, const struct export_args
     struct cost_metric metric = cost_metric_of_event(profile, event);
     if (args->measure ? str_equal(args->measure, "samples") : counts_samples(args->format))
         metric = cost_metric_counting_samples(metric);
+    if (metric.counts_samples && !args->measure && cost_metric_has_uneven_periods(profile, &metric))
+        warnings_add(profile->warnings, "this counts samples, but their periods differ, so its "
+                                        "shares are not those of report; add --weight period");
     args->format->write(profile, &metric, out);
     return true;
 }

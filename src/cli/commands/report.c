@@ -1,6 +1,7 @@
 #include "view/report/report.h"
 #include "cli/analysis.h"
 #include "cli/commands/commands.h"
+#include "profile/core_event.h"
 #include "view/browser/browser.h"
 #include "view/header.h"
 
@@ -199,6 +200,7 @@ static bool resolve_options(struct report_args *args, struct error *error)
     bool is_for_reading = !args->json && !for_a_script && !report->quiet;
     profile->locates_unknown |=
         args->browses || (is_for_reading && sort_keys_has(&table->keys, "srcline"));
+    profile->separates_cores = args->event ? core_event_pmu_length(args->event) : args->json;
     profile->can_switch_frames = args->browses && !by_type;
     sort_keys_require(&table->keys, profile);
     return true;

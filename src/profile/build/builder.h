@@ -33,6 +33,12 @@ enum stack_status {
     STACK_AT_LIMIT,   /* The same, and the chain is as long as the kernel allows. */
 };
 
+/*
+ * A flag beside the status. With PEBS and IBS, the stack is that of an interrupt which came after
+ * the sampled instruction. The second location is then the interrupted one, and not a caller.
+ */
+enum { STACK_TAKEN_LATER = 1 << 8 };
+
 struct builder {
     struct profile *profile;
     struct filter filter;

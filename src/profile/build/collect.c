@@ -1,5 +1,6 @@
 #include "base/pool.h"
 #include "base/progress.h"
+#include "profile/build/event_merge.h"
 #include "profile/build/stack_reader.h"
 
 enum {
@@ -136,6 +137,7 @@ static void collect_sample(const struct collection *collection, struct worker *w
         .ip = has_data_address ? sample->ip : 0,
         .data_address = has_data_address ? sample->addr : 0,
         .event = collection->event_ids[sample->event],
+        .is_exact = (sample->misc_flags & PERF_RECORD_MISC_EXACT_IP) != 0,
         .thread = thread->id,
         .cpu = options->cpus ? sample->cpu : PERF_NO_CPU,
         .time = options->time_quantum ? sample->time - sample->time % options->time_quantum : 0,
@@ -275,34 +277,14 @@ static void merge_worker(struct collection *collection, const struct worker *wor
     }
 }
 
-/*
- * An event is merged with one of the same name from an earlier recording, but never with one from
- * its own.
- */
-static uint32_t *add_events(struct profile *profile, const struct recording *recording)
+static void warn_of_foreign_stacks(const struct profile *profile, const struct recording *recording)
 {
-    const struct perf_events *events = &recording->info->events;
-    uint32_t *ids = xcalloc(events->count, sizeof *ids);
-    size_t earlier = profile->events.count;
-    for (size_t i = 0; i < events->count; i++) {
-        const struct perf_event *event = &events->items[i];
-        const char *name = interner_share(&profile->strings, event->name);
-        size_t id = 0;
-        while (id < earlier && profile->events.items[id].name != name)
-            id++;
-        if (id == earlier) {
-            id = profile->events.count;
-            vec_push(&profile->events, (struct profile_event){.name = name, .attr = event->attr});
-        }
-        ids[i] = (uint32_t)id;
-        profile->events.items[id].has_stacks |= attr_has_stacks(&event->attr);
+    vec_for_each (event, &recording->info->events)
         if (profile->options.stacks && attr_has_raw_stacks(&event->attr) &&
             !recording_arch(recording))
             warnings_add(profile->warnings,
                          "%s: its raw stacks are from %s, a kind of CPU that we cannot unwind",
                          recording->info->path, recording->info->arch);
-    }
-    return ids;
 }
 
 uint32_t *builder_add_recording(struct builder *builder, struct recording *recording)
@@ -311,7 +293,8 @@ uint32_t *builder_add_recording(struct builder *builder, struct recording *recor
     for (uint32_t id = 0; id < image_store_count(recording->images); id++)
         vec_push(&builder->images, image_store_get(recording->images, id));
     vec_push(&builder->profile->recordings, recording->reader);
-    return add_events(builder->profile, recording);
+    warn_of_foreign_stacks(builder->profile, recording);
+    return profile_add_events(builder->profile, &recording->info->events);
 }
 
 void builder_collect(struct builder *builder, struct recording *recording)

@@ -27,7 +27,7 @@ struct locator {
     struct cache caches[2];
     struct location_table *table;
     const struct timeline *timeline;
-    struct image *runtime_functions;
+    struct image *runtime_functions, *skid_kernel;
     uint32_t first_image;
 };
 
@@ -50,6 +50,7 @@ struct locator *locator_create(struct location_table *table, const struct record
                                 table,
                                 recording->timeline,
                                 recording->runtime_functions,
+                                recording->skid_kernel,
                                 first_image};
     return locator;
 }
@@ -102,6 +103,8 @@ static struct miss find_place(const struct locator *locator, struct code_address
     else if (code.domain != NO_DOMAIN)
         place = address_space_locate(timeline_space(locator->timeline, code.domain - FIRST_SPACE),
                                      place.offset, code.time, &span);
+    if (!place.image && !code.is_return && code.address >> 63)
+        place.image = locator->skid_kernel;
     return (struct miss){{code.address, tag_of(code), 0, span.from, span.last - span.from},
                          {.offset = place.offset,
                           .image = place.image ? locator->first_image + place.image->id : 0,

@@ -1,6 +1,7 @@
 sources += files(
   'collect.c',
   'entry_set.c',
+  'event_merge.c',
   'load.c',
   'location_table.c',
   'locator.c',

@@ -15,6 +15,7 @@ struct stack_reader {
     const struct address_space *space;
     uint64_t time;
     struct u32s *keys;
+    bool is_taken_later;
 };
 
 struct stack_reader *stack_reader_create(const struct recording *recording, struct locator *locator)
@@ -46,18 +47,25 @@ struct chain_summary {
 
 /* Appends the chain after the sampled location, which its first address normally repeats. */
 static struct chain_summary add_chain(struct stack_reader *reader, struct chain chain,
-                                      uint16_t cpumode)
+                                      const struct perf_sample *sample)
 {
+    uint16_t cpumode = sample->cpumode;
+    bool is_in_user_space = cpumode == PERF_RECORD_MISC_USER && !(sample->ip >> 63);
     vec_reserve(reader->keys, chain.size);
     uint32_t *next = reader->keys->items + reader->keys->count;
     struct chain_summary summary = {0};
     uint32_t sampled_domain = domain_of_mode(cpumode, reader->space);
     for (struct chain_cursor frame = chain_cursor_make(chain, cpumode);
          chain_cursor_next(&frame);) {
+        /* A precise sample's interrupt may come only after the thread has entered the kernel. */
+        if (UNLIKELY(frame.mode == CHAIN_MODE_KERNEL && is_in_user_space))
+            continue;
         bool is_marked = frame.rest.words > chain.words + 1;
         summary.has_user_part |= frame.mode == CHAIN_MODE_USER && is_marked;
         uint32_t domain = domain_of_frame(reader, frame.mode);
-        if (LIKELY(summary.addresses++ || domain != sampled_domain))
+        bool is_innermost = !summary.addresses++ && domain == sampled_domain;
+        reader->is_taken_later |= is_innermost && frame.address != sample->ip;
+        if (!is_innermost || frame.address != sample->ip)
             *next++ = locator_find(reader->locator, frame.address, reader->time, domain, false);
         size_t callers = locator_find_callers(reader->locator, frame.rest.words, frame.rest.size,
                                               reader->time, domain, next);
@@ -91,12 +99,17 @@ static struct unwinder *get_unwinder(struct stack_reader *reader)
 static enum stack_status add_raw_stack(struct stack_reader *reader,
                                        const struct perf_sample *sample, uint64_t regs_mask)
 {
-    add_chain(reader, chain_kernel_part(chain_of_sample(sample)), sample->cpumode);
+    add_chain(reader, chain_kernel_part(chain_of_sample(sample)), sample);
     if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE)
         return sample_missed_user_registers(reader->space, sample) ? STACK_CUT : STACK_WHOLE;
     const struct unwind_result *walk =
         unwinder_walk(get_unwinder(reader), reader->space, sample, regs_mask);
-    return walk ? add_walk(reader, walk, sample->cpumode == PERF_RECORD_MISC_USER) : STACK_CUT;
+    if (!walk)
+        return STACK_CUT;
+    bool is_user = sample->cpumode == PERF_RECORD_MISC_USER;
+    bool repeats_ip = is_user && walk->stack.frames[0].address == sample->ip;
+    reader->is_taken_later |= is_user && !repeats_ip;
+    return add_walk(reader, walk, repeats_ip);
 }
 
 static enum stack_status add_callers(struct stack_reader *reader, const struct perf_sample *sample)
@@ -111,7 +124,7 @@ static enum stack_status add_callers(struct stack_reader *reader, const struct p
     if (!attr_has_stacks(attr))
         return STACK_WHOLE;
 
-    struct chain_summary chain = add_chain(reader, chain_of_sample(sample), sample->cpumode);
+    struct chain_summary chain = add_chain(reader, chain_of_sample(sample), sample);
     if (chain_is_cut(chain_of_sample(sample))) {
         const struct pending_stack *rest = recording_pending_stack(recording, sample);
         if (!rest)
@@ -135,7 +148,7 @@ static enum stack_status add_mixed_stack(struct stack_reader *reader,
     if (!sample->chain_size &&
         !attr_has_stacks(&reader->recording->info->events.items[sample->event].attr))
         return STACK_WHOLE;
-    add_chain(reader, chain_kernel_part(chain_of_sample(sample)), sample->cpumode);
+    add_chain(reader, chain_kernel_part(chain_of_sample(sample)), sample);
     uint32_t user = domain_of_frame(reader, CHAIN_MODE_USER);
     const struct mixed_node *node = mixed->leaf;
     if (sample->cpumode == PERF_RECORD_MISC_USER)
@@ -157,9 +170,10 @@ void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sa
     reader->space = space;
     reader->time = sample->time;
     reader->keys = keys;
+    reader->is_taken_later = false;
     vec_push(keys, STACK_WHOLE);
     vec_push(keys, 0);
     enum stack_status status =
         mixed ? add_mixed_stack(reader, sample, mixed) : add_callers(reader, sample);
-    keys->items[start] = status;
+    keys->items[start] = status | (reader->is_taken_later ? STACK_TAKEN_LATER : 0);
 }

@@ -67,6 +67,26 @@ static bool *find_roots(const struct profile *profile)
     return is_root;
 }
 
+static uint32_t function_at(const struct profile *profile, uint32_t location)
+{
+    return profile_location_function(profile, &profile->locations.items[location]);
+}
+
+/*
+ * The number of locations after the sampled one that are not its callers, in a stack that was taken
+ * later. The thread may since have gone on in the same function, or have called others. If the
+ * function is not on the stack any more, it has returned, and the interrupted one is its caller.
+ */
+static uint32_t count_later_frames(const struct profile *profile, const uint32_t *locations,
+                                   uint32_t depth)
+{
+    enum { MOST_LATER_FRAMES = 4 };
+    for (uint32_t i = 1; i < depth && i <= MOST_LATER_FRAMES; i++)
+        if (function_at(profile, locations[i]) == function_at(profile, locations[0]))
+            return i;
+    return 0;
+}
+
 /* Turns the interned keys into the profile's stacks, in place. */
 static void make_stacks(void *context, size_t index, unsigned worker)
 {
@@ -77,11 +97,18 @@ static void make_stacks(void *context, size_t index, unsigned worker)
     size_t end = MIN((index + 1) * STACKS_PER_TASK, profile->stacks.count);
     for (size_t id = index * STACKS_PER_TASK; id < end; id++) {
         struct bytes key = interner_key(&builder->stacks, (uint32_t)id);
-        enum stack_status status = *(const uint32_t *)key.data;
+        uint32_t word = *(const uint32_t *)key.data;
+        enum stack_status status = word & ~STACK_TAKEN_LATER;
         uint32_t *locations = (uint32_t *)key.data + 1;
         uint32_t depth = (uint32_t)(key.size / sizeof *locations) - 1;
         for (uint32_t i = 0; i < depth; i++)
             locations[i] = location_ids[locations[i]];
+        if (UNLIKELY(word & STACK_TAKEN_LATER)) {
+            uint32_t later = count_later_frames(profile, locations, depth);
+            locations[later] = locations[0];
+            locations += later;
+            depth -= later;
+        }
         struct profile_stack stack = {
             .locations = locations, .sampled = locations[0], .depth = depth};
         stack.cut = status == STACK_CUT ||

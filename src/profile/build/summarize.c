@@ -28,10 +28,14 @@ static void explain_unnamed(struct builder *builder, const struct map *unnamed, 
 {
     uint64_t threshold = MAX(total / NOTABLE_ONE_IN, MIN((uint64_t)NOTABLE_SAMPLES, total));
     struct warnings *warnings = builder->profile->warnings;
+    /* A counter for user space may interrupt the kernel a moment late, which needs no cure. */
+    bool wants_kernel = false;
+    vec_for_each (event, &builder->profile->events)
+        wants_kernel |= event->samples && !event->attr.exclude_kernel;
     struct map_slot pair;
     for (size_t at = 0; map_next(unnamed, &at, &pair);) {
         struct image *image = (struct image *)(uintptr_t)pair.key;
-        if (pair.value < threshold)
+        if (pair.value < threshold || (image && image->kind == IMAGE_KERNEL && !wants_kernel))
             continue;
         if (!image)
             warnings_add(warnings,
@@ -78,6 +82,7 @@ static uint64_t sum_entries(struct profile *profile, struct map *unnamed)
     vec_for_each (entry, &profile->entries) {
         profile->events.items[entry->event].samples += entry->samples;
         profile->events.items[entry->event].period += entry->period;
+        profile->events.items[entry->event].exact_samples += entry->is_exact ? entry->samples : 0;
         total += entry->samples;
         if (profile->stacks.items[entry->stack].cut)
             quality->cut_stacks += entry->samples;

@@ -139,6 +139,10 @@ bool recording_advance(struct recording *recording, int wait_ms, struct error *e
                          "%s: embedded data of kind %u is damaged, and ignored",
                          recording->info->path, sideband->embedded.kind);
     }
+    vec_for_each (event, &recording->info->events)
+        if (event->attr.exclude_kernel && event->attr.type != PERF_TYPE_SOFTWARE &&
+            event->attr.type != PERF_TYPE_TRACEPOINT)
+            recording->skid_kernel = image_store_kernel(recording->images);
     jit_sources_update(recording->jit, recording->batch);
     return true;
 }

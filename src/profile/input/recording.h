@@ -21,6 +21,7 @@ struct recording {
     struct timeline *timeline;
     struct jit_sources *jit;
     struct image *runtime_functions; /* those that its mixed stacks refer to, or NULL */
+    struct image *skid_kernel;       /* the kernel, if a counter for user space may skid into it */
     struct mixed_stacks mixed_stacks;
     bool is_ours;             /* Hotline recorded it. */
     bool unwound_by_recorder; /* Its call chains say whether they are cut. */

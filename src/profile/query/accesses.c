@@ -87,15 +87,16 @@ bool profile_check_disassembly(const struct profile *profile, bool with_types, s
     return true;
 }
 
-static bool has_skid(const struct profile *profile, uint32_t event)
+bool profile_event_has_skid(const struct profile_event *event)
 {
-    return skid_affects_event(&profile->events.items[event].attr,
-                              profile->events.items[event].name);
+    return skid_affects_event(&event->attr, event->name) &&
+           (event->samples ? event->exact_samples < event->samples : event->attr.precise_ip < 2);
 }
 
 static bool steps_back(const struct analysis *analysis, const struct profile_entry *entry)
 {
-    return analysis->result->correct_skid && has_skid(analysis->profile, entry->event);
+    return analysis->result->correct_skid && !entry->is_exact &&
+           profile_event_has_skid(&analysis->profile->events.items[entry->event]);
 }
 
 static struct site *site_of(const struct analysis *analysis, const struct profile_entry *entry)
@@ -316,7 +317,8 @@ const struct profile_access *profile_accesses_get(const struct profile_accesses 
 
 const char *profile_accesses_skid_note(const struct profile_accesses *accesses, uint32_t event)
 {
-    return skid_note(has_skid(accesses->profile, event), accesses->correct_skid);
+    return skid_note(profile_event_has_skid(&accesses->profile->events.items[event]),
+                     accesses->correct_skid);
 }
 
 void profile_accesses_count(const struct profile_accesses *accesses, uint32_t event,

@@ -39,3 +39,6 @@ void profile_accesses_count(const struct profile_accesses *accesses, uint32_t ev
 /* For --type-stat: how many samples of `event` got a type, and why the others did not. */
 void profile_accesses_write_stats(const struct profile_accesses *accesses, uint32_t event,
                                   struct out *out);
+
+/* Whether some of its samples come one instruction late. */
+bool profile_event_has_skid(const struct profile_event *event);

@@ -34,26 +34,34 @@ static bool is_unlikely(double deviations, size_t test_count)
     return erfc(fabs(deviations) / M_SQRT2) * (double)MAX(test_count, 1U) < FALSE_ALARM_RATE;
 }
 
-static double mean_period(struct cost cost)
+/* The number of samples that a cost is worth as evidence. A counter's periods may differ widely. */
+static double count_samples(const struct comparison *comparison, int side, struct cost cost)
 {
-    return (double)MAX(cost.period, 1U) / (double)cost.samples;
+    const struct typical_period *typical = &comparison->typical_periods[side];
+    return typical->sum ? (double)cost.period / typical_period_get(typical) : (double)cost.samples;
+}
+
+static double sample_period(const struct comparison *comparison, int side)
+{
+    struct cost total = comparison->totals[side];
+    return (double)MAX(total.period, 1U) / count_samples(comparison, side, total);
 }
 
 static bool is_significant(const struct comparison *comparison, const struct cost costs[2],
                            size_t test_count)
 {
-    const struct cost *totals = comparison->totals;
     if (costs[BEFORE].samples + costs[AFTER].samples < TESTABLE_SAMPLES)
         return false;
     double own[2];
     double rest[2];
     bool has_rest = true;
     for (int side = BEFORE; side <= AFTER; side++) {
-        own[side] = (double)costs[side].samples;
-        rest[side] = (double)(totals[side].samples - costs[side].samples) + 0.5;
-        has_rest &= rest[side] >= USABLE_REST * (double)totals[side].samples;
+        double total = count_samples(comparison, side, comparison->totals[side]);
+        own[side] = count_samples(comparison, side, costs[side]);
+        rest[side] = total - own[side] + 0.5;
+        has_rest &= rest[side] >= USABLE_REST * total;
     }
-    double rate_ratio = mean_period(totals[BEFORE]) / mean_period(totals[AFTER]);
+    double rate_ratio = sample_period(comparison, BEFORE) / sample_period(comparison, AFTER);
     if (!has_rest && !comparison->options.by_share)
         return is_unlikely(excess(own[BEFORE], own[AFTER], rate_ratio, pow(ABSOLUTE_DRIFT, 2)), 1);
 
@@ -139,11 +147,14 @@ static void sum_functions(struct comparison *comparison)
     size_t count = profile->functions.count;
     AUTO_FREE struct comparison_row *rows = xcalloc(count, sizeof *rows);
     AUTO_FREE const struct profile_entry **counted_for = xcalloc(count, sizeof *counted_for);
+    bool is_counter = cost_metric_of_event(profile, comparison->events[AFTER]).unit == COST_COUNT;
     vec_for_each (entry, &profile->entries) {
         int side = comparison_side(comparison, entry);
         if (side < 0)
             continue;
         cost_add(&comparison->totals[side], entry_cost(entry));
+        if (is_counter)
+            typical_period_add(&comparison->typical_periods[side], entry_cost(entry));
         const struct profile_stack *stack = &profile->stacks.items[entry->stack];
         for (uint32_t i = 0; i < (comparison->options.inclusive ? stack->depth : 1); i++) {
             const struct profile_location *location =

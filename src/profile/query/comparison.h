@@ -23,6 +23,7 @@ struct comparison {
     struct comparison_options options;
     uint32_t events[2];
     struct cost totals[2];
+    struct typical_period typical_periods[2]; /* empty unless the event is a counter */
     VEC(struct comparison_row) rows; /* Significant ones first; then by the size of the change. */
     uint32_t *representatives;       /* for each function, the first one with the same name */
 };

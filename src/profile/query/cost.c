@@ -1,5 +1,7 @@
 #include "profile/query/cost.h"
 
+#include <math.h>
+
 static enum cost_unit unit_of_event(const struct profile_event *event)
 {
     if (profile_event_is_clock(event) || profile_event_has_name(event, "offcpu-time"))
@@ -27,6 +29,29 @@ struct cost_metric cost_metric_counting_samples(struct cost_metric metric)
     metric.counts_samples = true;
     metric.unit = COST_COUNT;
     return metric;
+}
+
+bool cost_metric_has_uneven_periods(const struct profile *profile, const struct cost_metric *metric)
+{
+    double misplaced_percent = 0;
+    vec_for_each (entry, &profile->entries)
+        if (cost_metric_includes(metric, entry))
+            misplaced_percent += fmax(percent_of(entry->samples, metric->total.samples) -
+                                          percent_of(entry->period, metric->total.period),
+                                      0);
+    return metric->total.period && misplaced_percent > 10;
+}
+
+void typical_period_add(struct typical_period *typical, struct cost cost)
+{
+    double period = (double)cost.period;
+    typical->sum += period;
+    typical->sum_of_squares += period * period / (double)MAX(cost.samples, 1U);
+}
+
+double typical_period_get(const struct typical_period *typical)
+{
+    return fmax(typical->sum_of_squares / fmax(typical->sum, 1), 1);
 }
 
 const char *cost_unit_name(enum cost_unit unit)

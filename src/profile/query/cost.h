@@ -56,6 +56,22 @@ struct cost_metric cost_metric_of_event(const struct profile *profile, uint32_t 
 /* The same events, with every sample counted as 1. */
 struct cost_metric cost_metric_counting_samples(struct cost_metric metric);
 
+/* Whether counting its samples, and not their periods, would misplace over a tenth of the cost. */
+bool cost_metric_has_uneven_periods(const struct profile *profile,
+                                    const struct cost_metric *metric);
+
+/*
+ * The period of the sample in which a typical unit of the cost lies. Unlike the mean, it is hardly
+ * moved by the tiny periods with which a counter at a frequency begins. A zeroed one is empty.
+ */
+struct typical_period {
+    double sum, sum_of_squares;
+};
+
+void typical_period_add(struct typical_period *typical, struct cost cost);
+/* At least 1. */
+double typical_period_get(const struct typical_period *typical);
+
 /* "count", "nanoseconds" or "bytes" */
 const char *cost_unit_name(enum cost_unit unit);
 

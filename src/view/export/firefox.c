@@ -20,6 +20,36 @@ struct stack_row {
     uint32_t frame;
 };
 
+/*
+ * The format has no weights, so each of its samples stands for the mean period. One of ours is
+ * repeated, or left out, as the running sum of the periods demands.
+ */
+struct resampler {
+    double mean_period;
+    double carried; /* the part of a sample that is still to be written */
+};
+
+static uint64_t count_repeats(struct resampler *resampler, uint64_t period)
+{
+    resampler->carried += resampler->mean_period ? (double)period / resampler->mean_period : 1;
+    uint64_t repeats = (uint64_t)resampler->carried;
+    resampler->carried -= (double)repeats;
+    return repeats;
+}
+
+/* The periods are summed here, since those of a damaged file may overflow the metric's total. */
+static struct resampler resampler_make(const struct threads_samples *threads)
+{
+    double period = 0;
+    size_t count = 0;
+    vec_for_each (thread, threads) {
+        count += thread->samples.count;
+        vec_for_each (sample, &thread->samples)
+            period += (double)(*sample)->period;
+    }
+    return (struct resampler){.mean_period = period / (double)MAX(count, 1U), .carried = 0.5};
+}
+
 /* Each thread has tables of its own. A frame's index is also that of its name. */
 struct thread_tables {
     const struct profile *profile;
@@ -93,15 +123,18 @@ static void end_table(struct json *json)
 }
 
 static void write_samples(struct thread_tables *tables, const struct thread_samples *thread,
-                          struct json *json)
+                          struct resampler *resampler, struct json *json)
 {
     begin_table(json, "samples", (const char *[]){"stack", "time", "responsiveness", NULL});
     vec_for_each (sample, &thread->samples) {
-        json_begin_array(json, NULL);
-        json_unsigned(json, NULL, get_stack(tables, tables->tree->entry_nodes[(*sample)->entry]));
-        json_real(json, NULL, (double)((*sample)->time - thread->start_time) / NS_PER_MS, 3);
-        json_unsigned(json, NULL, 0);
-        json_end_array(json);
+        for (uint64_t left = count_repeats(resampler, (*sample)->period); left; left--) {
+            json_begin_array(json, NULL);
+            json_unsigned(json, NULL,
+                          get_stack(tables, tables->tree->entry_nodes[(*sample)->entry]));
+            json_real(json, NULL, (double)((*sample)->time - thread->start_time) / NS_PER_MS, 3);
+            json_unsigned(json, NULL, 0);
+            json_end_array(json);
+        }
     }
     end_table(json);
 }
@@ -161,7 +194,8 @@ static void write_names(const struct thread_tables *tables, struct json *json)
 }
 
 static void write_thread(const struct profile *profile, const struct stack_tree *tree,
-                         const struct thread_samples *thread, struct json *json)
+                         const struct thread_samples *thread, struct resampler *resampler,
+                         struct json *json)
 {
     struct thread_tables tables = {.profile = profile, .tree = tree};
     json_new_line(json, 0);
@@ -177,7 +211,7 @@ static void write_thread(const struct profile *profile, const struct stack_tree 
         json, "markers",
         (const char *[]){"name", "startTime", "endTime", "phase", "category", "data", NULL});
     end_table(json);
-    write_samples(&tables, thread, json);
+    write_samples(&tables, thread, resampler, json);
     write_stacks(&tables, json);
     write_frames(&tables, json);
     write_names(&tables, json);
@@ -257,8 +291,9 @@ void view_firefox(const struct profile *profile, const struct cost_metric *metri
     write_empty_array(&json, "pausedRanges");
     json_begin_array(&json, "threads");
     json_new_line(&json, 0);
+    struct resampler resampler = resampler_make(&threads);
     vec_for_each (thread, &threads)
-        write_thread(profile, &tree, thread, &json);
+        write_thread(profile, &tree, thread, &resampler, &json);
     json_end_array(&json);
     json_end_object(&json);
     json_finish(&json);

@@ -4,6 +4,9 @@
 #include "profile/query/used_locations.h"
 #include "view/export/writers.h"
 
+#include <ctype.h>
+#include <math.h>
+
 /* Field numbers of pprof's profile.proto. */
 enum {
     PROFILE_SAMPLE_TYPE = 1,
@@ -17,6 +20,7 @@ enum {
     PROFILE_PERIOD_TYPE = 11,
     PROFILE_PERIOD = 12,
     PROFILE_COMMENT = 13,
+    PROFILE_DEFAULT_SAMPLE_TYPE = 14,
 };
 enum { VALUE_TYPE = 1, VALUE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
@@ -35,6 +39,7 @@ struct encoder {
     struct interner strings;
     struct interner functions;
     struct out text;
+    double ns_per_cycle; /* 0 unless the samples also get a CPU time */
 };
 
 static void put_number(struct out *message, unsigned field, uint64_t value)
@@ -195,6 +200,8 @@ static void add_samples(struct encoder *encoder, const struct cost_metric *metri
         put_message(&message, SAMPLE_LOCATIONS, &packed);
         out_uleb(&packed, entry->samples);
         out_uleb(&packed, entry->period);
+        if (encoder->ns_per_cycle)
+            out_uleb(&packed, (uint64_t)llround((double)entry->period * encoder->ns_per_cycle));
         put_message(&message, SAMPLE_VALUES, &packed);
         if (!labels[entry->thread].size)
             put_labels(encoder, &profile->threads.items[entry->thread], &labels[entry->thread]);
@@ -205,18 +212,53 @@ static void add_samples(struct encoder *encoder, const struct cost_metric *metri
         out_deinit(&labels[i]);
 }
 
+/* Cycles that were sampled at a frequency tell the CPU time: a typical sample is one tick of it. */
+static double estimate_ns_per_cycle(const struct profile *profile, const struct cost_metric *metric)
+{
+    const struct profile_event *event = &profile->events.items[metric->events[0]];
+    const struct perf_event_attr *attr = &event->attr;
+    bool is_cycles = attr->type == PERF_TYPE_HARDWARE
+                         ? (attr->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES
+                         : profile_event_has_name(event, "cycles") ||
+                               profile_event_has_name(event, "cpu-cycles");
+    if (!is_cycles || !attr->freq || !attr->sample_freq)
+        return 0;
+    struct typical_period typical = {0};
+    vec_for_each (entry, &profile->entries)
+        if (cost_metric_includes(metric, entry))
+            typical_period_add(&typical, entry_cost(entry));
+    return (double)NS_PER_SECOND / (double)attr->sample_freq / typical_period_get(&typical);
+}
+
+/* Pyroscope makes a type's name part of an identifier, and so refuses punctuation in it. */
+static char *plain_type_name(const char *event_name)
+{
+    char *name = xstrdup(event_name);
+    for (char *at = name; *at; at++)
+        *at = isalnum((unsigned char)*at) ? *at : '_';
+    return name;
+}
+
 static void add_description(struct encoder *encoder, const struct cost_metric *metric)
 {
     const struct profile *profile = encoder->profile;
     struct out *body = &encoder->body;
     /* Continuous profiling servers recognise a CPU profile by the type "cpu". */
-    const char *type =
-        profile_event_is_clock(&profile->events.items[metric->events[0]]) ? "cpu" : metric->name;
+    AUTO_FREE char *type = plain_type_name(
+        profile_event_is_clock(&profile->events.items[metric->events[0]]) ? "cpu" : metric->name);
     const char *unit = cost_unit_name(metric->unit);
     put_string_pair(encoder, body, PROFILE_SAMPLE_TYPE, "samples", "count");
     put_string_pair(encoder, body, PROFILE_SAMPLE_TYPE, type, unit);
-    put_string_pair(encoder, body, PROFILE_PERIOD_TYPE, type, unit);
-    put_number(body, PROFILE_PERIOD, metric->total.period / MAX(metric->total.samples, 1U));
+    if (encoder->ns_per_cycle) {
+        put_string(encoder, body, PROFILE_DEFAULT_SAMPLE_TYPE, type);
+        put_string_pair(encoder, body, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+        put_string_pair(encoder, body, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+        put_number(body, PROFILE_PERIOD,
+                   NS_PER_SECOND / profile->events.items[metric->events[0]].attr.sample_freq);
+    } else {
+        put_string_pair(encoder, body, PROFILE_PERIOD_TYPE, type, unit);
+        put_number(body, PROFILE_PERIOD, metric->total.period / MAX(metric->total.samples, 1U));
+    }
     put_number(body, PROFILE_TIME, profile_wall_clock_start(profile));
     if (profile->recordings.count == 1)
         put_number(body, PROFILE_DURATION, profile->last_time - profile->first_time);
@@ -229,7 +271,8 @@ static void add_description(struct encoder *encoder, const struct cost_metric *m
 
 void view_pprof(const struct profile *profile, const struct cost_metric *metric, struct out *out)
 {
-    struct encoder encoder = {.profile = profile};
+    struct encoder encoder = {.profile = profile,
+                              .ns_per_cycle = estimate_ns_per_cycle(profile, metric)};
     interner_add_string(&encoder.strings, "");
     add_description(&encoder, metric);
     add_locations(&encoder, metric);
