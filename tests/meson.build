@@ -44,6 +44,7 @@ fuzzers = [
   'perfdata',
   'proc_maps',
   'profile',
+  'ruby',
   'stat_report',
   'unwind',
 ]
@@ -66,5 +67,6 @@ if get_option('fuzzers')
     programs += executable('fuzz_' + name, 'fuzz/fuzz_@0@.c'.format(name), dependencies: core,
                            link_args: '-fsanitize=fuzzer')
   endforeach
+  programs += executable('ruby_seed', 'fuzz/ruby_seed.c', dependencies: core)
   alias_target('fuzzers', programs)
 endif

@@ -17,12 +17,14 @@ julia:julia
 node18:nodejs=18
 node20:nodejs=20
 node24:nodejs=24
+php85:php=8.5
 python312:python=3.12
 python314:python=3.14
 ruby:ruby
 '
 debian_packages='
 php-cli
+ruby3.1
 postgresql
 gunicorn
 python3-django
@@ -44,10 +46,18 @@ python311:python=3.11
 python313:python=3.13
 python313t:python-freethreading=3.13
 python314t:python-freethreading=3.14
+php80:php=8.0
+php81:php=8.1
+ruby32:ruby=3.2
+ruby33:ruby=3.3
+ruby34:ruby=3.4
 '
 sweep_debian_packages='
 libtomcat10-embed-java
 libtomcat10-java
+php-twig
+puma
+ruby-railties
 '
 
 as_root() {

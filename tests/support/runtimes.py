@@ -16,6 +16,14 @@ def installed(folder, program=None):
     return PREFIX / folder / "bin" / (program or folder.rstrip("0123456789"))
 
 
+def debian_program(name):
+    """The program of a Debian package of the same name."""
+    path = shutil.which(name, path="/usr/bin")
+    if not path:
+        absent(f"Debian's {name} is not installed; run tests/runtimes/install.sh {name}")
+    return Path(path)
+
+
 def postgresql(program):
     """Debian keeps the server's programs off PATH."""
     found = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{program}"))

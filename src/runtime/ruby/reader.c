@@ -14,4 +14,5 @@ const struct frame_reader ruby_reader = {
     .capture = ruby_capture,
     .find_rule = ruby_jit_find_rule,
     .splice = ruby_splice,
+    .reads_after_capture = true,
 };

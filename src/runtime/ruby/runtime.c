@@ -1,6 +1,7 @@
 /* Ruby, with its compilers YJIT and ZJIT. */
 #include "runtime/runtime.h"
 #include "runtime/launch/launch.h"
+#include "runtime/ruby/reader.h"
 
 /* "[JIT] name@path:2", for each block. */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
@@ -53,6 +54,7 @@ const struct runtime ruby_runtime = {
     .file_stems = {"ruby", "libruby"},
     .command = "ruby",
     .advice = "start Ruby with --yjit-perf (3.3 or later), or with --zjit-perf",
+    .reader = &ruby_reader,
     .parse_name = parse_name,
     .own_code = &OWN_CODE,
     .frame_pointers = FRAME_POINTERS_OMITTED,

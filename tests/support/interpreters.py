@@ -1,0 +1,44 @@
+"""Ways to record an interpreter's workload, and to read the stacks."""
+
+import re
+import shutil
+import subprocess
+from collections import Counter
+
+import pytest
+
+from support import HOTLINE, background, folded, run
+
+
+def parameters(names, in_ci):
+    """CI runs those in `in_ci`, and the sweep runs the others."""
+    return [pytest.param(name, marks=[] if name in in_ci else pytest.mark.sweep) for name in names]
+
+
+def record_attached(command, *flags, program=HOTLINE, **options):
+    """For a command that prints a pid, works after a line of input, and then prints a line."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with background(*command, **pipes, **options) as process:
+        pid = int(process.stdout.readline())
+        recorder = (program, "record", *flags, "-p", pid, "sh", "-c", "echo; read -r done")
+        result = run(*recorder, stdin=process.stdout, stdout=process.stdin, **options)
+        assert process.wait(60) == 0
+    return pid, result
+
+
+def record_as_plain_user(unprivileged, command, *flags, attach=False):
+    """With `attach`, the command gets that word as one more argument."""
+    if attach:
+        settings = {"program": unprivileged.program, "cwd": unprivileged.home}
+        record_attached([*command, "attach"], *flags, **settings, **unprivileged.identity)
+    else:
+        unprivileged.hotline("record", *flags, *command)
+    shutil.copy(unprivileged.home / "perf.data", ".")
+
+
+def plain_stacks(*arguments):
+    """As `folded`, without the places that tell functions of one name apart."""
+    stacks = Counter()
+    for stack, count in folded("perf.data", "--no-inline", *arguments).items():
+        stacks[tuple(re.sub(r" \([^()]*\)$", "", name) for name in stack)] += count
+    return stacks
