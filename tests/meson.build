@@ -43,6 +43,7 @@ fuzzers = [
   'perf_map',
   'perfdata',
   'proc_maps',
+  'php',
   'profile',
   'ruby',
   'stat_report',

@@ -1,65 +1,13 @@
 /*
- * CPython's frame reader on invented memory. An input has 64-bit numbers and bytes:
- *
- *   minor version, address of _PyRuntime, thread id, stack pointer, count of patches
- *   patches   address and word: the memory has these in every second capture
- *   pieces    address, size and bytes; the rest of a page that holds one reads as zeros
+ * CPython's frame reader on invented memory. An input has these 64-bit numbers, and then the
+ * memory: minor version, address of _PyRuntime, thread id, stack pointer.
  */
+#include "invented_memory.h"
 #include "runtime/cpython/build.h"
 #include "runtime/cpython/reader.h"
 #include "runtime/reader/interpreter.h"
 
-enum { PAGE = 4096, MAX_PATCHES = 8, MAX_PIECES = 512, CAPTURES = 4, LOOP_ADDRESS = 0x1000 };
-
-struct piece {
-    uint64_t address;
-    struct bytes bytes;
-};
-
-struct pieces {
-    VEC_MEMBERS(struct piece);
-};
-
-struct invented_memory {
-    struct pieces pieces, patches;
-    bool is_patched;
-};
-
-/* True if one of the pieces starts or continues in the page of `address`. */
-static bool overlay(const struct pieces *pieces, uint64_t address, uint8_t *buffer, size_t size)
-{
-    bool is_mapped = false;
-    vec_for_each (piece, pieces) {
-        uint64_t into_piece = address - piece->address, into_buffer = piece->address - address;
-        if (into_piece < piece->bytes.size)
-            memcpy(buffer, piece->bytes.data + into_piece,
-                   MIN(size, piece->bytes.size - into_piece));
-        else if (into_buffer < size)
-            memcpy(buffer + into_buffer, piece->bytes.data,
-                   MIN(size - into_buffer, piece->bytes.size));
-        is_mapped |= address / PAGE - piece->address / PAGE <=
-                     (piece->address % PAGE + piece->bytes.size) / PAGE;
-    }
-    return is_mapped;
-}
-
-static bool read_invented(void *context, uint64_t address, void *buffer, size_t size)
-{
-    const struct invented_memory *memory = context;
-    memset(buffer, 0, size);
-    bool is_mapped = overlay(&memory->pieces, address, buffer, size);
-    if (memory->is_patched)
-        overlay(&memory->patches, address, buffer, size);
-    return is_mapped;
-}
-
-static void take_piece(struct cursor *input, struct pieces *pieces, bool is_word)
-{
-    uint64_t address = cursor_u64(input), size = is_word ? sizeof address : cursor_u64(input);
-    const uint8_t *data = cursor_take(input, size);
-    if (data)
-        vec_push(pieces, (struct piece){address, {.data = data, .size = size}});
-}
+enum { CAPTURES = 4, LOOP_ADDRESS = 0x1000 };
 
 /* The native stack has a loop for each group, but for as many as `missing` says. */
 static void splice_snapshot(struct runtime_process *process, const struct sampled_thread *thread,
@@ -79,16 +27,7 @@ static void splice_snapshot(struct runtime_process *process, const struct sample
     struct splice_input input = {
         .thread = thread, .native = &native, .code = CODE, .snapshot = snapshot, .vouched = true};
     cpython_reader.splice(process, &input, &mixed);
-
-    /* Every function that reaches a stack must be one that can be written to a file. */
-    struct runtime_function function;
-    for (const struct stack_frame *frame = mixed.frames; frame < mixed.frames + mixed.depth;
-         frame++)
-        if (frame->kind == FRAME_RUNTIME &&
-            !runtime_function_decode(
-                function_table_encoded(process->functions, runtime_frame_function(frame)),
-                &function, NULL))
-            abort();
+    check_functions(process->functions, &mixed);
 }
 
 static void capture_repeatedly(const struct cpython_build *build, struct invented_memory *invented,
@@ -130,11 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct cpython_build build = {.runtime = cursor_u64(&input)};
     uint32_t tid = (uint32_t)cursor_u64(&input);
     uint64_t sp = cursor_u64(&input);
-    struct invented_memory invented = {0};
-    for (uint64_t count = cursor_u64(&input) % MAX_PATCHES; count; count--)
-        take_piece(&input, &invented.patches, true);
-    while (cursor_left(&input) && invented.pieces.count < MAX_PIECES)
-        take_piece(&input, &invented.pieces, false);
+    CLEANUP(invented_memory_deinit) struct invented_memory invented = take_memory(&input);
 
     uint8_t runtime[PAGE];
     read_invented(&invented, build.runtime, runtime, sizeof runtime);
@@ -145,7 +80,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                           &build.layout))
         capture_repeatedly(&build, &invented, tid, sp);
     vec_deinit(&build.base.loop);
-    vec_deinit(&invented.pieces);
-    vec_deinit(&invented.patches);
     return 0;
 }

@@ -1,4 +1,5 @@
 /* A Ruby process chooses all that is in its memory, and can change it between samples. */
+#include "invented_memory.h"
 #include "ruby_input.h"
 #include "runtime/ruby/machine_code.h"
 #include "runtime/ruby/reader.h"
@@ -56,15 +57,7 @@ static void take_sample(const struct ruby_input *input, struct runtime_process *
     ruby_input_splice(input, process, &thread, bytes, mixed);
     if (!mixed->depth)
         abort();
-    for (const struct stack_frame *frame = mixed->frames; frame < mixed->frames + mixed->depth;
-         frame++) {
-        struct runtime_function function;
-        if (frame->kind == FRAME_RUNTIME &&
-            !runtime_function_decode(
-                function_table_encoded(process->functions, runtime_frame_function(frame)),
-                &function, NULL))
-            abort();
-    }
+    check_functions(process->functions, mixed);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

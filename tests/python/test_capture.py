@@ -5,7 +5,8 @@ import re
 import pytest
 
 from support import HOTLINE, hotline, need, need_root, rows, run, share
-from support.cpython import DEBIAN, KINDS, SOURCES, find_python, on_builds, plain_stacks
+from support.cpython import DEBIAN, KINDS, SOURCES, find_python, on_builds
+from support.interpreters import plain_stacks
 from support.recording import FAST, control_group, joining
 from support.runtimes import share_with_callers
 

@@ -8,15 +8,8 @@ from collections import Counter
 import pytest
 
 from support import folded, hotline, in_order, share
-from support.cpython import (
-    KINDS,
-    SOURCES,
-    minor_version,
-    on_builds,
-    plain_stacks,
-    public_copy,
-    record_attached,
-)
+from support.cpython import KINDS, SOURCES, minor_version, on_builds, public_copy
+from support.interpreters import plain_stacks, record_as_plain_user, record_attached
 from support.recording import FAST
 from support.runtimes import hot_line, share_with_callers
 
@@ -57,12 +50,7 @@ def as_plain_user(unprivileged, python, job, *flags, attach=False):
     for name in ("work.py", "calls.py"):
         shutil.copy(SOURCES / name, unprivileged.home)
     command = [public_copy(python, unprivileged.home.parent), "work.py", job]
-    if attach:
-        settings = {"program": unprivileged.program, "cwd": unprivileged.home}
-        record_attached([*command, "attach"], *flags, **settings, **unprivileged.identity)
-    else:
-        unprivileged.hotline("record", *flags, *command)
-    shutil.copy(unprivileged.home / "perf.data", ".")
+    record_as_plain_user(unprivileged, command, *flags, attach=attach)
 
 
 @pytest.mark.parametrize("attach", [False, True], ids=["launched", "attached"])

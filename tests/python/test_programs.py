@@ -19,15 +19,8 @@ from support import (
     run,
     share,
 )
-from support.cpython import (
-    DEBIAN,
-    KINDS,
-    SOURCES,
-    find_python,
-    minor_version,
-    on_builds,
-    plain_stacks,
-)
+from support.cpython import DEBIAN, KINDS, SOURCES, find_python, minor_version, on_builds
+from support.interpreters import plain_stacks
 from support.runtimes import share_with_callers
 
 pytestmark = [pytest.mark.runtimes, pytest.mark.once]

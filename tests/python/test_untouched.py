@@ -7,14 +7,8 @@ from pathlib import Path
 import pytest
 
 from support import hotline, in_order, share
-from support.cpython import (
-    DEBIAN,
-    SOURCES,
-    find_python,
-    on_builds,
-    plain_stacks,
-    record_attached,
-)
+from support.cpython import DEBIAN, SOURCES, find_python, on_builds
+from support.interpreters import plain_stacks, record_attached
 from support.recording import perf_script
 from support.runtimes import files_in_tmp, share_with_callers
 

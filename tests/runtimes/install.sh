@@ -24,6 +24,8 @@ ruby:ruby
 '
 debian_packages='
 php-cli
+php-fpm
+php-twig
 ruby3.1
 postgresql
 gunicorn
@@ -55,7 +57,6 @@ ruby34:ruby=3.4
 sweep_debian_packages='
 libtomcat10-embed-java
 libtomcat10-java
-php-twig
 puma
 ruby-railties
 '
@@ -101,6 +102,21 @@ install_postgresql() {
     apt_install postgresql
 }
 
+# The package would start a server, so it is only unpacked.
+install_php_fpm() {
+    folder="$prefix/php-fpm"
+    [ -e "$folder/.complete" ] && return
+    install php-cli
+    version=$(php -r 'echo PHP_MAJOR_VERSION, ".", PHP_MINOR_VERSION;')
+    echo "Unpacking Debian's php$version-fpm into $folder"
+    is_installed libapparmor1 || apt_install libapparmor1
+    rm -rf "$folder"
+    mkdir -p "$folder/bin"
+    (cd "$folder" && apt-get download -qq "php$version-fpm" && dpkg-deb --extract ./*.deb package)
+    mv "$folder/package/usr/sbin/php-fpm$version" "$folder/bin/php-fpm"
+    touch "$folder/.complete"
+}
+
 install() {
     for entry in $conda_packages $sweep_conda_packages; do
         if [ "${entry%%:*}" = "$1" ]; then
@@ -112,6 +128,8 @@ install() {
         [ "$entry" = "$1" ] || continue
         if [ "$1" = postgresql ]; then
             install_postgresql
+        elif [ "$1" = php-fpm ]; then
+            install_php_fpm
         else
             is_installed "$1" || apt_install "$1"
         fi

@@ -1,14 +1,12 @@
-"""The builds of CPython that tests/python profiles, and ways to record them."""
+"""The builds of CPython that tests/python profiles."""
 
-import re
 import shutil
-import subprocess
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, ROOT, background, folded, need, run
+from support import ROOT, need, run
+from support.interpreters import parameters
 from support.runtimes import installed
 
 SOURCES = ROOT / "tests" / "python"
@@ -23,8 +21,7 @@ KINDS = ["python38", "debian", "python312", "python314", "python314t"]
 
 def on_builds(*in_ci, among=BUILDS):
     """Gives a test the fixture `python`. CI runs it on the builds `in_ci`, the sweep on others."""
-    names = [pytest.param(name, marks=[] if name in in_ci else pytest.mark.sweep) for name in among]
-    return pytest.mark.parametrize("python", names, indirect=True)
+    return pytest.mark.parametrize("python", parameters(among, in_ci), indirect=True)
 
 
 def find_python(name):
@@ -55,22 +52,3 @@ def public_copy(python, folder):
         shutil.copy(module, copy)
     (folder / "bin").mkdir()
     return Path(shutil.copy(program, folder / "bin"))
-
-
-def record_attached(command, *flags, program=HOTLINE, **options):
-    """For a command that prints a pid, works after a line of input, and then prints a line."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with background(*command, **pipes, **options) as process:
-        pid = int(process.stdout.readline())
-        recorder = (program, "record", *flags, "-p", pid, "sh", "-c", "echo; read -r done")
-        result = run(*recorder, stdin=process.stdout, stdout=process.stdin, **options)
-        assert process.wait(60) == 0
-    return pid, result
-
-
-def plain_stacks(*arguments):
-    """As `folded`, without the places that tell functions of one name apart."""
-    stacks = Counter()
-    for stack, count in folded("perf.data", "--no-inline", *arguments).items():
-        stacks[tuple(re.sub(r" \(.*\)$", "", name) for name in stack)] += count
-    return stacks

@@ -16,11 +16,10 @@ def installed(folder, program=None):
     return PREFIX / folder / "bin" / (program or folder.rstrip("0123456789"))
 
 
-def debian_program(name):
-    """The program of a Debian package of the same name."""
+def debian_program(name, package=None):
     path = shutil.which(name, path="/usr/bin")
     if not path:
-        absent(f"Debian's {name} is not installed; run tests/runtimes/install.sh {name}")
+        absent(f"Debian's {name} is not installed; run tests/runtimes/install.sh {package or name}")
     return Path(path)
 
 
@@ -33,10 +32,10 @@ def postgresql(program):
     return Path(path)
 
 
-def hot_line(source):
-    """The place of the line that a workload marks with HOT, as the end of a `srcline`."""
+def hot_line(source, mark="HOT"):
+    """The place of the line that a workload ends with a mark, as the end of a `srcline`."""
     lines = Path(source).read_text().splitlines()
-    (number,) = [index + 1 for index, line in enumerate(lines) if line.endswith("HOT")]
+    (number,) = [index + 1 for index, line in enumerate(lines) if line.endswith(mark)]
     return f"{Path(source).name}:{number}"
 
 

@@ -226,7 +226,10 @@ static void splice_runtimes(struct stack_worker *worker, struct stack_job *job)
         job->shortfall = (struct shortfall){0};
     job->mixed_start = worker->mixed_frames.count;
     job->mixed_depth = has_chains ? stack->depth : replaces_first;
-    if (has_chains && stack->end != STACK_REACHED_ROOT)
+    /* A runtime may know a root that the unwind data does not mark, such as that of a fiber. */
+    if (has_chains && stack->end == STACK_REACHED_ROOT)
+        job->end = stack->end;
+    else if (has_chains)
         job->mixed_flags = job->native.is_unverified ? MIXED_UNVERIFIED : MIXED_CUT;
     vec_extend(&worker->mixed_frames, stack->frames, job->mixed_depth);
 }

@@ -46,15 +46,3 @@ uint32_t cpython_debug_offsets_version(struct bytes runtime);
 
 /* False if that table is of an unknown version, or makes no sense. */
 bool cpython_layout_from_debug_offsets(struct bytes runtime, struct cpython_layout *layout);
-
-static inline uint64_t field_u64(const uint8_t *header, uint32_t offset)
-{
-    return *(const unaligned_u64 *)(header + offset);
-}
-
-static inline uint32_t field_u32(const uint8_t *header, uint32_t offset)
-{
-    uint32_t value;
-    memcpy(&value, header + offset, sizeof value);
-    return value;
-}

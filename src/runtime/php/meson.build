@@ -1,3 +1,12 @@
 sources += files(
+  'build.c',
+  'capture.c',
+  'frames.c',
+  'functions.c',
+  'jit.c',
+  'machine_code_x86_64.c',
+  'reader.c',
   'runtime.c',
+  'splice.c',
+  'traces.c',
 )

@@ -2,6 +2,7 @@
 #include "runtime/runtime.h"
 #include "base/file.h"
 #include "runtime/launch/launch.h"
+#include "runtime/php/reader.h"
 
 #include <glob.h>
 
@@ -84,7 +85,7 @@ static const struct runtime_own_code OWN_CODE = {
     .marker_functions = PATTERNS("execute_ex"),
     .functions = PATTERNS("execute_ex", "zend_*", "_zend_*", "ZEND_*", "php_*", "zif_*", "zim_*",
                           "_emalloc*", "_efree*", "_erealloc*"),
-    .stubs = PATTERNS("JIT$$*"),
+    .stubs = PATTERNS("JIT$$*", "{jit}"),
 };
 
 const struct runtime php_runtime = {
@@ -92,7 +93,8 @@ const struct runtime php_runtime = {
     .title = "PHP",
     .file_stems = {"php", "php-fpm", "php-cgi", "libphp"},
     .command = "php",
-    .advice = "start PHP under 'hotline record', or with -d opcache.jit_debug=0x20",
+    .advice = "record with --jit-switches, or start PHP with -d opcache.jit_debug=0x20",
+    .reader = &php_reader,
     .parse_name = parse_name,
     .own_code = &OWN_CODE,
     .frame_pointers = FRAME_POINTERS_OMITTED,

@@ -23,6 +23,11 @@ struct address_range {
     uint64_t start, end;
 };
 
+static inline bool address_range_holds(struct address_range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
 /* What one binary tells of its runtime. Each reader embeds this in a struct of its own. */
 struct runtime_build {
     char version[48]; /* such as "CPython 3.11.2" */

@@ -56,3 +56,16 @@ uint64_t mirror_read_u64(struct mirror *mirror, uint64_t address);
 
 /* Replaces the forecast, going by what has been read since mirror_begin. */
 void mirror_update_forecast(const struct mirror *mirror, struct mirror_forecast *forecast);
+
+/* The fields of a structure that is in view. */
+static inline uint64_t field_u64(const uint8_t *header, uint32_t offset)
+{
+    return *(const unaligned_u64 *)(header + offset);
+}
+
+static inline uint32_t field_u32(const uint8_t *header, uint32_t offset)
+{
+    uint32_t value;
+    memcpy(&value, header + offset, sizeof value);
+    return value;
+}

@@ -33,11 +33,6 @@ static struct unwind_rule rule_at(struct binary *binary, uint64_t address)
     return arch ? binary_find_rule(binary, arch, address, true) : (struct unwind_rule){0};
 }
 
-static bool range_holds(struct address_range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
-}
-
 /* A search for the x86-64 jumps and branches with a 32-bit distance in a range of code. */
 struct jump_search {
     struct bytes code;
@@ -85,7 +80,7 @@ static bool jumps_into(struct binary *binary, struct address_range from, struct 
 {
     struct jump_search search = jumps_in(binary, from);
     for (uint64_t source, target; next_jump(&search, &source, &target);)
-        if (range_holds(to, target) && keeps_frame(binary, source, target))
+        if (address_range_holds(to, target) && keeps_frame(binary, source, target))
             return true;
     return false;
 }
@@ -102,7 +97,7 @@ static void add_cold_parts(struct runtime_build *build, struct binary *binary,
          seen_count < MAX_CANDIDATES && next_jump(&search, &source, &target);) {
         bool is_new = true;
         for (size_t i = 0; i < seen_count; i++)
-            is_new &= !range_holds(seen[i], target);
+            is_new &= !address_range_holds(seen[i], target);
         struct address_range part;
         if (!is_new || !binary_find_unwind_range(binary, target, &part.start, &part.end) ||
             !keeps_frame(binary, source, target))

@@ -155,6 +155,18 @@ static void place_group(struct splice *splice, const struct captured_frame *end,
 }
 
 /*
+ * The native stack of a fiber, and from Ruby 3.3 that of a Ractor's thread, starts in a function of
+ * Ruby's that has no return address.
+ */
+static bool ends_in_coroutine_entry(const struct splice *splice)
+{
+    const struct stack *native = splice->input->native;
+    size_t last = native->depth - 1;
+    return native->end == STACK_BAD_FRAME && last && is_in_ruby_binary(splice, last) &&
+           !runtime_process_is_loop(splice->process, native_frame(splice, last));
+}
+
+/*
  * The innermost loop has no group while it is being left, and the innermost group has no loop
  * while it is being entered. A stack that is cut may lack any number of the outer loops.
  */
@@ -166,7 +178,9 @@ static bool place_all(struct splice *splice)
         groups += frame->ends_group;
     for (size_t i = find_loop(splice, 0); i < native->depth; i = find_loop(splice, i + 1))
         loops++;
-    bool is_whole = native->end == STACK_REACHED_ROOT;
+    if (groups && loops >= groups && ends_in_coroutine_entry(splice))
+        splice->mixed->end = STACK_REACHED_ROOT;
+    bool is_whole = splice->mixed->end == STACK_REACHED_ROOT;
     if (loops > groups + 1 || (is_whole && groups > loops + 1))
         return false;
     if (loops > groups)

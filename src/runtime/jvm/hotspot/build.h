@@ -40,11 +40,6 @@ struct hotspot_build {
     struct address_range variables;         /* where libjvm's flags lie */
 };
 
-static inline bool address_range_holds(struct address_range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
-}
-
 struct runtime_build *hotspot_build_inspect(struct binary *binary);
 void hotspot_build_destroy(struct runtime_build *build);
 

@@ -1,0 +1,225 @@
+#include "runtime/php/jit.h"
+
+#include "base/file.h"
+#include "os/proc_maps.h"
+#include "runtime/php/functions.h"
+#include "runtime/php/machine_code.h"
+#include "runtime/php/traces.h"
+
+enum {
+    PAGE = 4096,
+    WINDOW = 160,   /* how many bytes of code are looked at on each side of an address */
+    SLOW_PATH = 48, /* how soon code that is out of line must load its instruction */
+    LARGEST_REGEX = 256 << 10,
+    MAX_CACHED_LINES = 1 << 16,
+};
+
+struct php_jit {
+    struct once mappings_once, traces_once;
+    /* opcache's memory is among these, since it is shared, and is mapped at start-up. The code of
+     * regular expressions is in private memory, which has no inode. */
+    VEC(struct address_range) with_inode;
+    VEC(struct address_range) variables; /* those of PHP and of opcache that start as zero */
+    struct php_traces traces;
+
+    pthread_mutex_t lock;
+    struct map lines; /* by a hash of the address and the function */
+};
+
+void *php_jit_create(const struct runtime_process *process)
+{
+    struct php_jit *jit = xcalloc(1, sizeof *jit);
+    pthread_mutex_init(&jit->lock, NULL);
+    return jit;
+}
+
+void php_jit_destroy(void *shared)
+{
+    struct php_jit *jit = shared;
+    vec_deinit(&jit->with_inode);
+    vec_deinit(&jit->variables);
+    pthread_mutex_destroy(&jit->lock);
+    map_deinit(&jit->lines);
+    free(jit);
+}
+
+void php_jit_set_mappings(const struct runtime_process *process, char *maps)
+{
+    struct php_jit *jit = process->shared;
+    uint64_t globals = process->bias + php_build_of(process)->globals;
+    if (!once_begin(&jit->mappings_once))
+        return;
+    struct proc_mapping previous = {.path = ""};
+    for (struct proc_mapping mapping; proc_maps_next(&maps, &mapping); previous = mapping) {
+        struct address_range range = {.start = mapping.start, .end = mapping.end};
+        if (mapping.inode && mapping.inode == previous.inode)
+            vec_last(&jit->with_inode)->end = range.end;
+        else if (mapping.inode)
+            vec_push(&jit->with_inode, range);
+        else if (address_range_holds(range, globals) || strstr(previous.path, "/opcache.so"))
+            /* The first of them share a page with the file's data. */
+            vec_push(&jit->variables,
+                     (struct address_range){.start = range.start - PAGE, .end = range.end});
+    }
+    once_end(&jit->mappings_once);
+}
+
+/* opcache's memory, if `address` is in generated code there; else NULL. */
+static const struct address_range *find_shared(const struct runtime_process *process,
+                                               uint64_t address)
+{
+    struct php_jit *jit = process->shared;
+    if (!jit->mappings_once.done) {
+        AUTO_FREE char *path = xasprintf("/proc/%u/maps", process->pid);
+        CLEANUP(out_deinit) struct out maps = {0};
+        struct error ignored;
+        file_read(path, &maps, &ignored);
+        php_jit_set_mappings(process, (char *)out_string(&maps));
+    }
+    vec_for_each (range, &jit->with_inode)
+        if (address_range_holds(*range, address))
+            return range;
+    return NULL;
+}
+
+bool php_jit_holds(const struct runtime_process *process, uint64_t address)
+{
+    return find_shared(process, address);
+}
+
+/* Searches back, a page at a time, for the start of the expression's code. */
+static bool find_regex_rule(struct process_memory *memory, uint64_t address,
+                            struct unwind_rule *rule)
+{
+    uint8_t code[PAGE + PCRE_PROLOGUE_SIZE];
+    for (uint64_t page = address - address % PAGE; address - page < LARGEST_REGEX; page -= PAGE) {
+        size_t size = MIN(address - page, sizeof code);
+        if (!memory_read(memory, page, code, size))
+            return false;
+        if (pcre_code_find_rule((struct bytes){.data = code, .size = size}, rule))
+            return true;
+    }
+    return false;
+}
+
+bool php_is_regex_code(struct process_memory *memory, uint64_t address)
+{
+    struct unwind_rule rule;
+    return find_regex_rule(memory, address, &rule);
+}
+
+bool php_jit_find_rule(struct runtime_process *process, struct process_memory *memory,
+                       uint64_t address, bool interrupted, struct unwind_rule *rule)
+{
+    if (!php_jit_holds(process, address))
+        return find_regex_rule(memory, address + 1, rule);
+    *rule = php_build_of(process)->jit_rule;
+    if (rule->kind == UNWIND_SP) {
+        uint8_t code[16];
+        size_t size = memory_read_some(memory, address + !interrupted, code, sizeof code);
+        rule->cfa_offset +=
+            (int32_t)php_code_stack_growth((struct bytes){.data = code, .size = size});
+    }
+    return rule->kind != UNWIND_NONE;
+}
+
+struct line_search {
+    struct php_jit *jit;
+    struct process_memory *memory;
+    struct address_range shared, instructions;
+    uint64_t address;
+};
+
+static const struct php_traces *get_traces(const struct line_search *search)
+{
+    struct php_jit *jit = search->jit;
+    if (once_begin(&jit->traces_once)) {
+        vec_for_each (variables, &jit->variables)
+            if (php_traces_find(&jit->traces, search->memory, *variables, search->shared))
+                break;
+        once_end(&jit->traces_once);
+    }
+    return &jit->traces;
+}
+
+/* A check that fails leaves its trace, or goes to a slow path that loads the instruction. */
+static uint64_t instruction_of_branch(const struct line_search *search, uint64_t target)
+{
+    uint8_t buffer[PHP_EXIT_CODE_SIZE];
+    struct bytes code = {.data = buffer, .size = sizeof buffer};
+    uint32_t exit;
+    if (!address_range_holds(search->shared, target) ||
+        !memory_read(search->memory, target, buffer, sizeof buffer))
+        return 0;
+    if (php_code_is_exit(code, &exit))
+        return php_traces_exit_instruction(get_traces(search), search->memory, search->shared,
+                                           search->address, exit);
+    struct php_landmark landmark;
+    for (size_t at = 0; at < SLOW_PATH; at++)
+        if (php_code_landmark_at(code, target, at, &landmark) && !landmark.is_branch &&
+            php_is_instruction(search->instructions, landmark.value))
+            return landmark.value;
+    return 0;
+}
+
+/* The line of the first landmark from `at` on, in the direction of `step`; or 0. */
+static uint32_t nearest_line(const struct line_search *search, struct bytes window, size_t at,
+                             int step, bool *is_branch)
+{
+    for (struct php_landmark landmark; at < window.size; at += (size_t)step) {
+        if (!php_code_landmark_at(window, search->address - WINDOW, at, &landmark))
+            continue;
+        *is_branch = landmark.is_branch;
+        uint64_t instruction =
+            landmark.is_branch ? instruction_of_branch(search, landmark.value) : landmark.value;
+        if (php_is_instruction(search->instructions, instruction))
+            return memory_read_u32(search->memory, instruction + PHP_INSTRUCTION_LINE);
+    }
+    return 0;
+}
+
+/*
+ * The JIT keeps no line table. But its code names the VM's instruction before a call, and wherever
+ * a check may fail. Between two such landmarks of one line, the code belongs to that line.
+ */
+static uint32_t search_line(const struct line_search *search, bool is_in_call)
+{
+    uint8_t buffer[2 * WINDOW];
+    struct bytes window = {.data = buffer, .size = sizeof buffer};
+    if (!memory_read(search->memory, search->address - WINDOW, buffer, sizeof buffer))
+        return 0;
+    bool is_branch = false;
+    uint32_t before = nearest_line(search, window, WINDOW - 1, -1, &is_branch);
+    if (!before || (is_in_call && !is_branch))
+        return before;
+    return nearest_line(search, window, WINDOW, 1, &is_branch) == before ? before : 0;
+}
+
+uint32_t php_jit_find_line(const struct runtime_process *process, struct process_memory *memory,
+                           const struct stack_frame *frame, struct address_range instructions)
+{
+    struct php_jit *jit = process->shared;
+    const struct address_range *shared = find_shared(process, frame->address);
+    uint64_t key = hash_mix(frame_code_address(frame), instructions.start);
+    pthread_mutex_lock(&jit->lock);
+    const uint64_t *known = map_find(&jit->lines, key);
+    uint32_t line = known ? (uint32_t)*known : 0;
+    pthread_mutex_unlock(&jit->lock);
+    if (known || !shared)
+        return line;
+
+    line = search_line(&(struct line_search){.jit = jit,
+                                             .memory = memory,
+                                             .shared = *shared,
+                                             .instructions = instructions,
+                                             .address = frame->address},
+                       frame->kind == FRAME_RETURN);
+    pthread_mutex_lock(&jit->lock);
+    if (jit->lines.count == MAX_CACHED_LINES) {
+        map_deinit(&jit->lines);
+        jit->lines = (struct map){0};
+    }
+    *map_insert(&jit->lines, key, NULL) = line;
+    pthread_mutex_unlock(&jit->lock);
+    return line;
+}
