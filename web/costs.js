@@ -26,7 +26,7 @@ export class Costs {
     this.total = this.self.slice();
     this.samples = this.selfSamples.slice();
     for (let node = tree.size - 1; node > 0; node--) {
-      if (!this.samples[node]) continue;
+      if (!this.samples[node] && !this.total[node]) continue;
       this.total[tree.parent[node]] += this.total[node];
       this.samples[tree.parent[node]] += this.samples[node];
     }

@@ -120,7 +120,8 @@ function readTree(read) {
 }
 
 /**
- * A cell sums the samples of one thread, slice of time and node.
+ * A cell sums the samples of one thread, slice of time and node. A wait adds its time to each slice
+ * that it covers, and its sample to the last.
  * @param {(count: number) => Float64Array} read
  */
 function readCells(read) {

@@ -48,5 +48,7 @@ export function inUnit(amount, unit) {
 export function costText({ unit }, samples, amount) {
   const text = counted(samples, "sample");
   if (unit === "samples") return text;
+  // A range can hold a part of a wait, whose sample is at its end.
+  if (amount && !samples) return inUnit(amount, unit);
   return `${text} · ${inUnit(amount, unit)}${unit === "count" ? " events" : ""}`;
 }

@@ -13,8 +13,9 @@ function describeOutcome(costs, { matches, problem, pending }) {
   if (pending) return "Searching…";
   if (!matches) return problem ?? "";
   const { amount, samples } = costs.covered(matches);
-  if (!samples) return "No match";
-  return `Matched: ${percent(amount, costs.total[0])} · ${counted(samples, "sample")}`;
+  if (!samples && !amount) return "No match";
+  const share = `Matched: ${percent(amount, costs.total[0])}`;
+  return samples ? `${share} · ${counted(samples, "sample")}` : share;
 }
 
 export class Search {

@@ -1,5 +1,6 @@
 /* The page's samples, summed into cells: one for each thread, slice of time and node. */
 #include "base/sort.h"
+#include "perfdata/wait.h"
 #include "view/page/parts.h"
 
 #include <inttypes.h>
@@ -18,6 +19,7 @@ struct slicing {
     struct page *page;
     uint64_t *start_times; /* of each recording */
     uint64_t duration, slice_ns;
+    uint32_t wait_event;      /* or NO_ID */
     uint32_t *thread_numbers; /* on the page, plus 1; 0 for one without samples */
     VEC(struct cell) cells;
 };
@@ -53,6 +55,22 @@ static uint64_t *start_time_of(const struct slicing *slicing, const struct profi
     return &slicing->start_times[profile->threads.items[thread].recording];
 }
 
+static uint32_t find_wait_event(const struct profile *profile)
+{
+    for (uint32_t event = 0; event < profile->events.count; event++)
+        if (str_equal(profile->events.items[event].name, WAIT_EVENT_NAME))
+            return event;
+    return NO_ID;
+}
+
+/* A wait is sampled when it ends. Any other sample stands for a moment. */
+static uint64_t begin_of(const struct slicing *slicing, const struct profile_sample *sample)
+{
+    uint32_t event = slicing->page->profile->entries.items[sample->entry].event;
+    bool is_wait = event == slicing->wait_event && sample->period <= sample->time;
+    return is_wait ? sample->time - sample->period : sample->time;
+}
+
 /* Recordings have their own clocks, so each starts at 0. */
 static void measure_time(struct slicing *slicing)
 {
@@ -60,9 +78,10 @@ static void measure_time(struct slicing *slicing)
     memset(slicing->start_times, 0xff, profile->recordings.count * sizeof *slicing->start_times);
     vec_for_each (sample, &profile->samples) {
         uint64_t *start = start_time_of(slicing, sample);
-        *start = MIN(*start, sample->time);
-        slicing->duration = MAX(slicing->duration, sample->time - *start);
+        *start = MIN(*start, begin_of(slicing, sample));
     }
+    vec_for_each (sample, &profile->samples)
+        slicing->duration = MAX(slicing->duration, sample->time - *start_time_of(slicing, sample));
 }
 
 static bool has_times(const struct profile *profile)
@@ -98,21 +117,41 @@ static void add_to_cell(struct slicing *slicing, uint64_t key, uint64_t samples,
     vec_last(&slicing->cells)->amount += amount;
 }
 
-static void fill_cells(struct slicing *slicing)
+/* A part of a sample's amount. Its key is twice its cell's, plus 1 if the sample counts there. */
+static struct keyed make_piece(uint64_t cell, bool counts, uint64_t amount)
+{
+    return (struct keyed){.key = cell << 1 | counts, .value = amount};
+}
+
+/* A wait's time goes to the slices that it covers. False if there are too many cells. */
+static bool fill_cells(struct slicing *slicing)
 {
     const struct page *page = slicing->page;
+    uint64_t slice_ns = slicing->slice_ns;
     AUTO_VEC VEC(struct keyed) sorted = {0};
     vec_for_each (sample, &page->profile->samples) {
         if (page->entry_nodes[sample->entry] == NO_ID)
             continue;
-        uint64_t slice = (sample->time - *start_time_of(slicing, sample)) / slicing->slice_ns;
-        vec_push(&sorted, (struct keyed){.key = cell_key(slicing, sample->entry, slice),
-                                         .value = cost_amount(page->metric, sample_cost(sample))});
+        uint64_t start = *start_time_of(slicing, sample);
+        uint64_t last = (sample->time - start) / slice_ns;
+        uint64_t rest = cost_amount(page->metric, sample_cost(sample));
+        uint64_t at =
+            (page->metric->counts_samples ? sample->time : begin_of(slicing, sample)) - start;
+        for (uint64_t slice = at / slice_ns; slice < last; slice++) {
+            uint64_t part = (slice + 1) * slice_ns - at;
+            vec_push(&sorted, make_piece(cell_key(slicing, sample->entry, slice), false, part));
+            at += part;
+            rest -= part;
+        }
+        vec_push(&sorted, make_piece(cell_key(slicing, sample->entry, last), true, rest));
+        if (sorted.count > page->profile->samples.count + MAX_CELLS)
+            return false;
     }
     sort_keyed(sorted.items, sorted.count);
     slicing->cells.count = 0;
-    vec_for_each (sample, &sorted)
-        add_to_cell(slicing, sample->key, 1, sample->value);
+    vec_for_each (piece, &sorted)
+        add_to_cell(slicing, piece->key >> 1, piece->key & 1, piece->value);
+    return slicing->cells.count <= MAX_CELLS;
 }
 
 /* Without a timeline, all is in one slice. */
@@ -137,8 +176,7 @@ static void fill_timed_cells(struct slicing *slicing)
     uint64_t most = MAX_SLICES;
     for (;; most /= 4) {
         slicing->slice_ns = choose_slice(slicing->duration, most);
-        fill_cells(slicing);
-        if (slicing->cells.count <= MAX_CELLS || most == 1)
+        if (fill_cells(slicing) || most == 1)
             break;
     }
     if (most < MAX_SLICES)
@@ -168,6 +206,7 @@ void page_add_samples(struct page *page)
     struct slicing slicing = {
         .page = page,
         .slice_ns = SHORTEST_SLICE_NS,
+        .wait_event = find_wait_event(profile),
         .start_times = xcalloc(profile->recordings.count, sizeof *slicing.start_times),
         .thread_numbers = xcalloc(profile->threads.count, sizeof *slicing.thread_numbers),
     };
