@@ -14,8 +14,8 @@ import {
 import { offerEdits } from "./edits.js";
 import { inUnit, percent, signedPercent } from "./format.js";
 import { memo } from "./memo.js";
-import { fitButtons, functionButton } from "./names.js";
-import { showSource } from "./source.js";
+import { fitButtons, functionButton, headingName } from "./names.js";
+import { hottestPlace, showSource } from "./source.js";
 /** @import {Update} from "./address.js" */
 /** @import {Costs} from "./costs.js" */
 /** @import {Profile} from "./data.js" */
@@ -43,6 +43,7 @@ function describeFunction(profile, sides, id) {
     `Self ${cost("functionSelf")}`,
     `Total ${cost("functionTotal")}`,
     profile.functions[id][1],
+    hottestPlace(profile, id),
   ];
   return facts.filter(Boolean).join(" · ");
 }
@@ -77,8 +78,10 @@ export class Details {
   showCosts = memo((/** @type {Costs} */ _, /** @type {number} */ id) => {
     const { profile } = this.view;
     const sides = sidesOf(this.view);
-    byId("function-name").textContent = id ? profile.functions[id][0] : "No function";
-    byId("function-name").scrollTop = 0;
+    const [[whole], heading] = [profile.functions[id], headingName(profile, id)];
+    byId("function-name").textContent = id ? heading : "No function";
+    byId("whole-name").textContent = whole === heading ? "" : whole;
+    byId("function-name").scrollTop = byId("whole-name").scrollTop = 0;
     byId("function-facts").textContent = id ? describeFunction(profile, sides, id) : "";
     const hadFocus = document.activeElement?.closest("#callers, #callees");
     const found = sides.map((costs) => costs.neighbours(id || -1));

@@ -59,7 +59,8 @@ export function refill(parent, children) {
 }
 
 /**
- * Scrolls a row that is out of view to the middle of its pane, and leaves the page where it is.
+ * Scrolls a row that is out of view to the middle of its pane, or a very tall one to the top, and
+ * leaves the page where it is.
  * @param {Element | null | undefined} row
  */
 export function revealRow(row) {
@@ -69,7 +70,7 @@ export function revealRow(row) {
   const offset = top - pane.getBoundingClientRect().top;
   const heading = pane.querySelector("thead")?.clientHeight ?? 0;
   if (offset < heading - 1 || offset + height > pane.clientHeight + 1)
-    pane.scrollTop += offset - (pane.clientHeight + heading - height) / 2;
+    pane.scrollTop += offset - Math.max((pane.clientHeight + heading - height) / 2, heading);
 }
 
 /** Makes one of the buttons the only stop for Tab. @param {HTMLElement} list @param {number} index */

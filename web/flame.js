@@ -3,7 +3,7 @@ import { colourOf, functionKey } from "./data.js";
 import { beginDrawing, byId, control, hasModifier, make } from "./dom.js";
 import { offerEdits } from "./edits.js";
 import { costText, percent, signedPercent } from "./format.js";
-import { fitName, namesOf } from "./names.js";
+import { fitName, headingName, namesOf } from "./names.js";
 /** @import {Update} from "./address.js" */
 /** @import {Frame} from "./frames.js" */
 /** @import {View} from "./view.js" */
@@ -138,8 +138,10 @@ export class FlameGraph {
     const above = Math.round(top / ROW_HEIGHT);
     byId("rows-above").textContent = above ? `↑ ${above} more` : "";
     offerEdits("frame", this.view, this.selected.id, this.update);
-    if (this.described !== this.selected)
-      byId("frame").replaceChildren(...this.describe((this.described = this.selected)));
+    if (this.described === this.selected) return;
+    this.described = this.selected;
+    const name = headingName(this.view.profile, this.selected.id);
+    byId("frame").replaceChildren(...this.describe(this.selected, name));
   }
 
   /**
@@ -199,10 +201,10 @@ export class FlameGraph {
     });
   }
 
-  /** @param {Frame} frame */
-  describe(frame) {
+  /** @param {Frame} frame @param {string} name */
+  describe(frame, name) {
     const { profile, frames, side } = this.view;
-    const [name, image] = profile.functions[frame.id];
+    const [, image] = profile.functions[frame.id];
     const shares = [percent(frame.amount, frames.root.amount)];
     if (frames.other) shares.push(percent(frame.otherAmount, frames.root.otherAmount));
     const row = profile.changes.get(frame.id);
@@ -221,7 +223,7 @@ export class FlameGraph {
     const frame = event.pointerType !== "touch" && this.frameAt(event);
     this.tooltip.hidden = !frame;
     if (!frame) return;
-    this.tooltip.replaceChildren(...this.describe(frame));
+    this.tooltip.replaceChildren(...this.describe(frame, this.view.profile.functions[frame.id][0]));
     const { style } = this.tooltip;
     style.left = "0";
     const { offsetWidth, offsetHeight } = this.tooltip;

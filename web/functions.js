@@ -59,7 +59,7 @@ export class FunctionTable {
       return headRow(
         ["share wide-only", "Before"],
         ["share", "After"],
-        ["number", "Change"],
+        ["number change", "Change"],
         ["verdict", "Verdict"],
         ["", "Function"],
       );
@@ -84,7 +84,7 @@ export class FunctionTable {
     if (row) {
       const before = shareCell(row.before, 100);
       before.classList.add("wide-only");
-      const change = make("td", "number", signedPercent(row.change));
+      const change = make("td", "number change", signedPercent(row.change));
       const verdict = make("td", "verdict", row.verdict);
       const cells = [before, shareCell(row.after, 100), change, verdict, name];
       return make("tr", row.significant ? "significant" : "within-noise", ...cells);

@@ -5,19 +5,12 @@ import { byId, make, refill } from "./dom.js";
 import { percent, signedPercent } from "./format.js";
 import { memo } from "./memo.js";
 import { fitButtons, functionButton } from "./names.js";
-import { hottestLine } from "./source.js";
+import { hottestPlace } from "./source.js";
 /** @import {Update} from "./address.js" */
 /** @import {Costs} from "./costs.js" */
 /** @import {Profile} from "./data.js" */
 
 const HOTTEST_SHOWN = 3;
-
-/** Such as "app.py:12", or nothing. @param {Profile} profile @param {number} id */
-function hottestPlace(profile, id) {
-  if (!profile.sources[id]) return "";
-  const { file, line } = hottestLine(profile.sources[id]);
-  return `${file.path.split("/").pop()}:${line[0]}`;
-}
 
 /** Each is a function and its figure. @param {Profile} profile @param {Costs} costs @returns {[number, string][]} */
 function findHottest(profile, { functionSelf, total }) {

@@ -5,6 +5,8 @@ import { button } from "./dom.js";
 
 /** With less room than for this many letters, only the start of a name is worth showing. */
 const SHORTEST_WITH_END = 24;
+/** The length up to which a name is whole in a heading. */
+const HEADING_LETTERS = 72;
 /** What a button has besides its text: the mark of its colour. */
 const MARK_WIDTH = 18;
 
@@ -19,6 +21,10 @@ export function namesOf(profile, id) {
   const [name, , , ...shorter] = profile.functions[id];
   return [name, ...shorter];
 }
+
+/** A name that can be taken in at a glance. @param {Profile} profile @param {number} id */
+export const headingName = (profile, id) =>
+  namesOf(profile, id).reduce((name, next) => (name.length <= HEADING_LETTERS ? name : next));
 
 /**
  * The longest of the names that fits; or else the last, cut.

@@ -7,10 +7,17 @@ import { AMOUNT_TITLES, counted, grouped, inUnit } from "./format.js";
 const NOTABLE_SELF = 0.1;
 
 /** @param {Source} source */
-export function hottestLine({ self, total, files }) {
+function hottestLine({ self, total, files }) {
   const costOf = (/** @type {Line} */ line) => (self >= NOTABLE_SELF * total ? line[1] : line[2]);
   const all = files.flatMap((file) => file.lines.map((line) => ({ file, line })));
   return all.reduce((best, other) => (costOf(other.line) > costOf(best.line) ? other : best));
+}
+
+/** Such as "app.py:12", or nothing. @param {Profile} profile @param {number} id */
+export function hottestPlace(profile, id) {
+  if (!profile.sources[id]) return "";
+  const { file, line } = hottestLine(profile.sources[id]);
+  return `${file.path.split("/").pop()}:${line[0]}`;
 }
 
 /** @param {Profile} profile @param {Source} source @param {SourceFile} file @param {Line} hottest */
@@ -26,7 +33,7 @@ function listFile({ unit }, source, { path, found, changed, lines }, hottest) {
     ["share", "Total"],
     ["number", "Samples"],
     [amountClass, AMOUNT_TITLES[unit]],
-    ["number", "Line"],
+    ["number line", "Line"],
     ["", "Source"],
   );
   const indents = lines.map(([, , , , text]) => text.search(/\S/)).filter((at) => at >= 0);
@@ -40,9 +47,10 @@ function listFile({ unit }, source, { path, found, changed, lines }, hottest) {
       shareCell(total, source.total),
       make("td", "number", samples ? grouped(samples) : ""),
       make("td", amountClass, total ? inUnit(total, unit) : ""),
-      make("td", "number", String(number)),
+      make("td", "number line", String(number)),
       make("td", "code", text.slice(margin)),
     );
+    row.style.setProperty("--indent", `${Math.max(text.slice(margin).search(/\S/), 0)}ch`);
     row.classList.toggle("hottest", line === hottest);
     return row;
   });

@@ -16,8 +16,8 @@ const showTitle = memo((/** @type {Profile} */ profile, /** @type {boolean[]} */
     : "";
 });
 
-/** @param {Comparison} comparison @param {string} event */
-function comparisonFacts({ sides, change }, event) {
+/** @param {Comparison} comparison @param {Profile} profile */
+function comparisonFacts({ sides, change }, { event, frames }) {
   const facts = sides.map(
     ({ name, files, samples }) =>
       `${name}: ${files.join(", ")} · ${counted(samples, "sample")} of ${event}`,
@@ -25,6 +25,7 @@ function comparisonFacts({ sides, change }, event) {
   return [
     ...facts,
     change === null ? "Only shares are compared" : `Whole run: ${signedPercent(change)}`,
+    ...(frames === "program" ? ["Own functions; see --frames all"] : []),
   ];
 }
 
@@ -40,7 +41,7 @@ const showFacts = memo((/** @type {Profile} */ profile) => {
     ...fault(unnamed, "unnamed sample", samples),
   ];
   const facts = comparison
-    ? comparisonFacts(comparison, event)
+    ? comparisonFacts(comparison, profile)
     : [`${counted(samples, "sample")} of ${event}`];
   if (!faults.length) facts.push("none lost, cut or unnamed");
   byId("facts").replaceChildren(...facts.map((text) => make("li", "", text)), ...faults);
@@ -58,9 +59,10 @@ export function showSummary(contents, { profile, threads, costs }) {
   showFacts(profile);
   showNotices(contents, profile);
   const [samples, amount] = [costs.samples[0], costs.total[0]];
-  const part = samples < profile.samples ? ` · ${percent(amount, profile.amount)} of all` : "";
+  const isAll = samples === profile.samples && amount >= profile.amount;
+  const part = isAll ? "" : ` · ${percent(amount, profile.amount)} of all`;
   byId("totals").textContent =
-    profile.samples && !samples
+    profile.samples && !samples && !amount
       ? "No sample passes the filters"
       : costText(profile, samples, amount) + part;
 }

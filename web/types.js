@@ -19,7 +19,9 @@ const showMembers = memo((/** @type {DataType} */ type, /** @type {number} */ wh
   if (type.leftOut) itself.type = `${counted(type.leftOut, "colder row")} left out`;
   const hottest = hottestMember(type.members);
   const rows = [itself, ...type.members].map((member) => {
-    const name = make("td", "member", member.name, " ", make("span", "dim", member.type));
+    const text = make("div", "", member.name, " ", make("span", "dim", member.type));
+    const name = make("td", "member", text);
+    name.title = text.textContent ?? "";
     name.style.setProperty("--depth", String(member.depth + 1));
     return make(
       "tr",

@@ -53,7 +53,7 @@ class Page:
         return self.evaluate("document.activeElement.textContent")
 
     def hottest_line(self):
-        (row,) = self.texts("#source .hottest .number:nth-last-child(2)")
+        (row,) = self.texts("#source .hottest .line")
         return int(row)
 
 

@@ -38,6 +38,14 @@ def test_the_page_has_the_verdicts_of_the_text(page, program):
     assert page.textContent("#frame").startswith("leaf 29.4% → 49.9%")
 
 
+def test_the_verdicts_can_be_read_on_a_phone(page, program):
+    write_runs(program)
+    hotline("diff", "old.data", "new.data", "-o", "diff.html")
+    page.open_file("diff.html", width=390)
+    page.evaluate("document.getElementById('functions').scrollIntoView()")
+    assert page.inView("#function-rows .change") and page.inView("#function-rows .verdict")
+
+
 def test_equal_runs_and_the_flags(page, program):
     write_runs(program)
     flags = ["--children", "--shares", "--no-source", "--format", "html", "-o", "same.html"]

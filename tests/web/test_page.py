@@ -133,6 +133,7 @@ def test_the_hottest_line_of_a_cold_function_is_marked_and_in_view(page):
     assert page.hottest_line() == 280 and page.inView("#source .hottest .code")
     assert page.texts("#source .hottest td")[:3] == ["1.0%", "1.0%", "3"]
     assert page.texts("#hottest span")[1] == "long.c:280"
+    assert page.textContent("#function-facts").endswith("long.c:280")
     page.choose("main")
     assert page.scroll_of("#source") == 0
 
@@ -169,6 +170,19 @@ def test_the_hottest_member_of_a_large_struct_can_be_read_on_a_phone(page):
     assert page.textContent("#member-rows .hottest .member").startswith("only")
 
 
+def test_a_member_with_a_long_type_leaves_room_for_the_others(page):
+    tag = "long_name_" * 90
+    Path("pair.c").write_text(
+        f"struct pair {{ struct {tag} *cold; long hot; }};"
+        "long get(struct pair *p) { return p->hot; } int main(void) {}"
+    )
+    program = build_program("pair", "-g", "-O1", "-fcf-protection=none", "pair.c")
+    start = functions(program)["get"].address
+    page.show(recording_of(program, range(start, start + 5)), width=390)
+    assert tag in page.getAttribute("#member-rows .member:has-text('cold')", "title")
+    assert page.scroll_of("#member-scroller") == 0
+
+
 @pytest.mark.once
 @pytest.mark.parametrize("width", [1200, 390])
 def test_a_long_name_keeps_its_share_and_its_telling_part(page, width):
@@ -182,8 +196,29 @@ def test_a_long_name_keeps_its_share_and_its_telling_part(page, width):
     page.click_frame(0.3, 2)
     page.evaluate("document.getElementById('frame').scrollIntoView({block: 'center'})")
     assert page.textContent("#frame .dim").startswith("75.0%") and page.inView("#frame .dim")
-    assert page.textContent("#function-name") == LONG_NAME
+    assert page.textContent("#frame b").endswith("evict_oldest") and page.inView("#frame b")
+    assert page.textContent("#function-name") == page.textContent("#frame b")
+    assert page.textContent("#whole-name") == LONG_NAME
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_method_keeps_its_class_if_there_is_room(page):
+    name = "org.example.shop.orders.checkout.Basket.run"
+    page.show(Profile(Program(Path("app").absolute(), [name])).run([name]), width=390)
+    shown = page.textContent("#function-rows button")
+    assert shown.startswith("...") and shown.endswith("Basket.run")
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("width", [1200, 390])
+def test_a_long_hot_line_is_whole_with_its_figures(page, width):
+    program = Program(Path("app").absolute())
+    Path("app.c").write_text(("total += price(item); " * 5 + "\n") * 99)
+    page.show(usual_profile(program), width=width)
+    page.click("#hottest button")
+    for cell in ".code", ".line", ".share", ".number":
+        assert page.inView(f"#source .hottest {cell}")
+    assert page.evaluate("document.querySelector('#source .code').clientWidth") > 200
 
 
 def test_a_choice_of_events_each_in_its_unit(page, program):
@@ -207,6 +242,18 @@ def test_a_choice_of_events_each_in_its_unit(page, program):
     assert page.inputValue("#event") == "page-faults"
     page.show(profile, "-e", "offcpu-time", "--weight", "samples")
     assert page.inputValue("#event") == "offcpu-time" and page.textContent("#totals") == "2 samples"
+
+
+def test_a_wait_covers_its_time(page, program):
+    profile = Profile(program, Event("offcpu-time", config=21))
+    profile.time += 10**9
+    page.show(profile.run("main a", period=10**8).run("main b", period=10**7, tid=8))
+    assert page.textContent("#totals") == "2 samples · 110 ms"
+    page.open_file(address="#from=0.02&to=0.05&search=/^a$/")
+    assert page.textContent("#totals") == "30 ms · 27.3% of all"
+    assert page.textContent("#matches") == "Matched: 100.0%"
+    page.open_file(address="#from=0.095")
+    assert page.costs() == {"b": ("54.5%",) * 2, "a": ("45.5%",) * 2, "main": ("", "100.0%")}
 
 
 def test_events_beyond_the_limit_are_named(page, program):

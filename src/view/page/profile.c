@@ -1,9 +1,10 @@
 /* One of the page's profiles: its totals and functions, and then the other parts. */
+#include "process/mixed_stacks.h"
 #include "view/page/parts.h"
 #include "view/short_name.h"
 
 /* The page takes the longest form of a name that fits. 0 gives the shortest that there is. */
-static const size_t SHORTER_NAME_COLUMNS[] = {48, 0};
+static const size_t SHORTER_NAME_COLUMNS[] = {72, 48, 36, 28, 20, 0};
 
 static void add_summary(struct page *page)
 {
@@ -56,6 +57,8 @@ static void add_function(struct json *json, const char *name, const char *dso, e
     CLEANUP(out_deinit) struct out shorter = {0};
     size_t previous_size = strlen(name);
     for (size_t i = 0; i < ARRAY_SIZE(SHORTER_NAME_COLUMNS); i++) {
+        if (previous_size <= SHORTER_NAME_COLUMNS[i])
+            continue;
         shorter.size = 0;
         short_name_write(&shorter, name, SHORTER_NAME_COLUMNS[i]);
         if (shorter.size < previous_size)
@@ -82,7 +85,9 @@ static void add_functions(struct page *page)
             comparison_write_name(page->comparison, *id, &name);
         else
             profile_function_write_name(function, &name);
-        add_function(&page->json, out_string(&name), function->dso, function->kind);
+        bool is_unread = str_equal(out_string(&name), MIXED_UNREAD_NAME);
+        add_function(&page->json, out_string(&name), function->dso,
+                     is_unread ? IMAGE_ANONYMOUS : function->kind);
     }
     json_end_array(&page->json);
 }
