@@ -7,6 +7,7 @@
 #include "perfdata/chain.h"
 #include "perfdata/write/sample_encode.h"
 #include "perfdata/write/writer.h"
+#include "profile/build/stack_reader.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -87,28 +88,54 @@ static void write_mapping(struct copier *copier, const struct added_mapping *add
     perf_writer_add_sideband(copier->writer, &sideband);
 }
 
-/*
- * Adds the frames that the recorder could not unwind in time, since perf cannot read the embedded
- * rest of the stack.
- */
-static struct bytes finish_sample(struct copier *copier, struct bytes record)
+/* Makes a sample's address and call chain those of its mixed stack. */
+static void take_mixed_stack(struct copier *copier, const struct mixed_match *mixed,
+                             struct perf_sample *sample, struct u64s *chain)
 {
-    struct perf_sample sample;
-    if (!perf_sample_decode(&copier->recording->info->events, record.data, &sample))
-        return record;
-    const struct unwind_result *rest =
-        sampled_finish_stack(copier->recording, copier->unwinder, &sample);
-    if (!rest)
-        return record;
+    struct chain kernel = chain_kernel_part(chain_of_sample(sample));
+    vec_extend(chain, kernel.words, kernel.size);
+    for (const struct mixed_node *node = mixed->leaf; node; node = mixed_node_caller(mixed, node)) {
+        struct placed_frame frame = runtime_code_place(copier->sampled->runtime_code, mixed, node);
+        if (node == mixed->leaf && sample->cpumode == PERF_RECORD_MISC_USER)
+            sample->ip = frame.address;
+        chain_append_user_frame(chain, frame.address, frame.interrupted);
+    }
+    if (mixed->flags & MIXED_CUT)
+        chain_append_cut_mark(chain);
+}
 
-    AUTO_VEC struct u64s chain = {0};
-    vec_extend(&chain, sample.chain, sample.chain_size);
-    chain_reopen(&chain);
+/* Adds the frames that the recorder could not unwind in time. False if there are none. */
+static bool take_pending_stack(struct copier *copier, const struct perf_sample *sample,
+                               struct u64s *chain)
+{
+    const struct unwind_result *rest =
+        sampled_finish_stack(copier->recording, copier->unwinder, sample);
+    if (!rest)
+        return false;
+    vec_extend(chain, sample->chain, sample->chain_size);
+    chain_reopen(chain);
     for (size_t i = 1; i < rest->stack.depth; i++)
-        chain_append_user_frame(&chain, rest->stack.frames[i].address,
+        chain_append_user_frame(chain, rest->stack.frames[i].address,
                                 rest->stack.frames[i].kind == FRAME_INTERRUPTED);
     if (rest->stack.end != STACK_REACHED_ROOT)
-        chain_append_cut_mark(&chain);
+        chain_append_cut_mark(chain);
+    return true;
+}
+
+/* Puts into a sample what is embedded beside it, since perf cannot read that. */
+static struct bytes finish_sample(struct copier *copier, struct bytes record)
+{
+    const struct recording *recording = copier->recording;
+    struct perf_sample sample;
+    if (!perf_sample_decode(&recording->info->events, record.data, &sample) ||
+        attr_has_raw_stacks(&recording->info->events.items[sample.event].attr))
+        return record;
+    AUTO_VEC struct u64s chain = {0};
+    struct mixed_match mixed;
+    if (mixed_stacks_find(&recording->mixed_stacks, sample.tid, sample.time, &mixed))
+        take_mixed_stack(copier, &mixed, &sample, &chain);
+    else if (!take_pending_stack(copier, &sample, &chain))
+        return record;
     sample.chain = chain.items;
     sample.chain_size = (uint32_t)chain.count;
     const struct perf_event_attr *attr = &copier->recording->info->events.items[sample.event].attr;
@@ -131,7 +158,7 @@ static void copy_record(void *context, struct bytes record)
         for (size_t i = first ? *first : added->count;
              i < added->count && added->items[i].before->record == record.data; i++)
             write_mapping(copier, &added->items[i]);
-        if (copier->recording->unwound_by_recorder)
+        if (copier->recording->unwound_by_recorder || copier->recording->runtime_functions)
             record = finish_sample(copier, record);
     }
     perf_writer_add(copier->writer, record.data, record.size);

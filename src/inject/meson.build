@@ -4,5 +4,6 @@ sources += files(
   'function_file.c',
   'inject.c',
   'mappings.c',
+  'runtime_code.c',
   'sampled.c',
 )

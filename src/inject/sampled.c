@@ -102,14 +102,36 @@ const struct unwind_result *sampled_finish_stack(const struct recording *recordi
         sample->time, rest->input);
 }
 
+static void add_mixed_stack(struct collector *collector, const struct address_space *space,
+                            uint64_t time, const struct mixed_match *mixed)
+{
+    for (const struct mixed_node *node = mixed->leaf; node; node = mixed_node_caller(mixed, node)) {
+        struct placed_frame frame =
+            runtime_code_place(collector->sampled->runtime_code, mixed, node);
+        if (!frame.place.image) {
+            add_frame(collector, space, time,
+                      (struct stack_frame){.address = node->address, .kind = node->kind});
+            continue;
+        }
+        uint32_t function = add_function(collector, space, frame.place,
+                                         frame.address - !frame.interrupted, frame.interrupted);
+        if (function != NO_FUNCTION)
+            vec_push(&collector->functions, function);
+    }
+}
+
 static void add_stack(struct collector *collector, const struct address_space *space,
                       const struct perf_sample *sample)
 {
     const struct recording *recording = collector->recording;
-    if (sample->cpumode == PERF_RECORD_MISC_USER &&
-        add_frame(collector, space, sample->time,
-                  (struct stack_frame){.address = sample->ip, .kind = FRAME_INTERRUPTED})
-            ->is_unnamed_code)
+    struct mixed_match mixed;
+    bool is_mixed = mixed_stacks_find(&recording->mixed_stacks, sample->tid, sample->time, &mixed);
+    if (is_mixed)
+        add_mixed_stack(collector, space, sample->time, &mixed);
+    else if (sample->cpumode == PERF_RECORD_MISC_USER &&
+             add_frame(collector, space, sample->time,
+                       (struct stack_frame){.address = sample->ip, .kind = FRAME_INTERRUPTED})
+                 ->is_unnamed_code)
         ++*map_insert(&collector->unnamed, space->id, NULL);
     add_chain(collector, space, sample);
 
@@ -153,7 +175,7 @@ static int compare_samples(const void *left, const void *right)
 
 void sampled_collect(struct sampled *sampled, struct recording *recording)
 {
-    *sampled = (struct sampled){0};
+    *sampled = (struct sampled){.runtime_code = runtime_code_create(recording)};
     AUTO_FREE struct collector *collector = xcalloc(1, sizeof *collector);
     collector->sampled = sampled;
     collector->recording = recording;
@@ -188,4 +210,5 @@ void sampled_deinit(struct sampled *sampled)
     vec_deinit(&sampled->functions);
     vec_deinit(&sampled->samples);
     interner_deinit(&sampled->sets);
+    runtime_code_destroy(sampled->runtime_code);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "inject/runtime_code.h"
 #include "process/unwinder.h"
 #include "profile/input/recording.h"
 
@@ -34,6 +35,7 @@ struct sampled {
     VEC(struct sampled_function) functions;
     VEC(struct jit_sample) samples; /* by time */
     struct interner sets;           /* of u32 indexes into `functions` */
+    struct runtime_code *runtime_code;
     bool has_raw_stacks;
 };
 

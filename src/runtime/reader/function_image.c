@@ -135,6 +135,12 @@ struct image *function_image_create(void)
     return &functions->image;
 }
 
+struct bytes function_image_encoded(struct image *image, uint32_t number)
+{
+    const struct known_function *known = find_function(image, (uint64_t)number << 32);
+    return known ? known->encoded : (struct bytes){0};
+}
+
 bool function_image_add(struct image *image, struct bytes payload)
 {
     struct function_image *functions = function_image_of(image);

@@ -6,5 +6,8 @@
 /* An offset in it is the address of a FRAME_RUNTIME. It is destroyed through its `ops`. */
 struct image *function_image_create(void);
 
+/* The input of runtime_function_decode; empty if there is no such function. */
+struct bytes function_image_encoded(struct image *image, uint32_t number);
+
 /* Copies what it keeps. No other thread may query the image meanwhile. False if it is damaged. */
 bool function_image_add(struct image *image, struct bytes payload);
