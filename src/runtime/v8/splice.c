@@ -13,6 +13,11 @@ struct splice {
     size_t next;              /* Answers are in the order of the stack, so a search starts here. */
 };
 
+static enum v8_frame_kind classify(const struct splice *splice, const struct v8_frame *frame)
+{
+    return v8_classify_frame(splice->isolate, splice->input->thread, frame);
+}
+
 static struct v8_frame frame_at(const struct splice *splice, size_t index)
 {
     const struct stack_frame *native = &splice->input->native->frames[index];
@@ -20,16 +25,15 @@ static struct v8_frame frame_at(const struct splice *splice, size_t index)
                              .fp = native->fp,
                              .role = native->kind == FRAME_RETURN ? V8_CALLER : V8_SAMPLED,
                              .is_generated = splice->input->code[index] != CODE_IN_FILE};
-    frame.is_interpreted = v8_classify_frame(splice->isolate, &frame) == V8_FRAME_OF_INTERPRETER;
+    frame.is_interpreted = classify(splice, &frame) == V8_FRAME_OF_INTERPRETER;
     return frame;
 }
 
 /* A process's own jitdump names its generated code, but not what the interpreter runs. */
 static bool needs_answer(const struct splice *splice, const struct v8_frame *frame)
 {
-    return frame->is_interpreted ||
-           (frame->is_generated && !splice->input->has_jitdump &&
-            v8_classify_frame(splice->isolate, frame) == V8_FRAME_ELSEWHERE);
+    return frame->is_interpreted || (frame->is_generated && !splice->input->has_jitdump &&
+                                     classify(splice, frame) == V8_FRAME_ELSEWHERE);
 }
 
 /* A guess at a skipped caller answers for that caller too, if the unwinder has found it. */
@@ -114,7 +118,7 @@ static size_t push_innermost_caller(struct splice *splice)
     const struct stack *native = splice->input->native;
     const struct sampled_thread *thread = splice->input->thread;
     struct v8_frame sampled = frame_at(splice, 0);
-    enum v8_frame_kind kind = v8_classify_frame(splice->isolate, &sampled);
+    enum v8_frame_kind kind = classify(splice, &sampled);
     const struct v8_frame *own = kind == V8_FRAME_ELSEWHERE ? find_answer(splice, &sampled) : NULL;
     if (native->depth < 2 || (kind != V8_FRAME_OF_BUILTIN && (!own || own->owns_fp)))
         return 1;

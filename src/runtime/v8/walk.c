@@ -4,7 +4,15 @@ enum { WORDS_SEARCHED = 12, MAX_GUESSES = 4, MAX_FRAME_TYPE = 64 };
 /* V8 keeps all machine code of an isolate in one range of this size, or less. */
 #define CODE_RANGE_SIZE (UINT64_C(512) << 20)
 
-enum v8_frame_kind v8_classify_frame(const struct v8_isolate *isolate, const struct v8_frame *frame)
+static bool has_type_marker(const struct sampled_thread *thread, uint64_t fp)
+{
+    v8_value marker = v8_frame_slot(thread, fp, V8_FRAME_CONTEXT);
+    return marker && marker % 2 == 0 && marker < 2 * MAX_FRAME_TYPE;
+}
+
+enum v8_frame_kind v8_classify_frame(const struct v8_isolate *isolate,
+                                     const struct sampled_thread *thread,
+                                     const struct v8_frame *frame)
 {
     const struct v8_build *build = isolate->build;
     uint64_t address = v8_frame_address(frame), block;
@@ -15,8 +23,11 @@ enum v8_frame_kind v8_classify_frame(const struct v8_isolate *isolate, const str
                                                                          : V8_FRAME_ELSEWHERE;
     }
     uint64_t offset = address - block - builtin->offset;
-    bool has_frame = frame->role != V8_SAMPLED ||
-                     (offset >= build->builtins.frame_built && offset < build->builtins.frame_left);
+    /* Before it builds a function's frame, the interpreter may call the compiler from one of its
+     * own. */
+    bool has_frame = frame->role != V8_SAMPLED ? !has_type_marker(thread, frame->fp)
+                                               : offset >= build->builtins.frame_built &&
+                                                     offset < build->builtins.frame_left;
     return builtin == build->builtins.interpreter && has_frame ? V8_FRAME_OF_INTERPRETER
                                                                : V8_FRAME_OF_BUILTIN;
 }
@@ -74,19 +85,13 @@ void v8_list_sampled_frames(const struct v8_isolate *isolate, const struct sampl
 {
     struct v8_frame frame = {
         .pc = arch_regs_ip(&thread->regs), .fp = arch_regs_fp(&thread->regs), .role = V8_SAMPLED};
-    enum v8_frame_kind kind = v8_classify_frame(isolate, &frame);
+    enum v8_frame_kind kind = v8_classify_frame(isolate, thread, &frame);
     frame.is_interpreted = kind == V8_FRAME_OF_INTERPRETER;
     if (frame.is_interpreted ? looks_interpreted(isolate, thread, frame.fp)
                              : kind == V8_FRAME_ELSEWHERE)
         vec_push(frames, frame);
     if (!frame.is_interpreted && v8_looks_like_javascript(thread, frame.fp))
         list_skipped_caller(isolate, thread, frames);
-}
-
-static bool has_type_marker(const struct sampled_thread *thread, uint64_t fp)
-{
-    v8_value marker = v8_frame_slot(thread, fp, V8_FRAME_CONTEXT);
-    return marker && marker % 2 == 0 && marker < 2 * MAX_FRAME_TYPE;
 }
 
 /*
@@ -119,7 +124,7 @@ void v8_list_callers(const struct v8_isolate *isolate, const struct sampled_thre
             continue;
         }
         struct v8_frame frame = {.pc = words[1], .fp = words[0], .role = V8_CALLER};
-        enum v8_frame_kind kind = v8_classify_frame(isolate, &frame);
+        enum v8_frame_kind kind = v8_classify_frame(isolate, thread, &frame);
         frame.is_interpreted = kind == V8_FRAME_OF_INTERPRETER;
         if (frame.is_interpreted ||
             (kind == V8_FRAME_ELSEWHERE &&

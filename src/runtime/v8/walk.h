@@ -19,6 +19,7 @@ enum v8_frame_kind {
 
 /* Takes no lock. */
 enum v8_frame_kind v8_classify_frame(const struct v8_isolate *isolate,
+                                     const struct sampled_thread *thread,
                                      const struct v8_frame *frame);
 
 /* Whether the frame at `fp` starts with a context and a function, as far as the stack shows. */
