@@ -107,9 +107,19 @@ static void read_interpreted(const struct resolver *resolver, struct v8_frame *f
     settle(resolver, frame, placement, true);
 }
 
+/* A function may drop its baseline code while that still runs, but keeps the bytecode. */
+static bool has_bytecode_of(struct v8_heap *heap, const struct v8_object *shared,
+                            const struct v8_code_object *code)
+{
+    struct v8_object of_function, of_code;
+    return v8_find_bytecode(heap, v8_field(shared, SHARED_DATA), &of_function) &&
+           v8_find_bytecode(heap, code->object.value, &of_code) &&
+           of_function.value == of_code.value;
+}
+
 /*
- * Optimized code names its function, unless it can never be deoptimized. Baseline code does not,
- * but its function names it. Gives the index of the function object that agrees, or -1.
+ * Optimized code names its function, unless it can never be deoptimized. Baseline code names only
+ * its bytecode. Gives the index of the function object that agrees, or -1.
  */
 static int find_function_of_code(const struct resolver *resolver, const struct v8_frame *frame,
                                  const struct probe *probe, const struct v8_code_object *code,
@@ -120,10 +130,9 @@ static int find_function_of_code(const struct resolver *resolver, const struct v
     for (int i = 0; i < 2; i++) {
         if (!read_shared_of(heap, probe->functions[i], shared))
             continue;
-        if (code->tier == V8_BASELINE
-                ? v8_same_object(heap, v8_field(shared, SHARED_DATA), code->object.value)
-            : named ? v8_same_object(heap, shared->value, named)
-                    : frame->role == V8_CALLER)
+        if (code->tier == V8_BASELINE ? has_bytecode_of(heap, shared, code)
+            : named                   ? v8_same_object(heap, shared->value, named)
+                                      : frame->role == V8_CALLER)
             return i;
     }
     if (!v8_read(heap, named, shared))
@@ -223,31 +232,49 @@ static bool read_wasm(const struct resolver *resolver, struct v8_frame *frame,
     return true;
 }
 
+/*
+ * A search in another library's code is long and vain, so such pages are remembered. A guessed
+ * address may be stale, and what it teaches holds only for other guesses.
+ */
+static uint64_t foreign_key(uint64_t address, enum v8_frame_role role)
+{
+    return address / PAGE_SIZE * 2 + (role == V8_SKIPPED_CALLER);
+}
+
+static bool may_be_foreign(const struct resolver *resolver, const struct v8_frame *frame,
+                           const struct probe *probe)
+{
+    struct v8_object shared;
+    return !probe->known && !frame->is_generated &&
+           (frame->role != V8_CALLER ||
+            !read_shared_of(resolver->heap, probe->functions[0], &shared));
+}
+
 static void read_machine_code(const struct resolver *resolver, struct v8_frame *frame,
                               const struct probe *probe)
 {
     struct v8_isolate *isolate = resolver->isolate;
+    struct map *foreign = &isolate->foreign_pages;
     uint64_t address = v8_frame_address(frame), copy;
     struct v8_code_object code;
-    if (!probe->known && map_find(&isolate->foreign_pages, address / PAGE_SIZE) &&
-        !frame->is_generated)
-        return;
-    if (read_wasm(resolver, frame, probe))
+    if ((map_find(foreign, foreign_key(address, frame->role)) &&
+         may_be_foreign(resolver, frame, probe)) ||
+        read_wasm(resolver, frame, probe))
         return;
     if (!probe->known && (copy = v8_builtins_find_copy(&isolate->build->builtins,
                                                        resolver->heap->memory, address))) {
         isolate->builtins_copy = copy;
     } else if (!v8_find_code_object(resolver->heap, address, &code)) {
-        if (!probe->known && !frame->is_generated &&
-            isolate->foreign_pages.count < MAX_FOREIGN_PAGES)
-            map_insert(&isolate->foreign_pages, address / PAGE_SIZE, NULL);
+        if (foreign->count < MAX_FOREIGN_PAGES && may_be_foreign(resolver, frame, probe))
+            map_insert(foreign, foreign_key(address, frame->role), NULL);
         return;
     } else if (code.tier != V8_NO_TIER) {
         read_compiled(resolver, frame, probe, &code);
     } else if (frame->role != V8_SKIPPED_CALLER) {
         read_stub(resolver, frame, probe, &code);
     }
-    map_remove(&isolate->foreign_pages, address / PAGE_SIZE);
+    map_remove(foreign, foreign_key(address, V8_SAMPLED));
+    map_remove(foreign, foreign_key(address, V8_SKIPPED_CALLER));
 }
 
 struct ranges {

@@ -7,9 +7,15 @@ enum {
     MAX_ARRAY_SIZE = 8 << 20,
 };
 
+/* An object that has been moved has its new address, with no tag, in place of its Map. */
+static bool is_forwarding(uint64_t first_word)
+{
+    return v8_is_object(first_word + 1);
+}
+
 /*
  * The Maps of V8's own objects never move or die. Those of JavaScript objects do, so they are read
- * each time.
+ * each time. One that has just been moved still has its type.
  */
 int v8_map_type(struct v8_heap *heap, v8_value map)
 {
@@ -22,7 +28,7 @@ int v8_map_type(struct v8_heap *heap, v8_value map)
     struct v8_object object = {0};
     int offset = heap->layout->map_type;
     if (!memory_read(heap->memory, v8_address(map), object.words, (size_t)offset + 4) ||
-        !v8_is_object(object.words[0]))
+        !(v8_is_object(object.words[0]) || is_forwarding(object.words[0])))
         return -1;
     int type = (uint16_t)v8_field_u32(&object, offset);
     if (type >= FIRST_JS_OBJECT_TYPE)
@@ -33,12 +39,6 @@ int v8_map_type(struct v8_heap *heap, v8_value map)
     if (heap->types.count < MAX_CACHED_TYPES)
         *map_insert(&heap->types, map, NULL) = (uint64_t)type;
     return type;
-}
-
-/* An object that has been moved has its new address, with no tag, in place of its Map. */
-static bool is_forwarding(uint64_t first_word)
-{
-    return v8_is_object(first_word + 1);
 }
 
 bool v8_read(struct v8_heap *heap, v8_value value, struct v8_object *object)
