@@ -2,5 +2,4 @@
 agent_folder = 'lib/hotline'
 
 subdir('jvm')
-subdir('node')
 subdir('ruby')

@@ -20,7 +20,6 @@ def test_node():
     # A compiler thread could be so late that the unoptimised code is the hottest.
     hotline(
         "record",
-        "--jit-switches",
         "-F",
         "4000",
         "node",

@@ -189,10 +189,17 @@ def test_a_failure_keeps_the_files_of_an_earlier_run(ours):
 
 
 @pytest.mark.once
-def test_perf_unwinds_raw_stacks_through_code_that_has_only_frame_pointers(tmp_path):
+@pytest.mark.parametrize(
+    ("flags", "switches"),
+    [
+        ([], []),
+        (["--call-graph", "dwarf,32768"], ["--perf-prof", "--interpreted-frames-native-stack"]),
+    ],
+    ids=["frames that were read", "raw stacks through code that has only frame pointers"],
+)
+def test_perf_gets_the_stacks_of_node_to_main(flags, switches, tmp_path):
     need("node")
-    switches = ("--perf-prof", "--interpreted-frames-native-stack")
-    recorder = [HOTLINE, "record", "-F", "500", "--call-graph", "dwarf,32768", *HUGE_RING]
+    recorder = [HOTLINE, "record", "-F", "500", *flags, *HUGE_RING]
     program = ROOT / "tests" / "node" / "inlined.js"
     stacks = perf_stacks(record_and_inject(tmp_path, recorder, "node", *switches, program))
 
@@ -210,9 +217,9 @@ def test_perf_unwinds_raw_stacks_through_code_that_has_only_frame_pointers(tmp_p
 def test_functions_that_v8_inlined_are_in_the_debug_information(tmp_path):
     need("node", "addr2line")
     node = ("node", "--no-concurrent-recompilation", ROOT / "tests" / "node" / "inlined.js")
-    data = record_and_inject(tmp_path, [HOTLINE, "record", "--jit-switches", *HUGE_RING], *node)
+    data = record_and_inject(tmp_path, [HOTLINE, "record", *HUGE_RING], *node)
     leaves = perf_script(data, "ip,sym,dso", "--no-inline", "--max-stack", "1")
-    places = Counter(re.findall(r"(\w+) \w+:\*'?hot .* \((.*\.so)\)", leaves))
+    places = Counter(re.findall(r"(\w+) hot .* \((.*\.so)\)", leaves))
     stacks = Counter()
     for (offset, file), samples in places.items():
         frames = run("addr2line", "-fis", "-e", file, offset).stdout.splitlines()

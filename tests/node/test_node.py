@@ -1,139 +1,162 @@
-"""Node.js with no flags: the one on PATH, and under `runtimes` each supported version."""
+"""Node.js with no flags, launched or attached to."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from support import folded, hotline, need, report, rows, run, share
-from support.runtimes import commonest_line, hot_line, installed, share_with_callers
+from support import folded, hotline, need, need_root, rows, run, share
+from support.cpython import record_attached
+from support.node import SOURCES, on_versions
+from support.runtimes import commonest_line, hot_line, share_with_callers
 from support.stalls import HUGE_RING, NO_STACKS
 
-HERE = Path(__file__).parent
-VERSIONS = [pytest.param(f"node{n}", marks=pytest.mark.runtimes) for n in (18, 20, 24)]
+IN_CI = ("default", "node20", "node24")
+SPIN = "function spin() { for (let i = 0; i < 2e8; i++); } spin();"
 
 
-@pytest.fixture(scope="module", params=["default", *VERSIONS])
-def node(request):
-    if request.param != "default":
-        return installed(request.param)
-    need("node")
-    return shutil.which("node")
+def record(*arguments, **options):
+    return hotline("record", *HUGE_RING, *arguments, **options)
 
 
-@pytest.fixture(scope="module")
-def split(node, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("split")
-    result = hotline(
-        "record",
-        "--jit-switches",
-        "-F",
-        "2000",
-        *HUGE_RING,
-        node,
-        HERE / "split.js",
-        900,
-        cwd=folder,
-    )
-    assert result.stdout == "done\n"
-    assert [path.name for path in folder.iterdir()] == ["perf.data"]
-    return folder / "perf.data"
+def names(data="perf.data"):
+    return {row["sym"] for row in rows(data)}
 
 
 @pytest.mark.nodwarf
-def test_the_split_is_three_to_one(split):
-    found = [row for row in rows(split, "-s", "sym") if row["sym"] in ("heavy", "light")]
+@on_versions(*IN_CI)
+def test_the_split_is_three_to_one_and_stacks_reach_the_start(node):
+    assert record("-F", "2000", node, SOURCES / "split.js", 900).stdout == "done\n"
+    assert os.listdir() == ["perf.data"]
+    found = [row for row in rows("perf.data", "-s", "sym") if row["sym"] in ("heavy", "light")]
     assert [row["sym"] for row in found] == ["heavy", "light"]
     assert 0.67 < found[0]["samples"] / (found[0]["samples"] + found[1]["samples"]) < 0.83
+    assert share_with_callers(folded(), "_start", "node::Start", "outer", "middle", "heavy") >= 0.95
 
 
-def test_stacks_have_all_callers_and_reach_the_start(split):
-    stacks = folded(split)
-    assert share_with_callers(stacks, "_start", "node::Start", "outer", "middle", "heavy") >= 0.95
+def check_served(data="perf.data"):
+    assert share_with_callers(folded(data), "_start", "work", "outer", "middle", "hot") >= 0.95
+    assert commonest_line(data, "hot").endswith(hot_line(SOURCES / "callers.js"))
 
 
+@pytest.mark.threads
+@on_versions(*IN_CI)
+def test_a_process_that_already_runs(node):
+    record_attached([node, SOURCES / "served.js"], *HUGE_RING)
+    check_served()
+
+
+def test_an_ordinary_user_attaches(node, unprivileged):
+    for name in ("served.js", "callers.js"):
+        shutil.copy(SOURCES / name, unprivileged.home)
+    options = {"cwd": unprivileged.home, **unprivileged.identity}
+    record_attached([node, "served.js"], "-F", "500", program=unprivileged.program, **options)
+    check_served(unprivileged.home / "perf.data")
+
+
+@on_versions(*IN_CI)
 def test_a_function_inlined_from_another_file_has_its_own_line(node):
-    hotline(
-        "record",
-        "--jit-switches",
-        *HUGE_RING,
-        node,
-        "--no-concurrent-recompilation",
-        HERE / "inlined.js",
-    )
-    assert commonest_line("perf.data", "hot").endswith(hot_line(HERE / "mix.js"))
+    record(node, "--no-concurrent-recompilation", SOURCES / "inlined.js")
+    assert commonest_line("perf.data", "hot").endswith(hot_line(SOURCES / "mix.js"))
     assert share(folded(), lambda s: s[-2:] == ("hot", "mix"), among=lambda s: "hot" in s) > 0.6
 
 
+TIER_FLAGS = {
+    "interpreted": ["--no-sparkplug", "--no-maglev", "--no-opt"],
+    "baseline": ["--always-sparkplug", "--no-maglev", "--no-opt"],
+    "maglev": ["--maglev", "--no-turbofan", "--no-maglev-inlining", "--single-threaded"],
+    "optimized": ["--no-maglev", "--no-turbo-inlining", "--single-threaded"],
+}
+
+
+def check_tier(node, tier):
+    has_maglev = int(run(node, "-p", "process.versions.node.split('.')[0]").stdout) >= 22
+    flags = [flag for flag in TIER_FLAGS[tier] if has_maglev or flag != "--no-maglev"]
+    record("-F", "3000", node, *flags, SOURCES / "tiers.js")
+    stacks = folded()
+    assert share(stacks, lambda stack: "leaf" in stack, among=lambda s: "middle" in s) >= 0.8
+    assert share_with_callers(stacks, "_start", "middle", "leaf") >= 0.95
+    found = rows("perf.data", "--frames", "program", "-s", "sym,tier,srcline")
+    hottest = next(row for row in found if row["sym"] == "leaf")
+    assert hottest["tier"] == tier
+    assert hottest["srcline"].endswith(hot_line(SOURCES / "tiers.js"))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("tier", ["interpreted", "baseline", "optimized"])
+@on_versions("default", "node24")
+def test_each_tier_has_callers_and_lines(node, tier):
+    check_tier(node, tier)
+
+
+@on_versions("node24", among=("node22", "node24", "node25", "node26"))
+def test_maglev_has_callers_and_lines(node):
+    check_tier(node, "maglev")
+
+
+@on_versions("default", "node24")
+def test_regular_expressions_and_webassembly(node):
+    record("-F", "2000", node, SOURCES / "foreign.js")
+    stacks = folded()
+    for caller, callee in [
+        ("search", r"RegExp:(a|b)+c\d"),
+        ("call_named", "count_down"),
+        ("call_nameless", "wasm-function[1]"),
+    ]:
+        assert share(stacks, lambda s, f=callee: f in s, among=lambda s, f=caller: f in s) >= 0.8
+        assert share_with_callers(stacks, "_start", "repeat", caller, callee) >= 0.9
+
+
+@pytest.mark.once
+@on_versions("default", "node24")
+def test_no_worker_gets_the_names_of_another(node):
+    lines = record(node, SOURCES / "workers.js").stdout.splitlines()
+    found = rows("perf.data", "-s", "tid,sym")
+    pairs = {f"{row['sym']} {row['tid']}" for row in found if row["sym"].endswith("_env")}
+    assert len(lines) == 4 and pairs == set(lines)
+
+
+@on_versions("default")
 def test_family_of_an_unprivileged_node_in_a_read_only_folder(node, unprivileged, monkeypatch):
     if unprivileged.run("test", "-x", node, status=None).returncode:
         node = unprivileged.borrow(node)
         monkeypatch.setenv("OPENSSL_CONF", "/dev/null")
-    script = shutil.copy(HERE / "family.js", unprivileged.home)
+    script = shutil.copy(SOURCES / "family.js", unprivileged.home)
     data = unprivileged.home / "perf.data"
     plain = unprivileged.run(node, script, cwd="/", status=7)
     flags = ("-q", *NO_STACKS, "-o", data)
-    recorded = unprivileged.hotline(
-        "record", "--jit-switches", *flags, node, script, cwd="/", status=7
-    )
+    recorded = unprivileged.hotline("record", *flags, node, script, cwd="/", status=7)
     assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
-    assert {"in_main", "in_worker", "in_child"} <= {row["sym"] for row in rows(data)}
+    assert {"in_main", "in_worker", "in_child"} <= names(data)
 
 
 @pytest.mark.once
 def test_names_survive_sigkill(node):
-    code = "function doomed() { for (let i = 0; i < 2e8; i++); } doomed();"
-    hotline(
-        "record",
-        "--jit-switches",
-        *NO_STACKS,
-        node,
-        "-e",
-        code + "process.kill(process.pid, 9)",
-        status=137,
-    )
-    assert "doomed" in {row["sym"] for row in rows()}
-    assert not [text for text in report()["warnings"] if text.startswith("the jitdump")]
+    record(node, "-e", SPIN + "process.kill(process.pid, 9)", status=137)
+    assert "spin" in names()
 
 
 @pytest.mark.once
-def test_code_that_the_collector_moves_keeps_its_name(node):
-    code = """
-        const all = [];
-        for (let i = 0; i < 3000; i++) all.push(eval(`(function f${i % 2}() { return ${i}; })`));
-        for (const f of all) for (let i = 0; i < 100; i++) f();
-        function moved() { let x = 1; for (let i = 0; i < 1e6; i++) x = (x * 31 + i) % 1000003; }
-        for (let round = 0; round < 20; round++) { moved(); all.length >>= 1; gc(); }
-    """
-    flags = ("--expose-gc", "--compact-on-every-full-gc")
-    hotline("record", "--jit-switches", "-F", "4000", *NO_STACKS, node, *flags, "-e", code)
-    found = rows("perf.data", "-s", "dso,sym")
-    moved = sum(row["samples"] for row in found if row["sym"] == "moved")
-    nameless = [row for row in found if row["sym"] == "[unknown]" and "anon" in row["dso"]]
-    assert moved > 20 and sum(row["samples"] for row in nameless) <= moved / 20
+def test_node_in_a_container_with_a_cleared_environment(node):
+    need("unshare")
+    need_root()
+    record("unshare", "-pmf", "--mount-proc", "env", "-i", node, "-e", SPIN)
+    assert share_with_callers(folded(), "_start", "spin") >= 0.95
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("flags", [["--no-sparkplug"], ["--always-sparkplug"]])
-def test_unoptimized_code_is_the_caller_of_its_built_ins(node, flags):
-    code = """
-        function leaf(x) { for (let i = 0; i < 9999; i++) x = (x * 31 + i) % 1000003; return x; }
-        function middle() { for (let i = 0; i < 1500; i++) leaf(i); }
-        middle();
-    """
-    has_maglev = run(node, "--no-maglev", "-e", "0", status=None).returncode == 0
-    no_maglev = ["--no-maglev"] if has_maglev else []
-    hotline(
-        "record",
-        "--jit-switches",
-        "-F",
-        "3000",
-        *HUGE_RING,
-        node,
-        "--no-opt",
-        *no_maglev,
-        *flags,
-        "-e",
-        code,
+@pytest.mark.parametrize(
+    "flags",
+    [["--perf-prof", "--interpreted-frames-native-stack"], ["--perf-basic-prof"], ["--jitless"]],
+    ids=["jitdump", "perf map", "jitless"],
+)
+@on_versions("default")
+def test_the_users_own_flags_give_no_doubled_frames(node, flags):
+    pid, _ = record_attached([node, *flags, SOURCES / "served.js"], *HUGE_RING)
+    stacks = folded()
+    Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+    chain = ["work", "outer", "middle", "hot"]
+    assert (
+        share(stacks, lambda s: [f for f in s if f in chain] == chain, lambda s: "hot" in s) >= 0.95
     )
-    assert share(folded(), lambda stack: "leaf" in stack, among=lambda s: "middle" in s) >= 0.93

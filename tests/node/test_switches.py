@@ -1,6 +1,7 @@
 """What `record --jit-switches` does to a command's environment, and what it leaves behind."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -19,8 +20,8 @@ def environment(*options, **settings):
     return dict(entry.split("=", 1) for entry in text.split("\0") if entry)
 
 
-def our_folder(dumps_setting):
-    return Path(dumps_setting.split(":", 1)[1]).parent
+def our_folder(java_options):
+    return Path(re.search(r"lease=(\S+)", java_options)[1]).parent
 
 
 def names(data="perf.data"):
@@ -48,7 +49,7 @@ def test_the_users_settings_are_kept():
     for name, value in lists.items():
         assert found[name].endswith(value) and found[name] != value
     assert {name: found[name] for name in choices} == choices
-    assert not our_folder(found["HOTLINE_NODE_DUMPS"]).exists()
+    assert not our_folder(found["JAVA_TOOL_OPTIONS"]).exists()
 
 
 def test_cpython_is_left_alone_while_its_jit_is_on():
@@ -91,12 +92,11 @@ def test_jitless_node_still_runs():
     assert hotline("record", "--jit-switches", "node", "--jitless", "-p", "6 * 7").stdout == "42\n"
 
 
-def test_without_the_addon_v8_writes_the_dump_and_it_is_removed():
+def test_v8_writes_the_dump_and_it_is_removed():
     need("node")
-    Path("bin").mkdir()
     Path("isolate-0x1-1-v8.log").write_text("the user's")
-    run(shutil.copy(HOTLINE, "bin"), "record", "--jit-switches", *NO_STACKS, "node", "-e", SPIN)
-    assert sorted(os.listdir()) == ["bin", "isolate-0x1-1-v8.log", "perf.data"]
+    hotline("record", "--jit-switches", *NO_STACKS, "node", "-e", SPIN)
+    assert sorted(os.listdir()) == ["isolate-0x1-1-v8.log", "perf.data"]
     assert "spin" in names()
 
 
@@ -112,43 +112,28 @@ def test_a_map_that_a_program_writes_of_its_own_accord_stays():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_nothing_stays_after_a_signal(number):
     need("node")
-    code = SPIN + "console.log(process.env.HOTLINE_NODE_DUMPS); setInterval(() => {}, 1000)"
+    code = SPIN + "console.log(process.env.JAVA_TOOL_OPTIONS); setInterval(() => {}, 1000)"
     options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
     with background(
         HOTLINE, "record", "--jit-switches", *NO_STACKS, "node", "-e", code, **options
     ) as recorder:
         folder = our_folder(recorder.stdout.readline())
-        assert list(folder.glob("*/jit-*.dump"))
+        assert folder.exists() and list(Path().glob("jit-*.dump"))
         os.killpg(recorder.pid, number)
         recorder.wait(60)
-    assert not folder.exists()
+    assert not folder.exists() and os.listdir() == ["perf.data"]
     assert "spin" in names()
 
 
-def test_a_process_that_outlives_the_recording_can_still_start_node():
-    need("node")
-    os.mkfifo("go")
-    script = "(read _ <go; node -p process.pid) &"
-    with background(
-        HOTLINE, "record", "--jit-switches", "sh", "-c", script, stdout=subprocess.PIPE
-    ) as recorder:
-        assert recorder.wait(60) == 0
-        Path("go").write_text("\n")
-        assert not Path(f"/tmp/jit-{int(recorder.stdout.read())}.dump").exists()
-
-
-def test_a_command_that_changes_user_reaches_the_addon(unprivileged):
-    need("node", "setpriv")
+def test_a_command_that_changes_user_reaches_the_agent(unprivileged):
+    need("java", "setpriv")
     need_root()
     private = shutil.copytree(unprivileged.program.parent, "private", copy_function=shutil.copy)
     os.chmod(private, 0o700)
     drop = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "env", "-C", "/"]
-    code = SPIN + "process.env.HOTLINE_NODE_DUMPS"
-    result = run(
-        "private/hotline", "record", "--jit-switches", *NO_STACKS, *drop, "node", "-p", code
-    )
-    assert "spin" in names()
-    assert not our_folder(result.stdout).exists()
+    result = run("private/hotline", "record", "--jit-switches", *drop, "java", "-version")
+    assert " version " in result.stderr
+    assert not our_folder(result.stderr).exists()
 
 
 @pytest.mark.parametrize("covered", ["/tmp", "/mnt"])

@@ -61,12 +61,12 @@ def test_kill_keeps_the_samples_and_their_names():
 
 def test_the_next_recording_clears_the_folder_of_a_killed_one(workload):
     def recording():
-        script = f'echo "$HOTLINE_NODE_DUMPS" >&2; exec {workload} serve 1'
+        script = f'echo "$JAVA_TOOL_OPTIONS" >&2; exec {workload} serve 1'
         command = ("--jit-switches", "-q", "sh", "-c", script)
         return serving(HOTLINE, "record", *command, stderr=subprocess.PIPE)
 
     def leave_dump(server):
-        dump = Path(server.process.stderr.readline().strip().split(":", 1)[1]) / "jit-1.dump"
+        dump = Path(server.process.stderr.readline().strip().split("lease=")[1]) / "jit-1.dump"
         dump.touch()
         return dump
 
@@ -84,12 +84,12 @@ def test_the_next_recording_clears_the_folder_of_a_killed_one(workload):
 
 def test_an_ended_process_is_forgotten_with_its_dump_and_keeps_its_names(workload):
     need("node")
-    hot = "function hot() { for (let i = 0; i < 1e8; i++); } hot(); process.env.HOTLINE_NODE_DUMPS"
-    script = f"node -p '{hot}' >dumps; exec {workload} serve 10"
+    hot = "function hot() { for (let i = 0; i < 1e8; i++); } hot(); process.pid"
+    script = f"node -p '{hot}' >pid; exec {workload} serve 10"
     with serving(HOTLINE, "record", "--jit-switches", *FAST, "-q", "sh", "-c", script) as server:
-        dumps = Path(Path("dumps").read_text().strip().split(":", 1)[1])
+        dump = Path(f"jit-{int(Path('pid').read_text())}.dump")
         # The recorder tells the time by its samples.
-        wait_until(lambda: server.work("clock") or not list(dumps.iterdir()))
+        wait_until(lambda: server.work("clock") or not dump.exists())
         server.work("spin")
         assert server.end() == 0
     stacks = folded()

@@ -107,9 +107,6 @@ bool launch_folder_make(struct launch_folder *folder, struct error *error)
         remove_if_abandoned(place, *name);
 
     *folder = (struct launch_folder){.dumps_fd = -1};
-    struct stat tmp;
-    if (stat("/tmp", &tmp) == 0)
-        folder->device = tmp.st_dev;
     folder->fd = make_locked(place, "hotline", FOLDER_MODE, &folder->path);
     if (folder->fd >= 0)
         folder->dumps_fd = make_locked(folder->path, "dumps", DUMPS_MODE, &folder->dumps);

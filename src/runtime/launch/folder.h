@@ -3,15 +3,12 @@
 
 #include "base/error.h"
 
-#include <sys/types.h>
-
 struct launch_folder {
     char *path;     /* NULL until it is made. Others can pass through it, but not list it. */
     char *settings; /* inside it, for all to read: PHP lists the folder that it is given */
     char *dumps;    /* inside it, under a name that only the command is told */
     int fd;         /* locked, which tells other recorders that it is in use */
     int dumps_fd;   /* locked, which tells the agents that we still listen */
-    dev_t device;   /* of our /tmp, by which an agent tells whether it is in a container */
     bool holds_agents;
 };
 

@@ -11,7 +11,7 @@ static char *read_build(struct v8_build *build, struct binary *binary, int versi
     if (binary->elf->machine != EM_X86_64)
         return xstrdup("Hotline reads V8 only on x86-64; " CURE);
     if (version < V8_FIRST_VERSION || version > V8_LAST_VERSION)
-        return xstrdup("Hotline knows the V8 of Node.js 18 to 25; " CURE);
+        return xstrdup("Hotline knows the V8 of Node.js 18 to 26; " CURE);
     if (!v8_layout_init(&build->layout, binary, version))
         return xstrdup("this build does not describe its objects as Node.js does; " CURE);
     if (!v8_builtins_init(&build->builtins, binary))

@@ -24,10 +24,9 @@ static void correct_rule(const struct generated_frame *frame, struct unwind_rule
         *rule = unwind_rule_from_frame(UNWIND_LEAF, &frame->arch->frames.at_entry);
 }
 
-#define NODE_AGENT "libhotline-node.so"
 #define NODE_FLAGS "--perf-prof --interpreted-frames-native-stack"
 
-static const struct switch_effect NODE_BY_FLAGS = {
+static const struct switch_effect SWITCH = {
     .acts_in = "node",
     .files = WRITES_DUMP,
     .log_prefix = "isolate-*-",
@@ -36,36 +35,11 @@ static const struct switch_effect NODE_BY_FLAGS = {
     .user_requests = {"--perf-prof", "--prof ", "--logfile", "--log "},
 };
 
-/* The agent writes to our folder, or to /tmp in a container that cannot see that. */
-static const struct switch_effect NODE_BY_AGENT = {
-    .acts_in = NODE_AGENT,
-    .files = WRITES_DUMP,
-    .environment_mark = "HOTLINE_NODE_DUMPS=",
-};
-
-static bool switch_node_by_agent(struct launch *launch)
-{
-    if (launch_mentions(launch, PHRASES("--permission ", "--experimental-permission ",
-                                        "--no-addons", "--experimental-policy")))
-        return false;
-    AUTO_FREE char *addon = launch_find_agent(launch, "node", NODE_AGENT);
-    AUTO_FREE char *script = addon ? launch_find_agent(launch, "node", "hotline-node.cjs") : NULL;
-    if (!script || !launch_get_folder(launch) || !launch_add_switch(launch, &NODE_BY_AGENT))
-        return false;
-
-    AUTO_FREE char *option = xasprintf("--require %s", script);
-    AUTO_FREE char *dumps =
-        xasprintf("%llu:%s", (unsigned long long)launch->folder.device, launch->folder.dumps);
-    launch_prepend(launch, "NODE_OPTIONS", option, ' ');
-    launch_set(launch, "HOTLINE_NODE_DUMPS", dumps);
-    return true;
-}
-
 static void switch_on(struct launch *launch)
 {
     /* V8 writes its log to standard output if it cannot write to the working directory. */
-    if (!switch_node_by_agent(launch) && access(".", W_OK) == 0 &&
-        !launch_mentions(launch, PHRASES("--jitless")) && launch_add_switch(launch, &NODE_BY_FLAGS))
+    if (access(".", W_OK) == 0 && !launch_mentions(launch, PHRASES("--jitless")) &&
+        launch_add_switch(launch, &SWITCH))
         launch_prepend(launch, "NODE_OPTIONS", NODE_FLAGS, ' ');
 }
 

@@ -6,8 +6,8 @@
 
 #include "image/binary.h"
 
-/* Node.js 18 has V8 10.2, and Node.js 25 has V8 14.1. A version is 100 * major + minor. */
-enum { V8_FIRST_VERSION = 1002, V8_LAST_VERSION = 1401 };
+/* Node.js 18 has V8 10.2, and Node.js 26 has V8 14.6. A version is 100 * major + minor. */
+enum { V8_FIRST_VERSION = 1002, V8_LAST_VERSION = 1406 };
 
 /* No field that we read lies further into its object. */
 enum { V8_OBJECT_WORDS = 16 };
