@@ -1,4 +1,3 @@
-/* exported outer */
 function hot(x) {
   /* pad */
   for (let i = 0; i < 20000; i++) {
@@ -16,3 +15,5 @@ function outer(x) {
   /* pad */
   return middle(x) + 1;
 }
+
+globalThis.outer = outer;

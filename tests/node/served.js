@@ -5,7 +5,7 @@ const fs = require("fs");
 // The padding keeps V8 from inlining a function. It adds no line.
 const padding = "if (x === -1) x = JSON.parse(String(x)).a.b.c(x, x + 1, x + 2);".repeat(40);
 const source = fs.readFileSync(`${__dirname}/callers.js`, "utf8").replaceAll("/* pad */", padding);
-const outer = vm.runInThisContext(`${source}; outer`, { filename: `${__dirname}/callers.js` });
+const outer = vm.runInThisContext(source, { filename: `${__dirname}/callers.js` });
 
 function work(milliseconds) {
   const start = process.cpuUsage();

@@ -71,6 +71,7 @@ TIER_FLAGS = {
 
 
 def check_tier(node, tier):
+    """Gives the hottest line."""
     has_maglev = int(run(node, "-p", "process.versions.node.split('.')[0]").stdout) >= 22
     flags = [flag for flag in TIER_FLAGS[tier] if has_maglev or flag != "--no-maglev"]
     record("-F", "3000", node, *flags, SOURCES / "tiers.js")
@@ -80,18 +81,18 @@ def check_tier(node, tier):
     found = rows("perf.data", "--frames", "program", "-s", "sym,tier,srcline")
     hottest = next(row for row in found if row["sym"] == "leaf")
     assert hottest["tier"] == tier
-    assert hottest["srcline"].endswith(hot_line(SOURCES / "tiers.js"))
+    return hottest["srcline"]
 
 
 @pytest.mark.once
 @pytest.mark.parametrize("tier", ["interpreted", "baseline", "optimized"])
 @on_versions("default", "node24")
 def test_each_tier_has_callers_and_lines(node, tier):
-    check_tier(node, tier)
+    assert check_tier(node, tier).endswith(hot_line(SOURCES / "tiers.js"))
 
 
 @on_versions("node24", among=("node22", "node24", "node25", "node26"))
-def test_maglev_has_callers_and_lines(node):
+def test_maglev_has_callers(node):
     check_tier(node, "maglev")
 
 

@@ -6,6 +6,16 @@
 
 #define CURE "launch it with 'hotline record --jit-switches', or start it with --perf-prof"
 
+/* Compilers differ in whether the name has an L, for internal linkage. */
+static uint64_t find_wasm_state(struct binary *binary)
+{
+    const char *accessor = "_ZN2v88internal4wasm18GetWasmCodeManagerEv";
+    return v8_find_variable(binary, "_ZN2v88internal4wasm12_GLOBAL__N_117global_wasm_stateE",
+                            accessor)
+               ?: v8_find_variable(
+                      binary, "_ZN2v88internal4wasm12_GLOBAL__N_1L17global_wasm_stateE", accessor);
+}
+
 static char *read_build(struct v8_build *build, struct binary *binary, int version)
 {
     if (binary->elf->machine != EM_X86_64)
@@ -20,9 +30,7 @@ static char *read_build(struct v8_build *build, struct binary *binary, int versi
     const struct elf_segment *text = elf_segment_at_address(binary->elf, build->builtins.address);
     build->text =
         (struct address_range){.start = text->address, .end = text->address + text->file_size};
-    build->wasm_state =
-        v8_find_variable(binary, "_ZN2v88internal4wasm12_GLOBAL__N_117global_wasm_stateE",
-                         "_ZN2v88internal4wasm18GetWasmCodeManagerEv");
+    build->wasm_state = find_wasm_state(binary);
     return NULL;
 }
 

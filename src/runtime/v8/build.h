@@ -15,7 +15,7 @@ struct v8_build {
 };
 
 struct runtime_build *v8_build_inspect(struct binary *binary);
-void v8_build_destroy(struct runtime_build *build);
+void v8_build_destroy(struct runtime_build *base);
 
 static inline const struct v8_build *v8_build_of(const struct runtime_process *process)
 {

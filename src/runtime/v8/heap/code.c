@@ -1,7 +1,7 @@
 #include "runtime/v8/heap/code.h"
 
 enum { CODE_ALIGNMENT = 32, STREAM_CODE = 8, WRAPPER_CONTENT = 8 };
-enum { KIND_MASK = 15, KIND_REGEXP = 3 };
+enum { KIND_MASK = 15 };
 enum { SEARCH_PAGE = 4096, SEARCH_REACH = 2 << 20, MAX_SEARCH_READS = 64, MAX_INLININGS = 4096 };
 
 void v8_code_trim(struct v8_code *code)
@@ -31,7 +31,7 @@ static bool read_code_object(struct v8_heap *heap, uint64_t header, struct v8_co
     int kind = (int)(v8_field_u32(&code->object, layout->code_flags) & KIND_MASK);
     int tier = kind - layout->baseline_kind;
     code->tier = tier >= 0 && tier <= 2 ? V8_BASELINE + tier : V8_NO_TIER;
-    code->is_regexp = kind == KIND_REGEXP;
+    code->is_regexp = kind == layout->regexp_kind;
     code->start = header + (uint64_t)layout->header_size;
     code->size = v8_field_u32(&code->object, layout->code_size);
     return code->size <= V8_MAX_CODE_SIZE &&

@@ -77,6 +77,7 @@ static void find_code_fields(struct v8_layout *layout, struct constants *constan
     layout->code_flags = optional(constants, "class_Code__flags__", is_21 ? 40 : 48);
     layout->code_size = optional(constants, "class_Code__instruction_size__", is_21 ? 44 : 56);
     layout->baseline_kind = required(constants, "CodeKindBaseline");
+    layout->regexp_kind = version < 1406 ? 3 : 4;
     layout->position_flags = version < 1400 ? 1 : 2;
     /* Node.js 18 does not export these two. */
     layout->literals_index = optional(constants, "DeoptimizationDataLiteralArrayIndex", 2);
@@ -88,11 +89,8 @@ static void set_wasm_fields(struct v8_layout *layout)
 {
     static const struct {
         int since, size, index, flags, tier_shift;
-    } rows[] = {{0, 32, 48, 16, 2},
-                {1103, 24, 44, 80, 2},
-                {1209, 24, 48, 88, 2},
-                {1306, 32, 56, 96, 2},
-                {1401, 32, 56, 100, 3}};
+    } rows[] = {{0, 32, 48, 16, 2},    {1103, 24, 44, 80, 2},  {1209, 24, 48, 88, 2},
+                {1306, 32, 56, 96, 2}, {1401, 32, 56, 100, 3}, {1406, 32, 56, 120, 3}};
     for (size_t i = 0; i < ARRAY_SIZE(rows) && rows[i].since <= layout->version; i++) {
         layout->wasm_size = rows[i].size;
         layout->wasm_index = rows[i].index;

@@ -44,9 +44,10 @@ struct v8_layout {
     /* A Code object has its deoptimization data, or else its bytecode, followed by its positions.
      */
     int code_data, code_flags, code_size;
-    int code_start;     /* holds the instructions' address; 0 if they follow the Code object */
-    int header_size;    /* of the object that precedes the instructions */
-    int baseline_kind;  /* Maglev's and TurboFan's kinds of code are the next two. */
+    int code_start;    /* holds the instructions' address; 0 if they follow the Code object */
+    int header_size;   /* of the object that precedes the instructions */
+    int baseline_kind; /* Maglev's and TurboFan's kinds of code are the next two. */
+    int regexp_kind;
     int position_flags; /* how many bits lie below the step in a table of source positions */
     /* Indexes into deoptimization data. */
     int literals_index, shared_info_index, inlinings_index;
