@@ -242,10 +242,15 @@ static const char *explain_missing_code(const struct draft *draft)
         return "the recording has no bytes for it; a perf map holds only names, a jitdump also "
                "code";
     case IMAGE_KERNEL:
+        return draft->annotator->profile->options.vmlinux
+                   ? "the given vmlinux does not hold it"
+                   : "it needs the kernel's ELF file, given with --vmlinux";
     case IMAGE_MODULE:
-        return "it needs the kernel's ELF file, given with --vmlinux";
+        return "the files of kernel modules are not read";
     default:
-        return "the binary is gone or has changed; --symfs can point to a copy";
+        return draft->annotator->profile->options.symfs
+                   ? "the binary is gone or has changed, and the given folder has no copy"
+                   : "the binary is gone or has changed; --symfs can point to a copy";
     }
 }
 

@@ -1,5 +1,7 @@
 #include "annotate/lines.h"
 
+#include "image/binary.h"
+
 #include <sys/stat.h>
 
 enum {
@@ -50,7 +52,21 @@ static bool innermost_line(const struct annotation_instruction *instruction,
     return true;
 }
 
-void annotation_list_lines(struct annotation *annotation, const struct image *image)
+static const char *explain_missing_lines(struct image *image)
+{
+    if (image && image->kind == IMAGE_JIT)
+        return "the runtime gave none for this code";
+    if (!HAVE_DWARF)
+        return "this build of Hotline lacks libdw";
+    struct binary *binary = image ? image_binary(image) : NULL;
+    if (!binary)
+        return "the file that would have them is not at hand";
+    if (binary_file_with(binary, ".debug_line"))
+        return "the debug information of its file does not cover this code";
+    return "there is no debug information; build with -g, or install its debug package";
+}
+
+void annotation_list_lines(struct annotation *annotation, struct image *image)
 {
     struct annotation_line line;
     vec_for_each (instruction, &annotation->instructions)
@@ -71,11 +87,7 @@ void annotation_list_lines(struct annotation *annotation, const struct image *im
         cost_add(&found->cost, instruction->cost);
     }
     if (!kept)
-        annotation_add_note(
-            annotation, "No source lines: %s.",
-            image && image->kind == IMAGE_JIT
-                ? "the runtime gave none for this code"
-                : "there is no debug information; build with -g, or install its debug package");
+        annotation_add_note(annotation, "No source lines: %s.", explain_missing_lines(image));
 }
 
 void annotation_keep_only_lines(struct annotation *annotation,
@@ -110,9 +122,10 @@ void annotation_read_sources(struct annotation *annotation, const struct image *
             path = line->file;
             file = source_files_open(sources, path);
             if (!file->found && ++missing <= MAX_NOTES_ON_FILES)
-                annotation_add_note(annotation,
-                                    "Source file not found: %s (--source-dir tells where to look).",
-                                    path);
+                annotation_add_note(annotation, "Source file not found: %s (%s%s).", path,
+                                    sources->directories[0] ? "nor under "
+                                                            : "--source-dir tells where to look",
+                                    sources->directories[0] ? sources->directories[0] : "");
             else if (file->too_large)
                 annotation_add_note(annotation,
                                     "%s is larger than %d MiB, so its text is not shown.", path,

@@ -112,7 +112,7 @@ static void check_tracepoints(struct diagnosis *diagnosis)
         add(diagnosis, "tracepoints", "tracefs can be read", NULL);
 }
 
-static void check_kernel_symbols(struct diagnosis *diagnosis, const struct privileges *have)
+static void check_kernel_symbols(struct diagnosis *diagnosis)
 {
     AUTO_FREE char *path = machine_path(diagnosis->machine, "/proc/kallsyms");
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -127,6 +127,7 @@ static void check_kernel_symbols(struct diagnosis *diagnosis, const struct privi
     }
     while (code && code > text.data && code[-1] != '\n')
         code--;
+    AUTO_FREE char *cure = privileges_advise_on_kallsyms(diagnosis->machine);
     if (!code)
         add(diagnosis, "kernel symbols", "/proc/kallsyms names no functions",
             "use a kernel with CONFIG_KALLSYMS, and a container that does not mask the file");
@@ -136,8 +137,7 @@ static void check_kernel_symbols(struct diagnosis *diagnosis, const struct privi
         add(diagnosis, "kernel symbols",
             TEXT("/proc/kallsyms hides their addresses (kernel.kptr_restrict is %ld)",
                  machine_sysctl(diagnosis->machine, "kptr_restrict", 0)),
-            TEXT("run 'sudo sysctl kernel.kptr_restrict=0%s'",
-                 have->paranoid > 1 ? " kernel.perf_event_paranoid=1" : ""));
+            TEXT("%s", cure));
 }
 
 static void check_sysctl(struct diagnosis *diagnosis, const char *topic, const char *name,
@@ -187,7 +187,8 @@ static void check_memory_access(struct diagnosis *diagnosis)
     long scope = machine_sysctl(diagnosis->machine, "yama/ptrace_scope", SCOPE_USER);
     AUTO_FREE char *status = machine_read(diagnosis->machine, "/proc/self/status");
     bool may_trace = proc_status_mask(status, "CapEff") >> CAP_SYS_PTRACE & 1;
-    const char *cure = "record as root, or run 'sudo sysctl kernel.yama.ptrace_scope=0'";
+    AUTO_FREE char *how = PRIVILEGES_ADVISE(diagnosis->machine, CAP_SYS_PTRACE);
+    const char *cure = TEXT("record %s, or run 'sudo sysctl kernel.yama.ptrace_scope=0'", how);
     if (scope >= SCOPE_NOBODY)
         add(diagnosis, topic,
             TEXT("no runtime's frames can be read (kernel.yama.ptrace_scope is %ld)", scope),
@@ -274,7 +275,7 @@ void diagnosis_run(struct diagnosis *diagnosis)
     check_permissions(diagnosis, &have, &cpus);
     check_counters(diagnosis);
     check_tracepoints(diagnosis);
-    check_kernel_symbols(diagnosis, &have);
+    check_kernel_symbols(diagnosis);
     check_limits(diagnosis, cpus.count);
     check_runtimes(diagnosis);
     check_build(diagnosis);

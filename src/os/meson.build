@@ -4,6 +4,7 @@ sources += files(
   'machine.c',
   'memory.c',
   'priority.c',
+  'privileges.c',
   'proc_maps.c',
   'proc_status.c',
   'process.c',

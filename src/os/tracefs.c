@@ -1,6 +1,7 @@
 #include "os/tracefs.h"
 
 #include "base/directory.h"
+#include "os/privileges.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,13 +46,18 @@ int tracefs_open(struct error *error)
         fd = open_mounted("/sys/kernel/debug/tracing", &denied);
     if (fd >= 0)
         return fd;
+    int code = errno;
+    AUTO_FREE char *how = PRIVILEGES_ADVISE(NULL, CAP_DAC_READ_SEARCH);
     if (denied)
         error_set(error,
-                  "this user may not read %s; run as root, or open it to your group with "
+                  "this user may not read %s; run %s, or open it to your group with "
                   "'sudo mount -o remount,mode=750,gid=%u %s'",
-                  denied, getgid(), denied);
-    else if (errno == ENODEV)
+                  denied, how, getgid(), denied);
+    else if (code == ENODEV)
         error_set(error, "this kernel has no tracefs; it needs CONFIG_FTRACE");
+    else if (geteuid() == 0)
+        error_set(error, "tracefs is not mounted, and root may not mount it here; bind the host's "
+                         "/sys/kernel/tracing into the container");
     else
         error_set(error,
                   "tracefs is not mounted, and this user may not mount it; run "

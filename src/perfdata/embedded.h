@@ -23,7 +23,10 @@ enum embedded_kind {
 };
 
 enum {
-    RECORDER_UNWOUND = 1 << 0, /* A call chain without the cut mark is whole. */
+    RECORDER_UNWOUND = 1 << 0,      /* A call chain without the cut mark is whole. */
+    RECORDER_LAUNCHED = 1 << 1,     /* The recorder started the target. */
+    RECORDER_NO_JIT = 1 << 2,       /* --no-jit was given. */
+    RECORDER_JIT_SWITCHES = 1 << 3, /* --jit-switches was given. */
 };
 
 enum { EMBEDDED_HEADER_SIZE = 80, EMBEDDED_PIECE_MAX = 65528 - EMBEDDED_HEADER_SIZE };

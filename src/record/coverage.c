@@ -1,5 +1,6 @@
 #include "record/coverage.h"
 
+#include "os/machine.h"
 #include "record/source/attrs.h"
 
 #include <inttypes.h>
@@ -91,6 +92,15 @@ static bool is_much_less(uint64_t sampled, uint64_t used, uint64_t interval)
            (used - sampled) / interval >= NOTABLE_SAMPLES;
 }
 
+/* Nothing if the kernel would throttle a higher rate, which loses more than it gains. */
+static const char *advise_more_samples(const struct measure *measure)
+{
+    long highest = machine_sysctl(NULL, "perf_event_max_sample_rate", 0);
+    if (highest > 0 && measure->interval / 2 < NS_PER_SECOND / (uint64_t)highest)
+        return "";
+    return measure->event->attr.freq ? "raise -F, or " : "lower -c, or ";
+}
+
 static char *find_cause(const struct coverage *coverage, const struct measure *measure,
                         uint64_t missing)
 {
@@ -101,9 +111,9 @@ static char *find_cause(const struct coverage *coverage, const struct measure *m
                          measure->event->name);
     if (coverage->new_threads >= missing / measure->interval / 2)
         return xasprintf("%" PRIu64 " threads and processes were started, and each is first "
-                         "sampled after running for %.2f ms; raise -F, or sample whole CPUs with "
-                         "-a or -G",
-                         coverage->new_threads, (double)measure->interval / NS_PER_MS);
+                         "sampled after running for %.2f ms; %ssample whole CPUs with -a or -G",
+                         coverage->new_threads, (double)measure->interval / NS_PER_MS,
+                         advise_more_samples(measure));
     return xstrdup("the kernel took fewer than were asked for, as it does when its timer cannot "
                    "keep up, when counters are shared, or for time spent in a guest");
 }

@@ -71,6 +71,12 @@ static inline bool record_attaches(const struct record_options *options)
     return options->target.pids || options->target.tids;
 }
 
+/* Whether the target is a command that the recorder starts. */
+static inline bool record_launches(const struct record_options *options)
+{
+    return !target_is_given(&options->target);
+}
+
 static inline bool record_samples_cpus(const struct record_options *options)
 {
     return target_is_given(&options->target) && !record_attaches(options);

@@ -89,16 +89,25 @@ const struct record_summary *pipeline_summary(const struct pipeline *pipeline)
     return segment_summary(pipeline->segment);
 }
 
-static uint32_t recorder_flags(const struct perf_events *events)
+static bool unwinds_all_chains(const struct perf_events *events)
 {
-    uint32_t flags = 0;
+    bool unwinds = false;
     vec_for_each (event, events) {
         if (attr_is_unwound(&event->attr))
-            flags = RECORDER_UNWOUND;
+            unwinds = true;
         else if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-            return 0;
+            return false;
     }
-    return flags;
+    return unwinds;
+}
+
+static uint32_t recorder_flags(const struct record_options *options,
+                               const struct perf_events *events)
+{
+    return (unwinds_all_chains(events) ? RECORDER_UNWOUND : 0) |
+           (record_launches(options) ? RECORDER_LAUNCHED : 0) |
+           (options->no_jit ? RECORDER_NO_JIT : 0) |
+           (options->jit_switches ? RECORDER_JIT_SWITCHES : 0);
 }
 
 bool pipeline_open(struct pipeline *pipeline, const struct perf_events *events,
@@ -109,7 +118,7 @@ bool pipeline_open(struct pipeline *pipeline, const struct perf_events *events,
     pipeline->segment =
         segment_create(&(struct segment_options){.output = &options->output,
                                                  .events = written_events,
-                                                 .recorder_flags = recorder_flags(events),
+                                                 .recorder_flags = recorder_flags(options, events),
                                                  .images = pipeline->images,
                                                  .functions = pipeline->functions,
                                                  .list_build_ids = !options->no_build_id_table},
@@ -125,6 +134,7 @@ bool pipeline_open(struct pipeline *pipeline, const struct perf_events *events,
         .code = pipeline->code,
         .segment = pipeline->segment,
         .warnings = options->warnings,
+        .is_launched = record_launches(options),
     });
     if (options->off_cpu)
         pipeline->waits =

@@ -195,10 +195,10 @@ def test_without_a_common_clock_a_changed_dump_is_in_doubt(play):
 
 
 def test_the_report_says_which_switch_a_runtime_needs(jit, recorder):
-    program = shutil.copy(jit, "ruby3.3")
+    program = shutil.copy(jit, "postgres")
     record_with(recorder, f"./{program}", "memory", "emit 0", "run 0 alpha")
     result = report()
-    assert "--yjit-perf" in "\n".join(result["warnings"])
+    assert "jit_profiling_support" in "\n".join(result["warnings"])
     assert result["quality"]["unnamed_samples"] >= 10
 
 

@@ -1,6 +1,7 @@
 #include "doctor/diagnosis.h"
 #include "fake_machine.h"
 #include "os/cpu_list.h"
+#include "os/privileges.h"
 #include "stat/counters.h"
 #include "stat/metrics.h"
 #include "stat/recording.h"
@@ -226,6 +227,27 @@ static void the_doctor_finds_gaps(void **state)
     assert_contains(cure_for(&diagnosis, "kernel symbols"), "kptr_restrict=0");
 }
 
+static void the_cure_for_hidden_addresses_is_what_is_lacking(void **state)
+{
+    static const struct {
+        const char *restriction, *paranoid, *status, *cure;
+    } CASES[] = {
+        {"0", "2", "\nUid:\t1\t1",
+         "run 'sudo sysctl kernel.perf_event_paranoid=1', or run as root or with CAP_SYSLOG"},
+        {"1", "1", "\nUid:\t0\t0",
+         "run 'sudo sysctl kernel.kptr_restrict=0', or run with CAP_SYSLOG"},
+        {"2", "2", "\nUid:\t0\t0\nCapEff:\t400000000", "run 'sudo sysctl kernel.kptr_restrict=1'"},
+    };
+    struct fake_machine *fake = *state;
+    for (size_t i = 0; i < ARRAY_SIZE(CASES); i++) {
+        fake_file(fake, "/proc/sys/kernel/kptr_restrict", CASES[i].restriction);
+        fake_file(fake, "/proc/sys/kernel/perf_event_paranoid", CASES[i].paranoid);
+        fake_file(fake, "/proc/self/status", CASES[i].status);
+        AUTO_FREE char *cure = privileges_advise_on_kallsyms(&fake->machine);
+        assert_string_equal(cure, CASES[i].cure);
+    }
+}
+
 static void the_doctor_knows_what_yama_allows(void **state)
 {
     static const struct {
@@ -259,6 +281,7 @@ int main(void)
         fake_machine_test(a_family_of_pmus_is_one_row_in_its_unit),
         fake_machine_test(retrying_a_weak_group_200_times_leaks_nothing),
         fake_machine_test(the_doctor_finds_gaps),
+        fake_machine_test(the_cure_for_hidden_addresses_is_what_is_lacking),
         fake_machine_test(the_doctor_knows_what_yama_allows),
         cmocka_unit_test(the_spread_is_the_standard_error),
     };

@@ -161,9 +161,12 @@ static bool choose_named(struct annotate_functions *functions, const char *wante
     return functions->symbols.count ||
            error_set(error,
                      "no function called '%s' has samples; 'hotline report' lists those that "
-                     "do, and an inlined function is shown within its caller, or by itself with "
-                     "--frames program",
-                     wanted);
+                     "do%s",
+                     wanted,
+                     functions->profile->options.frames == FRAMES_PROGRAM
+                         ? ""
+                         : ", and an inlined function is shown within its caller, or by itself "
+                           "with --frames program");
 }
 
 static void choose_hottest(struct annotate_functions *functions, const struct annotate_args *args)

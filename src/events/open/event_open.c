@@ -4,6 +4,7 @@
 #include "events/open/refusal.h"
 #include "os/cgroup.h"
 #include "os/cpu_list.h"
+#include "os/privileges.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -339,12 +340,15 @@ char *events_describe_impossible(const struct event_list *list)
     }
     if (!count)
         return NULL;
+    AUTO_FREE char *how = PRIVILEGES_ADVISE(NULL, CAP_PERFMON);
+    AUTO_FREE char *cause = is_forbidden
+                                ? xasprintf("this user may not observe the kernel; run %s, or set "
+                                            "kernel.perf_event_paranoid to 1",
+                                            how)
+                                : xstrdup(":u and --all-user leave the kernel out");
     return xasprintf("%s%s cannot occur, since only the kernel raises %s, and %s",
                      out_string(&names), count > MOST_NAMED ? " and others" : "",
-                     count > 1 ? "them" : "it",
-                     is_forbidden ? "this user may not observe the kernel; run as root, or set "
-                                    "kernel.perf_event_paranoid to 1"
-                                  : ":u and --all-user leave the kernel out");
+                     count > 1 ? "them" : "it", cause);
 }
 
 char *events_describe_fallbacks(const struct event_list *list)

@@ -1,28 +1,9 @@
 #include "events/open/refusal.h"
 
-#include "os/proc_status.h"
-
 #include <errno.h>
-#include <linux/capability.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
-
-struct privileges privileges_read(const struct machine *machine)
-{
-    AUTO_FREE char *status = machine_read(machine, "/proc/self/status");
-    AUTO_FREE char *users = machine_read(machine, "/proc/self/uid_map");
-    /* Only the first user namespace maps every id. */
-    bool counts = !users || strstr(users, " 4294967295");
-    uint64_t capabilities = counts ? proc_status_mask(status, "CapEff") : 0;
-    return (struct privileges){
-        .paranoid = machine_sysctl(machine, "perf_event_paranoid", PARANOID_UNKNOWN),
-        .has_perfmon = (capabilities >> CAP_PERFMON | capabilities >> CAP_SYS_ADMIN) & 1,
-        .has_admin = capabilities >> CAP_SYS_ADMIN & 1,
-        .has_ipc_lock = capabilities >> CAP_IPC_LOCK & 1,
-        .has_seccomp = proc_status_number(status, "Seccomp", STATUS_FIRST, 0) != 0,
-    };
-}
 
 uint64_t privileges_ring_allowance(const struct machine *machine, size_t online_cpus)
 {
@@ -71,13 +52,14 @@ static bool blame_seccomp(struct error *error)
                             "'--security-opt seccomp=unconfined'");
 }
 
-static bool blame_paranoid(long level, long needed, const char *activity, const char *capability,
+/* `how` is what would let this process ignore the setting. */
+static bool blame_paranoid(long level, long needed, const char *activity, const char *how,
                            struct error *error)
 {
     return error_set(error,
                      "kernel.perf_event_paranoid is %ld, which forbids %s; run 'sudo sysctl "
-                     "kernel.perf_event_paranoid=%ld', or run as root or with %s",
-                     level, activity, needed, capability);
+                     "kernel.perf_event_paranoid=%ld', or run %s",
+                     level, activity, needed, how);
 }
 
 static bool explain_permission(const struct machine *machine, const struct open_request *request,
@@ -89,13 +71,15 @@ static bool explain_permission(const struct machine *machine, const struct open_
     int harmless = try_harmless_event(machine);
     /* The levels above 2 are additions of Debian and Ubuntu, and ignore CAP_PERFMON. They refuse
      * with EACCES, and most seccomp filters with EPERM. */
-    if (harmless == EACCES && have.paranoid > 2 && !have.has_admin)
+    if (harmless == EACCES && have.paranoid > 2 && !have.has_admin) {
+        AUTO_FREE char *how = PRIVILEGES_ADVISE(machine, CAP_SYS_ADMIN);
         return blame_paranoid(have.paranoid, whole_cpus && !have.has_perfmon ? 0 : 2,
-                              "all profiling by ordinary users", "CAP_SYS_ADMIN", error);
+                              "all profiling by ordinary users", how, error);
+    }
     if (harmless && have.has_seccomp)
         return blame_seccomp(error);
     if (!have.has_perfmon) {
-        const char *enough = "CAP_PERFMON";
+        AUTO_FREE char *enough = PRIVILEGES_ADVISE(machine, CAP_PERFMON);
         if (whole_cpus && have.paranoid > 0)
             return blame_paranoid(have.paranoid, 0, "observing whole CPUs", enough, error);
         if (!attr->exclude_kernel && have.paranoid > 1)
@@ -107,14 +91,15 @@ static bool explain_permission(const struct machine *machine, const struct open_
         if (!harmless && request->pid > 0)
             return error_set(error,
                              "this user may not observe process %d, which is another user's or "
-                             "has raised privileges; run as its owner, as root or with CAP_PERFMON",
-                             request->pid);
+                             "has raised privileges; run as its owner, or %s",
+                             request->pid, enough);
     }
     if (harmless)
         return error_set(error, "a security policy (SELinux, AppArmor or a sandbox) forbids "
                                 "perf_event_open; its log names the rule to change");
-    return error_set(error, "the kernel forbids this event; it may need root, or a kernel that is "
-                            "not locked down");
+    return error_set(
+        error, "the kernel forbids this event; it may need %sa kernel that is not locked down",
+        have.has_admin ? "" : "CAP_SYS_ADMIN, or ");
 }
 
 static bool explain_missing_call(const struct machine *machine, struct error *error)

@@ -2,18 +2,7 @@
 #pragma once
 
 #include "events/syntax/event_list.h"
-
-struct privileges {
-    long paranoid;     /* kernel.perf_event_paranoid, or PARANOID_UNKNOWN */
-    bool has_perfmon;  /* CAP_PERFMON or CAP_SYS_ADMIN, where it counts: outside user namespaces */
-    bool has_admin;    /* CAP_SYS_ADMIN itself */
-    bool has_ipc_lock; /* CAP_IPC_LOCK, also only outside user namespaces */
-    bool has_seccomp;
-};
-
-enum { PARANOID_UNKNOWN = -99 };
-
-struct privileges privileges_read(const struct machine *machine);
+#include "os/privileges.h"
 
 /* The bytes of rings that this user may map in all, or UINT64_MAX. */
 uint64_t privileges_ring_allowance(const struct machine *machine, size_t online_cpus);

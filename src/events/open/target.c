@@ -2,6 +2,7 @@
 
 #include "base/directory.h"
 #include "os/cpu_list.h"
+#include "os/privileges.h"
 #include "os/proc_status.h"
 #include "os/process.h"
 
@@ -154,10 +155,11 @@ void target_warn_of_descendants(const struct target *target, struct warnings *wa
     const uint64_t noticeable_ns = 50 * NS_PER_MS;
     size_t count = target->left_out.count;
     if (target->has_subprocesses && count) {
+        AUTO_FREE char *how = PRIVILEGES_ADVISE(NULL, CAP_PERFMON);
         warnings_add(warnings,
                      "%zu of the subprocesses, such as %u, may not be observed by this user and "
-                     "were left out; record as root",
-                     count, target->left_out.items[0].pid);
+                     "were left out; record %s",
+                     count, target->left_out.items[0].pid, how);
         return;
     }
     uint64_t theirs = cpu_ns_since(&target->left_out);

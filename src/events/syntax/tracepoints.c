@@ -1,5 +1,6 @@
 #include "events/syntax/tracepoints.h"
 
+#include "os/privileges.h"
 #include "os/tracefs.h"
 
 #include <errno.h>
@@ -67,9 +68,13 @@ bool tracepoints_add(struct event_list *list, int tracefs, const char *pattern, 
     vec_for_each (name, &found) {
         AUTO_FREE char *system = xstrndup(*name, strcspn(*name, ":"));
         int64_t id = tracefs_event_id(tracefs, system, *name + strlen(system) + 1);
-        if (id < 0)
-            return error_set(error, "cannot read the tracepoint %s in tracefs (%s); run as root",
-                             *name, strerror(errno));
+        if (id < 0) {
+            int code = errno;
+            AUTO_FREE char *how =
+                code == EACCES ? PRIVILEGES_ADVISE(NULL, CAP_DAC_READ_SEARCH) : NULL;
+            return error_set(error, "cannot read the tracepoint %s in tracefs (%s)%s%s", *name,
+                             strerror(code), how ? "; run " : "", how ? how : "");
+        }
         struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT, .config = (uint64_t)id};
         event_list_add(list, *name, &attr)->only_in_kernel =
             is_only_in_kernel(tracefs, system, *name + strlen(system) + 1);

@@ -2,6 +2,7 @@
 
 #include "image/find/identity.h"
 #include "image/kernel/kernel.h"
+#include "os/privileges.h"
 
 #include <unistd.h>
 
@@ -43,10 +44,14 @@ static bool open_table(struct kallsyms_source *source, const struct native_image
     if (address)
         return true;
     drop_table(source);
-    return error_set(&source->problem,
-                     "%s shows no address for %s; the kernel shows them to root, or with "
-                     "kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1",
-                     path, reference ? reference : "_stext");
+    const char *wanted = reference ? reference : "_stext";
+    if (!str_equal(path, RUNNING_PATH))
+        return error_set(&source->problem,
+                         "%s shows no address for %s; the copy must be made by "
+                         "a user who may see the kernel's addresses",
+                         path, wanted);
+    AUTO_FREE char *cure = privileges_advise_on_kallsyms(NULL);
+    return error_set(&source->problem, "%s shows no address for %s; %s", path, wanted, cure);
 }
 
 static const char *given_path(const struct image_store_options *options)
@@ -78,8 +83,9 @@ static void load_running(struct kallsyms_source *source, const struct native_ima
     const struct build_id *id = native_image_expected_id(kernel);
     struct build_id running = kernel_running_id(NULL);
     bool has_ids = id->size && running.size;
-    error_set(&source->problem, "the recording is not known to be of the running kernel; " ADVICE
-                                ", or give --vmlinux");
+    error_set(&source->problem,
+              "the recording is not known to be of the running kernel; " ADVICE "%s",
+              kernel->context->options.vmlinux ? "" : ", or give --vmlinux");
     /* Without the reference address, nothing shows whether a reboot has moved the kernel. */
     if (recording && (!kernel_reference_symbol(kernel) ||
                       !(has_ids ? build_id_equal(id, &running) : recorded_on_this_host(recording))))
@@ -161,7 +167,9 @@ struct kallsyms *kernel_symbols_table(struct native_image *native, uint64_t *shi
     *problem = source->problem.message;
     if (!source->table || !is_module)
         return source->table;
-    *problem = "the module is not where it was when recorded; " ADVICE;
+    *problem = source == &symbols->given
+                   ? "the given kallsyms is of another boot, in which modules lay elsewhere"
+                   : "the module is not where it was when recorded; " ADVICE;
     bool known = source == &symbols->running ? find_loaded_module(native, shift) : !*shift;
     return known ? source->table : NULL;
 }

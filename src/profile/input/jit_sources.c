@@ -1,5 +1,6 @@
 #include "profile/input/jit_sources.h"
 
+#include "base/cursor.h"
 #include "jit/embed.h"
 #include "perfdata/embedded.h"
 #include "process/jit_feed.h"
@@ -12,6 +13,7 @@ struct jit_sources {
     struct jit_feed_context context;
     struct jit_file_search search;
     bool is_ours; /* Hotline recorded it, and has already said what was missing. */
+    uint32_t recorder_flags;
     struct jit_embedded embedded;
     VEC(struct jit_feed) feeds; /* by the id of the address space */
 };
@@ -72,8 +74,11 @@ static bool convert_time(struct jit_feed *feed, const struct jit_placement *plac
     if (jit_time_convert(sources->search.recording, counts_cycles, &converted->time))
         return true;
     converted->time = 0;
-    converted->advice =
-        counts_cycles ? "record with hotline, or with perf and no -k" : "record with -k mono";
+    const struct perf_events *events = &sources->search.recording->events;
+    converted->advice = !counts_cycles ? "record with -k mono"
+                        : events->count && events->items[0].attr.use_clockid
+                            ? "record with hotline, or with perf and no -k"
+                            : "record with hotline";
     /* Our recorder could convert these times, and has embedded the functions that it saw. */
     return !sources->is_ours;
 }
@@ -117,7 +122,12 @@ static void add_embedded(struct jit_sources *sources, const struct perf_batch *b
     vec_for_each (sideband, &batch->sidebands) {
         if (sideband->kind != PERF_SIDEBAND_EMBEDDED)
             continue;
-        sources->is_ours |= sideband->embedded.kind == EMBEDDED_RECORDER;
+        if (sideband->embedded.kind == EMBEDDED_RECORDER) {
+            struct bytes payload = sideband->embedded.payload;
+            struct cursor flags = cursor_make(payload.data, payload.size, false);
+            sources->is_ours = true;
+            sources->recorder_flags = cursor_u32(&flags);
+        }
         if (sideband->embedded.kind == EMBEDDED_JIT &&
             !jit_embedded_add(&sources->embedded, sideband->embedded.payload, &placements))
             warnings_add(sources->context.warnings,
@@ -184,16 +194,41 @@ void jit_sources_update(struct jit_sources *sources, const struct perf_batch *ba
     }
 }
 
+/* What to do about unnamed code, beyond what the recorder was already told to do. */
+static const char *advise(const struct jit_sources *sources, const struct runtime *runtime)
+{
+    uint32_t flags = sources->recorder_flags;
+    if (flags & RECORDER_NO_JIT)
+        return "record without --no-jit";
+    if (!runtime || !sources->is_ours)
+        return runtime_advice(runtime);
+    /* The recorder explains frames that it could not read. The rest is another JIT's. */
+    if (runtime->reader && !(flags & RECORDER_JIT_SWITCHES))
+        return runtime_advice(NULL);
+    if (runtime->attach || (runtime->switch_on && flags & RECORDER_LAUNCHED))
+        return "either the runtime did not get the request to name it, as when a launcher clears "
+               "the environment, or a library generated it";
+    if (runtime->reader && runtime->switch_on)
+        return "the runtime names it only if it is launched by 'hotline record --jit-switches'";
+    return runtime_advice(runtime);
+}
+
+static bool has_perf_map(const struct jit_sources *sources, const struct address_space *space)
+{
+    return space->jit.layers[JIT_UNTIMED].entries.count ||
+           (space->id < sources->feeds.count && sources->feeds.items[space->id].map);
+}
+
 void jit_sources_explain(struct jit_sources *sources, const struct address_space *space,
                          uint64_t samples)
 {
-    if (space->markers.count)
-        warnings_add(sources->context.warnings,
-                     "%" PRIu64 " samples of process %u are in JIT code that the jitdump %s does "
-                     "not name",
-                     samples, space->pid, space->markers.items[0].path);
-    else
-        warnings_add(sources->context.warnings,
-                     "%" PRIu64 " samples of process %u are in JIT code that nothing names; %s",
-                     samples, space->pid, runtime_advice(space->runtime));
+    AUTO_FREE char *reason =
+        space->markers.count && !(sources->recorder_flags & RECORDER_NO_JIT)
+            ? xasprintf("the jitdump %s does not name", space->markers.items[0].path)
+        : has_perf_map(sources, space)
+            ? xstrdup("its perf map does not name")
+            : xasprintf("nothing names; %s", advise(sources, space->runtime));
+    warnings_add(sources->context.warnings,
+                 "%" PRIu64 " samples of process %u are in JIT code that %s", samples, space->pid,
+                 reason);
 }

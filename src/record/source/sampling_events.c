@@ -170,10 +170,11 @@ static bool map_rings(struct sampling_events *events, const struct record_option
     size_t size = options->ring_bytes;
     vec_for_each (event, &options->events)
         if (size && size < 2 * (size_t)event->attr.sample_stack_user)
-            return error_set(error,
-                             "a ring of %zu KB has no room for stacks of %u KB; raise -m, or use "
-                             "--call-graph fp",
-                             size >> 10, event->attr.sample_stack_user >> 10);
+            return error_set(
+                error,
+                "a ring of %zu KB has no room for stacks of %u KB; it must hold two, so "
+                "raise -m or leave it out",
+                size >> 10, event->attr.sample_stack_user >> 10);
     if (!size)
         size = rings_wanted_size(attrs_bytes_per_second(&options->events),
                                  events->target.where.cpus.count);

@@ -1,6 +1,7 @@
 #include "record/source/source.h"
 
 #include "os/priority.h"
+#include "os/privileges.h"
 #include "record/source/attrs.h"
 #include "record/source/drain.h"
 #include "record/source/duplicates.h"
@@ -114,11 +115,12 @@ static void describe_processes(const struct source *source, const struct existin
     struct warnings *warnings = source->options->warnings;
     if (!record_attaches(source->options)) {
         size_t unreadable = existing_describe_machine(sink);
+        AUTO_FREE char *how = PRIVILEGES_ADVISE(NULL, CAP_SYS_PTRACE);
         if (unreadable)
             warnings_add(warnings,
                          "/proc/PID/maps may not be read for %zu of the running processes, so "
-                         "their code has no names; that takes root with CAP_SYS_PTRACE",
-                         unreadable);
+                         "their code has no names; record %s",
+                         unreadable, how);
         return;
     }
     vec_for_each (pid, &source->events.target.pids)
@@ -135,10 +137,11 @@ void source_describe_existing(struct source *source, existing_visitor *visit, vo
                                  .context = context,
                                  .data_mappings =
                                      source->events.tracking_list.items[0].attr.mmap_data};
-    if (attrs_sample_kernel(&options->events) && !existing_describe_kernel(&sink))
+    if (attrs_sample_kernel(&options->events) && !existing_describe_kernel(&sink)) {
+        AUTO_FREE char *cure = privileges_advise_on_kallsyms(NULL);
         warnings_add(options->warnings,
-                     "the kernel hides its addresses, so its functions have no names; record as "
-                     "root, or set kernel.kptr_restrict to 0");
+                     "the kernel hides its addresses, so its functions have no names; %s", cure);
+    }
     uint32_t pid = (uint32_t)source->command_pid;
     if (target_is_given(&options->target))
         describe_processes(source, &sink);
@@ -190,15 +193,27 @@ static void decode_sidebands(struct source *source)
     }
 }
 
+static const char *advise_fewer_samples(const struct source *source)
+{
+    vec_for_each (event, &source->options->events)
+        if (event->attr.freq)
+            return "lower -F";
+    return "raise -c";
+}
+
 static void explain_small_rings(const struct source *source)
 {
     const struct rings *rings = &source->events.rings;
-    if (rings->were_reduced)
-        warnings_add(source->options->warnings,
-                     "samples were lost, and this user's locked memory allows rings of only %zu "
-                     "KB; raise 'ulimit -l' or kernel.perf_event_mlock_kb, or copy less with "
-                     "--call-graph auto,8192",
-                     rings->samples.items[0].ring.size >> 10);
+    if (!rings->were_reduced)
+        return;
+    const char *less = advise_fewer_samples(source);
+    vec_for_each (event, &source->options->events)
+        if (attr_is_unwound(&event->attr) && event->attr.sample_stack_user > DWARF_STACK_BYTES)
+            less = "copy less with --call-graph auto,8192";
+    warnings_add(source->options->warnings,
+                 "samples were lost, and this user's locked memory allows rings of only %zu KB; "
+                 "raise 'ulimit -l' or kernel.perf_event_mlock_kb, or %s",
+                 rings->samples.items[0].ring.size >> 10, less);
 }
 
 /* Losses, throttling and context switches share the rings with the samples. */
@@ -215,8 +230,9 @@ static void decode_other_record(struct source *source, const uint8_t *record, ui
     }
     if (type == PERF_RECORD_THROTTLE)
         warnings_add(source->options->warnings,
-                     "the kernel throttled sampling, so some time is missing; lower -F, or raise "
-                     "kernel.perf_event_max_sample_rate");
+                     "the kernel throttled sampling, so some time is missing; %s, or raise "
+                     "kernel.perf_event_max_sample_rate",
+                     advise_fewer_samples(source));
     vec_push(&source->round.other_records, record);
 }
 
@@ -270,9 +286,8 @@ static uint64_t count_unreported_losses(const struct source *source)
         return unreported;
     if (unreported > NOTABLE_COUNT && unreported > source->sample_count / NOTABLE_PART)
         warnings_add(source->options->warnings,
-                     "the kernel skipped %" PRIu64 " samples, as when its timer cannot keep up; "
-                     "lower -F",
-                     unreported);
+                     "the kernel skipped %" PRIu64 " samples, as when its timer cannot keep up; %s",
+                     unreported, advise_fewer_samples(source));
     return 0;
 }
 

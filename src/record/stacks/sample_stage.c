@@ -151,7 +151,7 @@ static bool take_from_budget(struct sample_stage *stage, const struct stack_job 
     if (summary->pending_bytes + bytes > budget) {
         warnings_add(stage->parts.warnings,
                      "too many stacks run through JIT code whose unwind data is late or missing; "
-                     "some are cut there (--call-graph dwarf keeps them all)");
+                     "some are cut there");
         return false;
     }
     summary->pending_bytes += bytes;
@@ -321,5 +321,5 @@ uint64_t sample_stage_oldest_held(const struct sample_stage *stage)
 void sample_stage_explain(const struct sample_stage *stage)
 {
     shortfall_explain(&stage->shortfalls, segment_summary(stage->parts.segment)->samples,
-                      stage->parts.warnings);
+                      stage->parts.is_launched, stage->parts.warnings);
 }

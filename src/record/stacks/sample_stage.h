@@ -23,6 +23,7 @@ struct sample_stage_parts {
     struct sampled_code *code;
     struct segment *segment;
     struct warnings *warnings;
+    bool is_launched; /* The target is a command of ours. */
 };
 
 struct sample_stage;

@@ -1,6 +1,6 @@
 #include "record/stacks/shortfall.h"
 
-#include "os/machine.h"
+#include "os/privileges.h"
 #include "record/capture/target.h"
 
 #include <unistd.h>
@@ -17,21 +17,28 @@ void shortfall_count(struct shortfall_counts *counts, struct shortfall shortfall
                      shortfall.build->refusal);
 }
 
-const char *shortfall_explain_denial(void)
+char *shortfall_explain_denial(bool is_launched)
 {
-    AUTO_FREE char *scope = machine_read(NULL, "/proc/sys/kernel/yama/ptrace_scope");
-    if (scope && scope[0] == '1' && geteuid() != 0)
-        return "the process's memory may not be read, since kernel.yama.ptrace_scope allows that "
-               "only for descendants; start the program under hotline, or record as root";
-    return "the process's memory may not be read; that takes what a debugger needs: the same user "
-           "and a process that has not changed its privileges, or root with CAP_SYS_PTRACE";
+    enum { SCOPE_DESCENDANTS = 1, SCOPE_NOBODY = 3 };
+    long scope = machine_sysctl(NULL, "yama/ptrace_scope", 0);
+    if (scope >= SCOPE_NOBODY)
+        return xstrdup("kernel.yama.ptrace_scope lets nobody read a process's memory");
+    AUTO_FREE char *how = PRIVILEGES_ADVISE(NULL, CAP_SYS_PTRACE);
+    if (scope == SCOPE_DESCENDANTS && geteuid() != 0 && !is_launched)
+        return xasprintf("the process's memory may not be read, since kernel.yama.ptrace_scope "
+                         "allows that only for descendants; start the program under hotline, or "
+                         "record %s",
+                         how);
+    return xasprintf("the process's memory may not be read, as when it is another user's or has "
+                     "changed its privileges; record %s",
+                     how);
 }
 
-static const char *explain(enum shortfall_cause cause)
+static const char *explain(enum shortfall_cause cause, const char *denial)
 {
     switch (cause) {
     case SHORTFALL_DENIED:
-        return shortfall_explain_denial();
+        return denial;
     case SHORTFALL_GONE:
         return "the process had ended before it could be read; only longer runs help";
     case SHORTFALL_LATE:
@@ -43,7 +50,8 @@ static const char *explain(enum shortfall_cause cause)
                      "machine less busy and give the program no higher priority than the recorder";
     case SHORTFALL_INCONSISTENT:
         return "the runtime's state was in the middle of a change, or does not have the layout "
-               "that Hotline knows for its version; --jit-switches has the runtime name its code";
+               "that Hotline knows for its version; one that is launched with --jit-switches names "
+               "its code itself";
     default:
         return "they are deeper than 4096 frames or 2 MB, which is the limit";
     }
@@ -52,13 +60,15 @@ static const char *explain(enum shortfall_cause cause)
 _Static_assert(STACK_MAX_DEPTH == 4096 && TARGET_MAX_STACK == 2 << 20, "The message has these.");
 
 void shortfall_explain(const struct shortfall_counts *counts, uint64_t sample_count,
-                       struct warnings *warnings)
+                       bool is_launched, struct warnings *warnings)
 {
+    AUTO_FREE char *denial = shortfall_explain_denial(is_launched);
     uint64_t notable = MAX((uint64_t)NOTABLE_SAMPLES, sample_count / NOTABLE_ONE_IN);
     for (enum shortfall_cause cause = SHORTFALL_DENIED; cause < SHORTFALL_CAUSE_COUNT; cause++) {
         if (counts->unread[cause] >= (cause == SHORTFALL_DENIED ? 1 : notable))
-            warnings_add(warnings, "some frames of a runtime are [unread]: %s", explain(cause));
+            warnings_add(warnings, "some frames of a runtime are [unread]: %s",
+                         explain(cause, denial));
         if (counts->cut[cause] >= notable)
-            warnings_add(warnings, "some deep stacks are cut: %s", explain(cause));
+            warnings_add(warnings, "some deep stacks are cut: %s", explain(cause, denial));
     }
 }

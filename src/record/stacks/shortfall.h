@@ -33,7 +33,7 @@ void shortfall_count(struct shortfall_counts *counts, struct shortfall shortfall
 
 /* Warns of each cause that has touched a notable part of `sample_count` samples. */
 void shortfall_explain(const struct shortfall_counts *counts, uint64_t sample_count,
-                       struct warnings *warnings);
+                       bool is_launched, struct warnings *warnings);
 
-/* Why a process's memory may not be read, and the cure, as a clause. */
-const char *shortfall_explain_denial(void);
+/* Why a process's memory may not be read, and the cure, as a clause. The caller frees it. */
+char *shortfall_explain_denial(bool is_launched);

@@ -215,9 +215,9 @@ void wait_stage_explain(const struct wait_stage *stage)
 {
     enum { NOTABLE_ONE_IN = 10 };
     const struct charge_writer *writer = &stage->writer;
+    AUTO_FREE char *denial = shortfall_explain_denial(record_launches(stage->options));
     if (stage->was_denied)
-        warnings_add(stage->options->warnings, "some waits are [unread]: %s",
-                     shortfall_explain_denial());
+        warnings_add(stage->options->warnings, "some waits are [unread]: %s", denial);
     else if (writer->unread_ns > MAX(writer->waiting_ns / NOTABLE_ONE_IN, 100 * NS_PER_MS))
         warnings_add(stage->options->warnings,
                      "some waits are [unread]: their time is known, but they ended before their "

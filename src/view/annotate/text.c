@@ -335,7 +335,8 @@ void view_layouts_text(const struct annotate_types *types, const struct annotate
     if (style->type_stats)
         profile_accesses_write_stats(types->accesses, types->event, out);
     if (!layouts->count)
-        out_str(out, "# No sample has a data type; --type-stat tells why.\n");
+        out_printf(out, "# No sample has a data type%s.\n",
+                   style->type_stats ? "" : "; --type-stat tells why");
     for (size_t i = 0; i < types->shown; i++)
         write_layout(&printer, layouts, &layouts->items[i]);
     if (!style->quiet)

@@ -1,6 +1,7 @@
 #include "view/stat/stat.h"
 
 #include "events/syntax/generic_events.h"
+#include "os/machine.h"
 #include "view/stat/row.h"
 
 #include <math.h>
@@ -71,8 +72,16 @@ static void write_hint(struct out *out, const struct count_table *table)
             !event_is_generic_hardware(&table->events->items[row->event]) ||
             table->events->items[row->event].cpus.count)
             continue;
-        out_str(out, " Some events never got a counter. Run for longer, make their group smaller, "
-                     "or free one\n with 'sudo sysctl kernel.nmi_watchdog=0'.\n\n");
+        const struct event_list *events = table->events;
+        bool is_grouped = false;
+        for (size_t i = 0; i < events->count; i++)
+            is_grouped |=
+                i != row->event && events->items[i].leader == events->items[row->event].leader;
+        out_printf(out, " Some events never got a counter. %s%s.\n\n",
+                   is_grouped ? "Make their group smaller" : "Run for longer",
+                   machine_sysctl(NULL, "nmi_watchdog", 0) > 0
+                       ? ", or free one\n with 'sudo sysctl kernel.nmi_watchdog=0'"
+                       : "");
         return;
     }
 }
