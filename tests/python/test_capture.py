@@ -71,6 +71,12 @@ def test_without_call_graphs_only_the_sampled_instruction_is_kept():
     assert sum(row["samples"] for row in rows()) >= 200
 
 
+def test_a_thread_that_holds_the_lock_of_its_address_space():
+    need_root()
+    hotline("record", DEBIAN, WORK, "protect_pages")
+    assert share_with_callers(plain_stacks(), "main", "protect_pages", "mprotect_fixup") >= 0.8
+
+
 def test_a_sample_wakes_only_the_thread_that_reads_it():
     """The program counts how often the recorder's threads have been given a CPU."""
     code = """

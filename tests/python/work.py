@@ -45,6 +45,21 @@ def naps():
     calls.run(seconds=0.6, nap=0.0003)
 
 
+def protect_pages():
+    """The kernel locks the address space while it splits and joins these mappings."""
+    import ctypes
+    import mmap
+
+    pages = mmap.mmap(-1, 3 * mmap.PAGESIZE, mmap.MAP_PRIVATE)
+    pages.write(bytes(len(pages)))
+    middle = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(pages)) + mmap.PAGESIZE)
+    protect = ctypes.CDLL(None).mprotect
+    end = time.thread_time() + 0.4
+    while time.thread_time() < end:
+        for access in (mmap.PROT_READ, mmap.PROT_READ | mmap.PROT_WRITE) * 20:
+            protect(middle, mmap.PAGESIZE, access)
+
+
 def größe():
     spin(0.1)
 

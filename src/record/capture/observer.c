@@ -44,6 +44,19 @@ static void hand_over(struct observer *observer, struct snapshot *snapshot)
         eventfd_write(observer->options.wake_fd, 1);
 }
 
+/*
+ * A thread that was displaced inside mmap, munmap or mprotect holds a lock that every read needs.
+ * It must run on until it lets go of that, and is then displaced again, still in the same call.
+ * One small read waits for this, so that the thread stands still during those that count.
+ */
+static void wait_until_readable(const struct perf_event_attr *attr,
+                                const struct perf_sample *sample)
+{
+    struct sampled_thread thread;
+    if (sampled_thread_init(&thread, attr, sample) && sampled_thread_is_in_system_call(&thread))
+        memory_read_u32(&(struct process_memory){.tid = sample->tid}, arch_regs_sp(&thread.regs));
+}
+
 static void observe_sample(struct observer *observer, const struct perf_event_header *record)
 {
     const struct perf_events *events = observer->options.events;
@@ -54,12 +67,13 @@ static void observe_sample(struct observer *observer, const struct perf_event_he
     struct capture_target *target = capture_targets_retain(observer->options.targets, sample.pid);
     if (!target)
         return;
+    const struct perf_event_attr *attr = &events->items[sample.event].attr;
+    wait_until_readable(attr, &sample);
     uint64_t start = sample_clock_now(observer->options.clock);
     struct snapshot *snapshot =
         start - sample.time > SNAPSHOT_TOO_LATE_NS
             ? NULL
-            : snapshot_take(target, &events->items[sample.event].attr, &sample,
-                            start - sample.time > SNAPSHOT_PROMPT_NS);
+            : snapshot_take(target, attr, &sample, start - sample.time > SNAPSHOT_PROMPT_NS);
     capture_target_release(target);
     if (!snapshot)
         return;

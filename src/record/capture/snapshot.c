@@ -15,6 +15,11 @@ bool sampled_thread_init(struct sampled_thread *thread, const struct perf_event_
            arch_regs_from_sample(&thread->regs, arch, attr->sample_regs_user, sample->regs);
 }
 
+bool sampled_thread_is_in_system_call(const struct sampled_thread *thread)
+{
+    return thread->in_kernel && thread->regs.arch->system_calls.is_running(&thread->regs);
+}
+
 static size_t stack_size_above(const struct capture_target *target, struct stack_hint hint,
                                uint64_t sp)
 {
@@ -81,8 +86,7 @@ static bool capture_frames(struct snapshot *snapshot, const struct sampled_threa
 
 static bool is_in_same_call(const struct sampled_thread *thread)
 {
-    if (!thread->in_kernel || !thread->stack.size ||
-        !thread->regs.arch->system_calls.is_running(&thread->regs))
+    if (!thread->stack.size || !sampled_thread_is_in_system_call(thread))
         return false;
     AUTO_FREE uint8_t *now = xmalloc(thread->stack.size);
     return memory_read(thread->memory, arch_regs_sp(&thread->regs), now, thread->stack.size) &&

@@ -32,6 +32,7 @@ struct snapshot {
 /* False if the sample has no 64-bit user registers. `memory` is left NULL. */
 bool sampled_thread_init(struct sampled_thread *thread, const struct perf_event_attr *attr,
                          const struct perf_sample *sample);
+bool sampled_thread_is_in_system_call(const struct sampled_thread *thread);
 
 /*
  * NULL if the sample needs none. `is_late` is whether more than SNAPSHOT_PROMPT_NS have passed
