@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import folded, hotline, in_order, need, run, share
-from support.interpreters import parameters
+from support.interpreters import parameters, record_as_plain_user
 from support.ruby import WORK, on_builds, ruby_command, ruby_frames
 from support.runtimes import files_in_tmp, installed
 
@@ -70,6 +70,21 @@ def test_a_stripped_build_that_does_not_export_its_loop(name):
     hotline("record", *ruby, WORK, "in_thread")
     check_in_thread()
     assert not any("vm_exec_core" in stack for stack in folded())
+
+
+def test_a_process_that_locks_itself_has_one_mark_and_no_nameless_code(unprivileged):
+    """It calls prctl(PR_SET_DUMPABLE, 0) once the recorder has seen its compiled code."""
+    code = """
+def now = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
+def work(finish) = (20000.times { |count| count + count - 7 } while now < finish)
+work(0.3)
+syscall(157, 4, 0)
+work(0.7)
+"""
+    record_as_plain_user(unprivileged, [*ruby_command("debian --yjit"), "-e", code])
+    stacks = folded()
+    assert share(stacks, lambda stack: stack.count("[unread]") == 1) >= 0.4
+    assert share(stacks, lambda stack: "[anon]" in stack) < 0.05
 
 
 def test_a_version_from_the_future_is_refused_with_a_cure():

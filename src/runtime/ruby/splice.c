@@ -201,20 +201,35 @@ static bool place_all(struct splice *splice)
     return true;
 }
 
+/* One mark stands for all of Ruby's frames, among them those of generated code without a name. */
+static void mark_unread(const struct splice *splice)
+{
+    const struct stack *native = splice->input->native;
+    splice->mixed->depth = 0;
+    splice->mixed->end = native->end;
+    bool has_mark = false;
+    for (size_t i = 0; i < native->depth; i++) {
+        bool is_nameless =
+            splice->input->code[i] == CODE_ANONYMOUS && tier_of(splice, i) != TIER_INTERPRETED;
+        if (!is_nameless)
+            stack_push(splice->mixed, native->frames[i]);
+        if (!has_mark &&
+            (is_nameless || runtime_process_is_loop(splice->process, &native->frames[i]))) {
+            stack_push(splice->mixed, (struct stack_frame){.kind = FRAME_UNREAD});
+            has_mark = true;
+        }
+    }
+}
+
 void ruby_splice(struct runtime_process *process, const struct splice_input *input,
                  struct stack *mixed)
 {
+    struct splice splice = {.process = process, .input = input, .mixed = mixed};
     if (input->snapshot.data && input->vouched) {
-        const struct captured_frame *frames = (const struct captured_frame *)input->snapshot.data;
-        struct splice splice = {.process = process,
-                                .input = input,
-                                .next = frames,
-                                .end = frames + input->snapshot.size / sizeof *frames,
-                                .mixed = mixed};
+        splice.next = (const struct captured_frame *)input->snapshot.data;
+        splice.end = splice.next + input->snapshot.size / sizeof *splice.next;
         if (place_all(&splice))
             return;
     }
-    struct splice_input unread = *input;
-    unread.snapshot = (struct bytes){0};
-    interpreter_splice(process, &unread, NULL, mixed);
+    mark_unread(&splice);
 }
