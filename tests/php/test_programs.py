@@ -4,10 +4,11 @@ import pytest
 
 from support import hotline, in_order, share
 from support.interpreters import plain_stacks
-from support.php import PLAIN_AND_TRACING, SOURCES, TWO_BUILDS, WORK, on_builds
+from support.php import BUILDS, PLAIN_AND_TRACING, SOURCES, TWO_BUILDS, WORK, on_builds
 from support.runtimes import hot_line, share_with_callers
 
 pytestmark = [pytest.mark.runtimes, pytest.mark.once]
+COMPILED = ("tracing", "function")
 
 
 @on_builds("debian plain", "php85 function")
@@ -58,3 +59,11 @@ def test_compiled_regular_expressions_have_a_name_and_callers(php):
     assert "nothing names" not in hotline("record", *php, WORK, "patterns").stderr
     callers = ("_start", "{main}", "patterns", "preg_match", "php_pcre_match_impl", "{regex}")
     assert share(plain_stacks(), lambda s: in_order(s, *callers), lambda s: "patterns" in s) > 0.9
+
+
+@on_builds("debian tracing", among=[build for build in BUILDS if build.endswith(COMPILED)])
+def test_stacks_pass_through_the_helpers_of_the_jit(php):
+    hotline("record", *php, WORK, "assignments")
+    stacks = plain_stacks()
+    assert share_with_callers(stacks, "_start", "{main}", "assignments", "replace") >= 0.95
+    assert share(stacks, lambda stack: "{jit}" in stack) < 0.03

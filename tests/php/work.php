@@ -111,6 +111,21 @@ function patterns()
     }
 }
 
+// The JIT's code calls a helper for the assignment, and that frees the old value.
+function replace($box, $value) { $box->value = $value; }
+
+function assignments()
+{
+    $box = new class { public $value; };
+    $text = str_repeat("some words ", 500);
+    for ($finish = cpu_time() + 0.4; cpu_time() < $finish;) {
+        for ($count = 0; $count < 100; $count++) {
+            replace($box, explode(" ", $text));
+            replace($box, null);
+        }
+    }
+}
+
 // The code of each file is freed before that of the next takes its addresses.
 function even() { spin(0.002); }
 function odd() { spin(0.002); }

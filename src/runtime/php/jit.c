@@ -8,8 +8,9 @@
 
 enum {
     PAGE = 4096,
-    WINDOW = 160,   /* how many bytes of code are looked at on each side of an address */
-    SLOW_PATH = 48, /* how soon code that is out of line must load its instruction */
+    WINDOW = 160,      /* how many bytes of code are looked at on each side of an address */
+    SLOW_PATH = 48,    /* how soon code that is out of line must load its instruction */
+    HELPER_SIZE = 256, /* the most that one of the JIT's helpers takes */
     LARGEST_REGEX = 256 << 10,
     MAX_CACHED_LINES = 1 << 16,
 };
@@ -114,13 +115,21 @@ bool php_jit_find_rule(struct runtime_process *process, struct process_memory *m
     if (!php_jit_holds(process, address))
         return find_regex_rule(memory, address + 1, rule);
     *rule = php_build_of(process)->jit_rule;
-    if (rule->kind == UNWIND_SP) {
-        uint8_t code[16];
-        size_t size = memory_read_some(memory, address + !interrupted, code, sizeof code);
-        rule->cfa_offset +=
-            (int32_t)php_code_stack_growth((struct bytes){.data = code, .size = size});
-    }
-    return rule->kind != UNWIND_NONE;
+    if (rule->kind == UNWIND_NONE)
+        return false;
+
+    /* opcache's other data lies before the code, so this can be read even for the first helper. */
+    uint8_t buffer[2 * HELPER_SIZE];
+    size_t size =
+        memory_read_some(memory, address + !interrupted - HELPER_SIZE, buffer, sizeof buffer);
+    struct unwind_rule helper;
+    if (php_code_find_helper_rule((struct bytes){.data = buffer, .size = size}, HELPER_SIZE,
+                                  &helper))
+        *rule = helper;
+    else if (rule->kind == UNWIND_SP && size > HELPER_SIZE)
+        rule->cfa_offset += (int32_t)php_code_stack_growth(
+            (struct bytes){.data = buffer + HELPER_SIZE, .size = size - HELPER_SIZE});
+    return true;
 }
 
 struct line_search {

@@ -11,6 +11,13 @@ static bool is_jit_code(const struct runtime_process *process, const struct spli
            php_jit_holds(process, frame_code_address(&input->native->frames[index]));
 }
 
+static bool is_helper(const struct runtime_process *process, const struct splice_input *input,
+                      size_t index)
+{
+    return index + 1 < input->native->depth && is_jit_code(process, input, index) &&
+           is_jit_code(process, input, index + 1);
+}
+
 /* The JIT's code has taken over the native frame of a loop, unless other such code called it. */
 static enum frame_role classify(const struct runtime_process *process,
                                 const struct splice_input *input, size_t index)
@@ -18,8 +25,9 @@ static enum frame_role classify(const struct runtime_process *process,
     const struct stack *native = input->native;
     if (runtime_process_is_loop(process, &native->frames[index]))
         return ROLE_LOOP;
-    bool is_called = index + 1 < native->depth && is_jit_code(process, input, index + 1);
-    return is_jit_code(process, input, index) && !is_called ? ROLE_COMPILED : ROLE_NATIVE;
+    if (!is_jit_code(process, input, index))
+        return ROLE_NATIVE;
+    return is_helper(process, input, index) ? ROLE_NATIVE : ROLE_COMPILED;
 }
 
 /* The index of the innermost native frame that runs PHP code, or the depth of the stack. */
@@ -51,8 +59,9 @@ static void mark_as_compiled(const struct runtime_process *process,
 }
 
 /*
- * Names the generated code that stands for no function of the program. The JIT's is then a helper,
- * or is leaving its last frame. PCRE does not tell what it compiles, so all of its has one name.
+ * Deals with the generated code that stands for no function of the program. A helper is left out,
+ * so that it counts for its caller. Other code of the JIT is leaving its last frame, or was not
+ * read. PCRE does not tell what it compiles, so all of its code has one name.
  */
 static void name_other_code(const struct runtime_process *process, const struct splice_input *input,
                             struct stack *mixed)
@@ -60,19 +69,24 @@ static void name_other_code(const struct runtime_process *process, const struct 
     static const struct runtime_function STUB = {.name = "{jit}", .tier = "jit"};
     static const struct runtime_function REGEX = {.name = "{regex}", .tier = "pcre"};
     const struct stack *native = input->native;
-    size_t index = 0;
-    for (struct stack_frame *frame = mixed->frames; frame < mixed->frames + mixed->depth; frame++) {
+    size_t index = 0, kept = 0;
+    for (size_t i = 0; i < mixed->depth; i++) {
+        struct stack_frame *frame = &mixed->frames[kept++];
+        *frame = mixed->frames[i];
         if (frame->kind == FRAME_RUNTIME || frame->kind == FRAME_UNREAD)
             continue;
         while (index < native->depth && native->frames[index].address != frame->address)
             index++;
         if (index == native->depth || input->code[index] != CODE_ANONYMOUS)
             continue;
-        if (is_jit_code(process, input, index))
+        if (is_helper(process, input, index))
+            kept--;
+        else if (is_jit_code(process, input, index))
             *frame = runtime_frame(function_table_add(process->functions, &STUB), 0);
         else if (!index && php_is_regex_code(input->thread->memory, frame->address + 1))
             *frame = runtime_frame(function_table_add(process->functions, &REGEX), 0);
     }
+    mixed->depth = kept;
 }
 
 static bool starts_fiber(const struct runtime_process *process, const struct stack_frame *frame)
