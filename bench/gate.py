@@ -3,10 +3,11 @@
 Measures `diff --fail-above 10` as a gate: how often it fails identical runs of a service, and how
 often it catches a function with a fifth of the run that is made 30% slower.
 
-Each service is recorded RUNS + 1 times as it is and RUNS times with the slower function, in turns.
-Every comparison has one recording a side, but recordings are reused: each usual run is compared
-with the next usual run, and with the slower run between the two. "All pairs" compares every
-recording with every other. Those pairs are far from independent, and show only a rate.
+Every comparison has one recording a side, but to save time a recording serves in several pairs.
+For 20 pairs of each kind, a service is recorded 11 times as it is and 10 times with the slower
+function, in turns. Each usual run is compared with the next one in both directions, since the gate
+fails only for what got slower. Each slower run is compared with the usual runs on both sides of it.
+"All pairs" compares every recording with every other, whenever it was made.
 
 Recordings that are already in the folder are kept, so a second call judges them again in seconds.
 """
@@ -24,7 +25,13 @@ from measure import output
 
 SHOP = Path(__file__).resolve().parent / "workloads" / "shop"
 SHARE, SLOWDOWN, LIMIT = 0.2, 1.3, 10
-WORDS = "red blue small large oak steel chair table lamp shelf nuts&bolts <new> set of two".split()
+WORDS = ["red", "blue", "small", "large", "oak", "chair", "table", "lamp", "nuts&bolts", "<new>"]
+
+
+@dataclass
+class Work:
+    requests: int
+    rounds: int  # of the function's loop, in each request
 
 
 @dataclass
@@ -32,12 +39,7 @@ class Service:
     name: str
     command: list[str]
     function: str
-
-
-@dataclass
-class Work:
-    requests: int
-    rounds: int  # of the function's loop, in each request
+    guess: Work  # for ten seconds
 
 
 def make_orders() -> list[str]:
@@ -84,21 +86,20 @@ def measure(hotline: Path, service: Service, data: Path) -> tuple[float, float]:
     return event["period"] / 1e9, own / event["period"]
 
 
-def calibrate(hotline: Path, service: Service, folder: Path, seconds: float) -> Work:
-    """Finds the work that takes `seconds`, with a fifth in the function. A JIT needs some tries."""
-    saved, data = folder / "work.json", folder / "trial.data"
+def calibrate(hotline: Path, service: Service, data: Path, seconds: float) -> Work:
+    """Finds the work that takes `seconds`, with a fifth in the function. The last try stays."""
+    saved = data.with_name("work.json")
     if saved.exists():
         return Work(**json.loads(saved.read_text()))
-    work = Work(requests=500, rounds=20000)
-    for _ in range(5):
+    work = Work(round(service.guess.requests * seconds / 10), service.guess.rounds)
+    for tries_left in reversed(range(5)):
         record(hotline, service, work, data)
         taken, share = measure(hotline, service, data)
-        if abs(taken / seconds - 1) < 0.1 and abs(share / SHARE - 1) < 0.1:
+        if not tries_left or (abs(taken / seconds - 1) < 0.1 and abs(share / SHARE - 1) < 0.1):
             break
         more = (1 - SHARE) * seconds / ((1 - share) * taken)
         rounds = work.rounds * SHARE * seconds / (share * taken * more)
         work = Work(requests=round(work.requests * more), rounds=round(rounds))
-    data.unlink()
     saved.write_text(json.dumps(asdict(work)))
     return work
 
@@ -127,13 +128,15 @@ def judge(hotline: Path, service: Service, usual: list[Path], slower: list[Path]
         pair: service.function in slower_functions(hotline, *pair)
         for pair in itertools.product(usual, slower)
     }
+    neighbours = [*itertools.pairwise(usual), *itertools.pairwise(reversed(usual))]
     print(
-        f"  identical runs that fail: {sum(bool(same[p]) for p in itertools.pairwise(usual))} of "
-        f"{len(slower)} (all pairs: {sum(map(bool, same.values()))} of {len(same)})"
+        f"  identical runs that fail: {sum(bool(same[pair]) for pair in neighbours)} of "
+        f"{len(neighbours)} (all pairs: {sum(map(bool, same.values()))} of {len(same)})"
     )
+    neighbours = [*zip(usual[:-1], slower, strict=True), *zip(usual[1:], slower, strict=True)]
     print(
-        f"  slower runs that are caught: {sum(caught[p] for p in zip(usual, slower, strict=False))} "
-        f"of {len(slower)} (all pairs: {sum(caught.values())} of {len(caught)})"
+        f"  slower runs that are caught: {sum(caught[pair] for pair in neighbours)} of "
+        f"{len(neighbours)} (all pairs: {sum(caught.values())} of {len(caught)})"
     )
     for name in sorted({name for names in same.values() for name in names}):
         print(f"  wrongly slower: {name}")
@@ -145,15 +148,19 @@ def main() -> None:
     )
     parser.add_argument("--hotline", type=Path, default=Path("build/hotline"))
     parser.add_argument("--folder", type=Path, default=Path("build/gate"), help="for recordings")
-    parser.add_argument("--runs", type=int, default=20, help="pairs of each kind (default: 20)")
+    parser.add_argument("--pairs", type=int, default=20, help="of each kind (default: 20)")
     parser.add_argument("--seconds", type=float, default=10, help="of CPU in a run (default: 10)")
     parser.add_argument("--only", choices=["java", "node", "python"], action="append")
     options = parser.parse_args()
     classes = options.folder / "classes"
     services = [
-        Service("java", ["java", "-cp", str(classes), "Shop"], "Shop.scoreRisk"),
-        Service("node", ["node", str(SHOP / "shop.js")], "scoreRisk"),
-        Service("python", ["/usr/bin/python3", str(SHOP / "shop.py")], "score_risk"),
+        Service(
+            "java", ["java", "-cp", str(classes), "Shop"], "Shop.scoreRisk", Work(1300, 260000)
+        ),
+        Service("node", ["node", str(SHOP / "shop.js")], "scoreRisk", Work(4700, 69000)),
+        Service(
+            "python", ["/usr/bin/python3", str(SHOP / "shop.py")], "score_risk", Work(3500, 8000)
+        ),
     ]
     for service in services:
         if options.only and service.name not in options.only:
@@ -162,12 +169,12 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         if service.name == "java":
             output("javac", "-d", classes, SHOP / "Shop.java")
-        work = calibrate(options.hotline, service, folder, options.seconds)
-        more_work = Work(work.requests, round(work.rounds * SLOWDOWN))
         runs = [
             folder / f"{'slower' if number % 2 else 'usual'}-{number // 2}.data"
-            for number in range(2 * options.runs + 1)
+            for number in range(options.pairs + options.pairs % 2 + 1)
         ]
+        work = calibrate(options.hotline, service, runs[0], options.seconds)
+        more_work = Work(work.requests, round(work.rounds * SLOWDOWN))
         for number, data in enumerate(runs):
             if not data.exists():
                 record(options.hotline, service, more_work if number % 2 else work, data)
