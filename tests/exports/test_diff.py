@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -107,3 +108,61 @@ def test_a_real_function_made_slower_is_found():
     Path("slower").rename("after")
     found = changes("--shares")
     assert 20 < found["parse"] < 100 and found["check"] < 0  # 40% of the run becomes 62%.
+
+
+def write_several(programs, before, after):
+    """Each number is the samples of `b` in one run. Gives the flags that name the runs."""
+    flags = []
+    for side, program, counts in zip(("before", "after"), programs, (before, after), strict=True):
+        for number, count in enumerate(counts):
+            Profile(program).run("main a", 4000).run("main b", count).write(f"{side}{number}")
+            flags += [f"--{side}", f"{side}{number}"]
+    return flags
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "change", "verdict"),
+    [
+        ([1000], [1500], 50, "slower"),
+        (
+            [1000, 1700, 600],
+            [1500, 900, 1890],
+            30,
+            "noise",
+        ),  # The runs differ as much as the sides.
+        ([1000], [1120], 12, "noise"),
+        ([1000, 990, 1010, 1000], [1120, 1110, 1130, 1120], 12, "slower"),
+        ([1000, 1020, 980], [1300], 30, "slower"),
+        ([1000, 1000], [1000, 1000, 1000], 0, "noise"),
+        ([1000, 1200, 1400], [3300, 3600, 3900], 200, "slower"),
+        ([0, 0, 0], [0, 600, 0], None, "noise"),
+    ],
+)
+def test_several_runs_give_the_spread(programs, before, after, change, verdict):
+    flags = [*write_several(programs, before, after), "--fail-above", "10"]
+    status = int(verdict == "slower")
+    result = json.loads(hotline("diff", "--json", *flags, status=status).stdout)
+    (row,) = [row for row in result["rows"] if row["sym"] == "b"]
+    assert (row["change_percent"], row["verdict"]) == (change, verdict)
+    assert row["after"]["samples"] == sum(after)
+    assert result["before"]["files"] == [f"before{n}" for n in range(len(before))]
+    graph = hotline("diff", "--format", "svg", *flags, status=status).stdout
+    assert ("noise" in re.search(r"<title>b \((.*?)\)", graph)[1]) == (verdict == "noise")
+
+
+def test_the_spread_is_shown(programs):
+    flags = write_several(programs, [900, 1000, 1100], [2000])
+    text = hotline("diff", *flags).stdout
+    assert "# Before: before0 and 2 more, 15000 samples" in text and "changed by +20.0%" in text
+    assert "+100.0%    10.0%  slower   b\n" in text
+    row = json.loads(hotline("diff", "--json", *flags).stdout)["rows"][0]
+    assert (row["before"]["spread_percent"], row["after"]["spread_percent"]) == (10, None)
+
+
+def test_each_side_is_named_in_one_way(programs):
+    flags = write_several(programs, [10, 10], [20])
+    assert hotline("diff", *flags[:4], "after0").stdout == hotline("diff", *flags).stdout
+    for wrong in (flags[:4], [*flags, "after0"], [*flags[:4], "before0", "after0"]):
+        assert "name each side" in hotline("diff", *wrong, status=2).stderr
+    Profile(programs[0], Event("faults", config=2)).run("a").write("before1")
+    assert "faults in before1" in hotline("diff", "--shares", *flags, status=1).stderr

@@ -2,7 +2,7 @@
 #include <regex>
 #include <string>
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): the pattern is valid
 {
     std::regex pattern("(a|b)*c[0-9]+");
     std::string text(200, 'a');

@@ -2,6 +2,7 @@
 #include "cli/analysis.h"
 #include "cli/commands/commands.h"
 #include "profile/core_event.h"
+#include "profile/transform/moved_functions.h"
 #include "view/export/flame_graph.h"
 #include "view/page/page.h"
 
@@ -10,8 +11,9 @@
 static const struct command_help HELP = {
     .name = "diff",
     .usage = "[OPTIONS] [[BEFORE] AFTER]",
-    .description = "Compare two recordings function by function, and tell real changes from "
-                   "sampling noise. The defaults are perf.data.old and perf.data.",
+    .description =
+        "Compare two versions of a program function by function, and tell real changes from "
+        "noise. The defaults are perf.data.old and perf.data.",
     .example = "hotline diff --fail-above 10 main.data branch.data",
     .max_operands = 2,
 };
@@ -47,10 +49,33 @@ static const char *format_of_path(const char *path)
     return path && str_ends_with(path, ".json") ? "json" : "text";
 }
 
+/* Each side is named by its flags or by an operand. The earlier recordings come first. */
+static bool list_inputs(struct operands files, const struct strings sides[2],
+                        struct strings *inputs, uint32_t *before_count)
+{
+    if (sides[BEFORE].count || sides[AFTER].count) {
+        if (files.count != (size_t)!sides[BEFORE].count + !sides[AFTER].count)
+            return false;
+        for (int side = BEFORE; side <= AFTER; side++) {
+            if (!sides[side].count)
+                vec_push(inputs, files.words[0]);
+            vec_for_each (path, &sides[side])
+                vec_push(inputs, *path);
+        }
+    } else {
+        vec_push(inputs, files.count == 2 ? files.words[0] : "perf.data.old");
+        vec_push(inputs, files.count ? files.words[files.count - 1] : "perf.data");
+    }
+    *before_count = (uint32_t)MAX(sides[BEFORE].count, 1U);
+    return true;
+}
+
 int command_diff(int argc, char **argv)
 {
     CLEANUP(analysis_args_deinit) struct analysis_args args = {.profile.inlines = true};
     struct comparison_options options = {0};
+    AUTO_VEC struct strings before = {0};
+    AUTO_VEC struct strings after = {0};
     const char *format = NULL;
     const char *output = NULL;
     bool json = false;
@@ -58,6 +83,10 @@ int command_diff(int argc, char **argv)
     double percent_limit = 0.5;
     double fail_above = INFINITY;
     const struct option_spec specs[] = {
+        VALUE_OPTION(0, "before", "FILE",
+                     "A run of the earlier version; repeat it to measure the spread between runs",
+                     .strings = &before),
+        VALUE_OPTION(0, "after", "FILE", "A run of the later version; likewise", .strings = &after),
         FLAG_OPTION(0, "json", "Print every row as JSON", .flag = &json),
         VALUE_OPTION(0, "format", "FORMAT",
                      "text, json, html for an interactive page, or svg for a differential flame "
@@ -105,8 +134,10 @@ int command_diff(int argc, char **argv)
     if (!source && !html)
         return usage_error(&HELP, "--no-source is only for html");
 
-    vec_push(&args.inputs, files.count == 2 ? files.words[0] : "perf.data.old");
-    vec_push(&args.inputs, files.count ? files.words[files.count - 1] : "perf.data");
+    if (!list_inputs(files, (struct strings[]){before, after}, &args.inputs, &options.before_count))
+        return usage_error(
+            &HELP,
+            "name each side either as one file, or with --before or --after for each of its files");
     args.profile.stacks = svg || html || options.inclusive;
     args.profile.lines = html && source;
     analysis_resolve_transform(&args, FRAMES_PROGRAM);
@@ -116,6 +147,7 @@ int command_diff(int argc, char **argv)
     struct profile *profile = analysis_load(&args, &HELP, &status);
     if (!profile)
         return status;
+    profile_match_moved_functions(profile, options.before_count);
 
     struct error error;
     CLEANUP(comparison_deinit) struct comparison comparison;

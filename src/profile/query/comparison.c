@@ -1,91 +1,56 @@
 #include "profile/query/comparison.h"
 
+#include "profile/query/stable_name.h"
+
 #include <math.h>
 
-/* The chance of marking anything at all when nothing has changed. */
-static const double FALSE_ALARM_RATE = 0.01;
-/* How much a function's cost varies between runs, apart from sampling noise: relative to the rest
- * of its run, and in absolute terms, where the machine's speed varies too. */
-static const double RELATIVE_DRIFT = 0.03;
-static const double ABSOLUTE_DRIFT = 0.07;
-/* Below this share, the rest of a run is too little to tell how fast the machine was. */
-static const double USABLE_REST = 0.1;
-/* Functions with fewer samples cannot become significant, so they raise no false alarms. */
-enum { TESTABLE_SAMPLES = 20 };
+uint32_t comparison_event(const struct comparison *comparison, int side)
+{
+    return comparison->runs.items[side == BEFORE ? 0 : comparison->runs.counts[BEFORE]].event;
+}
+
+uint32_t comparison_run(const struct comparison *comparison, const struct profile_entry *entry)
+{
+    uint32_t run = comparison->profile->threads.items[entry->thread].recording;
+    return entry->event == comparison->runs.items[run].event ? run : NO_ID;
+}
 
 int comparison_side(const struct comparison *comparison, const struct profile_entry *entry)
 {
-    int side = (int)comparison->profile->threads.items[entry->thread].recording;
-    return entry->event == comparison->events[side] ? side : -1;
+    uint32_t run = comparison_run(comparison, entry);
+    return run == NO_ID ? -1 : runs_side(&comparison->runs, run);
 }
 
-/* By how many standard deviations `after` exceeds `ratio` times `before`. The ratio itself is
- * uncertain, with this variance of its logarithm. */
-static double excess(double before, double after, double ratio, double ratio_variance)
+/* What is compared: the mean cost in a run, or the share. */
+static double amount_of(const struct comparison *comparison, const struct cost costs[2], int side)
 {
-    double expected_part = ratio / (1 + ratio);
-    double variance = (before + after) * expected_part * (1 - expected_part);
-    return (after - (before + after) * expected_part) /
-           sqrt(variance * (1 + variance * ratio_variance));
+    uint64_t divisor = comparison->options.by_share ? MAX(comparison->totals[side].period, 1U)
+                                                    : comparison->runs.counts[side];
+    return (double)costs[side].period / (double)divisor;
 }
 
-static bool is_unlikely(double deviations, size_t test_count)
+static double change_of(const struct comparison *comparison, const struct cost costs[2])
 {
-    return erfc(fabs(deviations) / M_SQRT2) * (double)MAX(test_count, 1U) < FALSE_ALARM_RATE;
+    double before = amount_of(comparison, costs, BEFORE);
+    double after = amount_of(comparison, costs, AFTER);
+    if (after == before)
+        return 0;
+    return before > 0 ? 100 * (after / before - 1) : INFINITY;
 }
 
-/* The number of samples that a cost is worth as evidence. A counter's periods may differ widely. */
-static double count_samples(const struct comparison *comparison, int side, struct cost cost)
+struct comparison_row comparison_evaluate(const struct comparison *comparison, uint32_t function,
+                                          const struct cost *run_costs)
 {
-    const struct typical_period *typical = &comparison->typical_periods[side];
-    return typical->sum ? (double)cost.period / typical_period_get(typical) : (double)cost.samples;
-}
-
-static double sample_period(const struct comparison *comparison, int side)
-{
-    struct cost total = comparison->totals[side];
-    return (double)MAX(total.period, 1U) / count_samples(comparison, side, total);
-}
-
-static bool is_significant(const struct comparison *comparison, const struct cost costs[2],
-                           size_t test_count)
-{
-    if (costs[BEFORE].samples + costs[AFTER].samples < TESTABLE_SAMPLES)
-        return false;
-    double own[2];
-    double rest[2];
-    bool has_rest = true;
-    for (int side = BEFORE; side <= AFTER; side++) {
-        double total = count_samples(comparison, side, comparison->totals[side]);
-        own[side] = count_samples(comparison, side, costs[side]);
-        rest[side] = total - own[side] + 0.5;
-        has_rest &= rest[side] >= USABLE_REST * total;
-    }
-    double rate_ratio = sample_period(comparison, BEFORE) / sample_period(comparison, AFTER);
-    if (!has_rest && !comparison->options.by_share)
-        return is_unlikely(excess(own[BEFORE], own[AFTER], rate_ratio, pow(ABSOLUTE_DRIFT, 2)), 1);
-
-    double relative = excess(own[BEFORE], own[AFTER], rest[AFTER] / rest[BEFORE],
-                             1 / rest[BEFORE] + 1 / rest[AFTER] + pow(RELATIVE_DRIFT, 2));
-    /* A share also moves when another function changes, so the cost itself must move with it. */
-    double absolute = excess(own[BEFORE], own[AFTER], rate_ratio, pow(RELATIVE_DRIFT, 2));
-    return is_unlikely(relative, test_count) &&
-           (comparison->options.by_share || (relative > 0 ? absolute : -absolute) > 2);
-}
-
-struct comparison_row comparison_evaluate(const struct comparison *comparison,
-                                          const struct cost costs[2], size_t test_count)
-{
-    double amounts[2];
-    for (int side = BEFORE; side <= AFTER; side++) {
-        amounts[side] = (double)costs[side].period;
-        if (comparison->options.by_share)
-            amounts[side] /= (double)MAX(comparison->totals[side].period, 1U);
-    }
-    struct comparison_row row = {.costs = {costs[BEFORE], costs[AFTER]},
-                                 .significant = is_significant(comparison, costs, test_count)};
-    if (amounts[AFTER] != amounts[BEFORE])
-        row.change = amounts[BEFORE] > 0 ? 100 * (amounts[AFTER] / amounts[BEFORE] - 1) : INFINITY;
+    const struct runs *runs = &comparison->runs;
+    struct comparison_row row = {.function = function};
+    for (uint32_t run = 0; run < runs_count(runs); run++)
+        cost_add(&row.costs[runs_side(runs, run)], run_costs[run]);
+    for (int side = BEFORE; side <= AFTER; side++)
+        row.spreads[side] = noise_spread(runs, run_costs, side);
+    row.change = change_of(comparison, row.costs);
+    enum noise_kind kind = function == NO_ID ? NOISE_STEADY : comparison->noise_kinds[function];
+    row.significant =
+        noise_test(runs, run_costs, kind, comparison->tested_samples) * row.change > 0;
     return row;
 }
 
@@ -98,14 +63,17 @@ const char *comparison_verdict(const struct comparison_row *row)
 
 double comparison_whole_change(const struct comparison *comparison)
 {
-    return percent_of(comparison->totals[AFTER].period, comparison->totals[BEFORE].period) - 100;
+    return change_of(comparison, comparison->totals);
 }
 
 void comparison_write_name(const struct comparison *comparison, uint32_t function, struct out *text)
 {
     struct profile_function bare = comparison->profile->functions.items[function];
     bare.name = bare.bare_name;
-    profile_function_write_name(&bare, text);
+    if (comparison->profile->shows_program)
+        stable_name_write(&bare, text);
+    else
+        profile_function_write_name(&bare, text);
 }
 
 /* Functions are matched by name alone, since image and line may change from build to build. */
@@ -126,67 +94,139 @@ static void match_functions(struct comparison *comparison)
     }
 }
 
-static bool choose_event(struct comparison *comparison, uint32_t side, struct error *error)
+static uint32_t representative_at(const struct comparison *comparison, uint32_t location)
+{
+    const struct profile *profile = comparison->profile;
+    return comparison
+        ->representatives[profile_location_function(profile, &profile->locations.items[location])];
+}
+
+static void find_noise_kinds(struct comparison *comparison)
+{
+    const struct profile *profile = comparison->profile;
+    comparison->noise_kinds = xcalloc(profile->functions.count, sizeof *comparison->noise_kinds);
+    vec_for_each (symbol, &profile->symbols) {
+        enum noise_kind *kind =
+            &comparison->noise_kinds[comparison->representatives[symbol->function]];
+        if (symbol->kind == SYMBOL_PLACEHOLDER && profile->has_runtime)
+            *kind = NOISE_RUNTIME;
+        else if (symbol->image && symbol->image->kind == IMAGE_JIT &&
+                 symbol->kind != SYMBOL_INTERPRETED)
+            *kind = NOISE_COMPILED;
+    }
+}
+
+const char *comparison_path(const struct comparison *comparison, uint32_t run)
+{
+    return perf_reader_info(comparison->profile->recordings.items[run])->path;
+}
+
+static bool choose_events(struct comparison *comparison, struct error *error)
 {
     const struct profile *profile = comparison->profile;
     const char *name = comparison->options.event;
-    uint32_t *event = &comparison->events[side];
-    *event = NO_ID;
-    vec_for_each (entry, &profile->entries)
-        if (profile->threads.items[entry->thread].recording == side && entry->event < *event &&
+    for (uint32_t run = 0; run < runs_count(&comparison->runs); run++)
+        comparison->runs.items[run].event = NO_ID;
+    vec_for_each (entry, &profile->entries) {
+        uint32_t *event =
+            &comparison->runs.items[profile->threads.items[entry->thread].recording].event;
+        if (entry->event < *event &&
             (!name || profile_event_has_name(&profile->events.items[entry->event], name)))
             *event = entry->event;
-    return *event != NO_ID || error_set(error, "%s has no samples%s%s to compare",
-                                        perf_reader_info(profile->recordings.items[side])->path,
-                                        name ? " of " : "", name ? name : "");
+    }
+    for (uint32_t run = 0; run < runs_count(&comparison->runs); run++)
+        if (comparison->runs.items[run].event == NO_ID)
+            return error_set(error, "%s has no samples%s%s to compare",
+                             comparison_path(comparison, run), name ? " of " : "",
+                             name ? name : "");
+    return true;
 }
+
+/* The runs of a side are added up, so they need the same event even where shares are compared. */
+static bool check_events(const struct comparison *comparison, struct error *error)
+{
+    const struct profile_event *events = comparison->profile->events.items;
+    for (uint32_t run = 1; run < runs_count(&comparison->runs); run++) {
+        const struct profile_event *event = &events[comparison->runs.items[run].event];
+        const struct profile_event *previous = &events[comparison->runs.items[run - 1].event];
+        bool starts_side = run == comparison->runs.counts[BEFORE];
+        if ((event->attr.type != previous->attr.type ||
+             event->attr.config != previous->attr.config) &&
+            !(starts_side && comparison->options.by_share))
+            return error_set(
+                error, "%s in %s cannot be compared with %s in %s; choose an event with -e%s",
+                previous->name, comparison_path(comparison, run - 1), event->name,
+                comparison_path(comparison, run), starts_side ? ", or use --shares" : "");
+    }
+    return true;
+}
+
+static void sum_runs(struct comparison *comparison)
+{
+    const struct profile *profile = comparison->profile;
+    bool is_counter =
+        cost_metric_of_event(profile, comparison_event(comparison, AFTER)).unit == COST_COUNT;
+    vec_for_each (entry, &profile->entries) {
+        uint32_t index = comparison_run(comparison, entry);
+        if (index == NO_ID)
+            continue;
+        struct compared_run *run = &comparison->runs.items[index];
+        cost_add(&run->total, entry_cost(entry));
+        cost_add(&comparison->totals[runs_side(&comparison->runs, index)], entry_cost(entry));
+        uint32_t function =
+            representative_at(comparison, profile->stacks.items[entry->stack].sampled);
+        if (comparison->noise_kinds[function] == NOISE_RUNTIME)
+            cost_add(&run->runtime, entry_cost(entry));
+        if (is_counter)
+            typical_period_add(&run->typical_period, entry_cost(entry));
+    }
+}
+
+/* A function that has samples. */
+struct tally {
+    struct cost *run_costs;
+    uint64_t samples;
+    const struct profile_entry *last_entry; /* so that a recursive function counts once */
+};
 
 static void sum_functions(struct comparison *comparison)
 {
     const struct profile *profile = comparison->profile;
     size_t count = profile->functions.count;
-    AUTO_FREE struct comparison_row *rows = xcalloc(count, sizeof *rows);
-    AUTO_FREE const struct profile_entry **counted_for = xcalloc(count, sizeof *counted_for);
-    bool is_counter = cost_metric_of_event(profile, comparison->events[AFTER]).unit == COST_COUNT;
+    AUTO_FREE struct tally *tallies = xcalloc(count, sizeof *tallies);
     vec_for_each (entry, &profile->entries) {
-        int side = comparison_side(comparison, entry);
-        if (side < 0)
+        uint32_t run = comparison_run(comparison, entry);
+        if (run == NO_ID)
             continue;
-        cost_add(&comparison->totals[side], entry_cost(entry));
-        if (is_counter)
-            typical_period_add(&comparison->typical_periods[side], entry_cost(entry));
         const struct profile_stack *stack = &profile->stacks.items[entry->stack];
         for (uint32_t i = 0; i < (comparison->options.inclusive ? stack->depth : 1); i++) {
-            const struct profile_location *location =
-                &profile->locations.items[stack->locations[i]];
-            uint32_t function =
-                comparison->representatives[profile_location_function(profile, location)];
-            if (counted_for[function] != entry)
-                cost_add(&rows[function].costs[side], entry_cost(entry));
-            counted_for[function] = entry;
+            struct tally *tally = &tallies[representative_at(comparison, stack->locations[i])];
+            if (tally->last_entry == entry)
+                continue;
+            if (!tally->run_costs)
+                tally->run_costs = xcalloc(runs_count(&comparison->runs), sizeof(struct cost));
+            cost_add(&tally->run_costs[run], entry_cost(entry));
+            tally->samples += entry->samples;
+            tally->last_entry = entry;
         }
     }
 
-    size_t test_count = 0;
     for (size_t i = 0; i < count; i++)
-        test_count +=
-            rows[i].costs[BEFORE].samples + rows[i].costs[AFTER].samples >= TESTABLE_SAMPLES;
+        if (noise_can_test(tallies[i].samples))
+            comparison->tested_samples += tallies[i].samples;
     for (uint32_t function = 0; function < count; function++) {
-        if (!counted_for[function])
+        if (!tallies[function].run_costs)
             continue;
         vec_push(&comparison->rows,
-                 comparison_evaluate(comparison, rows[function].costs, test_count));
-        vec_last(&comparison->rows)->function = function;
+                 comparison_evaluate(comparison, function, tallies[function].run_costs));
+        free(tallies[function].run_costs);
     }
 }
 
 static double size_of_change(const struct comparison *comparison, const struct comparison_row *row)
 {
-    const struct cost *totals = comparison->totals;
-    double scale = comparison->options.by_share
-                       ? (double)totals[AFTER].period / (double)MAX(totals[BEFORE].period, 1U)
-                       : 1;
-    return fabs((double)row->costs[AFTER].period - scale * (double)row->costs[BEFORE].period);
+    return fabs(amount_of(comparison, row->costs, AFTER) -
+                amount_of(comparison, row->costs, BEFORE));
 }
 
 static int compare_rows(const void *a, const void *b, void *comparison)
@@ -202,17 +242,19 @@ static int compare_rows(const void *a, const void *b, void *comparison)
 bool comparison_init(struct comparison *comparison, const struct profile *profile,
                      const struct comparison_options *options, struct error *error)
 {
-    *comparison = (struct comparison){.profile = profile, .options = *options};
-    if (!choose_event(comparison, BEFORE, error) || !choose_event(comparison, AFTER, error))
+    uint32_t count = (uint32_t)profile->recordings.count;
+    *comparison = (struct comparison){
+        .profile = profile,
+        .options = *options,
+        .runs = {.counts = {options->before_count, count - options->before_count},
+                 .items = xcalloc(count, sizeof(struct compared_run)),
+                 .by_share = options->by_share},
+    };
+    if (!choose_events(comparison, error) || !check_events(comparison, error))
         return false;
-    const struct profile_event *before = &profile->events.items[comparison->events[BEFORE]];
-    const struct profile_event *after = &profile->events.items[comparison->events[AFTER]];
-    if (before != after && !options->by_share &&
-        (before->attr.type != after->attr.type || before->attr.config != after->attr.config))
-        return error_set(error,
-                         "%s cannot be compared with %s; choose an event with -e, or use --shares",
-                         before->name, after->name);
     match_functions(comparison);
+    find_noise_kinds(comparison);
+    sum_runs(comparison);
     sum_functions(comparison);
     qsort_r(comparison->rows.items, comparison->rows.count, sizeof *comparison->rows.items,
             compare_rows, comparison);
@@ -223,4 +265,6 @@ void comparison_deinit(struct comparison *comparison)
 {
     vec_deinit(&comparison->rows);
     free(comparison->representatives);
+    free(comparison->runs.items);
+    free(comparison->noise_kinds);
 }

@@ -3,6 +3,7 @@ sources += files(
   'filter.c',
   'function_pattern.c',
   'hide.c',
+  'moved_functions.c',
   'owners.c',
   'program_view.c',
   'selection.c',

@@ -8,14 +8,19 @@
 
 static const char *const SIDE_NAMES[] = {"before", "after"};
 
-static const char *side_path(const struct comparison *comparison, int side)
+static uint32_t first_run(const struct comparison *comparison, int side)
 {
-    return perf_reader_info(comparison->profile->recordings.items[side])->path;
+    return side == BEFORE ? 0 : comparison->runs.counts[BEFORE];
+}
+
+static bool has_spread(const struct comparison *comparison)
+{
+    return runs_count(&comparison->runs) > 2;
 }
 
 static const char *side_event(const struct comparison *comparison, int side)
 {
-    return comparison->profile->events.items[comparison->events[side]].name;
+    return comparison->profile->events.items[comparison_event(comparison, side)].name;
 }
 
 static double share(const struct comparison *comparison, const struct comparison_row *row, int side)
@@ -28,7 +33,9 @@ static void write_heading(const struct comparison *comparison, struct out *out)
     const struct cost *totals = comparison->totals;
     for (int side = BEFORE; side <= AFTER; side++) {
         out_str(out, side == BEFORE ? "# Before: " : "# After:  ");
-        out_text(out, side_path(comparison, side));
+        out_text(out, comparison_path(comparison, first_run(comparison, side)));
+        if (comparison->runs.counts[side] > 1)
+            out_printf(out, " and %" PRIu32 " more", comparison->runs.counts[side] - 1);
         out_printf(out, ", %" PRIu64 " samples of '", totals[side].samples);
         out_text(out, side_event(comparison, side));
         out_str(out, "'\n");
@@ -37,12 +44,17 @@ static void write_heading(const struct comparison *comparison, struct out *out)
     if (!comparison->options.by_share)
         out_printf(out, "# The whole run changed by %+.1f%%.\n",
                    comparison_whole_change(comparison));
-    out_printf(out,
-               "# Change is that of each function's %s %s.\n#\n"
-               "#  Before     After     Change  Verdict  Symbol\n"
-               "# .......  ........  .........  .......  ......\n#\n",
+    out_printf(out, "# Change is that of each function's %s %s.\n",
                comparison->options.inclusive ? "inclusive" : "own",
                comparison->options.by_share ? "share" : "cost");
+    if (has_spread(comparison))
+        out_str(out,
+                "# Spread is its standard deviation between runs, on the side that varies more.\n");
+    out_printf(out,
+               "#\n#  Before     After     Change%s  Verdict  Symbol\n"
+               "# .......  ........  .........%s  .......  ......\n#\n",
+               has_spread(comparison) ? "   Spread" : "",
+               has_spread(comparison) ? "  ......." : "");
 }
 
 void view_diff_text(const struct comparison *comparison, double percent_limit, struct out *out)
@@ -62,6 +74,11 @@ void view_diff_text(const struct comparison *comparison, double percent_limit, s
             out_printf(out, "%10s", "new");
         else
             out_printf(out, "%+9.1f%%", row->change);
+        double spread = fmax(row->spreads[BEFORE], row->spreads[AFTER]);
+        if (!isnan(spread))
+            out_printf(out, "%8.1f%%", spread);
+        else if (has_spread(comparison))
+            out_printf(out, "%9s", "-");
         out_printf(out, "  %-7s  ", comparison_verdict(row));
         name.size = 0;
         comparison_write_name(comparison, row->function, &name);
@@ -85,6 +102,8 @@ static void write_json_row(const struct comparison *comparison, const struct com
         json_begin_object(json, SIDE_NAMES[side]);
         view_json_cost(json, row->costs[side]);
         json_real(json, "percent", share(comparison, row, side), 4);
+        if (has_spread(comparison))
+            json_real(json, "spread_percent", row->spreads[side], 4);
         json_end_object(json);
     }
     json_real(json, "change_percent", row->change, 4);
@@ -100,7 +119,12 @@ void view_diff_json(const struct comparison *comparison, struct out *out)
     for (int side = BEFORE; side <= AFTER; side++) {
         json_new_line(&json, VIEW_JSON_INDENT);
         json_begin_object(&json, SIDE_NAMES[side]);
-        json_string(&json, "file", side_path(comparison, side));
+        uint32_t first = first_run(comparison, side);
+        json_string(&json, "file", comparison_path(comparison, first));
+        json_begin_array(&json, "files");
+        for (uint32_t i = 0; i < comparison->runs.counts[side]; i++)
+            json_string(&json, NULL, comparison_path(comparison, first + i));
+        json_end_array(&json);
         json_string(&json, "event", side_event(comparison, side));
         view_json_cost(&json, comparison->totals[side]);
         json_end_object(&json);

@@ -36,6 +36,7 @@ struct box {
     uint32_t node, row;
     uint64_t start;
     const char *name;
+    struct cost *run_costs; /* inclusive; only in a comparison */
 };
 
 struct flame {
@@ -122,6 +123,33 @@ static void lay_out(struct flame *flame)
     }
 }
 
+/* Only the boxes get a cost for each run, since there may be millions of nodes. */
+static void sum_runs(struct flame *flame)
+{
+    const struct stack_tree *tree = &flame->tree;
+    uint32_t run_count = runs_count(&flame->comparison->runs);
+    /* For each node, its own box, or else that of the nearest caller that has one. */
+    AUTO_FREE struct box **boxes = xcalloc(tree->nodes.count, sizeof(struct box *));
+    vec_for_each (box, &flame->boxes) {
+        box->run_costs = xcalloc(run_count, sizeof *box->run_costs);
+        boxes[box->node] = box;
+    }
+    for (size_t node = 1; node < tree->nodes.count; node++)
+        boxes[node] = boxes[node] ?: boxes[tree->nodes.items[node].parent];
+    for (size_t i = 0; i < flame->profile->entries.count; i++) {
+        const struct profile_entry *entry = &flame->profile->entries.items[i];
+        uint32_t run = comparison_run(flame->comparison, entry);
+        if (run != NO_ID && tree->entry_nodes[i] != NO_ID)
+            cost_add(&boxes[tree->entry_nodes[i]]->run_costs[run], entry_cost(entry));
+    }
+    for (size_t i = flame->boxes.count; i-- > 1;) {
+        const struct box *box = &flame->boxes.items[i];
+        struct box *parent = boxes[tree->nodes.items[box->node].parent];
+        for (uint32_t run = 0; run < run_count; run++)
+            cost_add(&parent->run_costs[run], box->run_costs[run]);
+    }
+}
+
 /* Untrusted text, cut to `columns`. */
 static void write_xml(struct out *out, const char *raw, size_t columns)
 {
@@ -160,8 +188,9 @@ static struct color color_of_kind(const struct flame *flame, const struct box *b
 static struct color describe_change(const struct flame *flame, const struct box *box,
                                     struct out *out)
 {
-    struct comparison_row row = comparison_evaluate(flame->comparison, flame->costs[box->node],
-                                                    flame->comparison->rows.count);
+    struct stack_node node = flame->tree.nodes.items[box->node];
+    struct comparison_row row = comparison_evaluate(
+        flame->comparison, node.kind >= STACK_NODE_FUNCTION ? node.id : NO_ID, box->run_costs);
     if (isinf(row.change))
         out_str(out, ", new");
     else
@@ -241,6 +270,8 @@ static void draw(struct flame *flame, const struct stack_tree_options *options, 
     stack_tree_init(&flame->tree, flame->profile, options);
     sum_nodes(flame);
     lay_out(flame);
+    if (flame->comparison)
+        sum_runs(flame);
     unsigned height = HEADING_HEIGHT + flame->rows * ROW_HEIGHT + MARGIN;
     out_printf(
         out,
@@ -258,6 +289,8 @@ static void draw(struct flame *flame, const struct stack_tree_options *options, 
     stack_tree_deinit(&flame->tree);
     free(flame->costs);
     arena_deinit(&flame->names);
+    vec_for_each (box, &flame->boxes)
+        free(box->run_costs);
     vec_deinit(&flame->boxes);
 }
 
@@ -271,7 +304,7 @@ void view_flame_graph(const struct profile *profile, const struct cost_metric *m
 void view_flame_graph_diff(const struct comparison *comparison, struct out *out)
 {
     struct cost_metric metric =
-        cost_metric_of_event(comparison->profile, comparison->events[AFTER]);
+        cost_metric_of_event(comparison->profile, comparison_event(comparison, AFTER));
     draw(&(struct flame){.profile = comparison->profile,
                          .comparison = comparison,
                          .metric = &metric},

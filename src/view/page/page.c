@@ -103,7 +103,7 @@ void view_page(const struct profile *profile, const struct cost_metric *metric, 
 void view_page_diff(const struct comparison *comparison, struct out *out)
 {
     const struct profile *profile = comparison->profile;
-    struct cost_metric metric = cost_metric_of_event(profile, comparison->events[AFTER]);
+    struct cost_metric metric = cost_metric_of_event(profile, comparison_event(comparison, AFTER));
     struct document document;
     document_begin(&document, out);
     add_profile(&document, profile, &metric, comparison);
