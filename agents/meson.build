@@ -2,4 +2,5 @@
 agent_folder = 'lib/hotline'
 
 subdir('jvm')
+subdir('alloc') # It uses the JDK that the line above has found.
 subdir('ruby')

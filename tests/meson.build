@@ -29,6 +29,7 @@ builders = files(
 )
 # fuzz/fuzz_NAME.c, each a libFuzzer target.
 fuzzers = [
+  'alloc_message',
   'cpython',
   'datatype',
   'elf',

@@ -45,25 +45,43 @@ bool sampling_take_call_graph(void *target, const char *value, struct error *err
     return call_graph_parse(&options->call_graph, value ? value : "auto", error);
 }
 
-bool sampling_take_ring_size(void *target, const char *value, struct error *error)
+/* A number with B, K, M or G, or of `plain_unit` bytes each. False for 0, or more than `limit`. */
+static bool parse_size(const char *text, uint64_t plain_unit, uint64_t limit, uint64_t *bytes)
 {
     static const char UNITS[] = "BKMG";
+    size_t digits = strspn(text, "0123456789");
+    const char *suffix = text + digits;
+    const char *unit = *suffix && !suffix[1] ? strchr(UNITS, toupper((uint8_t)*suffix)) : NULL;
+    uint64_t scale = unit ? UINT64_C(1) << (10 * (unit - UNITS)) : plain_unit;
+
+    AUTO_FREE char *number = xstrndup(text, digits);
+    uint64_t count;
+    if ((*suffix && !unit) || !parse_u64(number, 10, &count) || !count || count > limit / scale)
+        return false;
+    *bytes = count * scale;
+    return true;
+}
+
+bool sampling_take_ring_size(void *target, const char *value, struct error *error)
+{
     struct record_options *options = target;
     size_t page = (size_t)getpagesize();
-    size_t digits = strspn(value, "0123456789");
-    const char *suffix = value + digits;
-    const char *unit = *suffix && !suffix[1] ? strchr(UNITS, toupper((uint8_t)*suffix)) : NULL;
-    size_t scale = unit ? (size_t)1 << (10 * (unit - UNITS)) : page;
-
-    AUTO_FREE char *number = xstrndup(value, digits);
-    uint64_t count;
-    if ((*suffix && !unit) || !parse_u64(number, 10, &count) || !count ||
-        count > LARGEST_RING / scale)
+    uint64_t bytes;
+    if (!parse_size(value, page, LARGEST_RING, &bytes))
         return error_set(error, "'%s' is not a number of pages, or a size such as 8M, up to 1G",
                          value);
-    for (options->ring_bytes = page; options->ring_bytes < count * scale;)
+    for (options->ring_bytes = page; options->ring_bytes < bytes;)
         options->ring_bytes *= 2;
     return true;
+}
+
+bool sampling_take_alloc(void *target, const char *value, struct error *error)
+{
+    struct alloc_options *alloc = target;
+    *alloc = (struct alloc_options){.interval = DEFAULT_ALLOC_INTERVAL, .adapts = !value};
+    return !value || parse_size(value, 1, MAX_ALLOC_INTERVAL, &alloc->interval) ||
+           error_set(error, "'%s' is not a number of bytes, or a size such as 64K, up to 1G",
+                     value);
 }
 
 void sampling_block_signals(const struct record_options *options, sigset_t *signals)

@@ -8,6 +8,9 @@
 option_handler sampling_take_events, sampling_take_filter, sampling_take_cgroups,
     sampling_take_frequency, sampling_take_call_graph, sampling_take_ring_size;
 
+/* Its target is a struct alloc_options. */
+option_handler sampling_take_alloc;
+
 /* Blocks the signals that should stop the sampling, and gives them, to be waited for. */
 void sampling_block_signals(const struct record_options *options, sigset_t *signals);
 

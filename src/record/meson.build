@@ -1,3 +1,4 @@
+subdir('allocations')
 subdir('capture')
 subdir('jit')
 subdir('launch')

@@ -47,6 +47,11 @@ bool record_options_check(const struct record_options *options, struct error *er
     if (options->off_cpu && options->target.cpus)
         return error_set(error, "--off-cpu cannot be combined with -C: a thread that waits is on "
                                 "no CPU");
+    if (options->alloc.interval && (options->target.cpus || options->target.tids))
+        return error_set(error, "--alloc cannot be combined with -C or -t: any thread may free a "
+                                "block, on any CPU");
+    if (options->alloc.interval && !options->command && !options->target.pids)
+        return error_set(error, "--alloc needs a command to run, or -p with a JVM");
     if (options->delay_ms < 0 && !options->control)
         return error_set(error, "-D -1 needs --control to enable the events");
     vec_for_each (event, &options->events) {

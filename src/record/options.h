@@ -10,7 +10,9 @@ enum {
     DEFAULT_FREQUENCY = 999,
     AUTO_STACK_BYTES = 32768,
     DWARF_STACK_BYTES = 8192, /* as in perf */
-    MAX_STACK_BYTES = 65528,  /* the kernel's limit */
+    DEFAULT_ALLOC_INTERVAL = 256 << 10,
+    MAX_ALLOC_INTERVAL = 1 << 30,
+    MAX_STACK_BYTES = 65528, /* the kernel's limit */
 };
 
 #define FREQUENCY_MAX UINT64_MAX
@@ -30,6 +32,11 @@ struct call_graph {
 /* Takes "auto[,BYTES]", "fp[,FRAMES]", "dwarf[,BYTES]" or "none". */
 bool call_graph_parse(struct call_graph *call_graph, const char *text, struct error *error);
 
+struct alloc_options {
+    uint64_t interval; /* the mean number of bytes between samples; 0 to sample no allocations */
+    bool adapts;       /* The interval grows while a process allocates fast. */
+};
+
 struct record_options {
     struct target_options target;
     char *const *command;                  /* ends with NULL; NULL for none */
@@ -44,7 +51,8 @@ struct record_options {
     bool all_user, all_kernel;
     bool no_inherit;
     bool switch_events;
-    bool off_cpu;   /* Also record the time in which threads do not run. */
+    bool off_cpu; /* Also record the time in which threads do not run. */
+    struct alloc_options alloc;
     bool has_clock; /* Otherwise it is CLOCK_MONOTONIC. */
     int clock;
     size_t ring_bytes; /* for each CPU */

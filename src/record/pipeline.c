@@ -1,6 +1,8 @@
 #include "record/pipeline.h"
 
 #include "process/copied_text.h"
+#include "record/allocations/agents.h"
+#include "record/allocations/allocation_stage.h"
 #include "record/launch/switches.h"
 #include "record/source/attrs.h"
 #include "record/source/existing.h"
@@ -24,7 +26,9 @@ struct pipeline {
     struct segment *segment;
     struct sampled_code *code;
     struct sample_stage *stage;
-    struct wait_stage *waits; /* only with --off-cpu */
+    struct wait_stage *waits;             /* only with --off-cpu */
+    struct allocation_stage *allocations; /* only with --alloc */
+    struct allocation_agents agents;
     struct thread_names thread_names;
 
     struct coverage coverage;
@@ -49,6 +53,8 @@ struct pipeline *pipeline_create(const struct record_options *options)
     pipeline->jit = jit_capture_create(pipeline->timeline, pipeline->images, pipeline->switches,
                                        options->has_clock ? options->clock : CLOCK_MONOTONIC,
                                        options->warnings);
+    if (options->alloc.interval)
+        allocation_agents_init(&pipeline->agents, options);
     return pipeline;
 }
 
@@ -57,6 +63,8 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (!pipeline)
         return;
     thread_names_deinit(&pipeline->thread_names);
+    allocation_stage_destroy(pipeline->allocations);
+    allocation_agents_deinit(&pipeline->agents);
     wait_stage_destroy(pipeline->waits);
     sample_stage_destroy(pipeline->stage);
     sampled_code_destroy(pipeline->code);
@@ -80,8 +88,14 @@ struct capture_targets *pipeline_capture_targets(struct pipeline *pipeline)
 
 char *const *pipeline_switch_runtimes_on(struct pipeline *pipeline, char *const *environment)
 {
-    return runtime_switches_environment(pipeline->switches, environment,
-                                        pipeline->options->command);
+    const struct record_options *options = pipeline->options;
+    struct launch *launch =
+        runtime_switches_begin_launch(pipeline->switches, environment, options->command);
+    if (!options->no_jit)
+        runtime_switches_add(pipeline->switches);
+    if (options->alloc.interval)
+        allocation_agents_launch(&pipeline->agents, launch);
+    return launch_finish(launch);
 }
 
 const struct record_summary *pipeline_summary(const struct pipeline *pipeline)
@@ -136,6 +150,14 @@ bool pipeline_open(struct pipeline *pipeline, const struct perf_events *events,
         .warnings = options->warnings,
         .is_launched = record_launches(options),
     });
+    if (options->alloc.interval)
+        pipeline->allocations =
+            allocation_stage_create(options, pipeline->agents.key,
+                                    &(struct block_writer){.events = events,
+                                                           .timeline = pipeline->timeline,
+                                                           .functions = pipeline->functions,
+                                                           .code = pipeline->code,
+                                                           .segment = pipeline->segment});
     if (options->off_cpu)
         pipeline->waits =
             wait_stage_create(options, &(struct charge_writer){.events = events,
@@ -167,6 +189,8 @@ static void apply_one_sideband(struct pipeline *pipeline, const struct perf_side
         announce_image(pipeline, sideband);
     segment_add_sideband(pipeline->segment, sideband);
     coverage_observe(&pipeline->coverage, sideband);
+    if (pipeline->allocations)
+        allocation_stage_observe(pipeline->allocations, sideband);
 
     if (sideband->kind == PERF_SIDEBAND_KSYMBOL ||
         (maps_code && sideband->cpumode == PERF_RECORD_MISC_KERNEL)) {
@@ -196,6 +220,10 @@ void pipeline_end_description(struct pipeline *pipeline, const struct u32s *atta
     if (!pipeline->options->no_jit)
         vec_for_each (pid, attached)
             jit_capture_attach(pipeline->jit, *pid);
+    if (pipeline->allocations) {
+        allocation_stage_add_attached(pipeline->allocations, attached);
+        allocation_agents_attach(&pipeline->agents, attached);
+    }
     capture_targets_tend(pipeline->targets);
     segment_end_description(pipeline->segment);
 }
@@ -251,6 +279,8 @@ void pipeline_add_round(struct pipeline *pipeline, struct round *round, uint64_t
     capture_targets_tend(pipeline->targets);
     if (pipeline->waits)
         wait_stage_begin_round(pipeline->waits, round);
+    if (pipeline->allocations)
+        allocation_stage_begin_round(pipeline->allocations, round);
     thread_names_update(&pipeline->thread_names, round, pipeline->timeline, pipeline->targets,
                         segment);
 
@@ -268,6 +298,8 @@ void pipeline_add_round(struct pipeline *pipeline, struct round *round, uint64_t
     }
     if (pipeline->waits)
         wait_stage_end_round(pipeline->waits, round);
+    if (pipeline->allocations)
+        allocation_stage_end_round(pipeline->allocations);
 }
 
 /* The kernel has reported the programs that our own target has loaded, with their times. */
@@ -329,7 +361,16 @@ bool pipeline_flush(struct pipeline *pipeline, uint64_t now, struct error *error
 {
     complete_output(pipeline, now);
     free_ended_processes(pipeline);
-    return segment_flush(pipeline->segment, oldest_held(pipeline), error);
+    /* Live blocks hold back the marks of rounds, but no other process than their own. */
+    uint64_t oldest = oldest_held(pipeline);
+    if (pipeline->allocations)
+        oldest = MIN(oldest, allocation_stage_oldest_held(pipeline->allocations));
+    return segment_flush(pipeline->segment, oldest, error);
+}
+
+void pipeline_end_agents(struct pipeline *pipeline)
+{
+    allocation_agents_end(&pipeline->agents);
 }
 
 void pipeline_explain_coverage(const struct pipeline *pipeline, const struct time_used *used)
@@ -340,6 +381,8 @@ void pipeline_explain_coverage(const struct pipeline *pipeline, const struct tim
 
 bool pipeline_finish(struct pipeline *pipeline, struct error *error)
 {
+    if (pipeline->allocations)
+        allocation_stage_finish(pipeline->allocations);
     complete_output(pipeline, UINT64_MAX);
     return segment_finish(pipeline->segment, error);
 }

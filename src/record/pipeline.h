@@ -39,6 +39,9 @@ void pipeline_add_round(struct pipeline *pipeline, struct round *round, uint64_t
 /* Makes all that has been written complete with its names, and hands it to the kernel. */
 bool pipeline_flush(struct pipeline *pipeline, uint64_t now, struct error *error);
 
+/* Call before the last round is taken, so that it has what agents report as they end. */
+void pipeline_end_agents(struct pipeline *pipeline);
+
 /* After the last round, warns if the samples miss much of the time that the target has used. */
 void pipeline_explain_coverage(const struct pipeline *pipeline, const struct time_used *used);
 

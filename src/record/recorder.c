@@ -60,7 +60,7 @@ static bool prepare_command(struct recorder *recorder, struct error *error)
     struct workload_options command = {.argv = options->command,
                                        .stdout_to_stderr = writes_to_stdout(options),
                                        .inheritance = options->inheritance};
-    if (!options->no_jit && !record_attaches(options))
+    if ((!options->no_jit || options->alloc.interval) && !record_attaches(options))
         command.environment = pipeline_switch_runtimes_on(recorder->pipeline, environ);
     if (!workload_prepare(&recorder->command, &command, error))
         return false;
@@ -318,6 +318,7 @@ static bool record(struct recorder *recorder, struct error *error)
             return false;
     }
     struct time_used used = measure_time_used(recorder);
+    pipeline_end_agents(recorder->pipeline);
     pipeline_add_round(recorder->pipeline, source_take_last_round(recorder->source),
                        monotonic_ns());
     pipeline_explain_coverage(recorder->pipeline, &used);

@@ -66,6 +66,7 @@ static const struct runtime_own_code OWN_CODE = {
 const struct runtime julia_runtime = {
     .name = "julia",
     .title = "Julia",
+    .private_heap = "small objects",
     .file_stems = {"julia", "libjulia"},
     .command = "julia",
     .advice = "start Julia under 'hotline record', or with ENABLE_JITPROFILING=1",

@@ -54,6 +54,10 @@ struct runtime {
     /* What to do when its code has no names: a clause that fits after a semicolon. */
     const char *advice;
 
+    /* What it allocates without malloc, in words such as "JavaScript objects"; or NULL. */
+    const char *private_heap;
+    bool reports_objects; /* An agent samples them for --alloc. */
+
     /* Reads its frames from outside the process. */
     const struct frame_reader *reader;
 

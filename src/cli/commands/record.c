@@ -79,6 +79,10 @@ static bool parse(struct record_command *command, int argc, char **argv, int *st
                      "Write to FILE, or to standard output for '-' (default: perf.data)",
                      .string = &options->output.path),
         SAMPLING_OPTIONS(options),
+        VALUE_OPTION(0, "alloc", "BYTES",
+                     "Load an agent that samples allocations, one in BYTES, as the events "
+                     "alloc-bytes and live-bytes (default: 256K, and more at high rates)",
+                     .handler = sampling_take_alloc, .target = &options->alloc, .optional = true),
         FLAG_OPTION('i', "no-inherit", "Leave out new threads and children (the default with -t)",
                     .flag = &options->no_inherit, .given = &command->inherit_given),
         VALUE_OPTION('D', "delay", "MS",

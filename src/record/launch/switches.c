@@ -42,11 +42,17 @@ bool runtime_switches_are_requested(const struct runtime_switches *switches)
     return switches->launch.jit_switches;
 }
 
-char *const *runtime_switches_environment(struct runtime_switches *switches,
-                                          char *const *environment, char *const *command)
+struct launch *runtime_switches_begin_launch(struct runtime_switches *switches,
+                                             char *const *environment, char *const *command)
 {
     struct launch *launch = &switches->launch;
     launch_start(launch, environment, command);
+    return launch;
+}
+
+void runtime_switches_add(struct runtime_switches *switches)
+{
+    struct launch *launch = &switches->launch;
     runtime_for_each (runtime)
         for (size_t i = 0; i < ARRAY_SIZE(runtime->option_variables); i++)
             if (runtime->option_variables[i])
@@ -58,7 +64,6 @@ char *const *runtime_switches_environment(struct runtime_switches *switches,
         if (prepare)
             prepare(launch);
     }
-    return launch_finish(launch);
 }
 
 static void explain_withheld(const struct launch *launch, const char *mapped_path)

@@ -7,10 +7,11 @@
 #include "base/warnings.h"
 #include "process/timeline.h"
 
+struct launch;
 struct runtime_switches;
 
 /*
- * Touches nothing until runtime_switches_environment is called. Without `jit_switches`, a runtime
+ * Touches nothing until runtime_switches_begin_launch is called. Without `jit_switches`, a runtime
  * whose frames can be read from outside gets no switch.
  */
 struct runtime_switches *runtime_switches_create(bool jit_switches, struct warnings *warnings);
@@ -21,11 +22,14 @@ void runtime_switches_destroy(struct runtime_switches *switches);
 bool runtime_switches_are_requested(const struct runtime_switches *switches);
 
 /*
- * `environment` with the switches added. It ends with NULL and belongs to `switches`. Call it once,
- * before the command starts. `command` is its argv.
+ * Call once, before the command starts. `command` is its argv. The launch belongs to `switches`,
+ * and launch_finish gives its environment.
  */
-char *const *runtime_switches_environment(struct runtime_switches *switches,
-                                          char *const *environment, char *const *command);
+struct launch *runtime_switches_begin_launch(struct runtime_switches *switches,
+                                             char *const *environment, char *const *command);
+
+/* Adds the switches to that launch. */
+void runtime_switches_add(struct runtime_switches *switches);
 
 /* Call for each sideband record, and soon: it tells which processes are ours, and what they run. */
 void runtime_switches_observe(struct runtime_switches *switches,

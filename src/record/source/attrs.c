@@ -2,7 +2,10 @@
 
 #include "arch/arch.h"
 #include "events/syntax/mem_loads.h"
+#include "perfdata/allocation.h"
+#include "record/source/alloc_message.h"
 
+#include <linux/hw_breakpoint.h>
 #include <time.h>
 
 enum {
@@ -183,6 +186,8 @@ bool attrs_prepare(struct record_options *options, struct error *error)
     }
     if (options->off_cpu && !arch_host())
         return error_set(error, "--off-cpu cannot unwind stacks on this kind of CPU");
+    if (options->alloc.interval && !arch_host())
+        return error_set(error, "--alloc cannot unwind stacks on this kind of CPU");
     if (options->extra_fields & PERF_SAMPLE_DATA_SRC)
         mem_loads_add_auxiliaries(list);
     if (!target_assign_cgroups(&options->target, list, error))
@@ -193,6 +198,7 @@ bool attrs_prepare(struct record_options *options, struct error *error)
             return false;
     if (options->switch_events)
         report_switches(list);
+    attrs_add_bells(options);
     return true;
 }
 
@@ -284,6 +290,42 @@ struct perf_event_attr attrs_for_wakeups(const struct record_options *options, u
     attr.exclude_callchain_kernel = 1;
     attr.inherit = 1;
     return attr;
+}
+
+static struct perf_event_attr *add_bell(struct record_options *options, const char *name,
+                                        uint64_t address, uint32_t stack_bytes)
+{
+    struct perf_event_attr attr = attr_with_stack(options, stack_bytes);
+    attr.type = PERF_TYPE_BREAKPOINT;
+    attr.bp_type = HW_BREAKPOINT_RW; /* x86 has none for reads alone. */
+    attr.bp_addr = address;
+    attr.bp_len = HW_BREAKPOINT_LEN_1;
+    attr.sample_type |= PERF_SAMPLE_PERIOD;
+    attr.sample_regs_user = arch_host()->regs.sample_mask;
+    attr.read_format = PERF_FORMAT_LOST;
+    attr.exclude_kernel = attr.exclude_hv = attr.exclude_callchain_kernel = 1;
+    attr.inherit = 1;
+    attr.enable_on_exec = !target_is_given(&options->target);
+    struct event *event = event_list_add(&options->events, name, &attr);
+    const char *cgroup = options->events.items[0].cgroup;
+    event->cgroup = cgroup ? xstrdup(cgroup) : NULL;
+    event->has_privilege = true;
+    return &event->attr;
+}
+
+void attrs_add_bells(struct record_options *options)
+{
+    if (!options->alloc.interval)
+        return;
+    const struct call_graph *graph = &options->call_graph;
+    uint32_t bytes =
+        graph->mode == CALL_GRAPH_AUTO && graph->limit ? graph->limit : AUTO_STACK_BYTES;
+    struct perf_event_attr *blocks =
+        add_bell(options, ALLOC_EVENT_NAME, ALLOC_BELL_OF_BLOCKS,
+                 ALIGN_UP(MAX(bytes, (uint32_t)ALLOC_NEWS_STACK_BYTES), 8));
+    blocks->inherit = !options->no_inherit;
+    blocks->enable_on_exec &= options->delay_ms == 0;
+    add_bell(options, LIVE_EVENT_NAME, ALLOC_BELL_OF_NEWS, ALLOC_NEWS_STACK_BYTES);
 }
 
 uint64_t attrs_visit_interval(const struct record_options *options)

@@ -18,6 +18,26 @@ struct perf_event_attr attrs_for_waits(const struct record_options *options, uin
 /* The event that samples a thread as it wakes another. Its samples are not written. */
 struct perf_event_attr attrs_for_wakeups(const struct record_options *options, uint64_t tracepoint);
 
+/* With --alloc, appends the breakpoints on the agents' two bells. See alloc_message.h. */
+void attrs_add_bells(struct record_options *options);
+
+/* In the file, the bell of blocks stands for "alloc-bytes", and the other for "live-bytes". */
+static inline uint32_t attrs_alloc_event(const struct record_options *options)
+{
+    return (uint32_t)options->events.count - 2;
+}
+
+static inline uint32_t attrs_live_event(const struct record_options *options)
+{
+    return attrs_alloc_event(options) + 1;
+}
+
+static inline bool attrs_is_bell(const struct record_options *options, uint32_t event)
+{
+    return options->alloc.interval &&
+           (event == attrs_alloc_event(options) || event == attrs_live_event(options));
+}
+
 /* With --off-cpu, the user's events are followed by that of waits, and then that of wake-ups. */
 static inline uint32_t attrs_wait_event(const struct record_options *options)
 {

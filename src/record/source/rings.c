@@ -177,6 +177,7 @@ bool rings_init(struct rings *rings, const struct ring_events *events, int clock
             return redirect(&rings->switches, events->switches, error) &&
                    redirect(&rings->samples, events->sampling, error) &&
                    redirect(&rings->samples, events->wakeups, error) &&
+                   redirect(&rings->samples, events->news, error) &&
                    redirect(&rings->sidebands, events->tracking, error);
         int code = errno;
         rings_deinit(rings);

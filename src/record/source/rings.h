@@ -28,7 +28,7 @@ struct rings {
 /* The events that write to each kind of ring. */
 struct ring_events {
     const struct open_events *sampling, *tracking, *switches;
-    const struct open_events *wakeups; /* These share the rings of the samples. */
+    const struct open_events *wakeups, *news; /* These share the rings of the samples. */
     size_t sampled_cpus;
 };
 

@@ -97,11 +97,12 @@ static bool reopen_as_one_timer(struct sampling_events *events, struct record_op
                                 struct error *error)
 {
     struct event_list *list = &options->events;
-    if (list->count == 1 || !list->items[0].clock_fallback)
+    if (list->count == 1 || attrs_is_bell(options, 1) || !list->items[0].clock_fallback)
         return true;
     events_close(&events->sampling);
     event_list_truncate(list, 1);
     list->items[0].cpus.count = 0;
+    attrs_add_bells(options);
     return open_sampling(events, options, events->target.where.tids, error);
 }
 
@@ -164,6 +165,18 @@ static void describe_wait_events(struct sampling_events *events,
         perf_events_add_id(&events->as_opened, index, open->id);
 }
 
+static void set_news_apart(struct sampling_events *events, uint32_t news_event)
+{
+    size_t kept = 0;
+    vec_for_each (open, &events->sampling) {
+        if (open->event == news_event)
+            vec_push(&events->news, *open);
+        else
+            events->sampling.items[kept++] = *open;
+    }
+    events->sampling.count = kept;
+}
+
 static bool map_rings(struct sampling_events *events, const struct record_options *options,
                       struct error *error)
 {
@@ -182,6 +195,7 @@ static bool map_rings(struct sampling_events *events, const struct record_option
                                   .tracking = &events->tracking,
                                   .switches = &events->switches,
                                   .wakeups = &events->wakeups.opened,
+                                  .news = &events->news,
                                   .sampled_cpus = events->target.where.cpus.count};
     return rings_init(&events->rings, &sources, options->events.items[0].attr.clockid, size,
                       options->ring_bytes != 0, error);
@@ -194,6 +208,8 @@ bool sampling_events_init(struct sampling_events *events, struct record_options 
         !attrs_prepare(options, error) || !open_events(events, options, command_pid, error))
         return false;
     describe_events(events, &options->events);
+    if (options->alloc.interval)
+        set_news_apart(events, attrs_live_event(options));
     if (options->off_cpu)
         describe_wait_events(events, options);
     return map_rings(events, options, error);
@@ -215,6 +231,7 @@ void sampling_events_close(struct sampling_events *events)
     events_close(&events->sampling);
     events_close(&events->tracking);
     events_close(&events->switches);
+    events_close(&events->news);
     events_close(&events->wakeups.opened);
     rings_deinit(&events->rings);
 }
@@ -232,6 +249,8 @@ uint64_t sampling_events_count_lost(const struct sampling_events *events)
 {
     uint64_t total = 0;
     vec_for_each (open, &events->sampling)
+        total += read_lost(open->fd, &events->as_opened.items[open->event].attr);
+    vec_for_each (open, &events->news)
         total += read_lost(open->fd, &events->as_opened.items[open->event].attr);
     return total;
 }

@@ -13,6 +13,8 @@ struct sampling_events {
      * reports context switches, for snapshots and waits, and may have no descriptors. */
     struct event_list tracking_list, switches_list;
     struct open_events tracking, switches;
+    /* The bell by which agents tell of frees. It is never paused, and wakes no observer. */
+    struct open_events news;
     struct wakeups wakeups;
     struct rings rings;
     struct perf_events as_opened;  /* describes the records in the rings */

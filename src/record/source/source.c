@@ -38,6 +38,7 @@ struct source *source_create(struct record_options *options, int command_pid,
         source_destroy(source);
         return NULL;
     }
+    /* News need no such care: a message that comes twice changes nothing. */
     if (source->events.may_duplicate)
         duplicates_init(&source->duplicates, &source->events.sampling);
     return source;
@@ -99,8 +100,10 @@ bool source_start(struct source *source, struct error *error)
                                                .switches_stay_on = source->options->off_cpu};
     /* A command's own events are enabled by its exec. Otherwise tracking comes first, so that
      * whatever /proc does not show yet is reported. */
-    if (target_is_given(&source->options->target))
+    if (target_is_given(&source->options->target)) {
         events_enable(&events->tracking, true);
+        events_enable(&events->news, true);
+    }
     if (!source->options->off_cpu)
         return true;
     if (!wait_source_init(&source->waits, source->options, events, source->drain, source->targets,

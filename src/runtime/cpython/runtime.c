@@ -54,6 +54,7 @@ static const struct runtime_own_code OWN_CODE = {
 const struct runtime cpython_runtime = {
     .name = "python",
     .title = "Python",
+    .private_heap = "objects of up to 512 bytes",
     .file_stems = {"python", "libpython"},
     .command = "python3",
     .advice = "Python's functions are read by 'hotline record' without --no-jit",

@@ -93,6 +93,7 @@ static const struct runtime_own_code OWN_CODE = {
 const struct runtime dotnet_runtime = {
     .name = "dotnet",
     .title = ".NET",
+    .private_heap = "managed objects",
     .file_stems = {"libcoreclr"},
     .command = "dotnet",
     .advice = "start .NET under 'hotline record', or with DOTNET_PerfMapEnabled=2 and "

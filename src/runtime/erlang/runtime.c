@@ -63,6 +63,7 @@ static const struct runtime_own_code OWN_CODE = {
 const struct runtime erlang_runtime = {
     .name = "erlang",
     .title = "Erlang",
+    .private_heap = "the heaps of processes",
     .file_stems = {"beam.smp"},
     .command = "erl",
     .advice = "start Erlang under 'hotline record', or with +JPperf true",

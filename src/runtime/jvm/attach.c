@@ -12,13 +12,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char AGENT_FILE[] = "libhotline-jvm.so";
-
 struct jvm_attachment {
     struct live_process jvm;
     char folder_name[32]; /* in the JVM's /tmp; empty until it is made */
     int folder;           /* Our lock on it is the agent's lease. */
     char *dump_path;
+    char *agent_path; /* by which the JVM has loaded it */
 };
 
 static bool make_folder(struct jvm_attachment *attachment, struct error *error)
@@ -50,51 +49,76 @@ static bool sees_same_file(const struct live_process *jvm, const char *path)
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
-static bool load_copy(const struct jvm_attachment *attachment, const char *agent,
-                      const char *options, struct error *error)
+static bool load_copy(struct jvm_attachment *attachment, const char *agent, const char *options,
+                      struct error *error)
 {
-    if (!agent_path_copy(agent, attachment->folder, AGENT_FILE, error))
+    const char *file = path_base_name(agent);
+    if (!agent_path_copy(agent, attachment->folder, file, error))
         return false;
-    AUTO_FREE char *copy = xasprintf("/tmp/%s/%s", attachment->folder_name, AGENT_FILE);
-    bool loaded = jvm_listener_load_agent(&attachment->jvm, copy, options, error);
+    attachment->agent_path = xasprintf("/tmp/%s/%s", attachment->folder_name, file);
+    bool loaded = jvm_listener_load_agent(&attachment->jvm, attachment->agent_path, options, error);
     /* If we are killed, the agent can remove the folder only if nothing but its dump is there. */
-    unlinkat(attachment->folder, AGENT_FILE, 0);
+    unlinkat(attachment->folder, file, 0);
     return loaded;
 }
 
-static bool load_agent(const struct jvm_attachment *attachment, const char *agent,
+static bool load_agent(struct jvm_attachment *attachment, const char *agent, const char *options,
                        struct error *error)
 {
-    const char *name = attachment->folder_name;
-    AUTO_FREE char *options = xasprintf("dir=/tmp/%s,lease=/tmp/%s,extended", name, name);
     if (sees_same_file(&attachment->jvm, agent)) {
-        if (jvm_listener_load_agent(&attachment->jvm, agent, options, error))
+        if (jvm_listener_load_agent(&attachment->jvm, agent, options, error)) {
+            attachment->agent_path = xstrdup(agent);
             return true;
+        }
         if (error->code != ELIBACC)
             return false;
     }
     return load_copy(attachment, agent, options, error);
 }
 
-static bool attach(struct jvm_attachment *attachment, uint32_t pid, struct error *error)
+static bool attach(struct jvm_attachment *attachment, uint32_t pid, const struct jvm_agent *agent,
+                   struct error *error)
 {
     if (!jvm_process_init(&attachment->jvm, pid, error))
         return false;
-    AUTO_FREE char *agent = agent_path_find("jvm", AGENT_FILE, error);
-    return agent && make_folder(attachment, error) && load_agent(attachment, agent, error);
+    AUTO_FREE char *path = agent_path_find(agent->folder, agent->file, error);
+    if (!path || !make_folder(attachment, error))
+        return false;
+    AUTO_FREE char *lease = xasprintf("/tmp/%s", attachment->folder_name);
+    AUTO_FREE char *options = agent->make_options(lease, agent->context);
+    return load_agent(attachment, path, options, error);
 }
 
-struct jvm_attachment *jvm_attach(uint32_t pid, struct warnings *warnings)
+struct jvm_attachment *jvm_attach_agent(uint32_t pid, const struct jvm_agent *agent,
+                                        struct warnings *warnings)
 {
     struct jvm_attachment *attachment = xcalloc(1, sizeof *attachment);
     attachment->folder = -1;
     struct error error;
-    if (attach(attachment, pid, &error))
+    if (attach(attachment, pid, agent, &error))
         return attachment;
     if (error.message[0])
         warnings_add(warnings, "cannot load the agent into the JVM %u: %s", pid, error.message);
     jvm_detach(attachment);
     return NULL;
+}
+
+static char *make_dump_options(const char *lease, const void *context)
+{
+    return xasprintf("dir=%s,lease=%s,extended", lease, lease);
+}
+
+struct jvm_attachment *jvm_attach(uint32_t pid, struct warnings *warnings)
+{
+    static const struct jvm_agent agent = {
+        .folder = "jvm", .file = "libhotline-jvm.so", .make_options = make_dump_options};
+    return jvm_attach_agent(pid, &agent, warnings);
+}
+
+/* The loader knows a library by its path, also once the file has been removed. */
+void jvm_attachment_call_again(const struct jvm_attachment *attachment, const char *options)
+{
+    jvm_listener_load_agent(&attachment->jvm, attachment->agent_path, options, &(struct error){0});
 }
 
 void jvm_detach(struct jvm_attachment *attachment)
@@ -109,6 +133,7 @@ void jvm_detach(struct jvm_attachment *attachment)
     close_indirect(&attachment->folder);
     live_process_deinit(&attachment->jvm);
     free(attachment->dump_path);
+    free(attachment->agent_path);
     free(attachment);
 }
 

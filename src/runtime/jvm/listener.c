@@ -137,7 +137,7 @@ static bool judge_reply(char *reply, struct error *error)
     char *after;
     int code = (int)strtol(number, &after, 10);
     if (after != number && (!*after || *after == '\n'))
-        return !code || error_set_errno(error, code, "the agent cannot create its dump");
+        return !code || error_set_errno(error, code, "the agent cannot start");
     for (char *end; (end = strrchr(text, '\n'));)
         *end = end[1] ? ' ' : '\0';
     error_set(error, "it answered: %s", *text ? text : "nothing");

@@ -64,3 +64,20 @@ bool jvm_is_scratch_space(const char *name)
 {
     return strstr(name, "temporary") || strstr(name, "scratch") || strstr(name, "Compile::");
 }
+
+void jvm_type_name(const char *signature, char *name, size_t size)
+{
+    static const char LETTERS[] = "BCDFIJSZ";
+    static const char *const PRIMITIVES[] = {"byte", "char", "double", "float",
+                                             "int",  "long", "short",  "boolean"};
+    size_t dimensions = strspn(signature, "[");
+    const char *element = signature + dimensions;
+    const char *letter = *element ? strchr(LETTERS, *element) : NULL;
+    element = letter ? PRIMITIVES[letter - LETTERS] : element + (*element == 'L');
+    size_t length = (size_t)snprintf(name, size, "%.*s", (int)class_name_length(element), element);
+    for (; dimensions && length + 2 < size; dimensions--)
+        length += (size_t)snprintf(name + length, size - length, "[]");
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    jvm_repair_utf8(name);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* The JVM's "modified UTF-8" spells a character above U+FFFF as two surrogates of three bytes. */
 void jvm_repair_utf8(char *text);
@@ -15,3 +16,6 @@ const char *jvm_stub_name(const char *name);
 
 /* The compilers' work space never runs, and is freed for other code at any time. */
 bool jvm_is_scratch_space(const char *name);
+
+/* From "[Ljava/lang/String;" to "java.lang.String[]". A name that is too long is cut. */
+void jvm_type_name(const char *signature, char *name, size_t size);

@@ -123,6 +123,7 @@ const struct runtime jvm_runtime = {
     .command = "java",
     .advice = "record it with 'hotline record' and without --no-jit, adding --jit-switches if that "
               "is not enough, or give the JVM Hotline's agent with -agentpath",
+    .reports_objects = true,
     .reader = &hotspot_reader,
     .parse_name = parse_name,
     .own_code = &OWN_CODE,

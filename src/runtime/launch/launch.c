@@ -156,7 +156,7 @@ char *launch_find_agent(struct launch *launch, const char *agent, const char *fi
     if (!path)
         return NULL;
     bool may_cover_tmp = launch_names_program(launch, "mount");
-    bool breaks_options = strpbrk(path, " \t\n\"'\\=,") != NULL;
+    bool breaks_options = strpbrk(path, " \t\n\"'\\=,:") != NULL;
     if (may_cover_tmp && (breaks_options || str_starts_with(path, "/tmp/")))
         return NULL;
     bool may_change_user = geteuid() == 0 && !agent_path_is_public(path);

@@ -91,6 +91,7 @@ static const struct runtime_own_code OWN_CODE = {
 const struct runtime php_runtime = {
     .name = "php",
     .title = "PHP",
+    .private_heap = "the memory of requests",
     .file_stems = {"php", "php-fpm", "php-cgi", "libphp"},
     .command = "php",
     .advice = "record with --jit-switches, or start PHP with -d opcache.jit_debug=0x20",

@@ -51,6 +51,7 @@ static const struct runtime_own_code OWN_CODE = {
 const struct runtime ruby_runtime = {
     .name = "ruby",
     .title = "Ruby",
+    .private_heap = "the slots of objects",
     .file_stems = {"ruby", "libruby"},
     .command = "ruby",
     .advice = "start Ruby with --yjit-perf (3.3 or later), or with --zjit-perf",

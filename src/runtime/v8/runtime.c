@@ -65,6 +65,7 @@ static const struct runtime_own_code OWN_CODE = {
 const struct runtime v8_runtime = {
     .name = "node",
     .title = "Node.js",
+    .private_heap = "the objects in V8's heap",
     .file_stems = {"node", "nodejs", "libnode"},
     .command = "node",
     .advice = "start Node.js under 'hotline record', or with --perf-prof --perf-basic-prof "

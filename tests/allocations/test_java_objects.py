@@ -1,0 +1,109 @@
+"""`record --alloc` on JVMs, launched and attached."""
+
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from support import background, folded, hotline, in_order, run
+from support.allocations import MB, SOURCES, allocated, live, marked_line
+from support.java import java_of, system_jdk, versions
+from support.recording import attached, wait_until
+from support.stalls import HUGE_RING
+
+pytestmark = pytest.mark.once
+
+# The JVM's sampler is a Poisson process: 512 MB give 8,192 samples, and a deviation of 1.1%.
+ALLOC = ("--alloc=64K", *HUGE_RING)
+MODERN = ("system", "jdk11", "jdk21", "jdk25")
+
+
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classes")
+    run(system_jdk() / "bin" / "javac", "--release", "8", "-d", folder, SOURCES / "Heap.java")
+    return folder
+
+
+def check_results():
+    made = allocated()
+    assert made["Heap.smallObjects"] == approx(512 * MB, rel=0.08)
+    assert made["Heap.largeObjects"] == approx(512 * MB, rel=0.05)
+    left = live()
+    assert left.most_common(1) == [("Heap.leak", approx(32 * MB, rel=0.25))]
+    # The class that smallObjects loads stays.
+    assert left["Heap.smallObjects"] < MB and "Heap.largeObjects" not in left
+
+
+def serving(java, classes):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    return background(java, "-Xmx256m", "-cp", classes, "Heap", "serve", **pipes)
+
+
+def work(jvm):
+    print("w", end="", file=jvm.stdin, flush=True)
+    assert jvm.stdout.readline() == "done\n"
+
+
+def private_folders():
+    return set(Path("/tmp").glob("hotline-jvm-*"))
+
+
+@pytest.mark.parametrize("version", versions("system", "jdk25", among=MODERN))
+def test_a_launched_jvm(classes, version):
+    result = hotline("record", *ALLOC, java_of(version), "-Xmx256m", "-cp", classes, "Heap")
+    assert result.stdout == "ready\n"
+    assert "not sampled" not in result.stderr
+    check_results()
+    assert live("srcline").most_common(1)[0][0].endswith(marked_line("Heap.java", "// leaks"))
+    stack, _ = folded("perf.data", "-e", "live-bytes").most_common(1)[0]
+    assert in_order(stack, "start_thread", "Heap.main", "Heap.work", "Heap.leak")
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1", "Z", "Shenandoah"])
+def test_every_collector(classes, collector):
+    command = (java_of("system"), "-Xmx256m", f"-XX:+Use{collector}GC", "-cp", classes, "Heap")
+    hotline("record", *ALLOC, *command)
+    check_results()
+
+
+@pytest.mark.parametrize("version", versions("system", among=MODERN))
+def test_attaching_again_after_a_recorder_was_killed(classes, version):
+    with serving(java_of(version), classes) as jvm:
+        assert jvm.stdout.readline() == "ready\n"
+        for ending in (signal.SIGKILL, signal.SIGINT, signal.SIGINT):
+            with attached(*ALLOC, "-p", jvm.pid) as recorder:
+                links = [str(link.resolve()) for link in Path(f"/proc/{jvm.pid}/fd").iterdir()]
+                (lease,) = {folder for folder in private_folders() if str(folder) in links}
+                if ending == signal.SIGINT:
+                    work(jvm)
+                recorder.send_signal(ending)
+                errors = recorder.stderr.read()
+            for fifo in ("control", "ack"):
+                Path(fifo).unlink()
+            wait_until(lambda lease=lease: not lease.exists())
+            if ending == signal.SIGINT:
+                assert "not sampled" not in errors
+                check_results()
+        jvm.stdin.close()
+        assert jvm.wait(60) == 0
+
+
+def test_a_killed_jvm_has_the_survivors_of_collections(classes):
+    script = '(printf w; exec sleep 600) | "$@" | (read -r a; read -r b; echo "$b"; kill -9 0)'
+    command = (java_of("system"), "-Xmx256m", "-XX:-UsePerfData", "-cp", classes, "Heap", "serve")
+    result = hotline("record", *ALLOC, "setsid", "sh", "-c", script, "sh", *command, status=137)
+    assert result.stdout == "done\n"
+    assert "its live-bytes are the objects that have survived a collection" in result.stderr
+    assert live()["Heap.leak"] == approx(32 * MB, rel=0.25)
+    assert live()["Heap.smallObjects"] < 16 * MB
+
+
+@pytest.mark.sweep
+def test_jdk_8_runs_and_is_said_to_be_too_old(classes):
+    result = hotline("record", *ALLOC, java_of("jdk8"), "-cp", classes, "Heap")
+    assert result.stdout == "ready\n"
+    assert "that takes JDK 11 or later" in result.stderr
