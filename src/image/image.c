@@ -3,6 +3,7 @@
 void image_find_symbols(struct image *image, const uint64_t *offsets, size_t count,
                         struct image_symbol *symbols)
 {
+    image = image_original(image);
     if (!count)
         return;
     memset(symbols, 0, count * sizeof *symbols);
@@ -13,6 +14,7 @@ void image_find_symbols(struct image *image, const uint64_t *offsets, size_t cou
 void image_find_sources(struct image *image, const uint64_t *offsets, size_t count, unsigned jobs,
                         struct source_stack *stacks)
 {
+    image = image_original(image);
     if (!count)
         return;
     memset(stacks, 0, count * sizeof *stacks);
@@ -23,6 +25,7 @@ void image_find_sources(struct image *image, const uint64_t *offsets, size_t cou
 struct unwind_rule image_find_rule(struct image *image, const struct arch *arch, uint64_t offset,
                                    bool interrupted)
 {
+    image = image_original(image);
     if (!image->ops->find_rule)
         return (struct unwind_rule){.kind = UNWIND_NONE};
     return image->ops->find_rule(image, arch, offset, interrupted);
@@ -30,31 +33,37 @@ struct unwind_rule image_find_rule(struct image *image, const struct arch *arch,
 
 struct bytes image_code(struct image *image, uint64_t offset)
 {
+    image = image_original(image);
     return image->ops->code ? image->ops->code(image, offset) : (struct bytes){0};
 }
 
 uint64_t image_address(struct image *image, uint64_t offset)
 {
+    image = image_original(image);
     return image->ops->address ? image->ops->address(image, offset) : offset;
 }
 
 bool image_offset(struct image *image, uint64_t address, uint64_t *offset)
 {
+    image = image_original(image);
     return image->ops->offset && image->ops->offset(image, address, offset);
 }
 
 struct binary *image_binary(struct image *image)
 {
+    image = image_original(image);
     return image->ops->binary ? image->ops->binary(image) : NULL;
 }
 
 struct bytes image_data(struct image *image, uint64_t address)
 {
+    image = image_original(image);
     return image->ops->data ? image->ops->data(image, address) : (struct bytes){0};
 }
 
 const char *image_explain_missing_names(struct image *image)
 {
+    image = image_original(image);
     const struct image_ops *ops = image->ops;
     const char *reason = ops->explain_missing_names ? ops->explain_missing_names(image) : NULL;
     return reason ? reason : "no symbol covers these addresses";

@@ -72,7 +72,14 @@ struct image {
     const char *name; /* the `dso` of a report */
     struct build_id build_id;
     bool lacks_inlines; /* It is known that image_find_sources gives only lines. */
+    struct image
+        *original; /* It answers all queries in this one's place; or NULL. See sharing.h. */
 };
+
+static inline struct image *image_original(struct image *image)
+{
+    return image->original ? image->original : image;
+}
 
 /* `offsets` rise. Every result is filled. */
 void image_find_symbols(struct image *image, const uint64_t *offsets, size_t count,

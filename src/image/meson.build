@@ -11,5 +11,6 @@ sources += files(
   'image.c',
   'line_table.c',
   'native.c',
+  'sharing.c',
   'store.c',
 )

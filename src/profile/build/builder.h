@@ -47,6 +47,7 @@ struct builder {
     struct source_cache *source_cache; /* or NULL */
 
     VEC(struct image *) images; /* indexed by location_key.image */
+    struct map image_indices;   /* from an image to its index there */
 
     /* The workers fill these two, so their ids depend on timing. */
     struct location_table *locations;

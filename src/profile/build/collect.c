@@ -52,9 +52,9 @@ struct collection {
     struct builder *builder;
     struct recording *recording;
     uint32_t recording_index;
-    uint32_t first_image;
-    uint32_t *event_ids; /* from the recording's events to the profile's */
-    size_t first_chunk;  /* of the current round */
+    uint32_t *image_indices; /* from the ids of its images to location_key.image */
+    uint32_t *event_ids;     /* from the recording's events to the profile's */
+    size_t first_chunk;      /* of the current round */
     struct worker **workers;
     struct draft *drafts;
     struct u32s entry_ids; /* of the draft being merged */
@@ -68,7 +68,7 @@ static struct worker *worker_create(const struct collection *collection)
     uint64_t share =
         recording_sample_count(collection->recording) / collection->builder->profile->options.jobs;
     worker->locator = locator_create(collection->builder->locations, collection->recording,
-                                     collection->first_image, share);
+                                     collection->image_indices, share);
     worker->stacks = stack_reader_create(collection->recording, worker->locator);
     worker->event_totals =
         xcalloc(collection->recording->info->events.count, sizeof(struct totals));
@@ -290,11 +290,25 @@ static void warn_of_foreign_stacks(const struct profile *profile, const struct r
 uint32_t *builder_add_recording(struct builder *builder, struct recording *recording)
 {
     vec_push(&builder->recordings, recording);
-    for (uint32_t id = 0; id < image_store_count(recording->images); id++)
-        vec_push(&builder->images, image_store_get(recording->images, id));
+    for (uint32_t id = 0; id < image_store_count(recording->images); id++) {
+        struct image *image = image_store_get(recording->images, id);
+        *map_insert(&builder->image_indices, (uintptr_t)image, NULL) = builder->images.count;
+        vec_push(&builder->images, image);
+    }
     vec_push(&builder->profile->recordings, recording->reader);
     warn_of_foreign_stacks(builder->profile, recording);
     return profile_add_events(builder->profile, &recording->info->events);
+}
+
+/* Samples in an image that has an original become the original's. */
+static uint32_t *index_images(const struct builder *builder, const struct image_store *images)
+{
+    uint32_t *indices = xcalloc(image_store_count(images), sizeof *indices);
+    for (uint32_t id = 0; id < image_store_count(images); id++) {
+        const struct image *image = image_original(image_store_get(images, id));
+        indices[id] = (uint32_t)*map_find(&builder->image_indices, (uintptr_t)image);
+    }
+    return indices;
 }
 
 void builder_collect(struct builder *builder, struct recording *recording)
@@ -307,11 +321,11 @@ void builder_collect(struct builder *builder, struct recording *recording)
         .builder = builder,
         .recording = recording,
         .recording_index = (uint32_t)builder->recordings.count,
-        .first_image = (uint32_t)builder->images.count,
         .workers = xcalloc(jobs, sizeof(struct worker *)),
         .drafts = xcalloc(slots, sizeof(struct draft)),
     };
     collection.event_ids = builder_add_recording(builder, recording);
+    collection.image_indices = index_images(builder, recording->images);
 
     /* Reserving spares the copies of a growing array, and pages never used cost no memory. */
     vec_reserve(&builder->entries.entries,
@@ -329,6 +343,7 @@ void builder_collect(struct builder *builder, struct recording *recording)
         worker_destroy(collection.workers[i]);
     }
     free(collection.event_ids);
+    free(collection.image_indices);
     free(collection.workers);
     free(collection.drafts);
     vec_deinit(&collection.entry_ids);

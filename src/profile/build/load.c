@@ -1,5 +1,6 @@
 /* Runs the passes of builder.h, for files and for streams. profile/profile.h declares these. */
 #include "base/pool.h"
+#include "image/sharing.h"
 #include "profile/build/builder.h"
 #include "profile/build/piece.h"
 #include "profile/transform/transform.h"
@@ -39,6 +40,7 @@ static void builder_deinit(struct builder *builder)
     filter_deinit(&builder->filter);
     vec_deinit(&builder->recordings);
     vec_deinit(&builder->images);
+    map_deinit(&builder->image_indices);
     entry_set_deinit(&builder->entries);
     free(builder->location_ids);
 }
@@ -61,7 +63,7 @@ static void finish_or_release(void *context, size_t index, unsigned worker)
     builder_summarize(builder);
 }
 
-/* Call it for every recording before collecting any, since one may need stacks from all. */
+/* One recording may need stacks from all, so none may be collected without them before this. */
 static void builder_prepare(struct builder *builder, const struct recording *recording)
 {
     struct profile *profile = builder->profile;
@@ -82,6 +84,32 @@ static struct profile *builder_finish(struct builder *builder)
     return profile;
 }
 
+static struct recording *read_recording(struct profile *profile, const char *path,
+                                        struct error *error)
+{
+    struct recording *recording = recording_create(perf_reader_open(path, profile->warnings, error),
+                                                   &profile->options, profile->warnings);
+    if (!recording)
+        return NULL;
+    /* Later recordings of this kernel share the first one's symbols. */
+    if (!profile->owned.count)
+        recording_read_ahead(recording, &profile->options);
+    vec_push(&profile->owned, recording);
+    return recording_advance(recording, PERF_READ_ALL, error) ? recording : NULL;
+}
+
+/* Collects those recordings that were read since the last call. */
+static void collect_new(struct builder *builder, bool is_merging)
+{
+    const struct profile *profile = builder->profile;
+    while (builder->recordings.count < profile->owned.count) {
+        struct recording *recording = profile->owned.items[builder->recordings.count];
+        builder_collect(builder, recording);
+        if (is_merging)
+            recording_release_samples(recording);
+    }
+}
+
 struct profile *profile_load(const char *const *paths, size_t count,
                              const struct profile_options *options, struct error *error)
 {
@@ -93,17 +121,21 @@ struct profile *profile_load(const char *const *paths, size_t count,
     if (!builder_init(&builder, options, NULL, error))
         return NULL;
     builder.is_whole_input = true;
-    struct warnings *warnings = builder.profile->warnings;
+    bool is_merging = count > 1;
+    CLEANUP(image_sharing_deinit) struct image_sharing sharing = {0};
     for (size_t i = 0; i < count; i++) {
-        struct recording *recording =
-            recording_create(perf_reader_open(paths[i], warnings, error), options, warnings);
-        vec_push(&builder.profile->owned, recording);
-        if (!recording || !recording_advance(recording, PERF_READ_ALL, error))
+        struct recording *recording = read_recording(builder.profile, paths[i], error);
+        if (!recording)
             return NULL;
+        for (uint32_t id = 0; is_merging && id < image_store_count(recording->images); id++)
+            image_sharing_add(&sharing, image_store_get(recording->images, id));
         builder_prepare(&builder, recording);
+        if (builder.profile->options.stacks)
+            collect_new(&builder, is_merging);
+        else if (is_merging)
+            perf_reader_release_pages(recording->reader, 0, 1);
     }
-    vec_for_each (recording, &builder.profile->owned)
-        builder_collect(&builder, *recording);
+    collect_new(&builder, is_merging);
     return builder_finish(&builder);
 }
 
@@ -118,6 +150,7 @@ static struct profile_stream *stream_create(struct perf_reader *reader, struct w
     *stream = (struct profile_stream){.options = *options,
                                       .warnings = warnings,
                                       .recording = recording_create(reader, options, warnings)};
+    recording_read_ahead(stream->recording, options);
     return stream;
 }
 

@@ -28,7 +28,7 @@ struct locator {
     struct location_table *table;
     const struct timeline *timeline;
     struct image *runtime_functions, *skid_kernel;
-    uint32_t first_image;
+    const uint32_t *image_indices;
 };
 
 struct miss {
@@ -38,7 +38,7 @@ struct miss {
 };
 
 struct locator *locator_create(struct location_table *table, const struct recording *recording,
-                               uint32_t first_image, uint64_t sample_count)
+                               const uint32_t *image_indices, uint64_t sample_count)
 {
     unsigned bits = FEWEST_BITS;
     while (bits < MOST_BITS && sample_count >> bits > 2)
@@ -51,7 +51,7 @@ struct locator *locator_create(struct location_table *table, const struct record
                                 recording->timeline,
                                 recording->runtime_functions,
                                 recording->skid_kernel,
-                                first_image};
+                                image_indices};
     return locator;
 }
 
@@ -107,7 +107,7 @@ static struct miss find_place(const struct locator *locator, struct code_address
         place.image = locator->skid_kernel;
     return (struct miss){{code.address, tag_of(code), 0, span.from, span.last - span.from},
                          {.offset = place.offset,
-                          .image = place.image ? locator->first_image + place.image->id : 0,
+                          .image = place.image ? locator->image_indices[place.image->id] : 0,
                           .is_return = code.is_return}};
 }
 

@@ -25,11 +25,11 @@ struct code_address {
 struct locator;
 
 /*
- * `first_image` is what location_key.image counts from in this recording. The caches are sized for
+ * `image_indices` gives location_key.image for the id of each image. The caches are sized for
  * `sample_count`, this locator's share of the samples. Free it with free.
  */
 struct locator *locator_create(struct location_table *table, const struct recording *recording,
-                               uint32_t first_image, uint64_t sample_count);
+                               const uint32_t *image_indices, uint64_t sample_count);
 
 /* `space` is that of the sample's process, or NULL. */
 static inline uint32_t domain_of_mode(uint16_t cpumode, const struct address_space *space)

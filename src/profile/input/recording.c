@@ -24,12 +24,16 @@ struct recording *recording_create(struct perf_reader *reader,
         .recording = recording->info,
         .warnings = warnings,
     });
-    if (options->jobs != 1)
-        image_store_read_ahead(recording->images);
     recording->timeline = timeline_create(recording->images);
     recording->jit = jit_sources_create(recording->info, recording->timeline, recording->images,
                                         options->symfs, warnings);
     return recording;
+}
+
+void recording_read_ahead(struct recording *recording, const struct profile_options *options)
+{
+    if (options->jobs != 1)
+        image_store_read_ahead(recording->images);
 }
 
 static void pending_stacks_deinit(struct pending_stacks *stacks)
@@ -39,13 +43,24 @@ static void pending_stacks_deinit(struct pending_stacks *stacks)
     arena_deinit(&stacks->copies);
 }
 
+static void drop_stacks(struct recording *recording)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(recording->pending); i++)
+        pending_stacks_deinit(&recording->pending[i]);
+    mixed_stacks_deinit(&recording->mixed_stacks);
+}
+
+void recording_release_samples(struct recording *recording)
+{
+    drop_stacks(recording);
+    perf_reader_release_pages(recording->reader, 0, 1);
+}
+
 void recording_destroy(struct recording *recording)
 {
     if (!recording)
         return;
-    for (size_t i = 0; i < ARRAY_SIZE(recording->pending); i++)
-        pending_stacks_deinit(&recording->pending[i]);
-    mixed_stacks_deinit(&recording->mixed_stacks);
+    drop_stacks(recording);
     jit_sources_destroy(recording->jit);
     timeline_destroy(recording->timeline);
     image_store_destroy(recording->images);

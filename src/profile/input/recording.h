@@ -37,6 +37,12 @@ struct recording *recording_create(struct perf_reader *reader,
                                    struct warnings *warnings);
 void recording_destroy(struct recording *recording);
 
+/* Lets another thread load the kernel's symbols, if the recording will need them. */
+void recording_read_ahead(struct recording *recording, const struct profile_options *options);
+
+/* Frees what only the collecting of its samples needs. Their records stay readable. */
+void recording_release_samples(struct recording *recording);
+
 /* Reads the next batch and applies its sideband records. */
 bool recording_advance(struct recording *recording, int wait_ms, struct error *error);
 
