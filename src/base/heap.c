@@ -1,5 +1,7 @@
 #include "base/heap.h"
 
+#include "base/out_of_memory.h"
+
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -22,15 +24,19 @@ void before_out_of_memory_exit(void (*function)(void))
     out_of_memory_hook = function;
 }
 
+void exit_out_of_memory(void)
+{
+    void (*function)(void) = out_of_memory_hook;
+    if (function)
+        function();
+    fputs("hotline: out of memory\n", stderr);
+    _exit(1);
+}
+
 static void *check_allocation(void *memory)
 {
-    if (!memory) {
-        void (*function)(void) = out_of_memory_hook;
-        if (function)
-            function();
-        fputs("hotline: out of memory\n", stderr);
-        _exit(1);
-    }
+    if (!memory)
+        exit_out_of_memory();
     return memory;
 }
 

@@ -4,6 +4,7 @@ sources += files(
   'directory.c',
   'error.c',
   'file.c',
+  'file_draft.c',
   'file_write.c',
   'gzip.c',
   'hash.c',

@@ -1,5 +1,6 @@
 #include "cli/analysis.h"
 
+#include "base/file_draft.h"
 #include "base/pool.h"
 #include "cli/filters.h"
 
@@ -119,7 +120,11 @@ bool analysis_open_output(const struct analysis_args *args, const char *path, st
                 input.st_dev == output.st_dev && input.st_ino == output.st_ino)
                 return error_set(error, "%s is an input, and would be lost; choose another -o",
                                  path);
-    return out_init_path(out, path, error);
+    if (!path || str_equal(path, "-") || !file_draft_suits(path))
+        return out_init_path(out, path, error);
+    out_init_fd(out, file_draft_open(path, error), path);
+    out->owns_fd = out->fd >= 0;
+    return out->owns_fd;
 }
 
 int analysis_finish(struct profile *profile, struct out *out)
@@ -127,8 +132,9 @@ int analysis_finish(struct profile *profile, struct out *out)
     struct error error;
     bool written = out_finish(out, &error);
     struct stat file;
-    if (!written && out->owns_fd && lstat(out->name, &file) == 0 && S_ISREG(file.st_mode))
-        unlink(out->name);
+    bool is_draft =
+        out->owns_fd && fstat(out->fd, &file) == 0 && S_ISREG(file.st_mode) && file.st_nlink == 0;
+    written = written && (!is_draft || file_draft_publish(out->fd, out->name, &error));
     warnings_print(profile->warnings);
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     profile_destroy(profile); /* Otherwise the exit that follows frees it, and faster. */

@@ -12,5 +12,6 @@ sources += files(
   'header.c',
   'jitdump_text.c',
   'json_parts.c',
+  'separated.c',
   'short_name.c',
 )

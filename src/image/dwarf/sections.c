@@ -1,7 +1,10 @@
 #include "image/dwarf/sections.h"
 
 #if HAVE_DWARF
+#include "base/out_of_memory.h"
 #include "base/pool.h"
+
+#include <errno.h>
 
 #include <stdatomic.h>
 
@@ -120,7 +123,7 @@ void dwarf_sections_write(const struct dwarf_sections *sections,
 
 /* libelf is given a file whose sections have one byte each, and is then pointed at the real ones.
  */
-bool dwarf_view_open(struct dwarf_view *view, const struct dwarf_sections *sections)
+static bool open_view(struct dwarf_view *view, const struct dwarf_sections *sections)
 {
     *view = (struct dwarf_view){0};
     struct bytes stand_ins[SECTION_COUNT];
@@ -153,6 +156,16 @@ bool dwarf_view_open(struct dwarf_view *view, const struct dwarf_sections *secti
     }
     view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
     return view->dwarf != NULL;
+}
+
+/* The error codes of libelf and libdw are private, but a failed malloc shows in errno. */
+bool dwarf_view_open(struct dwarf_view *view, const struct dwarf_sections *sections)
+{
+    errno = 0;
+    bool opened = open_view(view, sections);
+    if (!opened && errno == ENOMEM)
+        exit_out_of_memory();
+    return opened;
 }
 
 void dwarf_view_close(struct dwarf_view *view)

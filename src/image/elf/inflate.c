@@ -1,11 +1,14 @@
 #include "image/elf/inflate.h"
 
 #include "base/out.h"
+#include "base/out_of_memory.h"
 
+#include <errno.h>
 #include <libdeflate.h>
 #include <lzma.h>
 #include <sys/mman.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum { FORMAT_ZLIB = 1, FORMAT_ZSTD = 2 };
 
@@ -62,6 +65,8 @@ void section_data_init(struct section_data *data, const struct elf_file *elf,
     uint64_t size = read_header(elf, section).size;
     void *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED && errno == ENOMEM)
+        exit_out_of_memory();
     if (room == MAP_FAILED)
         return;
     madvise(room, size, MADV_HUGEPAGE);
@@ -78,10 +83,20 @@ void section_data_deinit(struct section_data *data)
 static bool inflate_zlib(struct bytes stream, void *room, size_t size)
 {
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    bool done = inflater && libdeflate_zlib_decompress(inflater, stream.data, stream.size, room,
-                                                       size, NULL) == LIBDEFLATE_SUCCESS;
+    if (!inflater)
+        exit_out_of_memory();
+    bool done = libdeflate_zlib_decompress(inflater, stream.data, stream.size, room, size, NULL) ==
+                LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(inflater);
     return done;
+}
+
+static bool inflate_zstd(struct bytes stream, void *room, size_t size)
+{
+    size_t result = ZSTD_decompress(room, size, stream.data, stream.size);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        exit_out_of_memory();
+    return result == size;
 }
 
 bool section_data_inflate(struct section_data *data, const struct elf_file *elf,
@@ -94,8 +109,7 @@ bool section_data_inflate(struct section_data *data, const struct elf_file *elf,
     size_t size = data->bytes.size;
     if (header.format == FORMAT_ZLIB && inflate_zlib(header.stream, room, size))
         return true;
-    if (header.format == FORMAT_ZSTD &&
-        ZSTD_decompress(room, size, header.stream.data, header.stream.size) == size)
+    if (header.format == FORMAT_ZSTD && inflate_zstd(header.stream, room, size))
         return true;
     madvise(room, size, MADV_DONTNEED);
     return false;
@@ -116,12 +130,12 @@ struct elf_file *elf_open_mini_debug_info(const struct elf_file *elf, struct war
     enum { STEP = 64 * 1024 };
     const struct elf_section *section = elf_find_section(elf, ".gnu_debugdata");
     lzma_stream stream = LZMA_STREAM_INIT;
-    if (!section || lzma_stream_decoder(&stream, MAX_MINI_DEBUG_INFO, 0) != LZMA_OK)
+    if (!section)
         return NULL;
+    lzma_ret status = lzma_stream_decoder(&stream, MAX_MINI_DEBUG_INFO, 0);
     stream.next_in = section->contents.data;
     stream.avail_in = section->contents.size;
     struct out inflated = {0};
-    lzma_ret status = LZMA_OK;
     while (status == LZMA_OK && inflated.size < MAX_MINI_DEBUG_INFO) {
         stream.next_out = (uint8_t *)out_reserve(&inflated, STEP);
         stream.avail_out = STEP;
@@ -129,6 +143,8 @@ struct elf_file *elf_open_mini_debug_info(const struct elf_file *elf, struct war
         inflated.size += STEP - stream.avail_out;
     }
     lzma_end(&stream);
+    if (status == LZMA_MEM_ERROR)
+        exit_out_of_memory();
     struct error error;
     struct bytes contents = {.data = (uint8_t *)inflated.data,
                              .size = status == LZMA_STREAM_END ? inflated.size : 0};

@@ -4,6 +4,7 @@
 #include "image/find/mapped_file.h"
 #include "image/find/member.h"
 
+#include <errno.h>
 #include <libdeflate.h>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
@@ -360,6 +361,10 @@ struct elf_file *identity_find_file(struct native_image *native)
         elf = find_by_id(native, id);
     if (elf && (!elf_is_debug_only(elf) || place_debug_file(native, elf)))
         return elf;
+    if (!elf && error.code == ENOMEM) {
+        native->problem = xasprintf("out of memory: %s", error.message);
+        return NULL;
+    }
     if (elf)
         error_set(&error, "only the debug file of %s is at hand", native->mapping.path);
     elf_destroy(elf);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "image/find/download.h"
 
+#include <errno.h>
 #include <libdeflate.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -40,6 +41,8 @@ struct elf_file *search_try(const struct search *search, const char *path,
 {
     struct error error;
     struct elf_file *elf = path ? elf_open(search->root, path, &error) : NULL;
+    if (path && !elf && error.code == ENOMEM && search->warnings)
+        warnings_add(search->warnings, "out of memory, so %s is not used", path);
     if (elf && build_id_equal(&elf->build_id, id))
         return elf;
     elf_destroy(elf);

@@ -1,6 +1,7 @@
 #include "perfdata/read/unpacker.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum { INFLATE_STEP = 256 * 1024 };
 
@@ -79,7 +80,10 @@ static bool inflate(struct unpacker *unpacker, struct bytes record, struct error
     ZSTD_inBuffer input = {piece.start, piece.size, 0};
     for (bool more = piece.size > 0; more && !unpacker->stopped;) {
         ZSTD_outBuffer output = {out_reserve(&unpacker->inflated, INFLATE_STEP), INFLATE_STEP, 0};
-        if (ZSTD_isError(ZSTD_decompressStream(unpacker->zstd, &output, &input))) {
+        size_t result = ZSTD_decompressStream(unpacker->zstd, &output, &input);
+        if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+            return error_set(error, "%s: out of memory for decompression", path);
+        if (ZSTD_isError(result)) {
             stop(unpacker, "a compressed record is damaged");
             break;
         }

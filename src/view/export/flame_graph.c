@@ -10,6 +10,8 @@
 #include <math.h>
 
 enum { WIDTH = 1200, MARGIN = 10, ROW_HEIGHT = 17, HEADING_HEIGHT = 66, MAX_ROWS = 400 };
+/* Browsers are slow to open a larger file. A box takes its name and about this much markup. */
+enum { MAX_BYTES = 4 << 20, BYTES_PER_BOX = 120 };
 static const double NARROWEST = 0.25;
 static const double CHARACTER_WIDTH = 6.7;
 
@@ -48,7 +50,8 @@ struct flame {
     struct arena names;
     VEC(struct box) boxes;
     uint32_t rows;
-    bool left_out;
+    bool left_out; /* for being too narrow or too high */
+    bool is_full;  /* Some boxes were left out for MAX_BYTES. */
 };
 
 static uint64_t amount_of(const struct flame *flame, uint32_t node)
@@ -87,24 +90,58 @@ static int compare_boxes(const void *a, const void *b, void *tree)
     return order ? order : COMPARE(left->node, right->node);
 }
 
+/* Wide before narrow, and low before high. That puts every box after its parent. */
+static int compare_importance(const void *a, const void *b, void *flame)
+{
+    const struct box *left = a;
+    const struct box *right = b;
+    int order = COMPARE(amount_of(flame, right->node), amount_of(flame, left->node));
+    if (!order)
+        order = COMPARE(left->row, right->row);
+    return order ? order : COMPARE(left->node, right->node);
+}
+
+static void add_visible_boxes(struct flame *flame)
+{
+    const struct stack_node *nodes = flame->tree.nodes.items;
+    AUTO_FREE uint32_t *rows = xcalloc(flame->tree.nodes.count, sizeof *rows);
+    for (uint32_t node = 0; node < flame->tree.nodes.count; node++) {
+        rows[node] = node ? rows[nodes[node].parent] + 1 : 0;
+        if (node &&
+            (to_pixels(flame, amount_of(flame, node)) < NARROWEST || rows[node] >= MAX_ROWS))
+            flame->left_out |= amount_of(flame, node) > 0;
+        else
+            vec_push(&flame->boxes, (struct box){.node = node, .row = rows[node]});
+    }
+}
+
+/* Names the most important boxes, and drops those for which the file has no room. */
+static void name_boxes(struct flame *flame)
+{
+    qsort_r(flame->boxes.items, flame->boxes.count, sizeof(struct box), compare_importance, flame);
+    CLEANUP(out_deinit) struct out name = {0};
+    size_t kept = 0;
+    for (size_t bytes = 0; kept < flame->boxes.count && bytes < MAX_BYTES; kept++) {
+        struct box *box = &flame->boxes.items[kept];
+        struct stack_node node = flame->tree.nodes.items[box->node];
+        name.size = 0;
+        if (flame->comparison && node.kind >= STACK_NODE_FUNCTION)
+            comparison_write_name(flame->comparison, node.id, &name);
+        else
+            stack_node_write_name(flame->profile, node, &name);
+        box->name = arena_strdup(&flame->names, out_string(&name));
+        bytes += name.size + BYTES_PER_BOX;
+    }
+    flame->is_full = kept < flame->boxes.count;
+    flame->boxes.count = kept;
+}
+
 /* Siblings stand in the order of their names. Sorting by parent puts each after its parent. */
 static void lay_out(struct flame *flame)
 {
     const struct stack_node *nodes = flame->tree.nodes.items;
-    CLEANUP(out_deinit) struct out name = {0};
-    for (uint32_t node = 0; node < flame->tree.nodes.count; node++) {
-        if (node && to_pixels(flame, amount_of(flame, node)) < NARROWEST) {
-            flame->left_out |= amount_of(flame, node) > 0;
-            continue;
-        }
-        name.size = 0;
-        if (flame->comparison && nodes[node].kind >= STACK_NODE_FUNCTION)
-            comparison_write_name(flame->comparison, nodes[node].id, &name);
-        else
-            stack_node_write_name(flame->profile, nodes[node], &name);
-        vec_push(&flame->boxes,
-                 (struct box){node, .name = arena_strdup(&flame->names, out_string(&name))});
-    }
+    add_visible_boxes(flame);
+    name_boxes(flame);
     qsort_r(flame->boxes.items, flame->boxes.count, sizeof(struct box), compare_boxes,
             &flame->tree);
 
@@ -116,10 +153,8 @@ static void lay_out(struct flame *flame)
             bool has_sibling = nodes[box[-1].node].parent == parent->node;
             box->start =
                 has_sibling ? box[-1].start + amount_of(flame, box[-1].node) : parent->start;
-            box->row = parent->row + 1;
         }
-        flame->left_out |= box->row >= MAX_ROWS;
-        flame->rows = MIN(MAX(flame->rows, box->row + 1), (uint32_t)MAX_ROWS);
+        flame->rows = MAX(flame->rows, box->row + 1);
     }
 }
 
@@ -248,7 +283,9 @@ static void write_heading(const struct flame *flame, struct out *out)
                MARGIN, quality->lost_samples, quality->cut_stacks);
     if (quality->unread_stacks)
         out_printf(out, " %" PRIu64 " have unread frames.", quality->unread_stacks);
-    if (flame->left_out)
+    if (flame->is_full)
+        out_str(out, " To keep the file small, the narrowest frames are left out.");
+    else if (flame->left_out)
         out_printf(out, " Frames under %.2f%%, or above row %d, are left out.",
                    100 * NARROWEST / (WIDTH - 2 * MARGIN), MAX_ROWS);
     out_str(out, "</text>\n");
@@ -282,8 +319,7 @@ static void draw(struct flame *flame, const struct stack_tree_options *options, 
         WIDTH, height, WIDTH, height);
     write_heading(flame, out);
     vec_for_each (box, &flame->boxes)
-        if (box->row < MAX_ROWS)
-            write_box(flame, box, out);
+        write_box(flame, box, out);
     out_str(out, "</svg>\n");
 
     stack_tree_deinit(&flame->tree);

@@ -32,10 +32,14 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_LINE };
 enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, GZIP_LEVEL = 3 };
 
+/* A gzip file may have several members, so a large profile need not be in memory at once. */
+enum { GZIP_MEMBER_SIZE = 16 << 20 };
+
 /* Ids count from 1. A location's is its index plus 1, and the mark of a cut stack comes last. */
 struct encoder {
     const struct profile *profile;
-    struct out body;
+    struct out *file;
+    struct out body; /* what is not yet compressed into `file` */
     struct interner strings;
     struct interner functions;
     struct out text;
@@ -60,6 +64,12 @@ static void put_message(struct out *message, unsigned field, struct out *inner)
 {
     put_bytes(message, field, inner->data, inner->size);
     inner->size = 0;
+}
+
+static void compress_body(struct encoder *encoder)
+{
+    out_gzip(encoder->file, out_contents(&encoder->body), GZIP_LEVEL);
+    encoder->body.size = 0;
 }
 
 /* Strings must be valid UTF-8, and pprof prints them on terminals as they are. */
@@ -207,6 +217,8 @@ static void add_samples(struct encoder *encoder, const struct cost_metric *metri
             put_labels(encoder, &profile->threads.items[entry->thread], &labels[entry->thread]);
         out_bytes(&message, labels[entry->thread].data, labels[entry->thread].size);
         put_message(&encoder->body, PROFILE_SAMPLE, &message);
+        if (encoder->body.size >= GZIP_MEMBER_SIZE)
+            compress_body(encoder);
     }
     for (size_t i = 0; i < profile->threads.count; i++)
         out_deinit(&labels[i]);
@@ -271,8 +283,8 @@ static void add_description(struct encoder *encoder, const struct cost_metric *m
 
 void view_pprof(const struct profile *profile, const struct cost_metric *metric, struct out *out)
 {
-    struct encoder encoder = {.profile = profile,
-                              .ns_per_cycle = estimate_ns_per_cycle(profile, metric)};
+    struct encoder encoder = {
+        .profile = profile, .file = out, .ns_per_cycle = estimate_ns_per_cycle(profile, metric)};
     interner_add_string(&encoder.strings, "");
     add_description(&encoder, metric);
     add_locations(&encoder, metric);
@@ -281,8 +293,7 @@ void view_pprof(const struct profile *profile, const struct cost_metric *metric,
         struct bytes string = interner_key(&encoder.strings, id);
         put_bytes(&encoder.body, PROFILE_STRING, string.data, string.size);
     }
-    out_gzip(out, (struct bytes){.data = (uint8_t *)encoder.body.data, .size = encoder.body.size},
-             GZIP_LEVEL);
+    compress_body(&encoder);
 
     out_deinit(&encoder.body);
     out_deinit(&encoder.text);

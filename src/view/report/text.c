@@ -1,4 +1,5 @@
 #include "view/report/report.h"
+#include "view/separated.h"
 
 #include "base/text.h"
 #include "view/frames_note.h"
@@ -140,7 +141,7 @@ static void write_separated(const char *text, const char *separator, struct out 
     AUTO_FREE char *copy = xstrdup(text);
     for (char *found = copy; (found = strstr(found, separator)); found++)
         *found = '.';
-    out_text(out, copy);
+    separated_write_name(out, copy, separator);
 }
 
 static void write_cell(struct printer *printer, size_t index, const char *text)

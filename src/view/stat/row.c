@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "view/separated.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -153,7 +154,7 @@ static void write_text(struct out *destination, const struct cells *cells)
 
 static void write_field(struct out *out, const char *text, const char *separator)
 {
-    out_text(out, text);
+    separated_write_name(out, text, separator);
     out_str(out, separator);
 }
 
