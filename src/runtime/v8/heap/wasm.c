@@ -70,8 +70,8 @@ static bool read_code(struct v8_heap *heap, uint64_t record, uint64_t address,
 {
     const struct v8_layout *layout = heap->layout;
     struct v8_object fields = {0};
-    if (!memory_read(heap->memory, record, fields.words, (size_t)layout->wasm_flags + 4) ||
-        fields.words[0] != code->module)
+    size_t size = (size_t)MAX(layout->wasm_flags, layout->wasm_index) + 4;
+    if (!memory_read(heap->memory, record, fields.words, size) || fields.words[0] != code->module)
         return false;
     uint32_t tier = v8_field_u32(&fields, layout->wasm_flags) >> layout->wasm_tier_shift & 3;
     code->record = record;
