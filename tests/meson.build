@@ -47,8 +47,10 @@ fuzzers = [
   'php',
   'profile',
   'ruby',
+  'source_map',
   'stat_report',
   'unwind',
+  'v8_x86_64',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))
