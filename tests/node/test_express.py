@@ -9,7 +9,7 @@ import pytest
 
 from support import HOTLINE, background, folded, in_order, rows, share
 from support.java import named_share
-from support.node import SOURCES, on_versions, package
+from support.node import FEW_VERSIONS, SOURCES, on_versions, package
 from support.recording import attached
 from support.stalls import HUGE_RING
 
@@ -54,14 +54,14 @@ def check_stacks():
     assert {row["srcfile"] for row in found if row["sym"] == "distinctNames"} == {"shop.ts"}
 
 
-@on_versions("default")
+@on_versions("default", among=FEW_VERSIONS)
 def test_cold(node):
     with serving(HOTLINE, "record", *HUGE_RING, node) as (_, fetch):
         fetch(500)
     check_stacks()
 
 
-@on_versions()
+@on_versions(among=FEW_VERSIONS)
 def test_warm(node):
     with serving(node) as (server, fetch):
         fetch(4000)

@@ -8,7 +8,7 @@ import pytest
 
 from support import folded, hotline, need, need_root, rows, run, share
 from support.cpython import record_attached
-from support.node import SOURCES, on_versions
+from support.node import FEW_VERSIONS, SOURCES, on_versions
 from support.runtimes import commonest_line, hot_line, share_with_callers
 from support.stalls import HUGE_RING, NO_STACKS
 
@@ -25,7 +25,7 @@ def names(data="perf.data"):
 
 
 @pytest.mark.nodwarf
-@on_versions(*IN_CI)
+@on_versions("default", "node24")
 def test_the_split_is_three_to_one_and_stacks_reach_the_start(node):
     assert record("-F", "2000", node, SOURCES / "split.js", 900).stdout == "done\n"
     assert os.listdir() == ["perf.data"]
@@ -55,7 +55,7 @@ def test_an_ordinary_user_attaches(node, unprivileged):
     check_served(unprivileged.home / "perf.data")
 
 
-@on_versions(*IN_CI)
+@on_versions("default", "node24")
 def test_a_function_inlined_from_another_file_has_its_own_line(node):
     record(node, "--no-concurrent-recompilation", SOURCES / "inlined.js")
     assert commonest_line("perf.data", "hot").endswith(hot_line(SOURCES / "mix.js"))
@@ -110,7 +110,7 @@ def test_regular_expressions_and_webassembly(node):
 
 
 @pytest.mark.once
-@on_versions("default", "node24")
+@on_versions("default", "node24", among=FEW_VERSIONS)
 def test_no_worker_gets_the_names_of_another(node):
     lines = record(node, SOURCES / "workers.js").stdout.splitlines()
     found = rows("perf.data", "-s", "tid,sym")
@@ -118,7 +118,7 @@ def test_no_worker_gets_the_names_of_another(node):
     assert len(lines) == 4 and pairs == set(lines)
 
 
-@on_versions("default")
+@on_versions("default", among=FEW_VERSIONS)
 def test_family_of_an_unprivileged_node_in_a_read_only_folder(node, unprivileged, monkeypatch):
     if unprivileged.run("test", "-x", node, status=None).returncode:
         node = unprivileged.borrow(node)
@@ -152,7 +152,7 @@ def test_node_in_a_container_with_a_cleared_environment(node):
     [["--perf-prof", "--interpreted-frames-native-stack"], ["--perf-basic-prof"], ["--jitless"]],
     ids=["jitdump", "perf map", "jitless"],
 )
-@on_versions("default")
+@on_versions("default", among=FEW_VERSIONS)
 def test_the_users_own_flags_give_no_doubled_frames(node, flags):
     pid, _ = record_attached([node, *flags, SOURCES / "served.js"], *HUGE_RING)
     stacks = folded()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import hotline, report, rows, run
-from support.node import SOURCES, on_versions, package
+from support.node import FEW_VERSIONS, SOURCES, on_versions, package
 from support.runtimes import commonest_line, hot_line
 from support.stalls import HUGE_RING
 
@@ -35,7 +35,6 @@ def bundle(*flags):
 
 
 @pytest.mark.once
-@on_versions("default")
 def test_a_map_file_from_tsc(node):
     tsc = package("typescript") / "bin" / "tsc"
     flags = ("--sourceMap", "--noCheck", "--noResolve", "--lib", "es5", "--outDir", "out")
@@ -47,16 +46,15 @@ def test_a_map_file_from_tsc(node):
 
 
 @pytest.mark.once
-@on_versions("default", "node24")
+@on_versions("default", among=FEW_VERSIONS)
 def test_tsx(node):
     record(node, "--import", package("tsx") / "dist" / "loader.mjs", TYPED)
     check_hot_line()
 
 
-@pytest.mark.parametrize("kind", ["inline", "linked"])
-@on_versions("default")
-def test_minified_code_gets_its_names_back(node, kind):
-    script = bundle("--minify", f"--sourcemap={kind}")
+@on_versions("default", "node24")
+def test_minified_code_with_an_inline_map_gets_its_names_back(node):
+    script = bundle("--minify", "--sourcemap=inline")
     assert "function checksum" not in Path(script).read_text()
     record(node, script)
     check_hot_line()

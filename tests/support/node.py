@@ -7,6 +7,8 @@ from support import ROOT, absent
 SOURCES = ROOT / "tests" / "node"
 # "default" is the one on PATH.
 VERSIONS = ("default", *(f"node{number}" for number in (18, 20, 22, 24, 25, 26)))
+# For what hardly depends on the version.
+FEW_VERSIONS = ("default", "node18", "node24")
 
 
 def on_versions(*in_ci, among=VERSIONS):
