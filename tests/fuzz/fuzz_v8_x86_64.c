@@ -1,5 +1,5 @@
 /*
- * At the start, the Node.js on PATH runs v8_scene.js, and all that the reader reads of it is
+ * At the start, Node.js 24 runs v8_scene.js, and all that the reader reads of it is
  * copied. The input is a list of steps, each of which damages one of those words, or takes a
  * sample.
  */
@@ -182,7 +182,8 @@ static bool copy_scene(pid_t pid, struct out *names)
     take_sample(process, true, names);
     take_sample(process, true, names);
     destroy_process(process);
-    static const char *const WANTED[] = {"RegExp:(a+)+b", "optimized optimized", "in_wasm",
+    static const char *const WANTED[] = {"RegExp:(a+)+b",     "optimized optimized",
+                                         "in_wasm",           "maglev maglev",
                                          "baseline baseline", "interpreted_π interpreted"};
     bool is_whole = true;
     for (size_t i = 0; i < ARRAY_SIZE(WANTED); i++)
@@ -201,15 +202,23 @@ static void drop_copies(void)
     scene.words.count = 0;
 }
 
+/* The seed script installs it. */
+static void put_node_on_path(void)
+{
+    const char *cache = getenv("XDG_CACHE_HOME");
+    AUTO_FREE char *folder = xasprintf("%s%s/hotline/runtimes/node24/bin", cache ?: getenv("HOME") ?: "", cache ? "" : "/.cache");
+    setenv("PATH", folder, 1);
+}
+
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     CLEANUP(out_deinit) struct out names = {0};
+    put_node_on_path();
     installed_runtime_init(&scene.node, runtime_from_path("node"));
     pid_t pid = scene.node.build && !scene.node.build->refusal ? fork() : -1;
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        execlp("node", "node", "--allow-natives-syntax", "--sparkplug", "tests/fuzz/v8_scene.js",
-               NULL);
+        execlp("node", "node", "--allow-natives-syntax", "tests/fuzz/v8_scene.js", NULL);
         _exit(EXIT_FAILURE);
     }
     scene.live.tid = (uint32_t)pid;
@@ -225,7 +234,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         drop_copies();
         is_traced = ptrace(PTRACE_CONT, pid, 0, 0) == 0;
     }
-    fprintf(stderr, "cannot read all frames of node tests/fuzz/v8_scene.js; found:\n%s",
+    fprintf(stderr, "cannot read all frames of tests/fuzz/v8_scene.js in Node.js 24; found:\n%s",
             out_string(&names));
     exit(EXIT_FAILURE);
 }

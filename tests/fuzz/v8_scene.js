@@ -24,13 +24,18 @@ vm.runInThisContext(
   function inlined() { return !search(); }
   function optimized() { return !inlined(); }
   const wasm = wrap(optimized);
-  function baseline() { wasm(); }
+  function inlined_by_maglev() { wasm(); }
+  function maglev() { inlined_by_maglev(); }
+  function baseline() { maglev(); }
   function interpreted_π() { baseline(); }
   %NeverOptimizeFunction(search);
   %PrepareFunctionForOptimization(inlined);
   %PrepareFunctionForOptimization(optimized);
+  %PrepareFunctionForOptimization(inlined_by_maglev);
+  %PrepareFunctionForOptimization(maglev);
   for (let i = 0; i < 3; i++) interpreted_π();
   %OptimizeFunctionOnNextCall(optimized);
+  %OptimizeMaglevOnNextCall(maglev);
   %CompileBaseline(baseline);
   interpreted_π();
   subject = "a".repeat(60);

@@ -1,7 +1,10 @@
 """Node.js with no flags, launched or attached to."""
 
 import os
+import re
 import shutil
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -94,6 +97,28 @@ def test_each_tier_has_callers_and_lines(node, tier):
 @on_versions("node24", among=("node22", "node24", "node25", "node26"))
 def test_maglev_has_callers(node):
     check_tier(node, "maglev")
+
+
+@on_versions("node24", among=("node24", "node25", "node26"))
+def test_calls_in_maglevs_code_have_their_lines_and_inlined_callers(node):
+    source = SOURCES / "maglev.js"
+    record(node, "--no-turbofan", "--single-threaded", source)
+    stacks = Counter()
+    for sample in hotline("script", "-F", "ip,sym,srcline").stdout.split("\n\n"):
+        frames = re.findall(r" (outer|middle|inner)\n +maglev.js:(\d+)( \(inlined\))?", sample)
+        if leaf := re.search(r" (first|second|third)\n", sample):
+            places = tuple((name, int(line)) for name, line, _ in frames)
+            stacks[leaf[1], places, any(inlined for _, _, inlined in frames)] += 1
+    lines = source.read_text().splitlines()
+    calls = {text.split()[-1]: n for n, text in enumerate(lines, 1) if "// calls" in text}
+
+    def is_right(stack):
+        chain = {"first": [], "second": ["middle"], "third": ["inner", "middle"]}[stack[0]]
+        chain = [stack[0], *chain, "outer"]
+        return stack[1] == tuple((caller, calls[callee]) for callee, caller in pairwise(chain))
+
+    assert share(stacks, is_right, at_least=100) >= 0.95
+    assert share(stacks, lambda stack: stack[2], lambda stack: stack[0] == "third") >= 0.5
 
 
 @on_versions("default", "node24")

@@ -4,6 +4,7 @@ sources += files(
   'describe.c',
   'heap/code.c',
   'heap/layout.c',
+  'heap/maglev.c',
   'heap/objects.c',
   'heap/regexp.c',
   'heap/source.c',

@@ -1,8 +1,9 @@
 #include "runtime/v8/resolve.h"
 
+#include "runtime/v8/heap/maglev.h"
 #include "runtime/v8/heap/regexp.h"
 
-enum { SHARED_DATA = 8, PAGE_SIZE = 4096, MAX_FOREIGN_PAGES = 16384 };
+enum { PAGE_SIZE = 4096, MAX_FOREIGN_PAGES = 16384 };
 #define MAX_DELAY_NS (60 * NS_PER_SECOND)
 
 /* What is in the process now, at the places that tell whether a frame runs known code. */
@@ -73,14 +74,14 @@ bool v8_frame_may_run_script(struct v8_isolate *isolate, const struct sampled_th
     struct v8_object shared;
     isolate->heap.memory = thread->memory;
     return read_shared_of(&isolate->heap, v8_frame_slot(thread, fp, V8_FRAME_FUNCTION), &shared) &&
-           !v8_is_integer(v8_field(&shared, SHARED_DATA));
+           !v8_is_integer(v8_field(&shared, V8_SHARED_DATA));
 }
 
 static void set_identity(struct v8_placement *placement, const struct v8_identity *identity,
                          const struct v8_object *shared)
 {
     placement->identity = *identity;
-    placement->function_data = v8_field(shared, SHARED_DATA);
+    placement->function_data = v8_field(shared, V8_SHARED_DATA);
 }
 
 static void read_interpreted(const struct resolver *resolver, struct v8_frame *frame,
@@ -91,7 +92,7 @@ static void read_interpreted(const struct resolver *resolver, struct v8_frame *f
     struct v8_object shared, bytecode;
     struct v8_identity identity;
     if (!read_shared_of(heap, probe->functions[0], &shared) ||
-        !v8_find_bytecode(heap, v8_field(&shared, SHARED_DATA), &bytecode) ||
+        !v8_find_bytecode(heap, v8_field(&shared, V8_SHARED_DATA), &bytecode) ||
         !v8_same_object(heap, bytecode.value, address))
         return;
     const struct v8_function *function =
@@ -112,7 +113,7 @@ static bool has_bytecode_of(struct v8_heap *heap, const struct v8_object *shared
                             const struct v8_code_object *code)
 {
     struct v8_object of_function, of_code;
-    return v8_find_bytecode(heap, v8_field(shared, SHARED_DATA), &of_function) &&
+    return v8_find_bytecode(heap, v8_field(shared, V8_SHARED_DATA), &of_function) &&
            v8_find_bytecode(heap, code->object.value, &of_code) &&
            of_function.value == of_code.value;
 }
@@ -155,6 +156,17 @@ static bool is_same_code(const struct probe *probe, uint64_t start, uint32_t siz
            probe->known->header[1] == probe->header[1];
 }
 
+static struct v8_placement *place_compiled(struct v8_isolate *isolate,
+                                           const struct v8_code_object *object,
+                                           const struct v8_function *function)
+{
+    struct v8_code *code = v8_code_from_object(&isolate->heap, &isolate->sources,
+                                               &isolate->build->builtins, object, function);
+    if (code)
+        v8_add_maglev_calls(&isolate->heap, &isolate->sources, object, code);
+    return v8_isolate_add(isolate, code, object->start);
+}
+
 static void read_compiled(const struct resolver *resolver, struct v8_frame *frame,
                           const struct probe *probe, const struct v8_code_object *code)
 {
@@ -168,10 +180,7 @@ static void read_compiled(const struct resolver *resolver, struct v8_frame *fram
         return;
     struct v8_placement *placement = probe->known;
     if (!is_same_code(probe, code->start, code->size) || placement->code->function != function)
-        placement = v8_isolate_add(isolate,
-                                   v8_code_from_object(resolver->heap, &isolate->sources,
-                                                       &isolate->build->builtins, code, function),
-                                   code->start);
+        placement = place_compiled(isolate, code, function);
     if (!placement || !set_header(resolver, placement, code->start - resolver->layout->header_size))
         return;
     set_identity(placement, &identity, &shared);
@@ -323,7 +332,7 @@ static bool is_unchanged(const struct v8_layout *layout, const struct probe *pro
     if (!identity->shared)
         return known->code->tier >= V8_LIFTOFF;
     return probe->shared.words[0] == identity->map && probe->script_id == identity->script_id &&
-           v8_field(&probe->shared, SHARED_DATA) == known->function_data &&
+           v8_field(&probe->shared, V8_SHARED_DATA) == known->function_data &&
            v8_field(&probe->shared, layout->shared_script) == identity->script_field &&
            v8_field_u32(&probe->shared, layout->shared_flags + 4) == identity->number;
 }

@@ -59,14 +59,6 @@ bool v8_find_code_object(struct v8_heap *heap, uint64_t address, struct v8_code_
     return false;
 }
 
-static v8_value item_at(const struct out *items, int64_t index)
-{
-    v8_value value = 0;
-    if (index >= 0 && (size_t)index < items->size / sizeof value)
-        memcpy(&value, items->data + index * (int64_t)sizeof value, sizeof value);
-    return value;
-}
-
 /* The fields that we need come first, and are followed by three for each deoptimization point. */
 static v8_value deoptimization_field(const struct v8_object *data, int index)
 {
@@ -199,11 +191,11 @@ static void read_inlinings(struct v8_heap *heap, struct v8_sources *sources,
         !v8_read_array(heap, deoptimization_field(&data, layout->literals_index), 8, &literals))
         return;
     for (int64_t i = 0; i < MAX_INLININGS && (size_t)i < items.size / 16; i++) {
-        int32_t literal = (int32_t)item_at(&items, 2 * i + 1);
-        struct v8_inlining inlining = {.call = unpack_position(item_at(&items, 2 * i))};
+        int32_t literal = (int32_t)v8_item_at(&items, 2 * i + 1);
+        struct v8_inlining inlining = {.call = unpack_position(v8_item_at(&items, 2 * i))};
         if (literal == -1)
             inlining.function = code->function;
-        else if (v8_read(heap, item_at(&literals, literal), &shared))
+        else if (v8_read(heap, v8_item_at(&literals, literal), &shared))
             inlining.function = v8_sources_find(sources, heap, &shared, &identity);
         vec_push(&code->inlinings, inlining);
     }

@@ -12,6 +12,9 @@ enum { V8_FIRST_VERSION = 1002, V8_LAST_VERSION = 1406 };
 /* No field that we read lies further into its object. */
 enum { V8_OBJECT_WORDS = 16 };
 
+/* A SharedFunctionInfo has its bytecode, or what leads to that, here. */
+enum { V8_SHARED_DATA = 8 };
+
 /* The slots of a JavaScript frame, from its frame pointer. */
 enum {
     V8_FRAME_CONTEXT = -8, /* Any other kind of frame has its type here, shifted left by one. */

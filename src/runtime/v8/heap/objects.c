@@ -88,3 +88,11 @@ bool v8_read_array(struct v8_heap *heap, v8_value array, size_t item_size, struc
     return v8_read(heap, array, &object) &&
            v8_read_items(heap, &object, V8_ARRAY_ITEMS, item_size, items);
 }
+
+v8_value v8_item_at(const struct out *items, int64_t index)
+{
+    v8_value value = 0;
+    if (index >= 0 && (size_t)index < items->size / sizeof value)
+        memcpy(&value, items->data + index * (int64_t)sizeof value, sizeof value);
+    return value;
+}

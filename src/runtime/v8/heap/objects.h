@@ -80,4 +80,7 @@ bool v8_read_items(struct v8_heap *heap, const struct v8_object *array, int offs
 /* The same for an array whose items follow its length. */
 bool v8_read_array(struct v8_heap *heap, v8_value array, size_t item_size, struct out *items);
 
+/* One of the values that were read in that way; 0 if there is none at `index`. */
+v8_value v8_item_at(const struct out *items, int64_t index);
+
 enum { V8_ARRAY_LENGTH = 8, V8_ARRAY_ITEMS = 16 };
