@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import folded, hotline, need, need_root, rows, run, share
-from support.cpython import record_attached
+from support.interpreters import record_attached
 from support.node import FEW_VERSIONS, SOURCES, on_versions
 from support.runtimes import commonest_line, hot_line, share_with_callers
 from support.stalls import HUGE_RING, NO_STACKS
