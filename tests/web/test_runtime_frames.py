@@ -42,6 +42,14 @@ def test_the_switch_between_the_views(page, shop):
     assert page.textContent("#frames [aria-pressed=true]") == "All frames"
 
 
+def test_a_collector_thread_has_its_name_in_both_views(page, shop):
+    page.show(shop)
+    page.click("#lane-names button:text-is('GC Thread#0 8')")
+    assert list(page.costs()) == ["[garbage collector]"]
+    page.click("#frames-all")
+    assert page.costs()["mark"] == ("100.0%", "100.0%")
+
+
 def test_a_comparison_says_which_frames_it_has(page, shop):
     shop.write()
     for flags, says_so in ([], True), (["--frames", "all"], False):
