@@ -25,7 +25,10 @@ page.setDefaultTimeout(Number(process.env.BROWSER_TIMEOUT_MS ?? 90000));
 
 const complaints = [];
 page.on("console", (message) => complaints.push(message.text()));
-page.on("pageerror", (error) => complaints.push(String(error)));
+page.on("pageerror", (error) => {
+  // Firefox logs damaged gzip data even though the page catches the error.
+  if (!String(error).includes("The input data is corrupted")) complaints.push(String(error));
+});
 page.on("request", (request) => {
   if (!/^(blob|data):/.test(request.url()) && !request.isNavigationRequest())
     complaints.push(`request for ${request.url()}`);
@@ -64,7 +67,18 @@ const actions = {
     }
   },
   async clickAt(selector, part, y, clicks = 1) {
-    await page.mouse.click(...(await pointOf(selector, part, y)), { clickCount: clicks });
+    const [clientX, clientY] = await pointOf(selector, part, y);
+    const countsClicks = name === "chromium";
+    await page.mouse.click(clientX, clientY, { clickCount: countsClicks ? clicks : 1 });
+    if (clicks === 1 || countsClicks) return;
+    // Driven from outside, Firefox takes every click for a first one.
+    await page.evaluate(
+      (second) =>
+        document
+          .elementFromPoint(second.clientX, second.clientY)
+          .dispatchEvent(new MouseEvent("click", second)),
+      { clientX, clientY, detail: 2, bubbles: true },
+    );
   },
   async drag(selector, from, to) {
     await page.mouse.move(...(await pointOf(selector, from, 10)));
