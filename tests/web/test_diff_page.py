@@ -1,6 +1,7 @@
 """diff -o FILE.html"""
 
 import json
+import shutil
 
 from support import hotline
 from support.made_up import Profile
@@ -36,6 +37,20 @@ def test_the_page_has_the_verdicts_of_the_text(page, program):
     page.fill("#search", "leaf")
     page.keys("Enter")
     assert page.textContent("#frame").startswith("leaf 29.4% → 49.9%")
+
+
+def test_several_recordings_on_each_side(page, program):
+    write_runs(program)
+    for copy, original in ("old2.data", "old.data"), ("new2.data", "new.data"):
+        shutil.copy(original, copy)
+    sides = ["--before=old.data", "--before=old2.data", "--after=new.data", "--after=new2.data"]
+    hotline("diff", *sides, "-o", "diff.html")
+    page.open_file("diff.html")
+    before, after, *_ = page.texts("#facts li")
+    assert before.startswith("Before: old.data, old2.data · 6,800 samples")
+    assert after.startswith("After: new.data, new2.data · 8,020 samples")
+    assert page.rows("#function-rows")[0] == ["29.4%", "49.9%", "+100.0%", "slower", "leaf"]
+    assert page.textContent("#frame").startswith("leaf")
 
 
 def test_the_verdicts_can_be_read_on_a_phone(page, program):
