@@ -108,6 +108,17 @@ def test_an_interpreted_method_between_compiled_ones(any_java):
 
 
 @pytest.mark.once
+def test_a_stub_that_keeps_its_stack_pointer_in_memory(each_java):
+    """With AVX2, the stub for SHA-512 aligns the stack and has another use for rbp."""
+    record("-F", "2000", *each_java, "-XX:-TieredCompilation", "-Xbatch", "Digest")
+
+    def is_whole(stack):
+        return in_order(stack, "start_thread", "Digest.main") and "[cut]" not in stack
+
+    assert share(folded(), is_whole, lambda s: "implCompress" in s[-1]) >= 0.95
+
+
+@pytest.mark.once
 @pytest.mark.parametrize(
     "flags",
     [
@@ -118,7 +129,7 @@ def test_an_interpreted_method_between_compiled_ones(any_java):
 )
 def test_a_jvm_that_names_its_own_code_has_no_doubled_frames(java, flags):
     command = ("sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *java, *flags, *HOT_FLAGS)
-    record(*command, INTERPRET_MIDDLE, "Hot", 300)
+    record("-F", "4000", *command, INTERPRET_MIDDLE, "Hot", 500)
     Path(f"/tmp/perf-{Path('pid').read_text().strip()}.map").unlink(missing_ok=True)
     chain = ("call_stub", "Hot.main", "Hot.work", "Hot.outer", "Hot.middle", *INLINED)
     assert share(folded(), lambda s: s[-9:] == chain, lambda s: s[-1] == "Hot.third") >= 0.95

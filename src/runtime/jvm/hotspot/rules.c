@@ -52,10 +52,13 @@ static struct code_blob describe_method(const struct generated_code *code, const
     return blob;
 }
 
-/* Only these have rules that are too much for `struct unwind_rule`, and so point at their table. */
+/*
+ * Only the interpreter, the listed stubs and the adapters have rules that are too much for
+ * `struct unwind_rule`, and so point at their table.
+ */
 static bool needs_whole_rows(const struct generated_code *code)
 {
-    return code->kind == KIND_INTERPRETER || strstr(code->name.text, "I2C/C2I");
+    return code->is_permanent || strstr(code->name.text, "I2C/C2I");
 }
 
 static const struct cfi_table *load_table(struct rule_store *store, const struct vm *vm,

@@ -17,6 +17,7 @@ enum {
     CFA_OFFSET = 0x80,
     CFA_RESTORE = 0xC0,
     OP_DEREF = 0x06,
+    OP_PLUS_UCONST = 0x23,
     OP_LIT0 = 0x30,
     OP_BREG0 = 0x70,
     MINUS_8 = 0x78, /* as a signed LEB128 */
@@ -54,10 +55,35 @@ static void advance(struct buffer *cfi, size_t *location, size_t offset)
     }
 }
 
-/* Each shape has exactly one of `sp` and `fp`, or neither if it is unknown. */
+/* Both numbers take two bytes of LEB128, so that the expression has a fixed size. */
+static void emit_saved_sp(struct buffer *cfi, struct frame_shape shape)
+{
+    EMIT(cfi, CFA_DEF_CFA_EXPRESSION, 7, OP_BREG0 + DWARF_RSP, shape.slot | 0x80, shape.slot >> 7,
+         OP_DEREF, OP_PLUS_UCONST, shape.saved_sp | 0x80, shape.saved_sp >> 7);
+}
+
+/* Keeps the one of `sp`, `fp` and `saved_sp` from which the CFA is to be found, if any. */
+static struct frame_shape choose_base(struct frame_shape shape, bool prefers_fp)
+{
+    enum { TWO_BYTE_LIMIT = 1 << 13 };
+    struct frame_shape chosen = {.saved_fp = shape.saved_fp};
+    if (shape.fp && (prefers_fp || !shape.sp)) {
+        chosen.fp = shape.fp;
+    } else if (shape.sp) {
+        chosen.sp = shape.sp;
+    } else if (shape.saved_sp < TWO_BYTE_LIMIT && shape.slot < TWO_BYTE_LIMIT) {
+        chosen.saved_sp = shape.saved_sp;
+        chosen.slot = shape.slot;
+    }
+    return chosen;
+}
+
+/* Both shapes come from choose_base. */
 static void emit_change(struct buffer *cfi, struct frame_shape from, struct frame_shape to)
 {
-    if (!to.sp && !to.fp) {
+    if (to.saved_sp) {
+        emit_saved_sp(cfi, to);
+    } else if (!to.sp && !to.fp) {
         /* An undefined return address would claim that the stack ends here. This cuts it. */
         EMIT(cfi, CFA_DEF_CFA_EXPRESSION, 1, OP_LIT0);
     } else if (to.sp != from.sp || to.fp != from.fp) {
@@ -84,10 +110,9 @@ static void emit_flow(struct buffer *cfi, const struct stack_flow *flow,
     for (size_t at = 0; at < flow->size; at++) {
         if (at && flow->marks[at] == flow->marks[at - 1])
             continue;
-        struct frame_shape shape = flow->marks[at] ? flow->shapes[flow->marks[at]] : elsewhere;
-        if (shape.sp && shape.fp)
-            *(prefers_fp ? &shape.sp : &shape.fp) = 0;
-        if (memcmp(&shape, &current, sizeof shape) == 0)
+        struct frame_shape shape =
+            choose_base(flow->marks[at] ? flow->shapes[flow->marks[at]] : elsewhere, prefers_fp);
+        if (frame_shape_equal(shape, current))
             continue;
         advance(cfi, &location, at);
         emit_change(cfi, current, shape);

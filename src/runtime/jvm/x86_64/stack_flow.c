@@ -62,6 +62,7 @@ static int32_t deepen(int32_t from, int64_t bytes)
 static void set_sp(struct frame_shape *shape, int32_t depth)
 {
     shape->sp = depth;
+    shape->saved_sp = shape->slot = 0;
     if (depth && depth < shape->saved_fp)
         shape->saved_fp = shape->fp = 0; /* Its slot is given up only after rbp is restored. */
 }
@@ -114,6 +115,10 @@ static void apply(struct frame_shape *shape, const struct frame_instruction *ins
 {
     int opcode = instruction->opcode, reg = instruction->reg, rm = instruction->rm;
     int64_t displacement = instruction->displacement;
+    /* Not every write to rax is noticed, so its value is trusted only while rsp is adjusted. */
+    int32_t rax = shape->rax;
+    if (rm != REG_RSP || (opcode != OP_ARITHMETIC_IMM32 && opcode != OP_ARITHMETIC_IMM8))
+        shape->rax = 0;
     switch (opcode) {
     case OP_PUSH_REGISTER ... OP_PUSH_REGISTER + 7:
     case OP_PUSH_IMM32:
@@ -142,10 +147,20 @@ static void apply(struct frame_shape *shape, const struct frame_instruction *ins
         /* C2 saves rbp with a store when it has no need to probe the stack. */
         if (reg == REG_RBP && instruction->base == REG_RSP && !shape->saved_fp)
             shape->saved_fp = deepen(shape->sp, -displacement);
+        if (reg == REG_RAX && instruction->base == REG_RSP && rax && !shape->sp &&
+            displacement >= 0) {
+            shape->saved_sp = rax;
+            shape->slot = instruction->displacement;
+        }
         assign(shape, rm, instruction->wide ? depth_in(shape, reg) : 0);
         break;
     case OP_MOV_TO_REG:
-        assign(shape, reg, instruction->wide ? depth_in(shape, rm) : 0);
+        if (reg == REG_RSP && instruction->base == REG_RSP && displacement == shape->slot)
+            set_sp(shape, shape->saved_sp);
+        else
+            assign(shape, reg, instruction->wide ? depth_in(shape, rm) : 0);
+        if (reg == REG_RAX && rm == REG_RSP && instruction->wide)
+            shape->rax = shape->sp;
         break;
     case OP_LEA:
         assign(shape, reg, deepen(depth_in(shape, instruction->base), -displacement));
@@ -184,18 +199,13 @@ static bool falls_through(const struct frame_instruction *instruction)
     }
 }
 
-static bool same_shape(struct frame_shape a, struct frame_shape b)
-{
-    return a.sp == b.sp && a.fp == b.fp && a.saved_fp == b.saved_fp;
-}
-
 /* 0 if the shape does not lead to the caller, or there are too many. */
 static uint8_t mark_for(struct stack_flow *flow, struct frame_shape shape)
 {
-    if (!shape.sp && !shape.fp)
+    if (!shape.sp && !shape.fp && !shape.rax && !shape.saved_sp)
         return 0;
     for (size_t i = 1; i < flow->shape_count; i++) {
-        if (same_shape(flow->shapes[i], shape))
+        if (frame_shape_equal(flow->shapes[i], shape))
             return i;
     }
     if (flow->shape_count == MAX_FRAME_SHAPES)
@@ -219,7 +229,7 @@ static void follow_straight(struct stack_flow *flow, size_t at, struct frame_sha
         if (!falls_through(&instruction))
             return;
         apply(&shape, &instruction);
-        if (!same_shape(shape, flow->shapes[mark]))
+        if (!frame_shape_equal(shape, flow->shapes[mark]))
             mark = mark_for(flow, shape);
     }
 }

@@ -11,7 +11,17 @@ struct frame_shape {
     int32_t sp;       /* 0 if unknown */
     int32_t fp;       /* 0 unless rbp points into the frame */
     int32_t saved_fp; /* 0 while the caller's rbp is still in its register */
+    int32_t rax;      /* 0 unless rax holds the value that rsp had before it was aligned */
+
+    /* A stub that aligns rsp and needs rbp for its work keeps that value at rsp + `slot`. */
+    int32_t saved_sp; /* 0 if there is none */
+    int32_t slot;
 };
+
+static inline bool frame_shape_equal(struct frame_shape a, struct frame_shape b)
+{
+    return memcmp(&a, &b, sizeof a) == 0;
+}
 
 #define FRAME_SHAPE_AT_ENTRY ((struct frame_shape){.sp = 8})
 
