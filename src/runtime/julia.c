@@ -3,6 +3,7 @@
 #include "runtime/runtime.h"
 
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 /* "julia_name_123", where the number differs between runs. */
 static bool parse_name(const char *raw, struct arena *arena, struct jit_name *name)
@@ -27,13 +28,21 @@ static const struct switch_effect SWITCH = {
     .user_requests = {"ENABLE_JITPROFILING="},
 };
 
-/* LLVM ends the program if it cannot write the dump. */
-static bool is_nearly_full(const char *folder)
+/*
+ * Why the dump should not go below `folder`, or NULL. LLVM complains on standard error if it cannot
+ * make the file or map it as code, and ends the program if it cannot write to it.
+ */
+static const char *find_obstacle(const char *folder)
 {
     const uint64_t enough = 64 << 20;
     struct statvfs disk;
-    return folder && statvfs(folder, &disk) == 0 &&
-           (uint64_t)disk.f_bavail * disk.f_frsize < enough;
+    if (!folder)
+        return NULL;
+    if (access(folder, W_OK | X_OK) != 0 || statvfs(folder, &disk) != 0 || disk.f_flag & ST_NOEXEC)
+        return "the folder for its dump (JITDUMPDIR, or else HOME) is not writable or does not "
+               "allow execution";
+    return (uint64_t)disk.f_bavail * disk.f_frsize < enough ? "the disk for its dump is nearly full"
+                                                            : NULL;
 }
 
 static void switch_on(struct launch *launch)
@@ -48,8 +57,8 @@ static void switch_on(struct launch *launch)
                      !launch_mentions(launch, SWITCH.user_requests);
     const struct launch_folder *folder = redirects ? launch_get_folder(launch) : NULL;
     const char *place = folder ? folder->dumps : chosen ? chosen : launch_get(launch, "HOME");
-    if (is_nearly_full(place) &&
-        launch_withhold_switch(launch, &SWITCH, "the disk for its dump is nearly full"))
+    const char *obstacle = find_obstacle(place);
+    if (obstacle && launch_withhold_switch(launch, &SWITCH, obstacle))
         return;
     if (!launch_add_switch(launch, &SWITCH))
         return;

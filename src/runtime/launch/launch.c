@@ -48,8 +48,7 @@ static bool limits_file_size(struct launch *launch)
         return true;
     for (const char *at = out_string(&launch->text); (at = strstr(at, "ulimit ")); at++) {
         AUTO_FREE char *words = xstrndup(at, MIN(strcspn(at, ";&|\n"), (size_t)MAX_ULIMIT_BYTES));
-        if (text_mentions(words, PHRASES(" -f ", " -Sf ", " -Hf ")) &&
-            !strstr(words, "f unlimited"))
+        if (text_mentions(words, PHRASES(" -f", " -Sf", " -Hf")) && !strstr(words, "f unlimited"))
             return true;
     }
     return false;
