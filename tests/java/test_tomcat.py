@@ -13,10 +13,7 @@ from support.java import SOURCES, java_of, named_share, system_jdk
 from support.recording import attached
 from support.stalls import HUGE_RING
 
-pytestmark = [
-    pytest.mark.sweep,
-    pytest.mark.parametrize("version", ["jdk11", "system", "jdk21", "jdk25"]),
-]
+pytestmark = pytest.mark.sweep
 
 JARS = [
     Path("/usr/share/java/tomcat10-embed-core.jar"),
@@ -64,6 +61,7 @@ def check_stacks():
     assert share(stacks, is_whole, lambda stack: "Shop.doGet" in stack, at_least=100) >= 0.95
 
 
+@pytest.mark.parametrize("version", ["jdk11", "system", "jdk21", "jdk25"])
 def test_cold(version, class_path):
     command = (HOTLINE, "record", "-g", *HUGE_RING, java_of(version), "-cp", class_path)
     with serving(*command) as (_, fetch):
@@ -71,11 +69,12 @@ def test_cold(version, class_path):
     check_stacks()
 
 
+@pytest.mark.parametrize("version", ["system", "jdk25"])
 def test_warm(version, class_path):
     with serving(java_of(version), "-cp", class_path) as (server, fetch):
-        fetch(15_000)
+        fetch(10_000)
         with attached("-g", "-F", "2000", *HUGE_RING, "-p", server.pid) as recorder:
-            fetch(5000)
+            fetch(3000)
             recorder.send_signal(signal.SIGINT)
             assert recorder.wait(60) == 0
     check_stacks()

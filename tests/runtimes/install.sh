@@ -55,6 +55,7 @@ ruby33:ruby=3.3
 ruby34:ruby=3.4
 '
 sweep_debian_packages='
+ant
 libtomcat10-embed-java
 libtomcat10-java
 puma

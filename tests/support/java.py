@@ -50,7 +50,7 @@ def marked_line(source, comment):
 
 def named_share(stacks):
     """Of all frames, the part that has a name."""
-    unnamed = re.compile(r"\[(unread|unknown|anon|perf-).*|.*\+0x[0-9a-f]+\]?")
+    unnamed = re.compile(r"\[(?!frames on the heap).*|.*\+0x[0-9a-f]+")
     frames = [(frame, count) for stack, count in stacks.items() for frame in stack[1:]]
     named = sum(count for frame, count in frames if not unnamed.fullmatch(frame))
     return named / sum(count for _, count in frames)
