@@ -7,15 +7,14 @@ recorder's. This needs a quiet machine.
 
 import argparse
 import contextlib
-import math
 import statistics
 import tempfile
 from pathlib import Path
 
-from measure import Command, check, start
+from cpu_time import TIMED, describe_change, take_turns
+from measure import Command
 
 BASELINE = "hotline --no-jit"
-TIMED = ("bash", "-c", 'TIMEFORMAT="%3U %3S"; { time "$@" >/dev/null 2>&1; } 2>seconds', "bash")
 
 METHOD = """
     Map<String, List<Long>> m{n}(Collection<? extends Number> numbers, C{other} other) {{
@@ -55,30 +54,6 @@ def list_commands(hotline: Path, javac: str, sources: list[str]) -> dict[str, Co
         "hotline --jit-switches": (hotline, "record", "--jit-switches", *program),
         "Java Flight Recorder": (*program, flight_recorder),
     }
-
-
-def cpu_seconds(command: Command) -> float:
-    check(start(command))
-    return sum(map(float, Path("seconds").read_text().split()))
-
-
-def take_turns(commands: dict[str, Command], runs: int) -> dict[str, list[float]]:
-    """Each round starts with another command, so that none always follows the same one."""
-    names = list(commands)
-    times: dict[str, list[float]] = {name: [] for name in names}
-    cpu_seconds(commands["hotline"])  # fills the page cache
-    for run in range(runs):
-        first = run % len(names)
-        for name in names[first:] + names[:first]:
-            times[name].append(cpu_seconds(commands[name]))
-    return times
-
-
-def describe_change(times: list[float], baseline: list[float]) -> str:
-    """The mean of the rounds' changes, with two standard errors."""
-    changes = [time / other - 1 for time, other in zip(times, baseline, strict=True)]
-    error = statistics.stdev(changes) / math.sqrt(len(changes))
-    return f"{statistics.mean(changes):+.1%} ± {2 * error:.1%}"
 
 
 def main() -> None:
