@@ -11,6 +11,7 @@ enum {
     ARCH_MAX_REGS = 33,              /* arm64 has 31 general registers, sp and pc. */
     ARCH_NO_REG = ARCH_MAX_REGS + 1, /* It is in no set of registers. */
     ARCH_MAX_GENERAL_REGS = 32,
+    ARCH_SYSTEM_CALL_ARGUMENTS = 6,
 };
 
 /* These hold for every CPU that we know. */
@@ -86,6 +87,7 @@ struct arch_frames {
 
 struct arch_system_calls {
     uint8_t instruction_size;
+    uint8_t arguments[ARCH_SYSTEM_CALL_ARGUMENTS]; /* the registers that hold them */
     /* Whether a thread with these user registers is inside a system call. */
     bool (*is_running)(const struct arch_regs *regs);
     /* Whether `code` starts with the instruction that makes one. */

@@ -1,5 +1,7 @@
 #include "cli/sampling_options.h"
 
+#include "perfdata/wait.h"
+
 #include <ctype.h>
 #include <unistd.h>
 
@@ -9,6 +11,11 @@ bool sampling_take_events(void *target, const char *value, struct error *error)
 {
     struct record_options *options = target;
     options->latest_events = options->events.count;
+    if (str_equal(value, WALL_EVENT_NAME) || str_equal(value, WAIT_EVENT_NAME)) {
+        options->off_cpu = true;
+        options->names_waits_alone = str_equal(value, WAIT_EVENT_NAME);
+        return true;
+    }
     return event_list_parse(&options->events, value, error);
 }
 

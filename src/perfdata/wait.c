@@ -2,6 +2,13 @@
 
 #include "base/cursor.h"
 
+const char *thread_state_name(enum thread_state state)
+{
+    static const char *const NAMES[THREAD_STATE_COUNT] = {"running", "runnable", "sleeping",
+                                                          "disk"};
+    return NAMES[state];
+}
+
 void wait_details_encode(const struct wait_details *details, struct out *raw)
 {
     const struct waker *waker = &details->waker;
@@ -29,4 +36,22 @@ bool wait_details_decode(struct bytes raw, struct wait_details *details)
         details->waker.name = cursor_string(&cursor);
     }
     return !cursor.failed;
+}
+
+bool wait_sample_unpack(struct perf_sample *sample, bool swap)
+{
+    struct cursor cursor = cursor_make(sample->raw.data, sample->raw.size, swap);
+    sample->pid = cursor_u32(&cursor);
+    sample->tid = cursor_u32(&cursor);
+    sample->period = cursor_u64(&cursor);
+    uint64_t size = cursor_u64(&cursor);
+    const uint8_t *chain = cursor_take_array(&cursor, size, sizeof(uint64_t));
+    if (cursor.failed)
+        return false;
+    sample->chain = (const unaligned_u64 *)chain;
+    sample->chain_size = (uint32_t)size;
+    /* The chain has only user frames, after their mark. */
+    sample->ip = size > 1 ? perf_load_u64(chain + sizeof(uint64_t), swap) : 0;
+    sample->cpumode = PERF_RECORD_MISC_USER;
+    return true;
 }

@@ -5,9 +5,14 @@
  */
 #pragma once
 
-#include "base/out.h"
+#include "perfdata/records.h"
 
 #define WAIT_EVENT_NAME "offcpu-time"
+/* No file has this event. Readers make it from that one and the running time. */
+#define WALL_EVENT_NAME "wall"
+
+/* perf sums up most waits while it records, and gives those sums times from this one on. */
+#define WAIT_WITHOUT_TIME (UINT64_MAX << 32)
 
 /* The function that stands for running time in which no sample could be taken. */
 #define WAIT_UNSAMPLED_NAME "[unsampled]"
@@ -19,6 +24,9 @@ enum thread_state {
     THREAD_DISK, /* It cannot be interrupted, which mostly means that it waits for a disk. */
     THREAD_STATE_COUNT,
 };
+
+/* "running", "runnable", "sleeping" or "disk" */
+const char *thread_state_name(enum thread_state state);
 
 enum waker_kind {
     WAKER_UNKNOWN,   /* Wake-ups were not recorded then. */
@@ -45,3 +53,18 @@ void wait_details_encode(const struct wait_details *details, struct out *raw);
 
 /* The name points into `raw`. False if that is damaged. */
 bool wait_details_decode(struct bytes raw, struct wait_details *details);
+
+static inline bool perf_event_is_wait(const struct perf_event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE && str_equal(event->name, WAIT_EVENT_NAME);
+}
+
+/* Newer versions of perf pack the thread, the period and the call chain into the raw data. */
+static inline bool perf_event_has_packed_waits(const struct perf_event *event)
+{
+    return event->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+           (event->attr.sample_type & PERF_SAMPLE_RAW) && perf_event_is_wait(event);
+}
+
+/* Moves those into the sample's own fields. The chain keeps its byte order. False if damaged. */
+bool wait_sample_unpack(struct perf_sample *sample, bool swap);

@@ -28,6 +28,13 @@ struct profile_options {
     bool locates_unknown;
     bool progress; /* Show it for long work, if standard error is a terminal. */
 
+    /* For recordings of waits. profile_options_choose_event sets the first three. */
+    bool waits;               /* Waits have their state, and are told from running time. */
+    bool waits_from_switches; /* sched_switch and switch records make the event offcpu-time. */
+    bool wall;                /* Add the event wall, which is running and waiting together. */
+    bool leaves_out_idle;     /* Idle threads are not in that event. */
+    bool wakers;              /* Waits are kept apart by what ended them. */
+
     /* Filters, or NULL. Lists are separated by commas; `dsos` and `symbols` test the sampled
      * location, as transform/selection.h says; `time` is START,END in seconds, where either may be
      * empty. */

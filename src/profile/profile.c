@@ -22,6 +22,7 @@ void profile_destroy(struct profile *profile)
     vec_deinit(&profile->frames);
     vec_deinit(&profile->locations);
     vec_deinit(&profile->stacks);
+    vec_deinit(&profile->waits);
     vec_deinit(&profile->entries);
     vec_deinit(&profile->samples);
     arena_deinit(&profile->arena);
@@ -49,6 +50,7 @@ struct profile *profile_copy(const struct profile *profile)
     COPY_ARRAY(frames);
     COPY_ARRAY(locations);
     COPY_ARRAY(stacks);
+    COPY_ARRAY(waits);
     COPY_ARRAY(entries);
     COPY_ARRAY(samples);
 #undef COPY_ARRAY
@@ -108,6 +110,21 @@ bool profile_event_is_clock(const struct profile_event *event)
             event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+void profile_options_choose_event(struct profile_options *options, const char *name,
+                                  bool is_for_people)
+{
+    options->separates_cores = core_event_pmu_length(name);
+    options->waits = true;
+    options->wall = name ? str_equal(name, WALL_EVENT_NAME) : is_for_people;
+    options->waits_from_switches = options->wall || (name && str_equal(name, WAIT_EVENT_NAME));
+}
+
+uint32_t profile_wall_event(const struct profile *profile)
+{
+    bool has_wall = profile->events.count && vec_last(&profile->events)->is_wall;
+    return has_wall ? (uint32_t)profile->events.count - 1 : NO_ID;
+}
+
 static bool is_choice(const struct profile_event *event, const char *name, bool first_choice)
 {
     if (!name)
@@ -118,6 +135,9 @@ static bool is_choice(const struct profile_event *event, const char *name, bool 
 bool profile_choose_event(const struct profile *profile, const char *name, uint32_t *event,
                           struct error *error)
 {
+    *event = profile_wall_event(profile);
+    if (!name && *event != NO_ID)
+        return true;
     for (int pass = 0; pass < 2; pass++) {
         for (*event = 0; *event < profile->events.count; ++*event) {
             if (is_choice(&profile->events.items[*event], name, pass == 0))
@@ -127,6 +147,9 @@ bool profile_choose_event(const struct profile *profile, const char *name, uint3
     const char *path = perf_reader_info(profile->recordings.items[0])->path;
     if (!name)
         return error_set(error, "%s has no events", path);
+    if (str_equal(name, WALL_EVENT_NAME) || str_equal(name, WAIT_EVENT_NAME))
+        return error_set(error, "%s has no event '%s'; record with --off-cpu, and without -e", path,
+                         name);
     return error_set(error, "%s has no event '%s'; 'hotline report --events' lists them", path,
                      name);
 }

@@ -10,6 +10,7 @@
 #include "base/prefetch.h"
 #include "image/image.h"
 #include "perfdata/read/reader.h"
+#include "perfdata/wait.h"
 #include "profile/options.h"
 
 /* One for each name in each `dso`, whether inlined or not, and whatever its tiers. */
@@ -87,19 +88,40 @@ struct profile_event {
     const char *name;
     struct perf_event_attr attr;
     bool has_stacks;
+    bool is_wall; /* It has copies of the samples of the two events that are `is_in_wall`. */
+    bool is_in_wall;
     uint64_t samples, period;         /* of what passed the filters */
     uint64_t exact_samples;           /* of those */
     uint64_t all_samples, all_period; /* as if only `time` and `cpu_list` filtered */
 };
 
+/* How a thread spent time in which it did not run. */
+struct profile_wait {
+    enum thread_state state;
+    bool is_preempted; /* Its stack is that of running code. */
+    bool is_idle;      /* The thread had no work, or is one of a runtime's own. */
+    const char *call;  /* what the program called in order to wait; NULL if unknown */
+
+    /* These need the option `wakers`. The last two are for WAKER_THREAD. */
+    enum waker_kind waker_kind;
+    const char *waker_thread;         /* "TID:NAME" */
+    struct profile_stack waker_stack; /* Its depth may be 0. Only the transform uses it. */
+    const char *waker_function;       /* or NULL */
+};
+
 /* The samples that have all of these in common. */
 struct profile_entry {
-    uint32_t event : 31;
+    uint32_t event : 30;
     uint32_t is_exact : 1; /* The CPU has named the very instruction that caused them. */
+    uint32_t is_wait : 1;
     uint32_t thread, stack;
-    uint32_t cpu;              /* PERF_NO_CPU unless asked for */
-    uint64_t ip, data_address; /* run-time; 0 unless `data_addresses` */
-    uint64_t time;             /* the start of their slice of time; 0 without `time_quantum` */
+    uint32_t cpu; /* PERF_NO_CPU unless asked for */
+    union {
+        uint64_t ip;   /* run-time; 0 without a `data_address` */
+        uint64_t wait; /* with `is_wait` */
+    };
+    uint64_t data_address; /* run-time; 0 unless `data_addresses` */
+    uint64_t time;         /* the start of their slice of time; 0 without `time_quantum` */
     uint64_t samples, period, weight;
 };
 
@@ -127,10 +149,14 @@ struct profile {
     VEC(struct profile_frame) frames;
     VEC(struct profile_location) locations; /* by image, then offset; placeholders last */
     VEC(struct profile_stack) stacks;
+    VEC(struct profile_wait) waits;
     VEC(struct profile_entry) entries;
     VEC(struct profile_sample) samples; /* by time */
     uint64_t first_time, last_time;
     struct profile_quality quality;
+    struct {
+        uint64_t threads, time;
+    } idle; /* what `leaves_out_idle` has left out: whole threads, and nanoseconds in all */
     struct warnings *warnings;
     bool has_jit_code;  /* A recording has some, whether or not it was sampled. */
     bool has_runtime;   /* Besides, a runtime whose frames FRAMES_PROGRAM hides was sampled. */
@@ -146,6 +172,13 @@ struct profile {
 
 /* False if a filter is malformed. */
 bool profile_options_check(const struct profile_options *options, struct error *error);
+
+/*
+ * Asks for what the event called `name` needs. For NULL, wall time is the default where there are
+ * waits, if the view `is_for_people`; scripts expect the recording's own events.
+ */
+void profile_options_choose_event(struct profile_options *options, const char *name,
+                                  bool is_for_people);
 
 /* Reads the recordings at `paths` ("-" is standard input) to their ends, into one profile. */
 struct profile *profile_load(const char *const *paths, size_t count,
@@ -191,7 +224,10 @@ bool profile_event_has_name(const struct profile_event *event, const char *name)
 /* Whether its periods are nanoseconds. */
 bool profile_event_is_clock(const struct profile_event *event);
 
-/* The event called `name`; for NULL, the first that has samples, or else the first. */
+/* The id of the event wall, or NO_ID. */
+uint32_t profile_wall_event(const struct profile *profile);
+
+/* The event called `name`; for NULL, wall, the first that has samples, or else the first. */
 bool profile_choose_event(const struct profile *profile, const char *name, uint32_t *event,
                           struct error *error);
 
@@ -238,4 +274,35 @@ static inline uint32_t profile_location_function(const struct profile *profile,
                                                  const struct profile_location *location)
 {
     return profile->symbols.items[location->symbol].function;
+}
+
+/* NULL for running time. */
+static inline const struct profile_wait *profile_entry_wait(const struct profile *profile,
+                                                            const struct profile_entry *entry)
+{
+    return entry->is_wait ? &profile->waits.items[entry->wait] : NULL;
+}
+
+static inline enum thread_state profile_entry_state(const struct profile *profile,
+                                                    const struct profile_entry *entry)
+{
+    return entry->is_wait ? profile->waits.items[entry->wait].state : THREAD_RUNNING;
+}
+
+/* A wait lasts up to its sample's time. Any other sample is a moment. */
+static inline uint64_t profile_sample_start(const struct profile *profile,
+                                            const struct profile_sample *sample)
+{
+    uint64_t elapsed = sample->time - MIN(sample->time, profile->first_time);
+    return sample->time -
+           (profile->entries.items[sample->entry].is_wait ? MIN(sample->period, elapsed) : 0);
+}
+
+/* The samples of all events, each counted once. */
+static inline uint64_t profile_sample_count(const struct profile *profile)
+{
+    uint64_t samples = 0;
+    vec_for_each (event, &profile->events)
+        samples += event->is_wall ? 0 : event->samples;
+    return samples;
 }

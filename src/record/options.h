@@ -51,7 +51,8 @@ struct record_options {
     bool all_user, all_kernel;
     bool no_inherit;
     bool switch_events;
-    bool off_cpu; /* Also record the time in which threads do not run. */
+    bool off_cpu;           /* Also record the time in which threads do not run. */
+    bool names_waits_alone; /* That was asked for by -e offcpu-time. */
     struct alloc_options alloc;
     bool has_clock; /* Otherwise it is CLOCK_MONOTONIC. */
     int clock;

@@ -6,7 +6,40 @@
 
 #include "image/image.h"
 
+#include <fnmatch.h>
+
 #define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Whether the name, which may be NULL, matches one of the patterns, which may be too. */
+static inline bool patterns_match(const char *const *patterns, const char *name)
+{
+    /* Comparing the first characters here spares most calls. */
+    for (; name && patterns && *patterns; patterns++)
+        if ((**patterns == *name || **patterns == '*') && fnmatch(*patterns, name, 0) == 0)
+            return true;
+    return false;
+}
+
+#define WAIT_NAME_EVENT_LOOP "[event loop idle]"
+#define WAIT_NAME_POOL "[waiting for work]"
+
+/* A kind of wait that gets a frame of its own, and the frame in a stack by which it is known. */
+struct runtime_wait {
+    const char *name;
+    enum {
+        WAIT_COSTS_CALLER, /* In the program's view, the time is that of the function that waits. */
+        WAIT_COSTS_ITSELF, /* It is a row of its own, since any function might have had to wait. */
+        WAIT_IS_IDLE,      /* It is one too, which the plain report leaves out. */
+    } cost;
+    const char *const *functions;
+    const char *const *files, *const *callers; /* of such a function, if they matter */
+    enum {
+        WAIT_ANYWHERE,
+        WAIT_CALLED_BY_RUNTIME,     /* The caller is native code of the runtime itself. */
+        WAIT_OUTSIDE_PROGRAM,       /* The stack has no function in the runtime's language. */
+        WAIT_IN_INNERMOST_FUNCTION, /* No such function lies further in. */
+    } place;
+};
 
 struct runtime_own_code {
     /* The runtime's files besides its `file_stems`. All the code in these files is its own. */
@@ -30,4 +63,9 @@ struct runtime_own_code {
     /* The names of threads, and of native functions, that collect garbage or compile. */
     const char *const *collector_threads, *const *collector_functions;
     const char *const *compiler_threads, *const *compiler_functions;
+
+    /* The standard library, installed packages and their launchers. A wait in these is that of
+     * their caller. */
+    const char *const *library_functions, *const *library_files;
+    const struct runtime_wait *waits; /* It ends with one that has no name. */
 };

@@ -95,6 +95,8 @@ const struct arch ARCH_X86_64 = {
             .find_without_fp = x86_64_find_without_fp,
         },
     .system_calls = {.instruction_size = 2,
+                     .arguments = {X86_64_RDI, X86_64_RSI, X86_64_RDX, X86_64_R10, X86_64_R8,
+                                   X86_64_R9},
                      .is_running = is_in_system_call,
                      .is_instruction = is_system_call},
     .linking = {.decode_plt_stub = x86_64_decode_plt_stub,

@@ -1,7 +1,6 @@
 #include "view/annotate/annotate.h"
 #include "cli/analysis.h"
 #include "cli/commands/commands.h"
-#include "profile/core_event.h"
 
 #include <unistd.h>
 
@@ -98,7 +97,6 @@ static bool resolve_options(struct annotate_args *args, struct error *error)
                          args->syntax);
     args->annotator.syntax = str_equal(args->syntax, "intel") ? SYNTAX_INTEL : SYNTAX_ATT;
     args->annotator.no_source = args->style.no_source;
-    args->analysis.profile.separates_cores = core_event_pmu_length(args->event);
     if (!args->has_correct_skid)
         args->annotator.correct_skid = args->data_type || args->annotator.types;
     struct profile_options *profile = &args->analysis.profile;
@@ -302,6 +300,7 @@ int command_annotate(int argc, char **argv)
         return status;
     if (!resolve_options(&args, &error))
         return usage_error(&HELP, "%s", error.message);
+    profile_options_choose_event(&args.analysis.profile, args.event, false);
     struct profile *profile = analysis_load(&args.analysis, &HELP, &status);
     if (!profile)
         return status;

@@ -1,7 +1,6 @@
 #include "view/diff/diff.h"
 #include "cli/analysis.h"
 #include "cli/commands/commands.h"
-#include "profile/core_event.h"
 #include "profile/transform/moved_functions.h"
 #include "view/export/flame_graph.h"
 #include "view/page/page.h"
@@ -141,7 +140,7 @@ int command_diff(int argc, char **argv)
     args.profile.stacks = svg || html || options.inclusive;
     args.profile.lines = html && source;
     analysis_resolve_transform(&args, FRAMES_PROGRAM);
-    args.profile.separates_cores = core_event_pmu_length(options.event);
+    profile_options_choose_event(&args.profile, options.event, false);
     args.profile.locates_unknown = false; /* Addresses do not match from one build to the next. */
     args.profile.inlines &= svg || html || profile_options_transform_stacks(&args.profile);
     struct profile *profile = analysis_load(&args, &HELP, &status);

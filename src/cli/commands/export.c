@@ -1,6 +1,5 @@
 #include "cli/analysis.h"
 #include "cli/commands/commands.h"
-#include "profile/core_event.h"
 #include "view/export/formats.h"
 
 static const struct command_help HELP = {
@@ -85,10 +84,11 @@ static bool resolve_options(struct export_args *args, struct error *error)
         return error_set(error, "--weight is not for %s, which has its own", format->name);
     if (!args->source && !format->has_source_text)
         return error_set(error, "--no-source is only for %s", with_source);
-    args->analysis.profile.separates_cores = core_event_pmu_length(args->event);
     export_format_require(format, &args->analysis.profile);
     analysis_resolve_transform(&args->analysis, format->frames);
     args->analysis.profile.lines &= args->source;
+    if (args->event)
+        profile_options_choose_event(&args->analysis.profile, args->event, false);
     return true;
 }
 
@@ -101,7 +101,8 @@ static bool write_export(const struct profile *profile, const struct export_args
                               error))
         return false;
     struct cost_metric metric = cost_metric_of_event(profile, event);
-    if (args->measure ? str_equal(args->measure, "samples") : counts_samples(args->format))
+    if (args->measure ? str_equal(args->measure, "samples")
+                      : counts_samples(args->format) && !metric.is_amount)
         metric = cost_metric_counting_samples(metric);
     if (metric.counts_samples && !args->measure && cost_metric_has_uneven_periods(profile, &metric))
         warnings_add(profile->warnings, "this counts samples, but their periods differ, so its "

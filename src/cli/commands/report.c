@@ -1,7 +1,6 @@
 #include "view/report/report.h"
 #include "cli/analysis.h"
 #include "cli/commands/commands.h"
-#include "profile/core_event.h"
 #include "view/browser/browser.h"
 #include "view/header.h"
 
@@ -23,7 +22,7 @@ struct report_args {
     struct analysis_args analysis;
     struct report_options report;
     const char *sort, *fields, *event, *percentage;
-    bool browses, group;
+    bool browses, group, is_plain, shows_idle;
     bool stdio, tui, json, children, has_children, has_percent_limit, inverted, correct_skid;
     bool header, header_only, stats, events;
 };
@@ -92,7 +91,10 @@ static bool parse_args(struct report_args *args, int argc, char **argv, int *sta
                      .number = &profile->max_stack, .min = 1),
         FLAG_OPTION(0, "no-demangle", "Show C++ and Rust symbols as the symbol table has them",
                     .flag = &profile->mangled),
-        VALUE_OPTION('e', "event", "NAME", "Only this event", .string = &args->event),
+        VALUE_OPTION('e', "event", "NAME", "Only this event; wall is running and waiting together",
+                     .string = &args->event),
+        FLAG_OPTION(0, "idle", "The plain report of wall time also shows idle threads",
+                    .flag = &args->shows_idle),
         FLAG_OPTION(0, "group", "Accepted for perf's sake, if only one event has samples",
                     .flag = &args->group),
         FLAG_OPTION('n', "show-nr-samples", "Add a column of samples",
@@ -200,9 +202,13 @@ static bool resolve_options(struct report_args *args, struct error *error)
     bool is_for_reading = !args->json && !for_a_script && !report->quiet;
     profile->locates_unknown |=
         args->browses || (is_for_reading && sort_keys_has(&table->keys, "srcline"));
-    profile->separates_cores = args->event ? core_event_pmu_length(args->event) : args->json;
     profile->can_switch_frames = args->browses && !by_type;
     sort_keys_require(&table->keys, profile);
+    args->is_plain = is_plain;
+    profile_options_choose_event(profile, args->event,
+                                 is_plain || args->browses || sort_keys_need_waits(&table->keys));
+    profile->leaves_out_idle = is_plain && !args->shows_idle && !profile->tids && !profile->comms;
+    report->shows_amounts = is_for_reading;
     return true;
 }
 
@@ -258,7 +264,19 @@ static bool show_profile(const struct profile *profile, struct report_args *args
         return false;
     size_t sampled_events = 0;
     vec_for_each (each, &profile->events)
-        sampled_events += each->samples > 0;
+        sampled_events += each->samples && !each->is_in_wall;
+    bool shows_waits = event == NO_ID
+                           ? profile_wall_event(profile) != NO_ID
+                           : profile->events.items[event].is_wall ||
+                                 str_equal(profile->events.items[event].name, WAIT_EVENT_NAME);
+    if (args->is_plain && shows_waits) {
+        report_options_suit_waits(&args->report);
+        args->report.table.inclusive = args->browses;
+    }
+    /* Scripts may count on the columns that perf's own recordings of waits have always had. */
+    vec_for_each (each, &profile->events)
+        if (each->attr.type == PERF_TYPE_SOFTWARE && each->attr.config == PERF_COUNT_SW_BPF_OUTPUT)
+            args->report.shows_amounts &= args->is_plain || profile_wall_event(profile) != NO_ID;
     if (args->group && !args->event && sampled_events > 1)
         return error_set(error, "--group: events cannot be shown side by side; without it, each "
                                 "gets a table of its own");

@@ -32,7 +32,7 @@ struct top {
     struct arena filter_texts;
     double delay, span; /* in seconds */
     uint64_t iterations;
-    bool stdio, tui, has_percent_limit;
+    bool stdio, tui, has_percent_limit, shows_idle;
 
     sigset_t stop_signals;
     struct live_recording *recording;
@@ -71,6 +71,13 @@ static bool resolve_options(struct top *top, struct error *error)
     transform_args_resolve(&top->transform, is_plain ? FRAMES_AUTOMATIC : FRAMES_ALL, &top->profile,
                            &top->filter_texts);
     top->profile.merges_pools = !top->sort;
+    record->off_cpu |= sort_keys_need_waits(&table->keys);
+    profile_options_choose_event(&top->profile, record->names_waits_alone ? WAIT_EVENT_NAME : NULL,
+                                 true);
+    top->profile.leaves_out_idle = is_plain && !top->shows_idle && !top->profile.comms;
+    top->report.shows_amounts = true;
+    if (record->off_cpu && !top->sort)
+        report_options_suit_waits(&top->report);
     top->profile.jit_inlines = profile_options_transform_stacks(&top->profile);
     return record_options_check(record, error) &&
            filters_expand_lists(&top->profile, &top->filter_texts, error) &&
@@ -99,6 +106,7 @@ static bool parse(struct top *top, int argc, char **argv, int *status)
                      .string = &top->sort),
         FLAG_OPTION(0, "children", "Sort by inclusive cost; --no-children leaves it out",
                     .flag = &report->table.inclusive, .given = &report->table.by_total),
+        FLAG_OPTION(0, "idle", "With --off-cpu: also show idle threads", .flag = &top->shows_idle),
         FLAG_OPTION(0, "inline", "Inlined functions are frames, which takes more time and memory",
                     .flag = &top->profile.inlines),
         FLAG_OPTION('n', "show-nr-samples", "Add a column of samples",
@@ -143,6 +151,16 @@ static void read_piece(struct top *top)
         profile_window_add(&top->window, piece, monotonic_ns());
 }
 
+/* NO_ID unless waits are recorded. */
+static uint32_t choose_event(const struct top *top)
+{
+    uint32_t event = profile_wall_event(top->shown);
+    if (top->record.names_waits_alone &&
+        !profile_choose_event(top->shown, WAIT_EVENT_NAME, &event, &(struct error){0}))
+        return NO_ID;
+    return event;
+}
+
 static void print_snapshot(struct top *top)
 {
     struct report_options options = top->report;
@@ -150,7 +168,8 @@ static void print_snapshot(struct top *top)
     options.keep_short = true;
     options.max_rows = options.max_rows ? options.max_rows : TEXT_ROWS;
     out_printf(&top->out, "# The last %.1f s\n", top->live.seconds);
-    view_report_text(top->shown, NO_ID, &options, &top->out);
+    view_report_text(top->shown, top->record.names_waits_alone ? choose_event(top) : NO_ID,
+                     &options, &top->out);
     out_flush(&top->out);
     warnings_print(top->shown->warnings);
 }
@@ -170,7 +189,7 @@ static void refresh(struct top *top)
     top->live.seconds = (double)(*vec_last(&top->window.ends) - top->window.start) / NS_PER_SECOND;
     top->refreshes++;
     if (top->browser)
-        browser_show(top->browser, top->shown, NO_ID);
+        browser_show(top->browser, top->shown, earlier ? NO_ID : choose_event(top));
     else
         print_snapshot(top);
     profile_destroy(earlier);

@@ -252,7 +252,5 @@ bool binary_find_sp_rule(struct binary *binary, uint64_t address, bool interrupt
         binary_find_symbols(binary, ELF_FUNCTIONS, &address, 1, &function);
         position.entry = function.start;
     }
-    /* The cold part of a function is entered with the frame already made, and so saves no fp. */
-    return code_rule_from_entry(&position, rule) && rule->kind == UNWIND_SP && rule->fp_saved &&
-           rule->fp_offset != UNWIND_FP_LOST;
+    return code_rule_without_fp(&position, rule);
 }

@@ -227,6 +227,39 @@ bool code_rule_from_entry(const struct code_position *position, struct unwind_ru
     return true;
 }
 
+/* Finds an instruction after the position that the paths from the entry reach too. */
+static bool find_junction(const struct code_position *position, struct code_position *junction,
+                          int32_t *sp_change)
+{
+    CLEANUP(path_search_deinit) struct path_search from_entry, onward;
+    path_search_init(&from_entry, position->elf, position->entry, 0, CODE_RULE_MAX_STEPS);
+    path_search_init(&onward, position->elf, position->next, position->end, CODE_RULE_MAX_STEPS);
+    while (position->entry && path_search_next(&from_entry))
+        continue;
+    unsigned sp = onward.arch->regs.sp;
+    while (path_search_next(&onward)) {
+        if (map_find(&from_entry.seen, onward.path.address) && !onward.sp_varies &&
+            onward.path.regs[sp].base == symbolic_register(sp).base) {
+            *junction = *position;
+            junction->next = onward.path.address;
+            *sp_change = onward.path.regs[sp].offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool code_rule_without_fp(const struct code_position *position, struct unwind_rule *rule)
+{
+    struct code_position junction;
+    int32_t sp_change;
+    if (!find_junction(position, &junction, &sp_change) || !code_rule_from_entry(&junction, rule))
+        return false;
+    /* The cold part of a function is entered with the frame already made, and so saves no fp. */
+    return rule->kind == UNWIND_SP && rule->fp_saved && rule->fp_offset != UNWIND_FP_LOST &&
+           !__builtin_add_overflow(rule->cfa_offset, sp_change, &rule->cfa_offset);
+}
+
 bool code_is_dead_end(const struct code_position *position)
 {
     CLEANUP(path_search_deinit) struct path_search search;

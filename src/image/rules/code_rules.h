@@ -27,6 +27,12 @@ bool code_rule_from_return(const struct code_position *position, struct unwind_r
 /* Follows the function from its entry to the position. It need never return. */
 bool code_rule_from_entry(const struct code_position *position, struct unwind_rule *rule);
 
+/*
+ * For a function with a frame pointer: a rule that counts from sp, if the frame's size is fixed.
+ * The position may also lie in a case of a switch, to which no path from the entry can be followed.
+ */
+bool code_rule_without_fp(const struct code_position *position, struct unwind_rule *rule);
+
 /* Whether the function has set up a frame pointer on the way from its entry to the position. */
 bool code_has_frame_record(const struct code_position *position);
 

@@ -3,6 +3,7 @@
 #include "perfdata/chain.h"
 #include "perfdata/read/reader.h"
 #include "perfdata/read/reader_state.h"
+#include "perfdata/wait.h"
 
 struct perf_sample_reader {
     const struct perf_reader *reader;
@@ -105,7 +106,11 @@ static bool decode(struct perf_sample_reader *samples, const uint8_t *record,
                    struct perf_sample *sample)
 {
     const struct perf_info *info = &samples->reader->info;
-    if (UNLIKELY(!perf_sample_decode(&info->events, record, sample))) {
+    bool is_sound = perf_sample_decode(&info->events, record, sample);
+    if (is_sound && UNLIKELY(sample->raw.data) &&
+        perf_event_has_packed_waits(&info->events.items[sample->event]))
+        is_sound = wait_sample_unpack(sample, info->events.swap);
+    if (UNLIKELY(!is_sound)) {
         warnings_add(samples->reader->warnings,
                      "%s: samples that are damaged or belong to no event were skipped", info->path);
         return false;

@@ -14,6 +14,7 @@
 #include "profile/build/entry_set.h"
 #include "profile/build/location_table.h"
 #include "profile/build/source_cache.h"
+#include "profile/build/wait_table.h"
 #include "profile/input/recording.h"
 #include "profile/transform/filter.h"
 
@@ -43,13 +44,15 @@ struct builder {
     struct profile *profile;
     struct filter filter;
     VEC(struct recording *) recordings;
+    bool has_waits;
     bool is_whole_input;               /* False for a part of a live stream. */
     struct source_cache *source_cache; /* or NULL */
 
     VEC(struct image *) images; /* indexed by location_key.image */
     struct map image_indices;   /* from an image to its index there */
 
-    /* The workers fill these two, so their ids depend on timing. */
+    /* The workers fill these three, so their ids depend on timing. */
+    struct wait_table waits;
     struct location_table *locations;
     struct interner threads;
     pthread_mutex_t threads_lock;

@@ -1,7 +1,7 @@
 #include "base/pool.h"
 #include "base/progress.h"
 #include "profile/build/event_merge.h"
-#include "profile/build/stack_reader.h"
+#include "profile/build/wait_reader.h"
 
 enum {
     THREAD_CACHE_SIZE = 1024,
@@ -30,8 +30,9 @@ struct worker {
     struct stack_reader *stacks;
     VEC(struct code_address) sampled; /* of the current chunk */
     struct u32s sampled_ids;
+    struct wait_reader waits;
     struct cached_thread threads[THREAD_CACHE_SIZE];
-    struct totals *event_totals; /* before the filters on names and ids */
+    struct totals *event_totals; /* by the profile's ids, before the filters on names and ids */
     uint64_t first_time, last_time;
 };
 
@@ -55,6 +56,7 @@ struct collection {
     uint32_t *image_indices; /* from the ids of its images to location_key.image */
     uint32_t *event_ids;     /* from the recording's events to the profile's */
     size_t first_chunk;      /* of the current round */
+    uint32_t wait_event;     /* the profile's id for offcpu-time, if the recording has waits */
     struct worker **workers;
     struct draft *drafts;
     struct u32s entry_ids; /* of the draft being merged */
@@ -70,8 +72,12 @@ static struct worker *worker_create(const struct collection *collection)
     worker->locator = locator_create(collection->builder->locations, collection->recording,
                                      collection->image_indices, share);
     worker->stacks = stack_reader_create(collection->recording, worker->locator);
+    worker->waits = (struct wait_reader){.builder = collection->builder,
+                                         .recording = collection->recording,
+                                         .stacks = worker->stacks,
+                                         .event = collection->wait_event};
     worker->event_totals =
-        xcalloc(collection->recording->info->events.count, sizeof(struct totals));
+        xcalloc(collection->builder->profile->events.count, sizeof(struct totals));
     worker->first_time = UINT64_MAX;
     return worker;
 }
@@ -85,6 +91,7 @@ static void worker_destroy(struct worker *worker)
     free(worker->locator);
     vec_deinit(&worker->sampled);
     vec_deinit(&worker->sampled_ids);
+    wait_reader_deinit(&worker->waits);
     free(worker->event_totals);
     free(worker);
 }
@@ -116,35 +123,41 @@ static const struct cached_thread *find_thread(const struct collection *collecti
     return thread;
 }
 
-static void collect_sample(const struct collection *collection, struct worker *worker,
-                           const struct perf_sample *sample, struct draft *draft)
+static inline void add_sample(const struct collection *collection, struct worker *worker,
+                              const struct perf_sample *sample, struct sample_share share,
+                              struct draft *draft)
 {
-    const struct filter *filter = &collection->builder->filter;
     const struct profile_options *options = &collection->builder->profile->options;
-    if (!filter_has_number(&filter->times, sample->time) ||
-        !filter_has_number(&filter->cpus, sample->cpu))
+    if (!filter_has_number(&collection->builder->filter.cpus, sample->cpu))
         return;
-    worker->event_totals[sample->event].samples++;
-    worker->event_totals[sample->event].period += sample->period;
+    worker->event_totals[share.event].samples++;
+    worker->event_totals[share.event].period += share.period;
     const struct cached_thread *thread = find_thread(collection, worker, sample);
     if (!thread->wanted)
         return;
-    worker->first_time = MIN(worker->first_time, sample->time);
-    worker->last_time = MAX(worker->last_time, sample->time);
+    if (LIKELY(share.wait == NO_ID || share.end < WAIT_WITHOUT_TIME)) {
+        worker->first_time = MIN(worker->first_time, share.start);
+        worker->last_time = MAX(worker->last_time, share.end);
+    }
 
     bool has_data_address = options->data_addresses && sample->addr;
     struct profile_entry entry = {
         .ip = has_data_address ? sample->ip : 0,
         .data_address = has_data_address ? sample->addr : 0,
-        .event = collection->event_ids[sample->event],
+        .event = share.event,
         .is_exact = (sample->misc_flags & PERF_RECORD_MISC_EXACT_IP) != 0,
         .thread = thread->id,
         .cpu = options->cpus ? sample->cpu : PERF_NO_CPU,
-        .time = options->time_quantum ? sample->time - sample->time % options->time_quantum : 0,
+        .time = options->time_quantum ? share.start - share.start % options->time_quantum : 0,
         .samples = 1,
-        .period = sample->period,
+        .period = share.period,
         .weight = sample->weight,
     };
+    if (UNLIKELY(share.wait != NO_ID)) {
+        entry.is_wait = true;
+        entry.wait = share.wait;
+        entry.data_address = 0;
+    }
     const struct mixed_stacks *mixed_stacks = &collection->recording->mixed_stacks;
     struct mixed_match mixed;
     bool is_mixed = mixed_stacks->payloads.count &&
@@ -167,10 +180,30 @@ static void collect_sample(const struct collection *collection, struct worker *w
     vec_push(&worker->sampled, sampled);
     vec_push(&draft->entries, entry);
     if (options->samples)
-        vec_push(&draft->samples, (struct profile_sample){.time = sample->time,
-                                                          .period = sample->period,
+        vec_push(&draft->samples, (struct profile_sample){.time = share.end,
+                                                          .period = share.period,
                                                           .record = sample->record,
                                                           .event = sample->event});
+}
+
+static void collect_sample(const struct collection *collection, struct worker *worker,
+                           const struct perf_sample *sample, struct draft *draft)
+{
+    const struct recorded_waits *waits = &collection->recording->waits;
+    if (UNLIKELY(sample->event == waits->event)) {
+        wait_reader_read(&worker->waits, sample);
+        vec_for_each (share, &worker->waits.shares)
+            add_sample(collection, worker, sample, *share, draft);
+        if (!waits->are_switches)
+            return;
+    }
+    struct sample_share share = {.event = collection->event_ids[sample->event],
+                                 .wait = NO_ID,
+                                 .start = sample->time,
+                                 .end = sample->time,
+                                 .period = sample->period};
+    if (filter_has_number(&collection->builder->filter.times, sample->time))
+        add_sample(collection, worker, sample, share, draft);
 }
 
 static void add_sampled_locations(struct worker *worker, struct draft *draft)
@@ -270,8 +303,8 @@ static void merge_worker(struct collection *collection, const struct worker *wor
     struct profile *profile = collection->builder->profile;
     profile->first_time = MIN(profile->first_time, worker->first_time);
     profile->last_time = MAX(profile->last_time, worker->last_time);
-    for (size_t i = 0; i < collection->recording->info->events.count; i++) {
-        struct profile_event *event = &profile->events.items[collection->event_ids[i]];
+    for (size_t i = 0; i < profile->events.count; i++) {
+        struct profile_event *event = &profile->events.items[i];
         event->all_samples += worker->event_totals[i].samples;
         event->all_period += worker->event_totals[i].period;
     }
@@ -326,6 +359,8 @@ void builder_collect(struct builder *builder, struct recording *recording)
     };
     collection.event_ids = builder_add_recording(builder, recording);
     collection.image_indices = index_images(builder, recording->images);
+    if (recording->waits.event != NO_ID)
+        collection.wait_event = wait_reader_get_event(profile, recording, collection.event_ids);
 
     /* Reserving spares the copies of a growing array, and pages never used cost no memory. */
     vec_reserve(&builder->entries.entries,

@@ -34,6 +34,7 @@ static bool builder_init(struct builder *builder, const struct profile_options *
 static void builder_deinit(struct builder *builder)
 {
     location_table_destroy(builder->locations);
+    wait_table_deinit(&builder->waits);
     interner_deinit(&builder->threads);
     interner_deinit(&builder->stacks);
     profile_destroy(builder->profile);
@@ -72,6 +73,9 @@ static void builder_prepare(struct builder *builder, const struct recording *rec
     profile->options.stacks |= transform_needs_stacks(&profile->options, profile->has_jit_code);
     /* Only the stacks tell which samples have unread frames, and every view says how many do. */
     profile->options.stacks |= recording->runtime_functions != NULL;
+    /* What a thread waits for is told from its stack. */
+    builder->has_waits |= recording->waits.event != NO_ID;
+    profile->options.stacks |= builder->has_waits;
 }
 
 static struct profile *builder_finish(struct builder *builder)

@@ -12,4 +12,6 @@ sources += files(
   'stack_reader.c',
   'stacks.c',
   'summarize.c',
+  'wait_reader.c',
+  'wait_table.c',
 )

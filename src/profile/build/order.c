@@ -94,5 +94,7 @@ void builder_order(struct builder *builder)
     location_table_destroy(builder->locations);
     builder->locations = NULL;
     order_threads(builder);
+    if (builder->has_waits)
+        wait_table_make_waits(&builder->waits, builder->location_ids, profile);
     order_samples(profile);
 }

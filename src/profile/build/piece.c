@@ -9,6 +9,7 @@ struct profile_piece {
     struct location_keys locations;
     uint32_t location_id_limit;
     struct interner threads, stacks;
+    struct wait_table waits;
     VEC(struct profile_entry) entries;
     VEC(struct event_totals) unfiltered; /* indexed by event */
     uint64_t first_time, last_time;
@@ -20,9 +21,10 @@ struct profile_piece *profile_piece_create(struct builder *builder)
     struct profile_piece *piece = xmalloc(sizeof *piece);
     *piece = (struct profile_piece){.threads = builder->threads,
                                     .stacks = builder->stacks,
+                                    .waits.keys = builder->waits.keys,
                                     .first_time = profile->first_time,
                                     .last_time = profile->last_time};
-    builder->threads = builder->stacks = (struct interner){0};
+    builder->threads = builder->stacks = builder->waits.keys = (struct interner){0};
     piece->location_id_limit = location_table_list(builder->locations, &piece->locations);
     vec_extend(&piece->entries, builder->entries.entries.items, builder->entries.entries.count);
     vec_for_each (event, &profile->events)
@@ -38,6 +40,7 @@ void profile_piece_destroy(struct profile_piece *piece)
     vec_deinit(&piece->locations);
     interner_deinit(&piece->threads);
     interner_deinit(&piece->stacks);
+    wait_table_deinit(&piece->waits);
     vec_deinit(&piece->entries);
     vec_deinit(&piece->unfiltered);
     free(piece);
@@ -70,6 +73,9 @@ void profile_piece_add_to(const struct profile_piece *piece, struct builder *bui
                           ? add_stack(builder, interner_key(&piece->stacks, entry.stack),
                                       location_ids, &scratch)
                           : location_ids[entry.stack];
+        if (entry.is_wait)
+            entry.wait =
+                wait_table_copy(&builder->waits, &piece->waits, (uint32_t)entry.wait, location_ids);
         entry_set_add(&builder->entries, &entry, 1, &(uint32_t){0});
     }
 

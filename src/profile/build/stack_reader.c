@@ -121,7 +121,7 @@ static enum stack_status add_callers(struct stack_reader *reader, const struct p
                            chain_user_part(chain_of_sample(sample)).size;
     if (attr_has_raw_stacks(attr) && reader->can_unwind && !already_unwound)
         return add_raw_stack(reader, sample, attr->sample_regs_user);
-    if (!attr_has_stacks(attr))
+    if (!attr_has_stacks(attr) && !sample->chain_size)
         return STACK_WHOLE;
 
     struct chain_summary chain = add_chain(reader, chain_of_sample(sample), sample);
@@ -141,6 +141,16 @@ static enum stack_status add_callers(struct stack_reader *reader, const struct p
     return chain.addresses == limit ? STACK_AT_LIMIT : STACK_UNVERIFIED;
 }
 
+static void add_mixed_nodes(struct stack_reader *reader, const struct mixed_match *mixed,
+                            const struct mixed_node *node)
+{
+    uint32_t user = domain_of_frame(reader, CHAIN_MODE_USER);
+    for (; node; node = mixed_node_caller(mixed, node))
+        vec_push(reader->keys, locator_find(reader->locator, node->address, reader->time,
+                                            node->kind == FRAME_RUNTIME ? RUNTIME_DOMAIN : user,
+                                            node->kind == FRAME_RETURN && node->address));
+}
+
 static enum stack_status add_mixed_stack(struct stack_reader *reader,
                                          const struct perf_sample *sample,
                                          const struct mixed_match *mixed)
@@ -149,14 +159,8 @@ static enum stack_status add_mixed_stack(struct stack_reader *reader,
         !attr_has_stacks(&reader->recording->info->events.items[sample->event].attr))
         return STACK_WHOLE;
     add_chain(reader, chain_kernel_part(chain_of_sample(sample)), sample);
-    uint32_t user = domain_of_frame(reader, CHAIN_MODE_USER);
-    const struct mixed_node *node = mixed->leaf;
-    if (sample->cpumode == PERF_RECORD_MISC_USER)
-        node = mixed_node_caller(mixed, node);
-    for (; node; node = mixed_node_caller(mixed, node))
-        vec_push(reader->keys, locator_find(reader->locator, node->address, reader->time,
-                                            node->kind == FRAME_RUNTIME ? RUNTIME_DOMAIN : user,
-                                            node->kind == FRAME_RETURN && node->address));
+    bool has_leaf = sample->cpumode == PERF_RECORD_MISC_USER;
+    add_mixed_nodes(reader, mixed, has_leaf ? mixed_node_caller(mixed, mixed->leaf) : mixed->leaf);
     return mixed->flags & MIXED_CUT          ? STACK_CUT
            : mixed->flags & MIXED_UNVERIFIED ? STACK_UNVERIFIED
                                              : STACK_WHOLE;
@@ -176,4 +180,17 @@ void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sa
     enum stack_status status =
         mixed ? add_mixed_stack(reader, sample, mixed) : add_callers(reader, sample);
     keys->items[start] = status | (reader->is_taken_later ? STACK_TAKEN_LATER : 0);
+}
+
+void stack_reader_read_waker(struct stack_reader *reader, const struct waker *waker,
+                             struct u32s *locations)
+{
+    const struct recording *recording = reader->recording;
+    struct mixed_match mixed;
+    if (!mixed_stacks_find(&recording->mixed_stacks, waker->tid, waker->time, &mixed))
+        return;
+    reader->space = timeline_find_space(recording->timeline, waker->pid, waker->time, NULL);
+    reader->time = waker->time;
+    reader->keys = locations;
+    add_mixed_nodes(reader, &mixed, mixed.leaf);
 }

@@ -18,6 +18,10 @@ void stack_reader_read(struct stack_reader *reader, const struct perf_sample *sa
                        const struct address_space *space, const struct mixed_match *mixed,
                        struct u32s *keys);
 
+/* Appends the locations of the stack with which a thread ended a wait, if that was recorded. */
+void stack_reader_read_waker(struct stack_reader *reader, const struct waker *waker,
+                             struct u32s *locations);
+
 static inline bool attr_has_raw_stacks(const struct perf_event_attr *attr)
 {
     return (attr->sample_type & PERF_SAMPLE_REGS_USER) &&

@@ -1,5 +1,6 @@
 #include "profile/build/builder.h"
 #include "profile/transform/transform.h"
+#include "profile/transform/wall_time.h"
 
 #include <inttypes.h>
 
@@ -112,6 +113,7 @@ void builder_summarize(struct builder *builder)
 
     CLEANUP(map_deinit) struct map unnamed = {0};
     uint64_t total = sum_entries(profile, &unnamed);
+    profile_add_wall_time(profile);
     /* For a live stream, each refresh would repeat the warning with another count. */
     if (builder->is_whole_input)
         explain_unnamed(builder, &unnamed, total);
@@ -124,5 +126,6 @@ struct profile *profile_switch_frames(const struct profile *profile, enum frame_
     profile_transform(copy);
     CLEANUP(map_deinit) struct map unnamed = {0};
     sum_entries(copy, &unnamed);
+    profile_add_wall_time(copy);
     return copy;
 }

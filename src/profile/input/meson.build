@@ -1,5 +1,6 @@
 sources += files(
   'jit_files.c',
   'jit_sources.c',
+  'recorded_waits.c',
   'recording.c',
 )

@@ -17,6 +17,9 @@ struct recording *recording_create(struct perf_reader *reader,
     recording->reader = reader;
     recording->info = perf_reader_info(reader);
     recording->warnings = warnings;
+    recording->reads_waits = options->waits;
+    recording->makes_waits = options->waits_from_switches;
+    recording->waits.event = NO_ID;
     recording->images = image_store_create(&(struct image_store_options){
         .symfs = options->symfs,
         .kallsyms = options->kallsyms,
@@ -61,6 +64,7 @@ void recording_destroy(struct recording *recording)
     if (!recording)
         return;
     drop_stacks(recording);
+    recorded_waits_deinit(&recording->waits);
     jit_sources_destroy(recording->jit);
     timeline_destroy(recording->timeline);
     image_store_destroy(recording->images);
@@ -159,6 +163,9 @@ bool recording_advance(struct recording *recording, int wait_ms, struct error *e
             event->attr.type != PERF_TYPE_TRACEPOINT)
             recording->skid_kernel = image_store_kernel(recording->images);
     jit_sources_update(recording->jit, recording->batch);
+    recorded_waits_deinit(&recording->waits);
+    if (recording->reads_waits)
+        recorded_waits_init(&recording->waits, recording->reader, recording->makes_waits);
     return true;
 }
 

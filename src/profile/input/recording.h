@@ -4,6 +4,7 @@
 #include "process/mixed_stacks.h"
 #include "process/pending_stack.h"
 #include "profile/input/jit_sources.h"
+#include "profile/input/recorded_waits.h"
 #include "profile/options.h"
 
 /* The stacks of one batch that the recorder left for the reader to finish unwinding. */
@@ -27,6 +28,8 @@ struct recording {
     bool unwound_by_recorder; /* Its call chains say whether they are cut. */
 
     const struct perf_batch *batch; /* the current one */
+    bool reads_waits, makes_waits;  /* the options `waits` and `waits_from_switches` */
+    struct recorded_waits waits;    /* of that batch */
     /* The newest first. In a live stream they may come some batches before their samples. */
     struct pending_stacks pending[4];
 };

@@ -4,7 +4,8 @@
 
 static enum cost_unit unit_of_event(const struct profile_event *event)
 {
-    if (profile_event_is_clock(event) || profile_event_has_name(event, "offcpu-time"))
+    if (profile_event_is_clock(event) || event->is_wall ||
+        profile_event_has_name(event, WAIT_EVENT_NAME))
         return COST_NANOSECONDS;
     if (profile_event_has_name(event, "alloc-bytes") || profile_event_has_name(event, "live-bytes"))
         return COST_BYTES;
@@ -18,6 +19,7 @@ struct cost_metric cost_metric_of_event(const struct profile *profile, uint32_t 
         .name = only->name,
         .events = {event, NO_ID},
         .unit = unit_of_event(only),
+        .is_amount = unit_of_event(only) != COST_COUNT && !profile_event_is_clock(only),
         .has_stacks = only->has_stacks,
         .total = {.samples = only->samples, .period = only->period},
         .unfiltered = {.samples = only->all_samples, .period = only->all_period},
@@ -59,4 +61,17 @@ const char *cost_unit_name(enum cost_unit unit)
     static const char *const NAMES[] = {
         [COST_COUNT] = "count", [COST_NANOSECONDS] = "nanoseconds", [COST_BYTES] = "bytes"};
     return NAMES[unit];
+}
+
+void cost_write_amount(enum cost_unit unit, uint64_t amount, struct out *text)
+{
+    static const char *const SCALES[][5] = {[COST_COUNT] = {""},
+                                            [COST_NANOSECONDS] = {" ns", " us", " ms", " s"},
+                                            [COST_BYTES] = {" B", " kB", " MB", " GB"}};
+    double value = (double)amount;
+    size_t scale = 0;
+    for (; value >= 1000 && SCALES[unit][scale + 1]; scale++)
+        value /= 1000;
+    int decimals = !scale || value >= 100 ? 0 : value >= 10 ? 1 : 2;
+    out_printf(text, "%.*f%s", decimals, value, SCALES[unit][scale]);
 }

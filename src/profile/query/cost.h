@@ -45,6 +45,7 @@ struct cost_metric {
     uint32_t events[COST_METRIC_MAX_EVENTS]; /* NO_ID where unused */
     enum cost_unit unit;
     bool counts_samples; /* Every sample counts as 1, whatever its period. */
+    bool is_amount;      /* Its samples differ so much in period that their number says nothing. */
     bool has_stacks;
     struct cost total;      /* of the samples that passed the filters */
     struct cost unfiltered; /* as if only the time and the CPUs were filtered */
@@ -74,6 +75,9 @@ double typical_period_get(const struct typical_period *typical);
 
 /* "count", "nanoseconds" or "bytes" */
 const char *cost_unit_name(enum cost_unit unit);
+
+/* Appends three or four digits and a unit that suits them, such as "12.5 ms" or "1.20 GB". */
+void cost_write_amount(enum cost_unit unit, uint64_t amount, struct out *text);
 
 static inline bool cost_metric_includes(const struct cost_metric *metric,
                                         const struct profile_entry *entry)

@@ -69,6 +69,31 @@ static void write_time(const struct sort_subject *subject, struct out *text)
         out_printf(text, "%" PRIu64 ".%06" PRIu64, time / NS_PER_SECOND, rest / 1000);
 }
 
+static void write_state(const struct sort_subject *subject, struct out *text)
+{
+    out_str(text, thread_state_name(profile_entry_state(subject->profile, subject->entry)));
+}
+
+static void write_wait(const struct sort_subject *subject, struct out *text)
+{
+    const struct profile_wait *wait = profile_entry_wait(subject->profile, subject->entry);
+    out_str(text, wait && wait->call ? wait->call : "-");
+}
+
+static void write_waker(const struct sort_subject *subject, struct out *text)
+{
+    const struct profile_wait *wait = profile_entry_wait(subject->profile, subject->entry);
+    enum waker_kind kind = wait ? wait->waker_kind : WAKER_NONE;
+    if (kind != WAKER_THREAD)
+        out_str(text, kind == WAKER_NONE        ? "-"
+                      : kind == WAKER_INTERRUPT ? "[interrupt]"
+                                                : "[unknown]");
+    else if (wait->waker_function)
+        out_printf(text, "%s in %s", wait->waker_thread, wait->waker_function);
+    else
+        out_str(text, wait->waker_thread);
+}
+
 static void write_dso(const struct sort_subject *subject, struct out *text)
 {
     write_interned(subject, function_of(subject)->dso, text);
@@ -147,6 +172,9 @@ static const struct sort_key KEYS[] = {
     KEY("tid", "Tid:Command", SORT_BY_CONTEXT, write_tid, .is_number = true),
     KEY("cpu", "CPU", SORT_BY_CONTEXT, write_cpu, .is_number = true, .needs_cpus = true),
     KEY("time", "Time", SORT_BY_CONTEXT, write_time, .is_number = true, .needs_times = true),
+    KEY("state", "State", SORT_BY_CONTEXT, write_state, .needs_waits = true),
+    KEY("wait", "Waits In", SORT_BY_CONTEXT, write_wait, .needs_waits = true),
+    KEY("waker", "Waker", SORT_BY_CONTEXT, write_waker, .needs_waits = true),
     KEY("dso", "Shared Object", SORT_BY_SYMBOL, write_dso),
     KEY("sym", "Symbol", SORT_BY_SYMBOL, write_sym, .alias = "symbol", .names_function = true),
     KEY("symoff", "Symbol Offset", SORT_BY_LOCATION, write_symoff, .names_function = true),
@@ -190,6 +218,14 @@ bool sort_keys_has_scope(const struct sort_keys *keys, enum sort_scope scope)
     return false;
 }
 
+bool sort_keys_need_waits(const struct sort_keys *keys)
+{
+    for (size_t i = 0; i < keys->count; i++)
+        if (keys->items[i]->needs_waits)
+            return true;
+    return false;
+}
+
 bool sort_keys_start_with_time(const struct sort_keys *keys)
 {
     return keys->count && keys->items[0]->needs_times;
@@ -205,5 +241,6 @@ void sort_keys_require(const struct sort_keys *keys, struct profile_options *opt
         if (keys->items[i]->needs_times)
             options->time_quantum = time_quantum;
     }
+    options->wakers |= sort_keys_has(keys, "waker");
     options->data_addresses |= sort_keys_has_scope(keys, SORT_BY_ACCESS);
 }

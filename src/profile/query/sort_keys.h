@@ -5,10 +5,11 @@
 
 #define SORT_DEFAULT_TIME_QUANTUM (100 * NS_PER_MS)
 #define SORT_DEFAULT "comm,dso,sym"
+#define SORT_DEFAULT_FOR_WAITS "state,comm,sym,wait"
 
 /* What a key's value depends on. A table asks for it once for each distinct such thing. */
 enum sort_scope {
-    SORT_BY_CONTEXT,  /* an entry's thread, CPU and time */
+    SORT_BY_CONTEXT,  /* an entry's thread, CPU, time and wait */
     SORT_BY_SYMBOL,   /* a location's symbol */
     SORT_BY_LOCATION, /* anything else about a location */
     SORT_BY_ACCESS,   /* the sampled memory access */
@@ -31,7 +32,7 @@ struct sort_key {
     void (*write)(const struct sort_subject *subject, struct out *text);
     bool is_number; /* For grouping it writes a decimal number, which is also its JSON value. */
     bool names_function; /* Its text is marked as kernel or user code, and shortened as a name. */
-    bool needs_cpus, needs_lines, needs_times;
+    bool needs_cpus, needs_lines, needs_times, needs_waits;
 };
 
 enum { SORT_KEYS_MAX = 24 };
@@ -55,6 +56,7 @@ static inline bool sort_key_is(const struct sort_key *key, const char *name)
 
 bool sort_keys_has(const struct sort_keys *keys, const char *name);
 bool sort_keys_has_scope(const struct sort_keys *keys, enum sort_scope scope);
+bool sort_keys_need_waits(const struct sort_keys *keys);
 
 /* Whether the first key is the time. Rows are then in its order, and only then by cost. */
 bool sort_keys_start_with_time(const struct sort_keys *keys);

@@ -56,8 +56,9 @@ static void group_contexts(struct table *table)
         const struct profile_entry *entry = &profile->entries.items[*id];
         bool added;
         uint64_t *context = map_insert(&known, (uint64_t)entry->thread << 32 | entry->cpu, &added);
-        if (added ||
-            profile->entries.items[table->context_examples.items[*context]].time != entry->time)
+        const struct profile_entry *last =
+            added ? NULL : &profile->entries.items[table->context_examples.items[*context]];
+        if (!last || last->time != entry->time || last->is_wait || entry->is_wait)
             *context =
                 group(&grouping, (struct sort_subject){.profile = profile, .entry = entry}, *id);
         /* A process or thread is shown under the last name that it had. */

@@ -20,17 +20,20 @@ void threads_samples_init(struct threads_samples *threads, const struct profile 
         const struct profile_thread *thread = &profile->threads.items[entry->thread];
         uint32_t key[] = {thread->recording, thread->pid, thread->tid};
         uint32_t id = interner_add(&keys, key, sizeof key);
-        if (id == threads->count) {
+        if (id == threads->count || entry->is_wait) {
             bool is_first;
-            uint64_t *start_time = map_insert(&start_times, thread->recording, &is_first);
-            if (is_first)
-                *start_time = sample->time;
-            vec_push(threads, (struct thread_samples){.start_time = *start_time});
+            uint64_t *earliest = map_insert(&start_times, thread->recording, &is_first);
+            uint64_t start = profile_sample_start(profile, sample);
+            *earliest = is_first ? start : MIN(*earliest, start);
         }
+        if (id == threads->count)
+            vec_push(threads, (struct thread_samples){0});
         threads->items[id].thread = thread;
         cost_add(&threads->items[id].cost, sample_cost(sample));
         vec_push(&threads->items[id].samples, sample);
     }
+    vec_for_each (each, threads)
+        each->start_time = *map_find(&start_times, each->thread->recording);
     vec_sort(threads, compare_threads);
 }
 

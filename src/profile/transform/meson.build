@@ -10,4 +10,6 @@ sources += files(
   'split_inlines.c',
   'thread_pools.c',
   'transform.c',
+  'wait_sites.c',
+  'wall_time.c',
 )

@@ -3,7 +3,6 @@
 #include "process/mixed_stacks.h"
 #include "runtime/registry.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 
 /* Libraries that every program uses. They count as part of whatever calls them. */
@@ -16,15 +15,6 @@ static const char *const *const SYSTEM_FILES =
 static const char *const *const START_FUNCTIONS =
     PATTERNS("_start", "__libc_start_*", "start_thread", "clone", "clone3", "__clone*");
 
-static bool matches(const char *const *patterns, const char *name)
-{
-    /* Comparing the first characters here spares most calls. */
-    for (; name && patterns && *patterns; patterns++)
-        if ((**patterns == *name || **patterns == '*') && fnmatch(*patterns, name, 0) == 0)
-            return true;
-    return false;
-}
-
 static bool is_named_jit_code(const struct profile_symbol *symbol)
 {
     return symbol->image && symbol->image->kind == IMAGE_JIT && symbol->info.raw_name &&
@@ -33,7 +23,7 @@ static bool is_named_jit_code(const struct profile_symbol *symbol)
 
 static bool is_stub(const struct runtime_own_code *own, const struct image_symbol *info)
 {
-    return matches(own->stubs, info->name) || matches(own->stub_tiers, info->tier) ||
+    return patterns_match(own->stubs, info->name) || patterns_match(own->stub_tiers, info->tier) ||
            (own->is_stub && own->is_stub(info));
 }
 
@@ -43,7 +33,7 @@ static enum symbol_kind find_jit_symbol_kind(const struct code_owners *owners,
     if (info->tier && str_equal(info->tier, "interpreted"))
         return SYMBOL_INTERPRETED;
     vec_for_each (runtime, &owners->runtimes) {
-        if (matches((*runtime)->own_code->trampolines, info->raw_name))
+        if (patterns_match((*runtime)->own_code->trampolines, info->raw_name))
             return SYMBOL_INTERPRETED;
         if (is_stub((*runtime)->own_code, info))
             return SYMBOL_STUB;
@@ -69,7 +59,7 @@ static runtime_set add_runtime(struct code_owners *owners, const struct runtime 
 void code_owners_init(struct code_owners *owners, struct profile *profile)
 {
     *owners = (struct code_owners){0};
-    if (!profile->has_jit_code)
+    if (!profile->has_jit_code && !profile->waits.count)
         return;
     const struct image *previous = NULL;
     vec_for_each (symbol, &profile->symbols) {
@@ -80,7 +70,7 @@ void code_owners_init(struct code_owners *owners, struct profile *profile)
         previous = symbol->image;
         const char *name = profile->functions.items[symbol->function].name;
         runtime_for_each (runtime)
-            if (runtime->own_code && matches(runtime->own_code->marker_functions, name))
+            if (runtime->own_code && patterns_match(runtime->own_code->marker_functions, name))
                 *map_insert(&owners->hosts, (uintptr_t)symbol->image, NULL) |=
                     add_runtime(owners, runtime);
     }
@@ -103,7 +93,7 @@ static struct code_owner owner_of_image(const struct code_owners *owners, const 
     if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE)
         return (struct code_owner){.kind = CODE_KIND_KERNEL};
     const char *file = path_base_name(image->path);
-    if (image->kind == IMAGE_VDSO || matches(SYSTEM_FILES, file))
+    if (image->kind == IMAGE_VDSO || patterns_match(SYSTEM_FILES, file))
         return (struct code_owner){.kind = CODE_KIND_SYSTEM};
 
     struct code_owner owner = {.kind = CODE_KIND_NATIVE};
@@ -112,7 +102,7 @@ static struct code_owner owner_of_image(const struct code_owners *owners, const 
         const struct runtime *runtime = owners->runtimes.items[i];
         if (runtime == named_runtime)
             owner.proves |= 1U << i;
-        if (runtime == named_runtime || matches(runtime->own_code->files, file))
+        if (runtime == named_runtime || patterns_match(runtime->own_code->files, file))
             owner.claimed_by |= 1U << i;
     }
     const uint64_t *linked = map_find(&owners->hosts, (uintptr_t)image);
@@ -129,7 +119,7 @@ static struct code_owner owner_of_symbol(const struct code_owners *owners,
     if (is_named_jit_code(symbol))
         owner.kind = CODE_KIND_GENERATED;
     else if ((owner.kind == CODE_KIND_NATIVE || owner.kind == CODE_KIND_SYSTEM) &&
-             matches(START_FUNCTIONS, name))
+             patterns_match(START_FUNCTIONS, name))
         owner.kind = CODE_KIND_START;
     for (size_t i = 0; i < owners->runtimes.count; i++) {
         const struct runtime_own_code *own = owners->runtimes.items[i]->own_code;
@@ -138,11 +128,11 @@ static struct code_owner owner_of_symbol(const struct code_owners *owners,
             owner.claimed_by |= bit;
         if (!(owner.proves & bit))
             continue;
-        if (!(owner.claimed_by & bit) && (!name || matches(own->functions, name)))
+        if (!(owner.claimed_by & bit) && (!name || patterns_match(own->functions, name)))
             owner.claimed_by |= bit;
-        if (matches(own->collector_functions, name))
+        if (patterns_match(own->collector_functions, name))
             owner.task = TASK_COLLECTING;
-        else if (matches(own->compiler_functions, name))
+        else if (patterns_match(own->compiler_functions, name))
             owner.task = TASK_COMPILING;
     }
     return owner;
@@ -152,7 +142,7 @@ static runtime_set find_script_owners(const struct code_owners *owners, const ch
 {
     runtime_set set = 0;
     for (size_t i = 0; i < owners->runtimes.count; i++)
-        if (matches(owners->runtimes.items[i]->own_code->scripts, file))
+        if (patterns_match(owners->runtimes.items[i]->own_code->scripts, file))
             set |= 1U << i;
     return set;
 }
@@ -187,9 +177,9 @@ enum runtime_task code_owners_thread_task(const struct code_owners *owners, runt
 {
     for (size_t i = 0; i < owners->runtimes.count; i++) {
         const struct runtime_own_code *own = owners->runtimes.items[i]->own_code;
-        if (runtimes >> i & 1 && matches(own->collector_threads, comm))
+        if (runtimes >> i & 1 && patterns_match(own->collector_threads, comm))
             return TASK_COLLECTING;
-        if (runtimes >> i & 1 && matches(own->compiler_threads, comm))
+        if (runtimes >> i & 1 && patterns_match(own->compiler_threads, comm))
             return TASK_COMPILING;
     }
     return TASK_OTHER;

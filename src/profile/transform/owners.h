@@ -32,7 +32,7 @@ struct code_owners {
     struct map hosts; /* from an image to the runtimes that are linked into it */
 };
 
-/* Also sets the `kind` of the profile's symbols. Without JIT code there are no runtimes. */
+/* Also sets the `kind` of the profile's symbols. Without JIT code or waits, no runtime is found. */
 void code_owners_init(struct code_owners *owners, struct profile *profile);
 void code_owners_deinit(struct code_owners *owners);
 

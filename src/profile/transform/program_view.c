@@ -29,6 +29,7 @@ struct stack_variant {
 struct program_view {
     struct profile *profile;
     const struct code_owners *owners;
+    const struct wait_sites *sites;
     struct code_owner *frame_owners;
     struct thread_setting *settings; /* by thread */
     VEC(struct stack_variant) variants;
@@ -189,6 +190,23 @@ static void reverse(uint32_t *items, size_t count)
     }
 }
 
+/* Takes from `shown`, outermost first, the frames through which the program's function waits. */
+static void end_at_wait_site(const struct program_view *view, const struct profile_stack *stack,
+                             struct wait_site site, struct u32s *shown, size_t first)
+{
+    const struct profile *profile = view->profile;
+    struct frame_walk walk = frame_walk_of_stack(stack, WALK_INWARDS);
+    size_t kept = first;
+    for (uint32_t i = 0; i < site.program_frames; i++) {
+        const struct profile_frame *frame = frame_walk_next(profile, &walk);
+        kept += kept < shown->count && shown->items[kept] == frame - profile->frames.items;
+    }
+    if (site.program_frames || site.keeps_leaf)
+        shown->count = kept;
+    if (site.keeps_leaf)
+        vec_push(shown, profile->locations.items[stack->sampled].first_frame);
+}
+
 /* The new locations have the ids of the frames. */
 static bool make_stack(const void *context, uint32_t id, struct u32s *locations)
 {
@@ -202,6 +220,11 @@ static bool make_stack(const void *context, uint32_t id, struct u32s *locations)
 
     size_t first = locations->count;
     enum runtime_task task = choose_frames(view, walk, variant->setting, locations);
+    if (view->sites->count) {
+        struct wait_site site = view->sites->items[variant->stack];
+        end_at_wait_site(view, stack, site, locations, first);
+        task = site.keeps_leaf ? TASK_OTHER : task;
+    }
     reverse(locations->items + first, locations->count - first);
     if (task != TASK_OTHER || locations->count == first) {
         locations->count = first;
@@ -230,13 +253,14 @@ static void rename_task_threads(struct program_view *view)
     }
 }
 
-bool program_view_apply(struct profile *profile, const struct code_owners *owners)
+bool program_view_apply(struct profile *profile, const struct code_owners *owners,
+                        const struct wait_sites *sites)
 {
-    bool is_optional = profile->options.frames == FRAMES_AUTOMATIC;
+    bool is_optional = profile->options.frames == FRAMES_AUTOMATIC && !sites->count;
     if (is_optional && !owners->runtimes.count)
         return false;
     CLEANUP(program_view_deinit)
-    struct program_view view = {profile, owners, code_owners_of_frames(owners, profile)};
+    struct program_view view = {profile, owners, sites, code_owners_of_frames(owners, profile)};
     find_settings(&view);
     if (is_optional && !is_worthwhile(&view))
         return false;

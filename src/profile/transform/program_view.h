@@ -11,7 +11,8 @@
  */
 #pragma once
 
-#include "profile/transform/owners.h"
+#include "profile/transform/wait_sites.h"
 
 /* False, with no change, if the options leave the choice open and there is nothing to hide. */
-bool program_view_apply(struct profile *profile, const struct code_owners *owners);
+bool program_view_apply(struct profile *profile, const struct code_owners *owners,
+                        const struct wait_sites *sites);

@@ -19,10 +19,13 @@ void profile_transform(struct profile *profile)
     code_owners_init(&owners, profile);
     profile->has_runtime = owners.runtimes.count > 0;
 
+    AUTO_VEC struct wait_sites sites = {0};
+    wait_sites_find(&sites, profile, &owners);
+
     CLEANUP(selection_deinit) struct selection selection;
     selection_init(&selection, profile);
     if (profile->options.frames != FRAMES_ALL)
-        profile->shows_program = program_view_apply(profile, &owners);
+        profile->shows_program = program_view_apply(profile, &owners, &sites);
     if (profile->shows_program && profile->options.merges_pools)
         profile_find_thread_pools(profile);
     if (profile->options.hide)

@@ -38,7 +38,7 @@ static void hand_over(struct observer *observer, struct snapshot *snapshot)
     size_t size = snapshot_size(snapshot);
     pthread_mutex_lock(&observer->lock);
     vec_push(&observer->finished, snapshot);
-    size_t total = observer->finished_bytes += size;
+    size_t total = atomic_fetch_add(&observer->finished_bytes, size) + size;
     pthread_mutex_unlock(&observer->lock);
     if (total > MANY_BYTES)
         eventfd_write(observer->options.wake_fd, 1);

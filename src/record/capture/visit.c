@@ -13,7 +13,8 @@ enum { LINE_SIZE = 1024, KERNEL_STACK_SIZE = 4096, STACK_STEP = 64 << 10 };
 /* The system call in which a thread waits. */
 struct blocked_call {
     long number;
-    uint64_t arguments[6];
+    uint64_t arguments[ARCH_SYSTEM_CALL_ARGUMENTS];
+    uint64_t sp, ip;
 };
 
 static uint64_t perf_register_bit(unsigned reg)
@@ -27,7 +28,12 @@ static uint64_t perf_register_bit(unsigned reg)
 
 uint64_t visit_register_mask(void)
 {
-    return perf_register_bit(arch_host()->regs.ip) | perf_register_bit(arch_host()->regs.sp);
+    const struct arch *arch = arch_host();
+    uint64_t mask = perf_register_bit(arch->regs.ip) | perf_register_bit(arch->regs.sp);
+    /* Unwinding may need these too: vfork keeps its return address in one. */
+    for (size_t i = 0; i < ARCH_SYSTEM_CALL_ARGUMENTS; i++)
+        mask |= perf_register_bit(arch->system_calls.arguments[i]);
+    return mask;
 }
 
 /* Gives the length of the text, or -1 with errno set. These files come whole in one read. */
@@ -45,7 +51,7 @@ static ssize_t read_task_file(int task, const char *name, char *text, size_t siz
 }
 
 /* "NUMBER ARGUMENT... SP IP", where the number is -1 outside a system call, as in a page fault. */
-static bool parse_call(const char *line, struct blocked_call *call, uint64_t *sp, uint64_t *ip)
+static bool parse_call(const char *line, struct blocked_call *call)
 {
     uint64_t words[ARRAY_SIZE(call->arguments) + 2] = {0};
     size_t count = 0;
@@ -56,9 +62,9 @@ static bool parse_call(const char *line, struct blocked_call *call, uint64_t *sp
     if (count < 2)
         return false;
     memcpy(call->arguments, words, (count - 2) * sizeof *words);
-    *sp = words[count - 2];
-    *ip = words[count - 1];
-    return *sp && *ip;
+    call->sp = words[count - 2];
+    call->ip = words[count - 1];
+    return call->sp && call->ip;
 }
 
 /* Most waits are in these calls, so that the slower file with the state is seldom needed. */
@@ -80,13 +86,22 @@ static void read_stack(struct visit *visit, uint64_t sp, size_t limit)
         visit->outcome = memory.failure == ESRCH ? VISIT_GONE : VISIT_DENIED;
 }
 
-static void make_sample(struct visit *visit, uint32_t event, uint64_t sp, uint64_t ip)
+/* A sample has its registers in the order of their bits in the mask. */
+static void set_register(struct visit *visit, uint64_t mask, unsigned reg, uint64_t value)
 {
-    const struct arch_registers *regs = &arch_host()->regs;
-    bool ip_is_first = perf_register_bit(regs->ip) < perf_register_bit(regs->sp);
-    visit->regs[!ip_is_first] = ip;
-    visit->regs[ip_is_first] = sp;
-    visit->sample = (struct perf_sample){.event = event,
+    visit->regs[__builtin_popcountll(mask & (perf_register_bit(reg) - 1))] = value;
+}
+
+static void make_sample(struct visit *visit, const struct visit_options *options,
+                        const struct blocked_call *call)
+{
+    const struct arch *arch = arch_host();
+    uint64_t mask = options->events->items[options->event].attr.sample_regs_user;
+    set_register(visit, mask, arch->regs.ip, call->ip);
+    set_register(visit, mask, arch->regs.sp, call->sp);
+    for (size_t i = 0; i < ARCH_SYSTEM_CALL_ARGUMENTS; i++)
+        set_register(visit, mask, arch->system_calls.arguments[i], call->arguments[i]);
+    visit->sample = (struct perf_sample){.event = options->event,
                                          .cpumode = PERF_RECORD_MISC_KERNEL,
                                          .pid = visit->pid,
                                          .tid = visit->tid,
@@ -101,13 +116,12 @@ static void read_blocked(struct visit *visit, const struct visit_options *option
 {
     const struct perf_event_attr *attr = &options->events->items[options->event].attr;
     struct blocked_call call = {0};
-    uint64_t sp, ip;
-    if (!parse_call(line, &call, &sp, &ip)) {
+    if (!parse_call(line, &call)) {
         visit->outcome = VISIT_GONE;
         return;
     }
-    read_stack(visit, sp, is_thorough ? TARGET_MAX_STACK : attr->sample_stack_user);
-    make_sample(visit, options->event, sp, ip);
+    read_stack(visit, call.sp, is_thorough ? TARGET_MAX_STACK : attr->sample_stack_user);
+    make_sample(visit, options, &call);
     struct capture_target *target = capture_targets_retain(options->targets, visit->pid);
     if (target)
         visit->snapshot = snapshot_take(target, attr, &visit->sample, false);

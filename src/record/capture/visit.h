@@ -28,7 +28,7 @@ struct visit {
     /* The rest is for VISIT_BLOCKED. */
     bool is_uninterruptible;
     struct perf_sample sample; /* It points to `regs` and `stack`. */
-    uint64_t regs[2];
+    uint64_t regs[ARCH_SYSTEM_CALL_ARGUMENTS + 2];
     struct out stack;
     struct snapshot *snapshot; /* or NULL */
     struct out kernel_stack;   /* the text of /proc/PID/stack, or empty */

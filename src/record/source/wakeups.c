@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "os/tracefs.h"
+#include "perfdata/tracing_data.h"
 #include "record/source/attrs.h"
 
 #include <sys/stat.h>
@@ -18,11 +19,9 @@ static bool is_in_first_pid_namespace(void)
 
 static uint32_t find_tid_offset(int tracefs)
 {
-    static const char FIELD[] = " pid;\toffset:";
     CLEANUP(out_deinit) struct out format = {0};
     tracefs_read(tracefs, "events/sched/sched_waking/format", &format);
-    const char *field = strstr(out_string(&format), FIELD);
-    return field ? (uint32_t)strtoul(field + strlen(FIELD), NULL, 10) : 0;
+    return format.size ? tracepoint_field_offset(out_contents(&format), "pid") : 0;
 }
 
 void wakeups_describe(struct wakeups *wakeups, const struct record_options *options)

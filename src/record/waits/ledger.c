@@ -49,6 +49,7 @@ struct account {
     struct pool preempted, short_waits;
     uint64_t short_delays; /* the part of `short_waits` that was spent waiting for a CPU */
 
+    struct kept_stack *last_sample; /* since the last wait, or NULL */
     struct wait current;
     struct wait ended; /* It was visited, and the next visit will tell its delay. Or `end` is 0. */
     uint64_t passed_start, passed_end; /* of the last wait that had no visit */
@@ -105,6 +106,7 @@ static void account_destroy(struct account *account)
 {
     wait_clear(&account->current);
     wait_clear(&account->ended);
+    kept_stack_release(account->last_sample);
     free(account);
 }
 
@@ -299,7 +301,7 @@ static void settle_all(struct ledger *ledger, struct account *account, uint64_t 
         wait->charged_until = time;
     }
     charge_short_waits(ledger, account, &(struct wait){0}, time, 0);
-    charge_preempted(ledger, account, time, NULL);
+    charge_preempted(ledger, account, time, account->last_sample);
     charge_unsampled(ledger, account, time);
 }
 
@@ -367,6 +369,15 @@ void ledger_add_sideband(struct ledger *ledger, const struct perf_sideband *side
     }
 }
 
+/* After a wait the thread may do something else, so the last sample is nearer than the next. */
+static void end_run(struct ledger *ledger, struct account *account, uint64_t time)
+{
+    if (account->last_sample && account->preempted.amount >= ledger->options.tick_ns)
+        charge_preempted(ledger, account, time, account->last_sample);
+    kept_stack_release(account->last_sample);
+    account->last_sample = NULL;
+}
+
 /* If records were lost, a switch may contradict the phase. The time since then is left out. */
 void ledger_add_switch(struct ledger *ledger, const struct thread_switch *next)
 {
@@ -387,8 +398,10 @@ void ledger_add_switch(struct ledger *ledger, const struct thread_switch *next)
         bring_up_to(account, time);
     account->since = time;
     account->phase = next->is_out ? PHASE_PREEMPTED : PHASE_RUNNING;
-    if (next->is_out && !next->is_preempted)
+    if (next->is_out && !next->is_preempted) {
+        end_run(ledger, account, time);
         begin_wait(account);
+    }
 }
 
 static void learn_delays(struct ledger *ledger, struct account *account, uint64_t run_delay)
@@ -475,12 +488,11 @@ struct kept_stack *ledger_add_sample(struct ledger *ledger, struct perf_sample *
     bring_up_to(account, sample->time);
     if (is_timer)
         correct_period(ledger, account, sample);
-    if (account->preempted.amount < ledger->options.tick_ns)
-        return NULL;
-    struct kept_stack *stack = kept_stack_create();
-    charge_preempted(ledger, account, sample->time - 1, stack);
-    stack->references--; /* The charge now holds the only one. */
-    return stack;
+    kept_stack_release(account->last_sample);
+    account->last_sample = kept_stack_create();
+    if (account->preempted.amount >= ledger->options.tick_ns)
+        charge_preempted(ledger, account, sample->time - 1, account->last_sample);
+    return account->last_sample;
 }
 
 static bool is_overdue(const struct ledger *ledger, const struct pool *pool, uint64_t time)

@@ -35,6 +35,27 @@ static void switch_on(struct launch *launch)
         launch_set(launch, "PYTHONPERFSUPPORT", "01");
 }
 
+static const struct runtime_wait WAITS[] = {
+    /* On Linux, CPython uses a condition variable for nothing else. Its locks are semaphores. */
+    {.name = "[waiting for the GIL]",
+     .cost = WAIT_COSTS_ITSELF,
+     .functions = PATTERNS("*pthread_cond_*wait*"),
+     .place = WAIT_CALLED_BY_RUNTIME},
+    {.name = "[waiting for the GIL]",
+     .cost = WAIT_COSTS_ITSELF,
+     .functions = PATTERNS("take_gil*", "drop_gil*")},
+    {.name = WAIT_NAME_EVENT_LOOP,
+     .cost = WAIT_COSTS_ITSELF,
+     .functions = PATTERNS("*select"),
+     .callers = PATTERNS("*_run_once")},
+    {.name = WAIT_NAME_POOL,
+     .cost = WAIT_IS_IDLE,
+     .functions = PATTERNS("_worker"),
+     .files = PATTERNS("*/concurrent/futures/thread.py"),
+     .place = WAIT_IN_INNERMOST_FUNCTION},
+    {0},
+};
+
 /* Most static functions of CPython are named after the type whose method they are. */
 static const struct runtime_own_code OWN_CODE = {
     .marker_functions = PATTERNS("_PyEval_EvalFrameDefault"),
@@ -49,6 +70,8 @@ static const struct runtime_own_code OWN_CODE = {
         "take_gil*", "drop_gil*"),
     .scripts = PATTERNS("<frozen importlib.*", "<frozen runpy>", "<frozen zipimport>"),
     .trampolines = PATTERNS("py::*"),
+    .library_files = PATTERNS("*/lib/python3*/*", "*/lib64/python3*/*", "*/bin/*", "<frozen *"),
+    .waits = WAITS,
 };
 
 const struct runtime cpython_runtime = {

@@ -104,6 +104,22 @@ static bool is_stub(const struct image_symbol *symbol)
     return !symbol->file && !strchr(symbol->name, '.');
 }
 
+static const struct runtime_wait WAITS[] = {
+    {.name = "[waiting for a monitor]",
+     .functions = PATTERNS("ObjectMonitor::enter*", "ObjectMonitor::EnterI*",
+                           "ObjectMonitor::ReenterI*", "ObjectMonitor::reenter*")},
+    {.name = WAIT_NAME_EVENT_LOOP,
+     .cost = WAIT_IS_IDLE,
+     .functions =
+         PATTERNS("sun.nio.ch.SelectorImpl.select*", "io.netty.channel.epoll.Native.epollWait*")},
+    {.name = WAIT_NAME_POOL,
+     .cost = WAIT_IS_IDLE,
+     .functions = PATTERNS("*.ThreadPoolExecutor.getTask*", "*.ForkJoinPool.awaitWork*",
+                           "java.lang.ref.ReferenceQueue.remove*",
+                           "java.lang.ref.Reference.waitForReferencePendingList*")},
+    {0},
+};
+
 static const struct runtime_own_code OWN_CODE = {
     .files = PATTERNS("java", "libjava.so", "libjli.so", "libjimage.so", "libjsvml.so", "libnet.so",
                       "libnio.so", "libverify.so"),
@@ -114,6 +130,8 @@ static const struct runtime_own_code OWN_CODE = {
     .collector_functions = PATTERNS("VM_*Collect*::doit", "VM_ParallelGC*::doit", "VM_G1*::doit",
                                     "VM_Z*::doit", "VM_Shenandoah*::doit"),
     .compiler_threads = PATTERNS("C1 Compiler*", "C2 Compiler*", "JVMCI*", "Sweeper thread"),
+    .library_functions = PATTERNS("java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*"),
+    .waits = WAITS,
 };
 
 const struct runtime jvm_runtime = {

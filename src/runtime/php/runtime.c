@@ -86,6 +86,7 @@ static const struct runtime_own_code OWN_CODE = {
     .functions = PATTERNS("execute_ex", "zend_*", "_zend_*", "ZEND_*", "php_*", "zif_*", "zim_*",
                           "_emalloc*", "_efree*", "_erealloc*"),
     .stubs = PATTERNS("JIT$$*", "{jit}"),
+    .library_files = PATTERNS("*/vendor/*", "/usr/share/php/*"),
 };
 
 const struct runtime php_runtime = {

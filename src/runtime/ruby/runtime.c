@@ -40,12 +40,28 @@ static void switch_on(struct launch *launch)
     launch_prepend(launch, "RUBYOPT", option, ' ');
 }
 
+/* A sleep waits on a condition variable too. The rb_ functions are named even in a stripped Ruby.
+ */
+static const struct runtime_wait WAITS[] = {
+    {.name = "[waiting for the GVL]",
+     .cost = WAIT_COSTS_ITSELF,
+     .functions = PATTERNS("*pthread_cond_*wait*"),
+     .callers = PATTERNS("gvl_acquire*", "thread_sched_to_running*", "blocking_region_end*",
+                         "rb_threadptr_execute_interrupts*", "rb_thread_schedule*", "rb_nogvl",
+                         "rb_thread_fd_select", "rb_thread_io_blocking_region",
+                         "rb_thread_wait_for_single_fd"),
+     .place = WAIT_CALLED_BY_RUNTIME},
+    {0},
+};
+
 static const struct runtime_own_code OWN_CODE = {
     .marker_functions = PATTERNS("rb_vm_exec", "vm_exec_core"),
     .functions = PATTERNS("rb_*", "ruby_*", "vm_*", "gc_*", "rgengc_*", "newobj_*",
                           "invoke_block_*", "yjit::*", "zjit::*"),
     .stub_tiers = PATTERNS("native"),
     .scripts = PATTERNS("<internal:*"),
+    .library_files = PATTERNS("*/lib/ruby/*", "*/gems/*", "*/bin/*"),
+    .waits = WAITS,
 };
 
 const struct runtime ruby_runtime = {

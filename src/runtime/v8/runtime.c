@@ -43,6 +43,14 @@ static void switch_on(struct launch *launch)
         launch_prepend(launch, "NODE_OPTIONS", NODE_FLAGS, ' ');
 }
 
+static const struct runtime_wait WAITS[] = {
+    {.name = WAIT_NAME_EVENT_LOOP,
+     .cost = WAIT_COSTS_ITSELF,
+     .functions = PATTERNS("node::SpinEventLoop*"),
+     .place = WAIT_OUTSIDE_PROGRAM},
+    {0},
+};
+
 static const struct runtime_own_code OWN_CODE = {
     .files = PATTERNS("libuv.so*", "libv8*", "libicu*"),
     .marker_functions = PATTERNS("v8::internal::Execution::Call", "Builtins_JSEntry"),
@@ -60,6 +68,8 @@ static const struct runtime_own_code OWN_CODE = {
         PATTERNS("v8::internal::compiler::*", "v8::internal::maglev::*",
                  "v8::internal::baseline::*", "v8::internal::OptimizingCompile*",
                  "v8::internal::OptimizedCompilationJob::*", "v8::internal::wasm::*Compil*"),
+    .library_files = PATTERNS("node:*", "*/node_modules/*"),
+    .waits = WAITS,
 };
 
 const struct runtime v8_runtime = {

@@ -229,6 +229,7 @@ static void create_table(struct outline *outline)
     options.chosen_entries = chosen;
     outline->table = table_create(profile, &metric, &options);
     outline->table->options.chosen_entries = NULL;
+    outline->metric = metric;
     outline->whole = outline->options.relative ? outline->shown.period : metric.unfiltered.period;
 }
 

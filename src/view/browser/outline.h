@@ -35,7 +35,8 @@ struct outline {
 
     struct table *table; /* NULL without a profile or an event */
     struct cost shown;   /* the samples inside the zooms */
-    uint64_t whole;      /* the period that is 100% */
+    struct cost_metric metric;
+    uint64_t whole; /* the period that is 100% */
     VEC(struct outline_line) rows;
     VEC(struct outline_line) lines;
 

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 enum { GAP = 2, NUMBER_COLUMNS = 13, BAR_COLUMNS = 8, MARK_COLUMNS = 4, MIN_CELL_COLUMNS = 8 };
+enum { AMOUNT_COLUMNS = 9 };
 enum { COLUMNS_FOR_BAR = 100, COLUMNS_FOR_TOTAL = 40, COLUMNS_FOR_ALL_KEYS = 60 };
 
 /* The columns that fit in the window. */
@@ -17,7 +18,7 @@ struct list_layout {
     size_t first_line, end_line; /* those in sight */
     uint64_t largest_period;
     int columns;
-    bool has_total, has_self, has_bar;
+    bool has_total, has_self, has_amount, has_bar;
     int widths[SORT_KEYS_MAX]; /* 0 if left out */
     struct out text, name;
 };
@@ -26,7 +27,7 @@ static int numbers_width(const struct list_layout *layout)
 {
     const struct report_options *options = &layout->outline->options;
     return 1 + (layout->has_total + layout->has_self) * (PERCENT_COLUMNS + 1) +
-           layout->has_bar * (BAR_COLUMNS + 1) +
+           layout->has_amount * AMOUNT_COLUMNS + layout->has_bar * (BAR_COLUMNS + 1) +
            (options->show_samples + options->show_period) * NUMBER_COLUMNS;
 }
 
@@ -76,6 +77,9 @@ static void draw_titles(const struct list_layout *layout, struct pen pen)
     if (layout->has_self)
         pen_write(&pen, table->by_total ? STYLE_FAINT : STYLE_STRONG,
                   table->inclusive ? "     Self" : " Overhead");
+    if (layout->has_amount)
+        pen_printf(&pen, STYLE_FAINT, "%*s", AMOUNT_COLUMNS,
+                   layout->outline->metric.unit == COST_BYTES ? "Bytes" : "Time");
     pen.column += layout->has_bar * (BAR_COLUMNS + 1);
     if (layout->outline->options.show_samples)
         pen_printf(&pen, STYLE_FAINT, "%*s", NUMBER_COLUMNS, "Samples");
@@ -162,6 +166,11 @@ static void draw_row(struct list_layout *layout, struct pen pen, const struct ou
         pen.column++;
         pen_write_percent(&pen, percent_of(row->self.period, outline->whole));
     }
+    if (layout->has_amount) {
+        layout->text.size = 0;
+        cost_write_amount(outline->metric.unit, row->self.period, &layout->text);
+        pen_printf(&pen, STYLE_PLAIN, "%*s", AMOUNT_COLUMNS, out_string(&layout->text));
+    }
     if (layout->has_bar)
         draw_bar(layout, &pen, row);
     if (outline->options.show_samples)
@@ -210,6 +219,7 @@ void outline_draw(const struct outline *outline, const struct scroll *scroll,
         .columns = columns,
         .has_total = has_both || table->by_total,
         .has_self = has_both || !table->by_total,
+        .has_amount = outline->metric.is_amount && columns >= COLUMNS_FOR_ALL_KEYS,
         .has_bar = columns >= COLUMNS_FOR_BAR && terminal_has_unicode(terminal),
     };
     choose_widths(&layout);

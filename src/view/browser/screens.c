@@ -56,6 +56,8 @@ static void draw_heading(const struct browser *browser, struct pen pen)
         pen_printf(&pen, STYLE_PLAIN, " (%u/%zu)", outline->event + 1, profile->events.count);
     if (live)
         pen_printf(&pen, STYLE_PLAIN, " in the last %.1f s", live->seconds);
+    if (event->is_wall && profile->idle.time)
+        pen_write(&pen, STYLE_PLAIN, ", without idle time (--idle)");
     if (profile->shows_program || profile->has_runtime)
         pen_write(&pen, STYLE_PLAIN,
                   profile->shows_program ? ", program frames (v: all)"
@@ -77,9 +79,7 @@ static enum style alarm_if(bool condition)
 static void draw_quality(const struct profile *profile, struct pen pen)
 {
     const struct profile_quality *quality = &profile->quality;
-    uint64_t samples = 0;
-    vec_for_each (event, &profile->events)
-        samples += event->samples;
+    uint64_t samples = profile_sample_count(profile);
     if (quality->recovered)
         pen_write(&pen, STYLE_WARNING, " damaged recording ");
     pen_printf(&pen, alarm_if(quality->lost_samples), " %" PRIu64 " lost", quality->lost_samples);

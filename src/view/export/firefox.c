@@ -38,8 +38,10 @@ static uint64_t count_repeats(struct resampler *resampler, uint64_t period)
 }
 
 /* The periods are summed here, since those of a damaged file may overflow the metric's total. */
-static struct resampler resampler_make(const struct threads_samples *threads)
+static struct resampler resampler_make(const struct threads_samples *threads,
+                                       const struct cost_metric *metric)
 {
+    enum { SAMPLES_FOR_WAITS = 200000 };
     double period = 0;
     size_t count = 0;
     vec_for_each (thread, threads) {
@@ -47,7 +49,11 @@ static struct resampler resampler_make(const struct threads_samples *threads)
         vec_for_each (sample, &thread->samples)
             period += (double)(*sample)->period;
     }
-    return (struct resampler){.mean_period = period / (double)MAX(count, 1U), .carried = 0.5};
+    double mean = period / (double)MAX(count, 1U);
+    /* A few long waits would make the mean so long that nothing else could be seen. */
+    if (metric->is_amount && metric->unit == COST_NANOSECONDS)
+        mean = MIN(mean, MAX(period / SAMPLES_FOR_WAITS, (double)NS_PER_MS));
+    return (struct resampler){.mean_period = mean, .carried = 0.5};
 }
 
 /* Each thread has tables of its own. A frame's index is also that of its name. */
@@ -126,12 +132,16 @@ static void write_samples(struct thread_tables *tables, const struct thread_samp
                           struct resampler *resampler, struct json *json)
 {
     begin_table(json, "samples", (const char *[]){"stack", "time", "responsiveness", NULL});
+    uint64_t time = 0;
     vec_for_each (sample, &thread->samples) {
-        for (uint64_t left = count_repeats(resampler, (*sample)->period); left; left--) {
+        uint64_t repeats = count_repeats(resampler, (*sample)->period);
+        uint64_t length = (*sample)->time - profile_sample_start(tables->profile, *sample);
+        for (uint64_t left = repeats; left; left--) {
+            time = MAX(time, (*sample)->time - length / repeats * (left - 1));
             json_begin_array(json, NULL);
             json_unsigned(json, NULL,
                           get_stack(tables, tables->tree->entry_nodes[(*sample)->entry]));
-            json_real(json, NULL, (double)((*sample)->time - thread->start_time) / NS_PER_MS, 3);
+            json_real(json, NULL, (double)(time - thread->start_time) / NS_PER_MS, 3);
             json_unsigned(json, NULL, 0);
             json_end_array(json);
         }
@@ -224,8 +234,11 @@ static void write_thread(const struct profile *profile, const struct stack_tree 
     vec_deinit(&tables.missing);
 }
 
-static double interval_ms(const struct profile *profile, const struct cost_metric *metric)
+static double interval_ms(const struct profile *profile, const struct cost_metric *metric,
+                          const struct resampler *resampler)
 {
+    if (metric->is_amount && metric->unit == COST_NANOSECONDS && resampler->mean_period)
+        return resampler->mean_period / NS_PER_MS;
     const struct perf_event_attr *attr = &profile->events.items[metric->events[0]].attr;
     if (attr->freq && attr->sample_freq)
         return 1000.0 / (double)attr->sample_freq;
@@ -256,12 +269,12 @@ static void write_categories(struct json *json)
 }
 
 static void write_meta(const struct profile *profile, const struct cost_metric *metric,
-                       struct json *json)
+                       const struct resampler *resampler, struct json *json)
 {
     json_begin_object(json, "meta");
     json_unsigned(json, "version", 24);
     json_string(json, "product", "Hotline");
-    json_real(json, "interval", interval_ms(profile, metric), 6);
+    json_real(json, "interval", interval_ms(profile, metric, resampler), 6);
     json_real(json, "startTime", (double)profile_wall_clock_start(profile) / NS_PER_MS, 3);
     json_null(json, "shutdownTime");
     json_unsigned(json, "processType", 0);
@@ -284,14 +297,14 @@ void view_firefox(const struct profile *profile, const struct cost_metric *metri
 
     struct json json = {.out = out, .spacing = JSON_COMPACT};
     json_begin_object(&json, NULL);
-    write_meta(profile, metric, &json);
+    struct resampler resampler = resampler_make(&threads, metric);
+    write_meta(profile, metric, &resampler, &json);
     json_new_line(&json, 0);
     write_empty_array(&json, "libs");
     write_empty_array(&json, "processes");
     write_empty_array(&json, "pausedRanges");
     json_begin_array(&json, "threads");
     json_new_line(&json, 0);
-    struct resampler resampler = resampler_make(&threads);
     vec_for_each (thread, &threads)
         write_thread(profile, &tree, thread, &resampler, &json);
     json_end_array(&json);

@@ -50,6 +50,7 @@ void export_format_require(const struct export_format *format, struct profile_op
     options->samples = format->needs_samples;
     options->data_addresses = format->needs_data_addresses;
     options->can_switch_frames = format->switches_frames;
+    profile_options_choose_event(options, NULL, format->frames != FRAMES_ALL);
 }
 
 char *export_formats_list(bool (*test)(const struct export_format *format))

@@ -7,6 +7,7 @@ enum column_kind {
     COLUMN_KEY,
     COLUMN_TOTAL,
     COLUMN_SELF,
+    COLUMN_AMOUNT, /* the self cost as a time or in bytes */
     COLUMN_WEIGHT,
     COLUMN_SAMPLES,
     COLUMN_PERIOD,

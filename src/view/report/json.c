@@ -70,7 +70,7 @@ void view_report_json(const struct profile *profile, uint32_t event,
     json_new_line(&json, VIEW_JSON_INDENT);
     json_begin_array(&json, "events");
     for (uint32_t id = 0; id < profile->events.count; id++)
-        if (event == NO_ID || id == event)
+        if (report_shows_event(profile, event, id))
             write_event(profile, id, options, &json);
     json_new_line(&json, VIEW_JSON_INDENT);
     json_end_array(&json);

@@ -12,14 +12,29 @@ struct report_options {
     struct graph_options graph;
     bool graph_per_row; /* Otherwise one graph follows the table. */
     double percent_limit;
-    uint64_t max_rows; /* or 0 */
-    bool keep_short;   /* The user set no limit, so a readable number of rows is chosen. */
-    bool relative;     /* Percentages are of what passed the filters. */
+    uint64_t max_rows;  /* or 0 */
+    bool keep_short;    /* The user set no limit, so a readable number of rows is chosen. */
+    bool relative;      /* Percentages are of what passed the filters. */
+    bool shows_amounts; /* Waits and allocations get a column of times or bytes. */
     bool show_samples, show_period, quiet, type_stats;
     const char *separator; /* between fields, or NULL to align them */
 };
 
-/* `event` is NO_ID for all of them. */
+/* `chosen` is NO_ID for all events. Wall time then stands for the two that it is made of. */
+static inline bool report_shows_event(const struct profile *profile, uint32_t chosen,
+                                      uint32_t event)
+{
+    return chosen == NO_ID ? !profile->events.items[event].is_in_wall : event == chosen;
+}
+
+/* Replaces the default sort keys by those that suit waits. */
+static inline void report_options_suit_waits(struct report_options *options)
+{
+    report_columns_parse(&options->columns, &options->table.keys, NULL, SORT_DEFAULT_FOR_WAITS,
+                         &(struct error){0});
+}
+
+/* `event` is the chosen one, or NO_ID. */
 void view_report_text(const struct profile *profile, uint32_t event,
                       const struct report_options *options, struct out *out);
 void view_report_json(const struct profile *profile, uint32_t event,

@@ -15,6 +15,7 @@ enum { SHORT_COLUMNS = 100, PERCENT_COLUMNS = 8, NUMBER_COLUMNS = 12, ROW_GRAPH_
 struct printer {
     const struct report_options *options;
     const struct table *table;
+    const struct cost_metric *metric;
     uint64_t whole;
     bool has_graphs;
     struct place_index index; /* made for the first graph of a row */
@@ -32,6 +33,7 @@ static void choose_columns(struct printer *printer)
     const bool is_usual[COLUMN_KIND_COUNT] = {
         [COLUMN_TOTAL] = printer->table->options.inclusive,
         [COLUMN_SELF] = true,
+        [COLUMN_AMOUNT] = printer->metric->is_amount && options->shows_amounts,
         [COLUMN_WEIGHT] = printer->table->weight && options->table.accesses,
         [COLUMN_SAMPLES] = options->show_samples && !report_columns_has(named, COLUMN_SAMPLES),
         [COLUMN_PERIOD] = options->show_period && !report_columns_has(named, COLUMN_PERIOD),
@@ -73,6 +75,8 @@ static const char *column_title(const struct printer *printer, struct report_col
         [COLUMN_TOTAL] = "Children",  [COLUMN_SELF] = "Overhead", [COLUMN_WEIGHT] = "Weight",
         [COLUMN_SAMPLES] = "Samples", [COLUMN_PERIOD] = "Period",
     };
+    if (column.kind == COLUMN_AMOUNT)
+        return printer->metric->unit == COST_BYTES ? "Bytes" : "Time";
     if (column.kind == COLUMN_SELF && printer->table->options.inclusive &&
         !printer->options->columns.are_all)
         return "Self";
@@ -83,7 +87,9 @@ static void write_number(const struct printer *printer, const struct table_row *
                          enum column_kind column, struct out *text)
 {
     struct cost cost = column == COLUMN_TOTAL ? row->total : row->self;
-    if (column >= COLUMN_SAMPLES)
+    if (column == COLUMN_AMOUNT)
+        cost_write_amount(printer->metric->unit, cost.period, text);
+    else if (column >= COLUMN_SAMPLES)
         out_decimal(text, column == COLUMN_SAMPLES ? cost.samples : cost.period, 0);
     else
         out_percent(text,
@@ -252,6 +258,12 @@ static void write_heading(struct printer *printer, const struct cost_metric *met
     if (metric->unfiltered.samples != metric->total.samples)
         out_printf(out, " (%" PRIu64 " before filters)", metric->unfiltered.samples);
     out_printf(out, "\n# Event count (approx.): %" PRIu64 "\n", metric->total.period);
+    if (metric->is_amount) {
+        out_str(out, "# In all: ");
+        cost_write_amount(metric->unit, metric->total.period, out);
+        out_char(out, '\n');
+    }
+    view_write_idle_note(printer->table->profile, metric->events[0], out);
     view_write_frames_note(printer->table->profile, out);
     const struct profile_accesses *accesses = printer->options->table.accesses;
     if (accesses)
@@ -274,6 +286,7 @@ static void write_event(const struct profile *profile, uint32_t id,
     struct printer printer = {
         .options = options,
         .table = table,
+        .metric = &metric,
         .whole = options->relative ? metric.total.period : metric.unfiltered.period,
         .has_graphs = metric.has_stacks && options->graph.style != GRAPH_NONE,
         .out = out,
@@ -307,9 +320,7 @@ static void write_event(const struct profile *profile, uint32_t id,
 static void write_quality(const struct profile *profile, struct out *out)
 {
     const struct profile_quality *quality = &profile->quality;
-    uint64_t samples = 0;
-    vec_for_each (event, &profile->events)
-        samples += event->samples;
+    uint64_t samples = profile_sample_count(profile);
     out_printf(out, "# Total Lost Samples: %" PRIu64 "\n", quality->lost_samples);
     if (quality->unnamed_samples)
         out_printf(out, "# Samples without a name: %" PRIu64 " (%.2f%%)\n",
@@ -331,7 +342,11 @@ void view_report_text(const struct profile *profile, uint32_t event,
 {
     if (!options->quiet)
         write_quality(profile, out);
-    for (uint32_t id = 0; id < profile->events.count; id++)
-        if ((event == NO_ID || event == id) && profile->events.items[id].samples)
+    /* Wall time is the last event, and is shown first. */
+    size_t count = profile->events.count, first = MIN((size_t)profile_wall_event(profile), count);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t id = (uint32_t)((first + i) % count);
+        if (report_shows_event(profile, event, id) && profile->events.items[id].samples)
             write_event(profile, id, options, out);
+    }
 }
