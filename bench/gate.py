@@ -159,7 +159,7 @@ def main() -> None:
         ),
         Service("node", ["node", str(SHOP / "shop.js")], "scoreRisk", Work(4700, 69000)),
         Service(
-            "python", ["/usr/bin/python3", str(SHOP / "shop.py")], "score_risk", Work(3500, 8000)
+            "python", ["/usr/bin/python3", str(SHOP / "shop.py")], "score_risk", Work(3000, 6700)
         ),
     ]
     for service in services:

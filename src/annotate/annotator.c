@@ -333,7 +333,9 @@ struct annotation *annotation_create(struct annotator *annotator, uint32_t symbo
     if (has_only_lines(draft.symbol))
         annotation_keep_only_lines(draft.result, function);
     if (!annotator->options.no_source)
-        annotation_read_sources(draft.result, draft.symbol->image, &annotator->sources);
+        annotation_read_sources(draft.result, draft.symbol->image,
+                                (int64_t)(profile_wall_clock_start(profile) / NS_PER_SECOND),
+                                &annotator->sources);
     vec_deinit(&draft.offsets);
     return draft.result;
 }

@@ -110,7 +110,7 @@ void annotation_keep_only_lines(struct annotation *annotation,
 }
 
 void annotation_read_sources(struct annotation *annotation, const struct image *image,
-                             struct source_files *sources)
+                             int64_t recorded, struct source_files *sources)
 {
     struct stat binary;
     bool has_time = image && image->kind == IMAGE_ELF && stat(image->path, &binary) == 0;
@@ -133,6 +133,10 @@ void annotation_read_sources(struct annotation *annotation, const struct image *
             else if (file->found && has_time && file->modified > binary.st_mtime)
                 annotation_add_note(
                     annotation, "%s is newer than the binary, so its lines may have moved.", path);
+            else if (file->found && recorded && file->modified > recorded)
+                annotation_add_note(annotation,
+                                    "%s is newer than the recording, so its lines may have moved.",
+                                    path);
         }
         line->text = source_file_line(file, line->number, &annotation->arena);
     }

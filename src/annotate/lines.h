@@ -19,6 +19,7 @@ void annotation_list_lines(struct annotation *annotation, struct image *image);
 void annotation_keep_only_lines(struct annotation *annotation,
                                 const struct profile_function *function);
 
-/* Gives the lines their text, or notes why it is missing. */
+/* Gives the lines their text, or notes why it is missing. `recorded` is in seconds since 1970, or
+ * 0. */
 void annotation_read_sources(struct annotation *annotation, const struct image *image,
-                             struct source_files *sources);
+                             int64_t recorded, struct source_files *sources);

@@ -57,6 +57,13 @@ def test_another_sampling_rate_is_no_change(programs):
     assert changes() == {"b": 50}
 
 
+def test_as_many_waits_that_last_longer_are_a_change(programs):
+    for path, period in (("before", 10**6), ("after", 2 * 10**6)):
+        profile = Profile(programs[0], Event("offcpu-time", config=10)).run("main a", 1000)
+        profile.run("main b", 1000, period=period).write(path)
+    assert changes() == {"b": 100}
+
+
 def test_runs_of_other_lengths_compare_by_share(programs):
     write_runs(programs, USUAL, {"a": 400, "b": 700, "c": 270})
     assert changes("--shares")["b"] > 40

@@ -1,7 +1,10 @@
 """The first look at a real recording must answer: which of my functions, and which line?"""
 
+import json
+import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -57,6 +60,35 @@ def test_an_interpreted_function_can_be_named():
     assert hottest_line("compute_tax") == hot_line(HERE / "two_functions.py")
     every, chosen = (rows("perf.data", *flags) for flags in ([], ["-S", "compute_tax"]))
     assert 0.25 < sum(r["samples"] for r in chosen) / sum(r["samples"] for r in every) < 0.7
+
+
+@pytest.mark.once
+def test_annotate_says_that_a_script_was_edited():
+    shutil.copy(HERE / "two_functions.py", "edited.py")
+    os.utime("edited.py", (0, time.time() - 60))
+    record("/usr/bin/python3", "edited.py", 1, 0)
+    assert "newer" not in hotline("annotate", "compute_tax").stdout
+    os.utime("edited.py", (0, time.time() + 60))
+    assert "edited.py is newer than the recording" in hotline("annotate", "compute_tax").stdout
+
+
+@pytest.mark.once
+def test_diff_fails_a_python_function_that_got_slower():
+    for name, tax in (("before", 1), ("after", 4)):
+        record("/usr/bin/python3", HERE / "two_functions.py", tax, 4, data=name)
+    flags = ["--shares", "--fail-above", "30"]
+    assert "compute_tax is " in hotline("diff", "before", "after", *flags, status=1).stderr
+
+
+@pytest.mark.once
+def test_diff_finds_a_javascript_function_whose_line_moved():
+    for name, heading in (("before", ""), ("after", "// Two more\n// lines.\n")):
+        Path("routes.js").write_text(heading + (HERE / "routes.js").read_text())
+        record("node", "routes.js", data=name)
+    found = json.loads(hotline("diff", "--json", "before", "after").stdout)["rows"]
+    large = {row["sym"]: row for row in found if row["before"]["percent"] > 15}
+    assert large["(anonymous routes.js:9:11)"]["after"]["percent"] > 15
+    assert "(anonymous routes.js:7:11)" not in large
 
 
 @pytest.mark.sweep
