@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """
 Measures the time and the memory that merging many one-second recordings of Node.js takes. Each is
-a run of its own of the TypeScript compiler, which is stopped after a second.
+a run of its own, which is ended after a second of CPU time. The default workload is a small
+program; typecheck.js, the TypeScript compiler, has far more functions and deeper stacks.
 
 Recordings that are already in the folder are kept, so a second call takes only seconds.
 """
@@ -17,7 +18,7 @@ from pathlib import Path
 from measure import Command, start
 
 ROOT = Path(__file__).resolve().parents[1]
-WORKLOAD = ("timeout", "1", "node", ROOT / "bench" / "workloads" / "typecheck.js")
+WORKLOADS = ROOT / "bench" / "workloads"
 JOBS = {
     "Export as pprof": ("export", "-f", "pprof", "-o", "/dev/null"),
     "Export as folded stacks": ("export", "-f", "folded"),
@@ -25,13 +26,14 @@ JOBS = {
 }
 
 
-def make_inputs(hotline: Path, folder: Path, count: int, distinct: int) -> list[Path]:
+def make_inputs(hotline: Path, script: Path, folder: Path, count: int, distinct: int) -> list[Path]:
+    workload: Command = ("prlimit", "--cpu=1", "node", script)
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{n}.data" for n in range(min(count, distinct))]
     for path in paths:
         if not path.exists():
-            # The status is that of `timeout`.
-            subprocess.run([hotline, "record", "-q", "-o", path, "--", *WORKLOAD], check=False)
+            # The status is that of the program, which is killed.
+            subprocess.run([hotline, "record", "-q", "-o", path, "--", *workload], check=False)
     for n in range(len(paths), count):
         paths.append(shutil.copyfile(paths[n % distinct], folder / f"copy-{n}.data"))
     return paths
@@ -53,10 +55,14 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="where the recordings are kept")
     parser.add_argument("--count", type=int, default=1000, help="how many are merged")
     parser.add_argument("--distinct", type=int, default=1000, help="the rest are copies of these")
+    parser.add_argument("--workload", default="records.js", help="a script in bench/workloads")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--hotline", type=Path, default=ROOT / "build" / "hotline")
     options = parser.parse_args()
-    paths = make_inputs(options.hotline, options.folder, options.count, options.distinct)
+    script = WORKLOADS / options.workload
+    paths = make_inputs(
+        options.hotline, script, options.folder / script.stem, options.count, options.distinct
+    )
     inputs = [word for path in paths for word in ("-i", str(path))]
     size = sum(path.stat().st_size for path in paths) / 2**20
     print(f"| {len(paths)} recordings, {size:.0f} MB | Median time | Memory |\n|---|---|---|")

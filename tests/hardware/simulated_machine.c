@@ -1,7 +1,7 @@
 /*
  * Preloaded, it gives Hotline a machine with Intel's counters. Files under $SIMULATED_ROOT stand in
  * for those of /proc and /sys. A counter is the real kernel's timer, as on a CPU of 1 GHz, and is
- * refused where the kernel's driver would refuse it.
+ * refused where the kernel's driver would refuse it. With $SIMULATED_DENIAL, every event is.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -74,6 +74,10 @@ long syscall(long number, ...)
         words[i] = va_arg(arguments, long);
     va_end(arguments);
     struct perf_event_attr *attr = (struct perf_event_attr *)words[0];
+    if (number == SYS_perf_event_open && getenv("SIMULATED_DENIAL")) {
+        errno = EACCES;
+        return -1;
+    }
     if (number != SYS_perf_event_open ||
         (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_RAW &&
          attr->type != TYPE_SMALL_CORE))

@@ -57,6 +57,17 @@ def test_a_clock_that_counters_refuse_is_named(machine, clock):
     assert "NMI; use -k mono or raw" in errors
 
 
+@pytest.mark.parametrize("level", [3, 4])
+def test_the_levels_of_debian_and_ubuntu_are_not_taken_for_selinux(machine, level):
+    cap_perfmon = 1 << 38
+    machine.file("/proc/sys/kernel/perf_event_paranoid", level)
+    machine.file("/proc/self/status", f"Name:\thotline\nCapEff:\t{cap_perfmon:016x}")
+    machine.env["SIMULATED_DENIAL"] = 1
+    errors = machine.hotline("record", "true", status=1).stderr
+    assert f"perf_event_paranoid is {level}" in errors and "CAP_SYS_ADMIN" in errors
+    assert "SELinux" not in errors
+
+
 def test_the_real_kernel_refuses_those_clocks_for_a_tracepoint():
     need_root()
     errors = hotline("record", "-k", "real", "-e", "sched:sched_switch", "true", status=1).stderr
