@@ -27,6 +27,8 @@ enum unwind_kind {
     /* As UNWIND_SAVED_SP, but slot_offset counts from an aligned address that no register holds:
      * the saved word minus `gap`, rounded down to a multiple of 1 << alignment_bits. */
     UNWIND_REALIGNED,
+    /* CFA = sp + the word at (sp + slot_offset) + cfa_offset. Here fp_offset counts from sp. */
+    UNWIND_SAVED_SIZE,
 };
 
 /* As fp_offset: the function has overwritten its caller's fp, and we do not know where it is. */

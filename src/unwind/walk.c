@@ -152,6 +152,21 @@ static enum step_status step_by_other_base(struct walk *walk)
     return status == STEP_OK ? step_by_offset(walk, rule, base) : status;
 }
 
+static enum step_status step_by_saved_size(struct walk *walk)
+{
+    struct unwind_rule rule = walk->rule;
+    uint64_t size = 0;
+    enum step_status status =
+        stack_read(&walk->stack, walk->at.sp + (uint64_t)rule.slot_offset, &size);
+    if (status != STEP_OK)
+        return status;
+    if (size > UINT16_MAX)
+        return STEP_INVALID;
+    if (rule.fp_offset != UNWIND_FP_LOST)
+        rule.fp_offset -= (int32_t)size + rule.cfa_offset;
+    return step_by_offset(walk, &rule, walk->at.sp + size);
+}
+
 static enum step_status step_all_registers(struct walk *walk, bool *caller_interrupted)
 {
     const struct unwind_rule *rule = &walk->rule;
@@ -186,6 +201,8 @@ static inline enum step_status step(struct walk *walk, bool *caller_interrupted)
     if (UNLIKELY(rule->kind == UNWIND_REGISTER || rule->kind == UNWIND_SAVED_SP ||
                  rule->kind == UNWIND_REALIGNED))
         return step_by_other_base(walk);
+    if (UNLIKELY(rule->kind == UNWIND_SAVED_SIZE))
+        return step_by_saved_size(walk);
     return step_by_frame_pointer(walk);
 }
 

@@ -102,6 +102,15 @@ static struct symbolic align_down(struct path_search *search, struct symbolic va
                                 .kind = BASE_IS_ALIGNED, .operand = value, .alignment_bits = bits});
 }
 
+static struct symbolic sum(struct path_search *search, struct symbolic value,
+                           struct symbolic addend)
+{
+    if (addend.base == BASE_UNKNOWN)
+        return UNKNOWN;
+    return add_base(
+        search, (struct symbolic_base){.kind = BASE_IS_SUM, .operand = value, .addend = addend});
+}
+
 /* What the instruction leaves in its destination. */
 static struct symbolic compute(struct path_search *search)
 {
@@ -116,6 +125,10 @@ static struct symbolic compute(struct path_search *search)
         return read_operand(search, instruction->source);
     if (operation == OP_ADDRESS)
         return operand_address(search);
+    if (operation == OP_ADD && destination == search->arch->regs.sp &&
+        instruction->source != OPERAND_IMMEDIATE)
+        return sum(search, search->path.regs[destination],
+                   read_operand(search, instruction->source));
     if (instruction->source != OPERAND_IMMEDIATE || !operand_is_register(destination))
         return UNKNOWN;
     struct symbolic old = search->path.regs[destination];

@@ -22,11 +22,12 @@ enum base_kind {
     BASE_IS_REGISTER, /* the value that `reg` had at the start */
     BASE_IS_LOADED,   /* the word that was at `operand` at the start */
     BASE_IS_ALIGNED,  /* `operand`, rounded down to a multiple of 1 << alignment_bits */
+    BASE_IS_SUM,      /* `operand` plus `addend` */
 };
 
 struct symbolic_base {
     enum base_kind kind;
-    struct symbolic operand;
+    struct symbolic operand, addend;
     uint16_t reg, alignment_bits;
 };
 

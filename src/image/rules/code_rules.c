@@ -58,6 +58,35 @@ static uint64_t find_callee(const struct elf_file *elf, uint64_t return_address)
     return 0;
 }
 
+/* Whether `value` is the word that lay at `*offset` from sp when the search began. */
+static bool is_stack_word(const struct path_search *search, struct symbolic value, int32_t *offset)
+{
+    struct symbolic_base base = path_search_base(search, value);
+    *offset = base.operand.offset;
+    return base.kind == BASE_IS_LOADED && !value.offset &&
+           base.operand.base == symbolic_register(search->arch->regs.sp).base;
+}
+
+/* Code from qhasm, as in NaCl and libsodium, aligns its frame and keeps that frame's size in it. */
+static bool rule_by_saved_size(const struct path_search *search, struct symbolic_base sum,
+                               int32_t cfa_offset, struct unwind_rule *rule)
+{
+    const struct arch_registers *regs = &search->arch->regs;
+    struct symbolic fp = search->path.regs[regs->fp];
+    int32_t size_offset, fp_offset;
+    if (sum.operand.base != symbolic_register(regs->sp).base ||
+        !is_stack_word(search, sum.addend, &size_offset))
+        return false;
+    *rule = (struct unwind_rule){
+        .kind = UNWIND_SAVED_SIZE,
+        .fp_saved = !symbolic_equal(fp, symbolic_register(regs->fp)),
+        .cfa_offset = sum.operand.offset + cfa_offset,
+        .fp_offset = is_stack_word(search, fp, &fp_offset) ? fp_offset : UNWIND_FP_LOST,
+        .slot_offset = size_offset,
+        .base = regs->sp};
+    return true;
+}
+
 /* The path is about to return, so its sp is what it was at the function's entry. */
 static bool rule_at_return(const struct path_search *search, struct unwind_rule *rule)
 {
@@ -70,6 +99,8 @@ static bool rule_at_return(const struct path_search *search, struct unwind_rule 
     int32_t cfa_offset = sp.offset + arch->frames.at_entry.cfa_offset;
     struct symbolic_base base = path_search_base(search, sp);
     struct symbolic_base slot = path_search_base(search, base.operand);
+    if (base.kind == BASE_IS_SUM)
+        return rule_by_saved_size(search, base, cfa_offset, rule);
     if (base.kind == BASE_IS_REGISTER && (base.reg != arch->regs.sp || sp.offset >= 0))
         *rule = rule_for_register(arch, base.reg, cfa_offset);
     else if (base.kind == BASE_IS_LOADED && slot.kind == BASE_IS_REGISTER)
