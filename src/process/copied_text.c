@@ -26,19 +26,21 @@ static enum likeness compare_code(uint32_t pid, uint64_t address, uint64_t size,
     return size ? SAME_CODE : OTHER_CODE;
 }
 
-/* libhugetlbfs copies into a file of its own. */
-static bool is_memory(const struct image *image)
+/* The copy may also lie in a file, on hugetlbfs. Only the recorder knows what each file holds. */
+static bool is_memory(struct image *image, bool is_live)
 {
-    return image->kind == IMAGE_ANONYMOUS || str_starts_with(image->name, "libhugetlbfs.tmp");
+    return image->kind == IMAGE_ANONYMOUS ||
+           (is_live ? image_may_hold_generated_code(image)
+                    : str_starts_with(image->name, "libhugetlbfs.tmp"));
 }
 
 /* The mapping of a file that lay at an address before memory was mapped over it, or NULL. */
 static const struct range_entry *find_covered(const struct address_space *space, uint64_t address,
-                                              uint64_t time)
+                                              uint64_t time, bool is_live)
 {
     for (int layer = 0; layer < MAX_LAYERS && time; layer++) {
         const struct range_entry *entry = address_space_find_mapping(space, address, time - 1);
-        if (!entry || !is_memory(entry->owner))
+        if (!entry || !is_memory(entry->owner, is_live))
             return entry && ((struct image *)entry->owner)->kind == IMAGE_ELF ? entry : NULL;
         time = entry->time;
     }
@@ -63,12 +65,12 @@ bool copied_text_find(const struct timeline *timeline, const struct perf_sideban
         timeline_find_space(timeline, sideband->pid, UINT64_MAX, NULL);
     const struct range_entry *top =
         space && space->mappings.entries.count ? vec_last(&space->mappings.entries) : NULL;
-    if (!top || top->start != memory->start || !is_memory(top->owner))
+    if (!top || top->start != memory->start || !is_memory(top->owner, is_live))
         return false;
     /* The memory may be rounded outwards to whole huge pages. */
-    const struct range_entry *file = find_covered(space, top->start, top->time);
+    const struct range_entry *file = find_covered(space, top->start, top->time, is_live);
     if (!file)
-        file = find_covered(space, top->start + top->size / 2, top->time);
+        file = find_covered(space, top->start + top->size / 2, top->time, is_live);
     if (!file)
         return false;
 
@@ -123,7 +125,9 @@ static bool find_copied_offset(uint32_t pid, const struct elf_file *elf,
 bool copied_text_identify(uint32_t pid, struct proc_mapping *memory,
                           const struct proc_mapping *neighbour)
 {
-    if (mapping_is_anonymous(neighbour->path))
+    bool is_nameless =
+        mapping_is_anonymous(memory->path) || str_ends_with(memory->path, " (deleted)");
+    if (!memory->executable || !is_nameless || mapping_is_anonymous(neighbour->path))
         return false;
     CLEANUP(live_process_deinit) struct live_process process;
     live_process_init(&process, pid);

@@ -101,16 +101,20 @@ def test_libraries_inside_another_file(program, container, recorder):
     assert whole_share("plugin_entry", "second") > 0.3
 
 
-@pytest.mark.parametrize("recorder", ["hotline", "perf"])
-def test_text_that_was_copied_to_other_memory(program, recorder):
-    record(recorder, program, "huge")
+@pytest.mark.parametrize(
+    ("kind", "recorder"),
+    [("private", "hotline"), ("memfd", "hotline"), ("deleted", "hotline"), ("private", "perf")],
+)
+def test_text_that_was_copied_to_other_memory(program, kind, recorder):
+    record(recorder, program, "huge", kind)
     assert whole_share("hot") > 0.9
     on_trust = any("taken on trust" in text for text in report()["warnings"])
     assert on_trust == (recorder == "perf")
 
 
-def test_text_that_was_copied_before_we_attach(program):
-    with background(program, "huge", "wait", **PIPES) as process:
+@pytest.mark.parametrize("kind", ["private", "deleted"])
+def test_text_that_was_copied_before_we_attach(program, kind):
+    with background(program, "huge", kind, "wait", **PIPES) as process:
         process.stdout.readline()
         with attached("-e", "cpu-clock:u", "-p", process.pid) as recorder:
             process.stdin.close()

@@ -5,7 +5,7 @@
  *   exec                    runs a copy of this program from a memfd
  *   jit KIND                generates a function there, and names it in a perf map
  *   members FILE OFFSET...  maps the page at each offset of the file, and calls that offset
- *   huge                    moves its own hot function to anonymous memory
+ *   huge KIND               moves its own hot function to such memory, or to "private" memory
  *   replace                 puts other code in that function's place
  * With "wait" as the last word, it prints a line and waits for one before it runs the code.
  */
@@ -99,11 +99,17 @@ static function *generate(const char *kind)
     return code;
 }
 
-static void map_over_hot(const void *code, size_t size)
+static void map_over_hot(const char *kind, const void *code, size_t size)
 {
     static char saved[2 * PAGE];
     memcpy(saved, code, size);
-    if (mmap(hot, sizeof saved, ANY_ACCESS, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != hot)
+    char path[64] = "";
+    int fd = strcmp(kind, "private") == 0 ? -1 : create(kind, path);
+    if (fd >= 0 && write(fd, saved, sizeof saved) < 0)
+        abort();
+    unlink(path);
+    int flags = MAP_PRIVATE | MAP_FIXED | (fd < 0 ? MAP_ANONYMOUS : 0);
+    if (mmap(hot, sizeof saved, ANY_ACCESS, flags, fd, 0) != hot)
         abort();
     memcpy(hot, saved, size);
     mprotect(hot, sizeof saved, PROT_READ | PROT_EXEC);
@@ -136,9 +142,9 @@ int main(int argc, char **argv)
         }
         return 0;
     } else if (strcmp(mode, "huge") == 0) {
-        map_over_hot(hot, 2 * PAGE);
+        map_over_hot(argv[2], hot, 2 * PAGE);
     } else if (strcmp(mode, "replace") == 0) {
-        map_over_hot(LOOP, sizeof LOOP);
+        map_over_hot("private", LOOP, sizeof LOOP);
     }
     if (strcmp(argv[argc - 1], "wait") == 0)
         wait_for_recorder();

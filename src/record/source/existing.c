@@ -118,9 +118,8 @@ static void describe_mappings(const struct existing_sink *sink, uint32_t pid, ch
     for (struct proc_mapping mapping; proc_maps_next(&text, &mapping);)
         vec_push(&mappings, mapping);
     vec_for_each (mapping, &mappings) {
-        if (mapping->executable && mapping_is_anonymous(mapping->path) &&
-            !(mapping > mappings.items && copied_text_identify(pid, mapping, mapping - 1)) &&
-            mapping < vec_last(&mappings))
+        bool is_copy = mapping > mappings.items && copied_text_identify(pid, mapping, mapping - 1);
+        if (!is_copy && mapping < vec_last(&mappings))
             copied_text_identify(pid, mapping, mapping + 1);
         if (mapping->executable || sink->data_mappings)
             describe_mapping(sink, pid, mapping, mapping->path[0] ? mapping->path : "//anon");
