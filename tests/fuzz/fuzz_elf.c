@@ -1,4 +1,5 @@
 /* Symbols, stubs, unwind tables, compressed sections and DWARF of an ELF file. */
+#include "image/find/loaded_copy.h"
 #include "image/rules/binary_rules.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -27,6 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct search search = {.root = -1}; /* No other file can be opened. */
     struct elf_file *elf =
         elf_create((struct bytes){.data = data, .size = size}, ELF_BORROWED, "input", &error);
+    if (elf && !elf->sections.count)
+        loaded_copy_supply_sections(elf, UINT64_C(1) << 40);
     struct binary *binary = binary_create(elf, NULL, "input", &search);
     if (!binary)
         return 0;

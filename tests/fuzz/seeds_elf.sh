@@ -11,3 +11,7 @@ small="-O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,max-page-size=16,-z
     gcc $small -s "$source" -o "$1/stripped"
 }
 objcopy --compress-debug-sections=zstd "$1/dwarf5" "$1/zstd"
+# Without its section headers, a file is like one that was copied from a process's memory.
+cp "$1/stripped" "$1/loaded"
+head -c 8 /dev/zero | dd of="$1/loaded" bs=1 seek=40 conv=notrunc status=none
+head -c 4 /dev/zero | dd of="$1/loaded" bs=1 seek=60 conv=notrunc status=none

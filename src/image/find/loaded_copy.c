@@ -52,9 +52,9 @@ static struct bytes find_table(const struct elf_file *elf, uint64_t wanted_tag, 
     return table;
 }
 
-/* Section headers are not loaded. Symbols refer to sections by number, so there must be enough. */
-static void supply_sections(struct elf_file *elf, uint64_t loaded_at)
+void loaded_copy_supply_sections(struct elf_file *elf, uint64_t loaded_at)
 {
+    /* Symbols refer to sections by number, so there must be enough. */
     for (size_t i = 0; i <= MAX_SECTION_INDEX; i++)
         vec_push(&elf->sections, (struct elf_section){.name = ""});
     vec_push(&elf->sections,
@@ -98,6 +98,6 @@ struct elf_file *loaded_copy_create(const struct live_process *process,
         return NULL;
     }
     if (elf)
-        supply_sections(elf, parts.items->start);
+        loaded_copy_supply_sections(elf, parts.items->start);
     return elf;
 }
