@@ -38,6 +38,7 @@ def whole_share(*names, **options):
     return share(stacks, lambda stack: stack[1] == "_start" and stack[-len(ending) :] == ending)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("identity", ["-Wl,--build-id", "-Wl,--build-id=none"])
 @pytest.mark.parametrize("kind", ["memfd", "shm"])
 def test_library_without_a_name(program, kind, identity):
@@ -56,6 +57,16 @@ def test_a_memfd_is_kept_for_its_lines_and_unwind_data(program):
     assert top["dso"] == "memfd:code" and "plugin.c:" in top["srcline"]
 
 
+@pytest.mark.once
+def test_the_advice_on_a_memfd_that_perf_recorded_works(program):
+    library = plugin()
+    record("perf", "--buildid-mmap", program, "load", "memfd", library)
+    (advice,) = [text for text in report()["warnings"] if "--symfs" in text]
+    Path("root").mkdir()
+    library.rename(Path("root", advice.split()[-1]))
+    assert rows("perf.data", "--symfs", "root", "-s", "sym")[0]["sym"] == "plugin_inner"
+
+
 @pytest.mark.parametrize("kind", ["memfd", "deleted"])
 def test_library_without_a_name_or_privileges(program, kind, unprivileged, monkeypatch):
     """Only the loaded part can be read, which lacks the names of local functions."""
@@ -72,6 +83,7 @@ def test_library_without_a_name_or_privileges(program, kind, unprivileged, monke
     assert any("only its exported functions" in text for text in report()["warnings"])
 
 
+@pytest.mark.once
 def test_program_in_a_memfd(program):
     record("hotline", program, "exec")
     assert whole_share("hot") > 0.9
@@ -101,6 +113,7 @@ def test_libraries_inside_another_file(program, container, recorder):
     assert whole_share("plugin_entry", "second") > 0.3
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("kind", "recorder"),
     [("private", "hotline"), ("memfd", "hotline"), ("deleted", "hotline"), ("private", "perf")],
@@ -122,6 +135,7 @@ def test_text_that_was_copied_before_we_attach(program, kind):
     assert whole_share("hot") > 0.9
 
 
+@pytest.mark.once
 def test_other_code_in_the_place_of_text_does_not_get_its_names(program):
     record("hotline", program, "replace")
     assert rows("perf.data", "-s", "dso")[0]["dso"] == "[anon]"

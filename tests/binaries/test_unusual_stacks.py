@@ -7,7 +7,7 @@ import pytest
 
 from support import build_program, folded, hotline, in_order, need, run, share
 from support.binaries import SOURCES, build
-from support.runtimes import installed
+from support.runtimes import PREFIX, installed
 
 
 def stacks_of(*command):
@@ -104,7 +104,7 @@ def test_a_frame_that_is_larger_than_the_kernels_copy():
 
 def check_go(go, *flags):
     shutil.copy(SOURCES / "with_c.go", ".")
-    environment = {"GOCACHE": Path("cache").absolute(), "CGO_ENABLED": 1, "CC": "gcc"}
+    environment = {"GOCACHE": PREFIX.parent / "go-build", "CGO_ENABLED": 1, "CC": "gcc"}
     for stripping in ("-ldflags=", "-ldflags=-s -w"):
         run(go, "build", *flags, stripping, "-o", "program", "with_c.go", env=environment)
         stacks = stacks_of("./program")

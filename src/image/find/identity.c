@@ -370,11 +370,17 @@ struct elf_file *identity_find_file(struct native_image *native)
     elf_destroy(elf);
     char text[BUILD_ID_TEXT_SIZE];
     bool has_id = id->size && !native->id_may_be_the_hosts;
-    native->problem =
-        xasprintf("%s; put the recorded file%s%s%s %s%s", error.message,
-                  has_id ? " (build id " : "", has_id ? build_id_format(id, text) : "",
-                  has_id ? ")" : "", search->symfs ? "into " : "under a folder given to --symfs",
-                  search->symfs ? search->symfs : "");
+    CLEANUP(out_deinit) struct out problem = {0};
+    out_printf(&problem, "%s; put the recorded file", error.message);
+    if (has_id)
+        out_printf(&problem, " (build id %s)", build_id_format(id, text));
+    if (search->symfs)
+        out_printf(&problem, " into %s", search->symfs);
+    else
+        out_str(&problem, " under a folder given to --symfs");
+    if (native->is_in_memory)
+        out_printf(&problem, ", and call it %s", path_base_name(native->mapping.path));
+    native->problem = xstrdup(out_string(&problem));
     return NULL;
 }
 
