@@ -17,6 +17,7 @@ struct profile_options {
     bool jit_inlines;      /* The same, but only in JIT code, where it costs little. */
     bool lines;            /* Frames get their file and line. */
     bool cpus;             /* Entries are kept apart by CPU. */
+    bool classes;          /* Entries are kept apart by the class of an allocated object. */
     bool data_addresses;   /* Entries are kept apart by sampled data address. */
     bool samples;          /* Fill `samples`, which takes memory for each one. */
     bool frees_ended;      /* A stream drops ended processes. Only for Hotline's own recorder. */

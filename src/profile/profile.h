@@ -81,6 +81,8 @@ struct profile_thread {
     const char *comm;
     const char *process_comm;
     const char *pool; /* With `merges_pools`, a name such as "worker-*" for rows; or NULL. */
+    /* With `classes`, a thread also has one of these for each class that it allocated; or NULL. */
+    const char *class_name;
 };
 
 /* It may stand for several events of the recordings; see build/event_merge.h. */

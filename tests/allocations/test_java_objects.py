@@ -1,5 +1,6 @@
 """`record --alloc` on JVMs, launched and attached."""
 
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from support import background, folded, hotline, in_order, run
+from support import BUILD, background, folded, hotline, in_order, need_root, run
 from support.allocations import MB, SOURCES, allocated, live, marked_line
 from support.java import java_of, system_jdk, versions
 from support.recording import attached, wait_until
@@ -31,15 +32,19 @@ def check_results():
     made = allocated()
     assert made["Heap.smallObjects"] == approx(512 * MB, rel=0.08)
     assert made["Heap.largeObjects"] == approx(512 * MB, rel=0.05)
+    classes = allocated("class")
+    assert classes["Heap$Point"] == approx(512 * MB, rel=0.08)
+    assert classes["long[]"] == approx(512 * MB, rel=0.05)
+    assert live("class").most_common(1)[0][0] == "int[]"
     left = live()
     assert left.most_common(1) == [("Heap.leak", approx(32 * MB, rel=0.25))]
     # The class that smallObjects loads stays.
     assert left["Heap.smallObjects"] < MB and "Heap.largeObjects" not in left
 
 
-def serving(java, classes):
+def serving(*command):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    return background(java, "-Xmx256m", "-cp", classes, "Heap", "serve", **pipes)
+    return background(*command, "-Xmx256m", "Heap", "serve", **pipes)
 
 
 def work(jvm):
@@ -72,7 +77,7 @@ def test_every_collector(classes, collector):
 
 @pytest.mark.parametrize("version", versions("system", among=MODERN))
 def test_attaching_again_after_a_recorder_was_killed(classes, version):
-    with serving(java_of(version), classes) as jvm:
+    with serving(java_of(version), "-cp", classes) as jvm:
         assert jvm.stdout.readline() == "ready\n"
         for ending in (signal.SIGKILL, signal.SIGINT, signal.SIGINT):
             with attached(*ALLOC, "-p", jvm.pid) as recorder:
@@ -107,3 +112,19 @@ def test_jdk_8_runs_and_is_said_to_be_too_old(classes):
     result = hotline("record", *ALLOC, java_of("jdk8"), "-cp", classes, "Heap")
     assert result.stdout == "ready\n"
     assert "that takes JDK 11 or later" in result.stderr
+
+
+@pytest.mark.sweep
+def test_attaching_in_a_container_that_cannot_see_the_agent(classes):
+    need_root()
+    shutil.copytree(classes, ".", dirs_exist_ok=True)
+    script = 'mount -t tmpfs none "$0" && mount -t tmpfs none /tmp && exec "$@"'
+    container = ("unshare", "-mpf", "--mount-proc", "--kill-child", "sh", "-c", script)
+    with serving(*container, BUILD / "agents", java_of("system"), "-cp", "/proc/self/cwd") as jvm:
+        assert jvm.stdout.readline() == "ready\n"
+        (pid,) = Path(f"/proc/{jvm.pid}/task/{jvm.pid}/children").read_text().split()
+        with attached(*ALLOC, "-p", pid) as recorder:
+            work(jvm)
+            recorder.send_signal(signal.SIGINT)
+            recorder.stderr.read()
+    check_results()

@@ -1,5 +1,6 @@
 """`record --alloc` on programs that allocate through malloc and new."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -69,6 +70,7 @@ def test_a_plain_user(heap, unprivileged):
     check_totals(unprivileged.home / "perf.data")
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_relatives_of_malloc_under_the_users_own_preload(heap, allocator):
     environment = {"LD_PRELOAD": library_of(allocator)}
@@ -92,6 +94,7 @@ def check_operators(*command):
     assert left["leak"] == approx(16 * MB, rel=0.05)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_new_and_delete(allocator):
     library = library_of(allocator)
@@ -100,17 +103,20 @@ def test_new_and_delete(allocator):
     check_operators(program)
 
 
+@pytest.mark.once
 def test_a_cpp_plugin_of_a_c_program():
     host = build_program("host", SOURCES / "host.c", "-ldl")
     check_operators(host, build_objects("objects.so", "-shared", "-fPIC"))
 
 
+@pytest.mark.once
 def test_a_program_keeps_the_operators_that_it_replaced():
     program = build_objects("objects", "-DREPLACES_OPERATORS")
     assert record(program).stdout == run(program).stdout
     assert sum(allocated().values()) == approx((3 * 136 + 17 + 128) * MB, rel=0.02)
 
 
+@pytest.mark.once
 def test_alternating_blocks_are_not_confused(heap):
     """Of 4096 samples, a quarter is expected, with a deviation of 2.7% of that."""
     record(heap, "pairs")
@@ -118,6 +124,7 @@ def test_alternating_blocks_are_not_confused(heap):
     assert allocated()["second_of_pair"] == approx(768 * MB, rel=0.05)
 
 
+@pytest.mark.once
 def test_a_flood_is_thinned_and_keeps_its_total(heap):
     taken = summary(record(heap, "flood", interval="").stderr)
     assert taken.samples < 100_000
@@ -201,10 +208,10 @@ def test_what_cannot_be_seen_is_said(heap):
     assert "allocations of heap are not sampled: only a JVM can be attached to" in errors
 
 
+@pytest.mark.once
 def test_an_inner_recording_takes_the_allocations_from_the_outer(heap):
     """Both have breakpoints on the same addresses, and neither may count a block twice."""
-    record("env", "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0", HOTLINE, "record",
-           "-o", "inner", "--alloc=256K", *HUGE_RING, heap, "threads")  # fmt: skip
+    record(HOTLINE, "record", "-o", "inner", "--alloc=256K", *HUGE_RING, heap, "threads")
     assert allocated(data="inner")["hand_over"] == 64 * MB
     assert "hand_over" not in allocated()
 
@@ -238,3 +245,17 @@ def test_numpy_arrays_have_their_python_line():
 )
 def test_wrong_usage(arguments, message):
     assert message in hotline("record", *arguments, status=2).stderr
+
+
+def test_without_the_agents_the_program_runs_and_the_user_is_told(heap):
+    """This is the case of the static build."""
+    alone = Path(shutil.copy(HOTLINE, ".")).absolute()
+    result = run(alone, "record", "--alloc", heap, "corners")
+    assert result.stdout == run(heap, "corners").stdout
+    assert "malloc and new are not sampled: libhotline-malloc.so is neither in" in result.stderr
+
+
+def test_the_temporary_folder_is_removed():
+    result = record("sh", "-c", 'echo "${JAVA_TOOL_OPTIONS##*,}"')
+    lease = Path(result.stdout.split()[0])
+    assert lease.parent.name.startswith("hotline-") and not lease.parent.exists()

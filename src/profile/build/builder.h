@@ -22,6 +22,7 @@
 
 struct thread_key {
     const char *comm, *process_comm; /* or NULL */
+    const char *class_name;          /* or NULL */
     uint32_t pid, tid;
     uint64_t recording;
 };

@@ -1,5 +1,6 @@
 #include "base/pool.h"
 #include "base/progress.h"
+#include "perfdata/allocation.h"
 #include "profile/build/event_merge.h"
 #include "profile/build/wait_reader.h"
 
@@ -96,6 +97,24 @@ static void worker_destroy(struct worker *worker)
     free(worker);
 }
 
+/* Gives the id that the thread has for the class of the sampled object, if there is one. */
+static uint32_t add_class(const struct collection *collection, const struct perf_sample *sample,
+                          uint32_t thread)
+{
+    struct builder *builder = collection->builder;
+    struct recording *recording = collection->recording;
+    const char *name = allocation_class_name(&recording->info->events.items[sample->event], sample);
+    if (!name)
+        return thread;
+    struct thread_key key;
+    pthread_mutex_lock(&builder->threads_lock);
+    memcpy(&key, interner_key(&builder->threads, thread).data, sizeof key);
+    key.class_name = interner_share(&recording->class_names, name);
+    thread = interner_add(&builder->threads, &key, sizeof key);
+    pthread_mutex_unlock(&builder->threads_lock);
+    return thread;
+}
+
 static const struct cached_thread *find_thread(const struct collection *collection,
                                                struct worker *worker,
                                                const struct perf_sample *sample)
@@ -169,6 +188,8 @@ static inline void add_sample(const struct collection *collection, struct worker
         vec_push(&draft->stacks,
                  (struct draft_stack){.length = (uint32_t)(draft->keys.count - start)});
     }
+    if (UNLIKELY(options->classes))
+        entry.thread = add_class(collection, sample, entry.thread);
     struct code_address sampled = {.address = sample->ip,
                                    .time = sample->time,
                                    .domain = domain_of_mode(sample->cpumode, thread->space)};

@@ -57,6 +57,8 @@ static uint32_t add_thread(struct builder *builder, uint32_t id)
         .recording = (uint32_t)key->recording, .pid = key->pid, .tid = key->tid};
     thread->comm = thread_name(profile, key->comm, key->tid);
     thread->process_comm = thread_name(profile, key->process_comm, key->pid);
+    if (key->class_name)
+        thread->class_name = interner_share(&profile->strings, key->class_name);
     return (uint32_t)profile->threads.count - 1;
 }
 

@@ -65,6 +65,7 @@ void recording_destroy(struct recording *recording)
         return;
     drop_stacks(recording);
     recorded_waits_deinit(&recording->waits);
+    interner_deinit(&recording->class_names);
     jit_sources_destroy(recording->jit);
     timeline_destroy(recording->timeline);
     image_store_destroy(recording->images);

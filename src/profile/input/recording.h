@@ -1,6 +1,7 @@
 /* One input of a profile: its reader, and all that its sideband records have said so far. */
 #pragma once
 
+#include "base/interner.h"
 #include "process/mixed_stacks.h"
 #include "process/pending_stack.h"
 #include "profile/input/jit_sources.h"
@@ -24,8 +25,9 @@ struct recording {
     struct image *runtime_functions; /* those that its mixed stacks refer to, or NULL */
     struct image *skid_kernel;       /* the kernel, if a counter for user space may skid into it */
     struct mixed_stacks mixed_stacks;
-    bool is_ours;             /* Hotline recorded it. */
-    bool unwound_by_recorder; /* Its call chains say whether they are cut. */
+    struct interner class_names; /* of the sampled allocations that have been read */
+    bool is_ours;                /* Hotline recorded it. */
+    bool unwound_by_recorder;    /* Its call chains say whether they are cut. */
 
     const struct perf_batch *batch; /* the current one */
     bool reads_waits, makes_waits;  /* the options `waits` and `waits_from_switches` */

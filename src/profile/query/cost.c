@@ -1,5 +1,7 @@
 #include "profile/query/cost.h"
 
+#include "perfdata/allocation.h"
+
 #include <math.h>
 
 static enum cost_unit unit_of_event(const struct profile_event *event)
@@ -7,7 +9,8 @@ static enum cost_unit unit_of_event(const struct profile_event *event)
     if (profile_event_is_clock(event) || event->is_wall ||
         profile_event_has_name(event, WAIT_EVENT_NAME))
         return COST_NANOSECONDS;
-    if (profile_event_has_name(event, "alloc-bytes") || profile_event_has_name(event, "live-bytes"))
+    if (profile_event_has_name(event, ALLOC_EVENT_NAME) ||
+        profile_event_has_name(event, LIVE_EVENT_NAME))
         return COST_BYTES;
     return COST_COUNT;
 }

@@ -55,6 +55,11 @@ static void write_tid(const struct sort_subject *subject, struct out *text)
     write_task(subject, thread_of(subject)->tid, thread_of(subject)->comm, text);
 }
 
+static void write_class(const struct sort_subject *subject, struct out *text)
+{
+    out_str(text, thread_of(subject)->class_name ?: "-");
+}
+
 static void write_cpu(const struct sort_subject *subject, struct out *text)
 {
     out_printf(text, subject->for_grouping ? "%d" : "%03d", (int)subject->entry->cpu);
@@ -182,6 +187,7 @@ static const struct sort_key KEYS[] = {
     KEY("tier", "Tier", SORT_BY_SYMBOL, write_tier),
     KEY("srcline", "Source:Line", SORT_BY_LOCATION, write_srcline, .needs_lines = true),
     KEY("srcfile", "Source File", SORT_BY_LOCATION, write_srcfile, .needs_lines = true),
+    KEY("class", "Class", SORT_BY_CONTEXT, write_class),
     KEY("type", "Data Type", SORT_BY_ACCESS, write_type),
     KEY("typeoff", "Data Type Offset", SORT_BY_ACCESS, write_typeoff),
 };
@@ -235,6 +241,7 @@ void sort_keys_require(const struct sort_keys *keys, struct profile_options *opt
 {
     uint64_t time_quantum = options->time_quantum ?: SORT_DEFAULT_TIME_QUANTUM;
     options->time_quantum = 0;
+    options->classes |= sort_keys_has(keys, "class");
     for (size_t i = 0; i < keys->count; i++) {
         options->cpus |= keys->items[i]->needs_cpus;
         options->lines |= keys->items[i]->needs_lines;
