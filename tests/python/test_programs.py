@@ -21,6 +21,7 @@ from support import (
 )
 from support.cpython import DEBIAN, KINDS, SOURCES, find_python, minor_version, on_builds
 from support.interpreters import plain_stacks
+from support.recording import perf_script
 from support.runtimes import share_with_callers
 
 pytestmark = [pytest.mark.runtimes, pytest.mark.once]
@@ -80,6 +81,17 @@ def test_child_processes(python, job, callers):
 def test_200_frames(python):
     hotline("record", python, WORK, "deep")
     assert_paths(("_start", "deep", *["descend"] * 201, "spin"))
+
+
+@on_builds("python314", among=["python313", "python314"])
+def test_the_code_of_the_jit_stands_for_its_functions(python):
+    hotline("record", python, WORK, "arithmetic", env={"PYTHON_JIT": "1"})
+    stacks = plain_stacks()
+    assert share_with_callers(stacks, "_start", "main", "arithmetic", "add_squares") >= 0.95
+    assert share(stacks, lambda stack: "[anon]" in stack) < 0.05
+    # perf shows the native frames that were replaced, and so that the JIT was at work.
+    native = perf_script("-F", "ip,dso")
+    assert sum("/tmp/perf-" in "".join(lines) for lines in native) >= 0.3 * len(native)
 
 
 def test_a_virtual_environment():

@@ -45,6 +45,23 @@ def naps():
     calls.run(seconds=0.6, nap=0.0003)
 
 
+def square(number):
+    return number * number
+
+
+def add_squares():
+    total = 0
+    for number in range(20000):
+        total += square(number) + sum(map(square, (1, 2)))
+
+
+def arithmetic():
+    """With PYTHON_JIT=1 this is compiled, and calls both C and Python."""
+    end = time.thread_time() + 0.6
+    while time.thread_time() < end:
+        add_squares()
+
+
 def protect_pages():
     """The kernel locks the address space while it splits and joins these mappings."""
     import ctypes

@@ -1,6 +1,7 @@
 #include "record/stacks/stack_worker.h"
 
 #include "os/process.h"
+#include "runtime/reader/live_code.h"
 
 #include <errno.h>
 
@@ -17,6 +18,7 @@ struct stack_worker {
     struct jit_capture *jit;
     struct unwinder *unwinder;
     bool has_readers_rules; /* in the unwinder's cache */
+    struct live_code_rules live_code;
     bool knows_clock_offset;
     uint64_t clock_offset;
     uint32_t epoch;
@@ -43,15 +45,21 @@ static bool find_generated_rule(void *context, const struct address_space *space
                                 bool interrupted, struct unwind_rule *rule)
 {
     struct stack_worker *worker = context;
+    bool has_undescribed_code = false;
     for (size_t i = 0; i < runtime_count(worker->job); i++) {
         struct runtime_process *process = worker->job->target->runtimes[i];
+        has_undescribed_code |= process->build->has_undescribed_code;
         if (!process->reader->find_rule || process->build->refusal)
             continue;
         worker->has_readers_rules = true;
         if (process->reader->find_rule(process, &worker->memory, address, interrupted, rule))
             return true;
     }
-    return jit_capture_guess_rule(worker->jit, space, address, interrupted, rule);
+    if (jit_capture_guess_rule(worker->jit, space, address, interrupted, rule))
+        return true;
+    worker->has_readers_rules |= has_undescribed_code;
+    return has_undescribed_code && live_code_find_rule(&worker->live_code, &worker->memory,
+                                                       space->pid, address, interrupted, rule);
 }
 
 struct stack_worker *stack_worker_create(struct jit_capture *jit)
@@ -68,6 +76,7 @@ void stack_worker_destroy(struct stack_worker *worker)
     if (!worker)
         return;
     unwinder_destroy(worker->unwinder);
+    live_code_rules_deinit(&worker->live_code);
     vec_deinit(&worker->chains);
     vec_deinit(&worker->mixed_frames);
     free(worker);

@@ -115,6 +115,15 @@ static char *choose_layout(struct cpython_build *build, const struct elf_file *e
     return NULL;
 }
 
+/* The JIT exports nothing, but has messages of its own. It may still be off when Python runs. */
+static bool has_jit(const struct elf_file *elf)
+{
+    static const char MESSAGE[] = "unable to protect executable memory";
+    const struct elf_section *constants = elf_find_section(elf, ".rodata");
+    struct bytes text = constants ? constants->contents : elf->contents;
+    return memmem(text.data, text.size, MESSAGE, strlen(MESSAGE));
+}
+
 struct runtime_build *cpython_inspect(struct binary *binary)
 {
     if (!holds_cpython(binary))
@@ -128,6 +137,7 @@ struct runtime_build *cpython_inspect(struct binary *binary)
     uint32_t version = find_version(binary, runtime);
     describe_version(version, build->base.version, sizeof build->base.version);
     build->base.refusal = choose_layout(build, binary->elf, version, runtime);
+    build->base.has_undescribed_code = build->layout.minor >= 13 && has_jit(binary->elf);
     return &build->base;
 }
 

@@ -65,6 +65,52 @@ static bool has_loop_below_leaf(const struct runtime_process *process, const str
     return false;
 }
 
+static bool is_from_runtime(const struct stack_frame *frame)
+{
+    return frame->kind == FRAME_RUNTIME || frame->kind == FRAME_UNREAD;
+}
+
+/* How many native frames from `index` on are the JIT's: nameless code that the loop has called. */
+static size_t count_jit_frames(const struct runtime_process *process,
+                               const struct splice_input *input, size_t index)
+{
+    const struct stack *native = input->native;
+    size_t end = index;
+    while (end < native->depth && input->code[end] == CODE_ANONYMOUS)
+        end++;
+    bool is_called_by_loop =
+        end < native->depth && runtime_process_is_loop(process, &native->frames[end]);
+    return is_called_by_loop ? end - index : 0;
+}
+
+/* The JIT's code runs the frames of the loop that has called it, so those take its place. */
+static void replace_jit_frames(const struct runtime_process *process,
+                               const struct splice_input *input, struct stack *mixed)
+{
+    const struct stack *native = input->native;
+    size_t index = 0, kept = 0;
+    for (size_t i = 0; i < mixed->depth;) {
+        size_t count = 0;
+        if (!is_from_runtime(&mixed->frames[i])) {
+            while (index < native->depth &&
+                   native->frames[index].address != mixed->frames[i].address)
+                index++;
+            count = count_jit_frames(process, input, index++);
+        }
+        size_t loop = i + count;
+        if (!count || loop + 1 >= mixed->depth || !is_from_runtime(&mixed->frames[loop + 1])) {
+            mixed->frames[kept++] = mixed->frames[i++];
+            continue;
+        }
+        struct stack_frame loop_frame = mixed->frames[loop];
+        for (i = loop + 1; i < mixed->depth && is_from_runtime(&mixed->frames[i]); i++)
+            mixed->frames[kept++] = mixed->frames[i];
+        mixed->frames[kept++] = loop_frame;
+        index += count;
+    }
+    mixed->depth = kept;
+}
+
 static void splice_frames(struct runtime_process *process, const struct splice_input *input,
                           struct stack *mixed)
 {
@@ -76,6 +122,8 @@ static void splice_frames(struct runtime_process *process, const struct splice_i
     bool can_tell_loop = process->build->loop.count;
     interpreter_splice(process, &checked,
                        is_usable || can_tell_loop ? classify : classify_leaf_as_loop, mixed);
+    if (process->build->has_undescribed_code)
+        replace_jit_frames(process, input, mixed);
 }
 
 const struct frame_reader cpython_reader = {

@@ -5,6 +5,7 @@
 #include "runtime/php/functions.h"
 #include "runtime/php/machine_code.h"
 #include "runtime/php/traces.h"
+#include "runtime/reader/live_code.h"
 
 enum {
     PAGE = 4096,
@@ -118,13 +119,16 @@ bool php_jit_find_rule(struct runtime_process *process, struct process_memory *m
     if (rule->kind == UNWIND_NONE)
         return false;
 
-    /* opcache's other data lies before the code, so this can be read even for the first helper. */
+    /*
+     * Most of the JIT's code is jumped into, and never returns. But a few helpers, such as those
+     * for assignments, are called. opcache's data lies before the first, so the read succeeds.
+     */
     uint8_t buffer[2 * HELPER_SIZE];
     size_t size =
         memory_read_some(memory, address + !interrupted - HELPER_SIZE, buffer, sizeof buffer);
     struct unwind_rule helper;
-    if (php_code_find_helper_rule((struct bytes){.data = buffer, .size = size}, HELPER_SIZE,
-                                  &helper))
+    if (live_code_follow((struct bytes){.data = buffer, .size = size}, HELPER_SIZE, interrupted,
+                         &helper))
         *rule = helper;
     else if (rule->kind == UNWIND_SP && size > HELPER_SIZE)
         rule->cfa_offset += (int32_t)php_code_stack_growth(

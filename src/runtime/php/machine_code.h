@@ -12,12 +12,6 @@ uint64_t php_instruction_in_register(const struct arch_regs *regs, uint64_t fram
 /* By how many bytes the JIT's code has lowered sp for the call that returns to `code`. */
 uint32_t php_code_stack_growth(struct bytes code);
 
-/*
- * Most of the JIT's code is jumped into, but a few helpers, such as those for assignments, are
- * called. Gives the rule at `offset` if the code there leads to a return. Needs a disassembler.
- */
-bool php_code_find_helper_rule(struct bytes code, size_t offset, struct unwind_rule *rule);
-
 /* An instruction of the JIT's code that may tell which of the VM's it belongs to. */
 struct php_landmark {
     /* Either it branches to this address, or it loads this value. */

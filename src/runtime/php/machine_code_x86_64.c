@@ -1,4 +1,3 @@
-#include "arch/instruction.h"
 #include "arch/x86_64/patterns.h"
 #include "arch/x86_64/registers.h"
 #include "runtime/php/machine_code.h"
@@ -17,36 +16,6 @@ uint32_t php_code_stack_growth(struct bytes code)
     else if (AT(code, 0, "\x48\x81\xc4") && code.size >= 7)
         memcpy(&size, code.data + 3, sizeof size);
     return size <= UINT16_MAX ? size : 0;
-}
-
-/* Helpers keep one word at most, and every branch in them leads to the same return. */
-bool php_code_find_helper_rule(struct bytes code, size_t offset, struct unwind_rule *rule)
-{
-    enum { MAX_STEPS = 48, WORD = 8 };
-    const struct arch_decoder *decoder = &ARCH_X86_64.decoder;
-    int32_t size = WORD;
-    for (size_t step = 0; decoder->decode && step < MAX_STEPS && offset < code.size; step++) {
-        struct instruction next = decoder->decode(
-            (struct bytes){.data = code.data + offset, .size = code.size - offset}, offset);
-        if (next.operation == OP_RETURN) {
-            *rule = (struct unwind_rule){.kind = UNWIND_SP, .cfa_offset = size};
-            return size >= WORD;
-        }
-        if (AT(code, offset, "\x48\x83\xc4\x08")) /* add $8,%rsp */
-            size += WORD;
-        else if (AT(code, offset, "\x48\x83\xec\x08")) /* sub $8,%rsp */
-            size -= WORD;
-        else if (next.operation != OP_CALL && (next.regs_written & 1U << X86_64_RSP))
-            return false;
-
-        if (next.operation == OP_JUMP && next.source == OPERAND_IMMEDIATE)
-            offset = (size_t)next.immediate;
-        else if (instruction_falls_through(&next))
-            offset += next.length;
-        else
-            return false;
-    }
-    return false;
 }
 
 static uint64_t signed_u32(const uint8_t *bytes)

@@ -36,6 +36,8 @@ struct runtime_build {
     char *refusal;
     /* The link-time addresses of the interpreter's loop, with the parts that were split off it. */
     VEC(struct address_range) loop;
+    /* It can generate code that nothing describes, whose rules must come from its instructions. */
+    bool has_undescribed_code;
 };
 
 /* One process that runs a build, from a fork or exec to the next exec or its end. */
