@@ -5,7 +5,10 @@ import re
 import shutil
 import subprocess
 from collections import Counter
-from contextlib import contextmanager, suppress
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from multiprocessing import get_context
+from pathlib import Path
 
 import pytest
 
@@ -28,29 +31,26 @@ def record_attached(command, *flags, program=HOTLINE, **options):
     return pid, result
 
 
-@contextmanager
-def ahead_of_other_work():
+def leave_other_work_behind():
     """A plain user's readers may lose their turn to the machine's other work, such as other tests.
 
-    What starts in this block outranks that work, if we may raise priorities.
+    The scheduler treats a session as a group of its own, and root can put that ahead of the rest.
     """
-    before = os.getpriority(os.PRIO_PROCESS, 0)
-    with suppress(PermissionError):
+    os.setsid()
+    with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, 0, -20)
-    try:
-        yield
-    finally:
-        os.setpriority(os.PRIO_PROCESS, 0, before)
+        Path("/proc/self/autogroup").write_text("-20")
 
 
-@ahead_of_other_work()
 def record_as_plain_user(unprivileged, command, *flags, attach=False):
     """With `attach`, the command gets that word as one more argument."""
-    if attach:
-        settings = {"program": unprivileged.program, "cwd": unprivileged.home}
-        record_attached([*command, "attach"], *flags, **settings, **unprivileged.identity)
-    else:
-        unprivileged.hotline("record", *flags, *command)
+    with ProcessPoolExecutor(1, get_context("fork"), leave_other_work_behind) as child:
+        if attach:
+            settings = {"program": unprivileged.program, "cwd": unprivileged.home}
+            settings.update(unprivileged.identity)
+            child.submit(record_attached, [*command, "attach"], *flags, **settings).result()
+        else:
+            child.submit(unprivileged.hotline, "record", *flags, *command).result()
     shutil.copy(unprivileged.home / "perf.data", ".")
 
 
