@@ -24,11 +24,12 @@ struct block_table {
 
 bool block_table_init(struct block_table *table);
 
-/* Neighbours in the heap have their counts in one cache line. */
+/* Blocks in one page have their counts side by side, and pages are scattered whatever their step.
+ */
 static inline uint16_t block_bucket(const void *block)
 {
     uintptr_t address = (uintptr_t)block;
-    return (uint16_t)(address >> 4 ^ address >> 20);
+    return (uint16_t)((address >> 4) + ((address >> 12) * UINT64_C(0x9e3779b97f4a7c15) >> 48));
 }
 
 /* False for nearly all blocks that are not in the table. */

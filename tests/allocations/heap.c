@@ -103,6 +103,16 @@ SITE void flood(void)
         free(keep(malloc(MB)));
 }
 
+/* These lie in a row, and their addresses differ in few bits. */
+SITE void row(void)
+{
+#ifdef M_MMAP_MAX
+    mallopt(M_MMAP_MAX, 0);
+#endif
+    for (size_t i = 0; i < 900; i++)
+        keep(malloc(MB));
+}
+
 SITE void *hand_over(void *unused)
 {
     return keep(malloc(MB));
@@ -186,9 +196,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } MODES[] = {{"totals", totals},   {"relatives", relatives}, {"pairs", pairs},
-                 {"flood", flood},     {"threads", threads},     {"children", children},
-                 {"corners", corners}, {"steps", steps}};
+    } MODES[] = {
+        {"totals", totals}, {"relatives", relatives}, {"pairs", pairs},       {"flood", flood},
+        {"row", row},       {"threads", threads},     {"children", children}, {"corners", corners},
+        {"steps", steps}};
     for (size_t i = 0; argc > 1 && i < sizeof MODES / sizeof *MODES; i++)
         if (strcmp(argv[1], MODES[i].name) == 0)
             MODES[i].run();

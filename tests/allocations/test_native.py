@@ -131,6 +131,11 @@ def test_a_flood_is_thinned_and_keeps_its_total(heap):
     assert taken.lost or allocated()["flood"] == approx(10**6 * MB, rel=0.02)
 
 
+def test_evenly_spaced_blocks_are_all_remembered(heap):
+    record(heap, "row")
+    assert live()["row"] == 900 * MB
+
+
 def test_blocks_that_another_thread_frees(heap):
     record(heap, "threads")
     assert (allocated()["hand_over"], live()["hand_over"]) == (64 * MB, 16 * MB)
