@@ -1,5 +1,6 @@
 #include "base/heap.h"
 
+#include "base/heap_release.h"
 #include "base/out_of_memory.h"
 
 #include <malloc.h>
@@ -109,6 +110,11 @@ void heap_keep_freed(void)
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
     mallopt(M_TOP_PAD, GROWTH_STEP);
     keeps_freed = true;
+}
+
+void heap_release_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
 }
 
 void heap_expect_growth(void)

@@ -1,12 +1,15 @@
 #include "cli/analysis.h"
 
 #include "base/file_draft.h"
+#include "base/heap_release.h"
 #include "base/pool.h"
 #include "cli/filters.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { MANY_INPUTS = 16 };
 
 void analysis_args_deinit(struct analysis_args *args)
 {
@@ -97,6 +100,9 @@ struct profile *analysis_load(struct analysis_args *args, const struct command_h
     if (!analysis_args_finish(args, command, status))
         return NULL;
     heap_keep_freed();
+    /* Tables that grow with each input would leave all their earlier sizes behind. */
+    if (args->inputs.count >= MANY_INPUTS)
+        heap_release_large_blocks();
     pool_spread_threads();
     args->profile.progress = true;
     struct error error;

@@ -213,6 +213,9 @@ void describe_feature(struct perf_reader *reader, uint32_t feature, struct bytes
         break;
     case PERF_FEATURE_HOSTNAME:
         info->hostname = optional_string(&cursor);
+        /* An export reads it for each of many inputs, whose pages have been given back by then. */
+        if (info->hostname)
+            info->hostname = arena_strdup(&reader->arena, info->hostname);
         break;
     case PERF_FEATURE_OS_RELEASE:
         info->os_release = optional_string(&cursor);

@@ -33,7 +33,7 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNC
 enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, GZIP_LEVEL = 3 };
 
 /* A gzip file may have several members, so a large profile need not be in memory at once. */
-enum { GZIP_MEMBER_SIZE = 16 << 20 };
+enum { GZIP_MEMBER_SIZE = 8 << 20 };
 
 /* Ids count from 1. A location's is its index plus 1, and the mark of a cut stack comes last. */
 struct encoder {
