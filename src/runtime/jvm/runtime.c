@@ -34,7 +34,7 @@ static bool parse_name(const char *raw, struct arena *arena, struct jit_name *na
 
 static bool reader_knows_this_cpu(void)
 {
-    return arch_host()->elf_machine == EM_X86_64;
+    return arch_host() && arch_host()->elf_machine == EM_X86_64;
 }
 
 /* Yama lets users profile all their processes, but read the memory only of descendants. */
