@@ -11,7 +11,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from java_overhead import describe_change
+from cpu_time import describe_change
 from measure import Command, check, output, start
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"

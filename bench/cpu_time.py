@@ -6,6 +6,7 @@ from pathlib import Path
 
 from measure import Command, check, start
 
+BASELINE = "hotline --no-jit"
 # These words go before the program, and write its user and system time to the file "seconds".
 TIMED = ("bash", "-c", 'TIMEFORMAT="%3U %3S"; { time "$@" >/dev/null 2>&1; } 2>seconds', "bash")
 
@@ -32,3 +33,10 @@ def describe_change(times: list[float], baseline: list[float]) -> str:
     changes = [time / other - 1 for time, other in zip(times, baseline, strict=True)]
     error = statistics.stdev(changes) / math.sqrt(len(changes))
     return f"{statistics.mean(changes):+.1%} ± {2 * error:.1%}"
+
+
+def print_table(title: str, times: dict[str, list[float]]) -> None:
+    print(f"{title:<24}{'CPU time':>10}{'against alone':>20}{'against --no-jit':>20}")
+    for name, seconds in times.items():
+        changes = (describe_change(seconds, times[other]) for other in ("alone", BASELINE))
+        print(f"{name:<24}{statistics.median(seconds):>8.3f} s", *(f"{c:>19}" for c in changes))

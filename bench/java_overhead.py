@@ -7,14 +7,11 @@ recorder's. This needs a quiet machine.
 
 import argparse
 import contextlib
-import statistics
 import tempfile
 from pathlib import Path
 
-from cpu_time import TIMED, describe_change, take_turns
+from cpu_time import BASELINE, TIMED, print_table, take_turns
 from measure import Command
-
-BASELINE = "hotline --no-jit"
 
 METHOD = """
     Map<String, List<Long>> m{n}(Collection<? extends Number> numbers, C{other} other) {{
@@ -69,10 +66,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         sources = write_sources(Path(folder), options.classes)
         times = take_turns(list_commands(hotline, options.javac, sources), options.runs)
-    print(f"{'javac':<24}{'CPU time':>10}{'against alone':>20}{'against --no-jit':>20}")
-    for name, seconds in times.items():
-        changes = (describe_change(seconds, times[other]) for other in ("alone", BASELINE))
-        print(f"{name:<24}{statistics.median(seconds):>8.2f} s", *(f"{c:>19}" for c in changes))
+    print_table("javac", times)
 
 
 if __name__ == "__main__":

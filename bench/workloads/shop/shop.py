@@ -68,7 +68,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.close_connection = self.path == "/quit"
-        answer = b"" if self.close_connection else json.dumps(place_order(json.loads(body))).encode()
+        answer = (
+            b"" if self.close_connection else json.dumps(place_order(json.loads(body))).encode()
+        )
         self.send_response_only(200)
         self.send_header("Content-Length", str(len(answer)))
         self.end_headers()
