@@ -66,6 +66,7 @@
 export const CUT = 1;
 export const HIDDEN = 3;
 export const FIRST_FUNCTION = 4;
+const STATE_RANGE = 4;
 const NODE_RANGE = 2 ** 20;
 const SLICE_RANGE = 2 ** 9;
 
@@ -120,8 +121,9 @@ function readTree(read) {
 }
 
 /**
- * A cell sums the samples of one thread, slice of time and node. A wait adds its time to each slice
- * that it covers, and its sample to the last.
+ * A cell sums the samples of one thread, slice of time, node and state: 0 running, 1 runnable,
+ * 2 sleeping or 3 disk. A wait adds its time to each slice that it covers, and its sample to the
+ * last.
  * @param {(count: number) => Float64Array} read
  */
 function readCells(read) {
@@ -130,14 +132,17 @@ function readCells(read) {
   const thread = new Int32Array(size);
   const slice = new Int32Array(size);
   const node = new Int32Array(size);
-  for (let i = 0, key = 0; i < size; i++) {
-    key += steps[i];
+  const state = new Uint8Array(size);
+  for (let i = 0, whole = 0; i < size; i++) {
+    whole += steps[i];
+    const key = Math.floor(whole / STATE_RANGE);
+    state[i] = whole - key * STATE_RANGE;
     const upper = Math.floor(key / NODE_RANGE);
     node[i] = key - upper * NODE_RANGE;
     thread[i] = upper / SLICE_RANGE;
     slice[i] = upper - thread[i] * SLICE_RANGE;
   }
-  return { size, thread, slice, node, samples: read(size), amount: read(size) };
+  return { size, thread, slice, node, state, samples: read(size), amount: read(size) };
 }
 
 /** @param {string} line */
@@ -159,6 +164,7 @@ async function loadProfile(line) {
     ...description,
     tree,
     cells,
+    hasWaits: cells.state.some(Boolean),
     amount: cells.amount.reduce((a, b) => a + b, 0),
     /** For each function, its row in a comparison. */
     changes: new Map(description.comparison?.rows.map((row) => [row.id, row])),

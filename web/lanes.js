@@ -12,18 +12,24 @@ import { groupThreads, threadKey } from "./threads.js";
  * @property {Float64Array} heights For each slice, the amount in each layer.
  */
 
+const KINDS = ["jit", "inlined", "native", "kernel", "other"];
+const STATES = ["running", "runnable", "sleeping", "disk"];
+const SLEEPING = STATES.indexOf("sleeping");
 /** The colours that are stacked in each slice of a lane, from the bottom up. */
-export const LAYERS = ["jit", "inlined", "native", "kernel", "other"];
+export const LAYERS = [...KINDS, ...STATES];
 
 /** A thread is busy if it has this part of the cost of the busiest. */
 const BUSY_PART = 0.02;
 const MAX_LANES = 200;
 
 /**
- * Gives a function that says to which layer a cell belongs: that of the kind of its sampled code.
+ * Gives a function that says to which layer a cell belongs: that of the kind of its sampled code,
+ * or where there are waits, that of its state.
  * @param {Profile} profile @param {Stacks} stacks
  */
 function layerFinder(profile, { tree, ends }) {
+  if (profile.hasWaits)
+    return (/** @type {number} */ cell) => KINDS.length + profile.cells.state[cell];
   const layers = tree.label.map((label) =>
     LAYERS.indexOf(colourOf(profile, label >> 1, Boolean(label & 1))),
   );
@@ -69,8 +75,12 @@ export function sumLane(profile, stacks, threads) {
 export function threadLanes(profile, stacks, threads) {
   const { cells } = profile;
   const amounts = new Float64Array(threads.length);
-  for (let cell = 0; cell < cells.size; cell++)
-    if (stacks.ends[cells.node[cell]] >= 0) amounts[cells.thread[cell]] += cells.amount[cell];
+  for (let cell = 0; cell < cells.size; cell++) {
+    // Sleep counts for little, so that the threads that also did work come first.
+    const weight = cells.state[cell] === SLEEPING ? BUSY_PART : 1;
+    if (stacks.ends[cells.node[cell]] >= 0)
+      amounts[cells.thread[cell]] += weight * cells.amount[cell];
+  }
   const groups = groupThreads(profile, threads, threadKey, amounts);
   if (groups.length < 2) return [];
   const busy = groups.filter(({ amount }) => amount && amount >= BUSY_PART * groups[0].amount);

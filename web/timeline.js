@@ -79,6 +79,7 @@ export class Timeline {
   show(view) {
     const { profile, state } = (this.view = view);
     byId("lanes").hidden = !profile.timed;
+    byId("states").hidden = !profile.timed || !profile.hasWaits;
     if (!profile.timed) return;
     const { all, shown } = this.lanes();
     this.listNames(all, shown.length, state.thread);

@@ -74,6 +74,17 @@ def test_exports_carry_times():
     assert profile["meta"]["interval"] == 1
     assert [time for _, time, _ in profile["threads"][0]["samples"]["data"]] == list(range(100))
 
+    hotline("export", "-f", "svg", "-o", "out.svg")
+    assert "100 ms of wall" in Path("out.svg").read_text()
+
+
+def test_diff_compares_waits():
+    for path, sleep_ms in (("before", 170), ("similar", 190), ("after", 570)):
+        own_recording(sleep_ms, path)
+    gate = ("diff", "-e", "wall", "--fail-above", "10", "before")
+    hotline(*gate, "similar")
+    assert "slower   [waiting]  200 ms -> 600 ms" in hotline(*gate, "after", status=1).stdout
+
 
 def test_damaged_details_are_reported():
     own_recording(raw=struct.pack("<HH", 9, 0))

@@ -227,7 +227,7 @@ def test_a_choice_of_events_each_in_its_unit(page, program):
     profile = Profile(program, *events).run("main a", 4)
     profile.run("main b", 3, event=1, period=2**19).run("main c", 2, event=2, period=10**9)
     page.show(profile.run("main leaf", 5, event=3, period=300))
-    assert page.texts("#event option") == names[:4]
+    assert page.texts("#event option") == ["wall", *names[:4]]
     for event, function, total in [
         ("alloc-bytes", "b", "3 samples · 1.5 MiB"),
         ("offcpu-time", "c", "2 samples · 2 s"),
@@ -254,6 +254,27 @@ def test_a_wait_covers_its_time(page, program):
     assert page.textContent("#matches") == "Matched: 100.0%"
     page.open_file(address="#from=0.095")
     assert page.costs() == {"b": ("54.5%",) * 2, "a": ("45.5%",) * 2, "main": ("", "100.0%")}
+
+
+def test_lanes_show_the_states(page, program):
+    profile = Profile(program, Event(), Event("offcpu-time", config=21))
+    profile.run("main a", 50, period=10**6)
+    profile.time += 5 * 10**7
+    page.show(profile.run("main b", event=1, period=5 * 10**7))
+    assert page.inputValue("#event") == "wall" and page.isVisible("#states")
+    state_at = """(part) => {
+        const canvas = document.getElementById("timeline");
+        const pen = new OffscreenCanvas(1, 1).getContext("2d");
+        pen.drawImage(canvas, -Math.round(part * canvas.width), -35);
+        const [red, green, blue] = pen.getImageData(0, 0, 1, 1).data;
+        const found = `rgb(${red}, ${green}, ${blue})`;
+        return [...document.querySelectorAll("#states li")].find((item) =>
+            getComputedStyle(item, "::before").backgroundColor === found)?.className;
+    }"""
+    assert "running" in page.evaluate(f"[0.2, 0.202, 0.204, 0.206, 0.208].map({state_at})")
+    assert page.evaluate(f"({state_at})(0.8)") == "sleeping"
+    page.selectOption("#event", "cpu-clock")
+    assert not page.isVisible("#states")
 
 
 def test_events_beyond_the_limit_are_named(page, program):

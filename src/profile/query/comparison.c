@@ -164,8 +164,9 @@ static bool check_events(const struct comparison *comparison, struct error *erro
 static void sum_runs(struct comparison *comparison)
 {
     const struct profile *profile = comparison->profile;
-    bool is_counter =
-        cost_metric_of_event(profile, comparison_event(comparison, AFTER)).unit == COST_COUNT;
+    struct cost_metric metric = cost_metric_of_event(profile, comparison_event(comparison, AFTER));
+    bool is_counter = metric.unit == COST_COUNT;
+    comparison->runs.has_waits = metric.is_amount && metric.unit == COST_NANOSECONDS;
     vec_for_each (entry, &profile->entries) {
         uint32_t index = comparison_run(comparison, entry);
         if (index == NO_ID)
@@ -185,7 +186,7 @@ static void sum_runs(struct comparison *comparison)
 /* A function that has samples. */
 struct tally {
     struct cost *run_costs;
-    uint64_t samples;
+    struct cost total;
     const struct profile_entry *last_entry; /* so that a recursive function counts once */
 };
 
@@ -206,14 +207,15 @@ static void sum_functions(struct comparison *comparison)
             if (!tally->run_costs)
                 tally->run_costs = xcalloc(runs_count(&comparison->runs), sizeof(struct cost));
             cost_add(&tally->run_costs[run], entry_cost(entry));
-            tally->samples += entry->samples;
+            cost_add(&tally->total, entry_cost(entry));
             tally->last_entry = entry;
         }
     }
 
-    for (size_t i = 0; i < count; i++)
-        if (noise_can_test(tallies[i].samples))
-            comparison->tested_samples += tallies[i].samples;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t samples = noise_count_samples(&comparison->runs, tallies[i].total);
+        comparison->tested_samples += noise_can_test(samples) ? samples : 0;
+    }
     for (uint32_t function = 0; function < count; function++) {
         if (!tallies[function].run_costs)
             continue;

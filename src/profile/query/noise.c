@@ -8,7 +8,7 @@ static const double FALSE_ALARM_RATE = 0.01;
  * relative to the rest of its run, and in absolute terms, where the machine's speed varies too. */
 static const double RELATIVE_DRIFT = 0.03;
 static const double ABSOLUTE_DRIFT = 0.07;
-/* The same for NOISE_RUNTIME, on either scale. */
+/* The same for NOISE_RUNTIME and for waits, on either scale. */
 static const double RUNTIME_DRIFT = 0.15;
 /* The share of a whole run that is assumed to move to or from a function with NOISE_COMPILED. */
 static const double COMPILED_SHIFT = 0.005;
@@ -16,6 +16,7 @@ static const double COMPILED_SHIFT = 0.005;
 static const double USABLE_REST = 0.1;
 enum {
     TESTABLE_SAMPLES = 20,
+    WAIT_MS_PER_SAMPLE = 10,
     /* The assumed drift counts as much as this many degrees of freedom of the measured spread. */
     DRIFT_FREEDOM = 4,
     /* A spread is never as boundless as Student's distribution makes it for three or four runs. */
@@ -47,15 +48,17 @@ struct distance {
 };
 
 /* The number of samples that a cost is worth as evidence. A counter's periods may differ widely. */
-static double count_samples(const struct compared_run *run, struct cost cost)
+static double count_samples(const struct runs *runs, const struct compared_run *run, struct cost cost)
 {
+    if (runs->has_waits)
+        return (double)MAX(cost.period, 1U) / (WAIT_MS_PER_SAMPLE * NS_PER_MS);
     const struct typical_period *typical = &run->typical_period;
     return typical->sum ? (double)cost.period / typical_period_get(typical) : (double)cost.samples;
 }
 
-static double sample_period(const struct compared_run *run)
+static double sample_period(const struct runs *runs, const struct compared_run *run)
 {
-    return (double)MAX(run->total.period, 1U) / count_samples(run, run->total);
+    return (double)MAX(run->total.period, 1U) / count_samples(runs, run, run->total);
 }
 
 /* The program's other functions, which tell how fast the machine was. */
@@ -75,11 +78,11 @@ static struct observation observe(const struct test *test, uint32_t index, enum 
     const struct compared_run *run = &test->runs->items[index];
     struct cost rest = rest_of(test, index);
     /* Half a sample keeps the rest from being nothing. */
-    double unit = scale == ABSOLUTE ? 1 : (double)rest.period + sample_period(run) / 2;
+    double unit = scale == ABSOLUTE ? 1 : (double)rest.period + sample_period(test->runs, run) / 2;
     return (struct observation){.value = (double)test->costs[index].period / unit,
                                 .whole = (double)run->total.period / unit,
-                                .weight = scale == ABSOLUTE ? 1 / sample_period(run)
-                                                            : count_samples(run, rest) + 0.5};
+                                .weight = scale == ABSOLUTE ? 1 / sample_period(test->runs, run)
+                                                            : count_samples(test->runs, run, rest) + 0.5};
 }
 
 /*
@@ -95,7 +98,7 @@ static struct distance measure(const struct test *test, enum scale scale, double
         sums[runs_side(runs, run)] += seen.weight * seen.value;
         weights[runs_side(runs, run)] += seen.weight;
         wholes += seen.weight * seen.whole;
-        samples += count_samples(&runs->items[run], test->costs[run]);
+        samples += count_samples(runs, &runs->items[run], test->costs[run]);
     }
     double means[2] = {sums[BEFORE] / weights[BEFORE], sums[AFTER] / weights[AFTER]};
     for (uint32_t run = 0; run < runs_count(runs); run++) {
@@ -108,7 +111,7 @@ static struct distance measure(const struct test *test, enum scale scale, double
     double freedom = runs_count(runs) - 2;
 
     double sampling = mean * mean * inverse_weights * (weight / samples + (scale == AGAINST_REST));
-    double assumed = pow(mean * (test->kind == NOISE_RUNTIME ? RUNTIME_DRIFT : drift), 2);
+    double assumed = pow(mean * (test->kind == NOISE_RUNTIME || runs->has_waits ? RUNTIME_DRIFT : drift), 2);
     if (test->kind == NOISE_COMPILED)
         assumed += pow(COMPILED_SHIFT * wholes / weight, 2);
     double least = sampling + assumed * (0.5 / runs->counts[BEFORE] + 0.5 / runs->counts[AFTER]) *
@@ -136,6 +139,11 @@ static double chance_of(struct distance distance)
     return 1 - (freedom % 2 ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum);
 }
 
+uint64_t noise_count_samples(const struct runs *runs, struct cost cost)
+{
+    return runs->has_waits ? cost.period / (WAIT_MS_PER_SAMPLE * NS_PER_MS) : cost.samples;
+}
+
 bool noise_can_test(uint64_t samples)
 {
     return samples >= TESTABLE_SAMPLES;
@@ -146,9 +154,9 @@ int noise_test(const struct runs *runs, const struct cost *costs, enum noise_kin
 {
     struct test test = {runs, costs, kind};
     uint64_t samples = 0;
-    bool has_rest = true;
+    bool has_rest = !runs->has_waits; /* A wait does not take longer on a slower machine. */
     for (uint32_t run = 0; run < runs_count(runs); run++) {
-        samples += costs[run].samples;
+        samples += noise_count_samples(runs, costs[run]);
         has_rest &= (double)rest_of(&test, run).period >=
                     USABLE_REST * (double)runs->items[run].total.period;
     }

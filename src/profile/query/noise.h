@@ -23,6 +23,7 @@ struct compared_run {
 struct runs {
     uint32_t counts[2];
     struct compared_run *items;
+    bool has_waits; /* Their costs are times that include waits. */
     bool by_share; /* They did different amounts of work, so only shares can be compared. */
 };
 
@@ -35,6 +36,9 @@ static inline int runs_side(const struct runs *runs, uint32_t run)
 {
     return run < runs->counts[BEFORE] ? BEFORE : AFTER;
 }
+
+/* The number of samples in a cost. Waits are measured whole, so for them it goes by their time. */
+uint64_t noise_count_samples(const struct runs *runs, struct cost cost);
 
 /* Whether so few samples, in all runs together, could ever be beyond noise. */
 bool noise_can_test(uint64_t samples);

@@ -38,7 +38,14 @@ static void write_heading(const struct comparison *comparison, struct out *out)
             out_printf(out, " and %" PRIu32 " more", comparison->runs.counts[side] - 1);
         out_printf(out, ", %" PRIu64 " samples of '", totals[side].samples);
         out_text(out, side_event(comparison, side));
-        out_str(out, "'\n");
+        out_char(out, '\'');
+        struct cost_metric metric =
+            cost_metric_of_event(comparison->profile, comparison_event(comparison, side));
+        if (metric.is_amount) {
+            out_str(out, ", ");
+            cost_write_amount(metric.unit, totals[side].period, out);
+        }
+        out_char(out, '\n');
     }
     view_write_frames_note(comparison->profile, out);
     if (!comparison->options.by_share)
@@ -55,6 +62,20 @@ static void write_heading(const struct comparison *comparison, struct out *out)
                "# .......  ........  .........%s  .......  ......\n#\n",
                has_spread(comparison) ? "   Spread" : "",
                has_spread(comparison) ? "  ......." : "");
+}
+
+/* For waits and allocations: the mean of each side's runs, as a time or a size. */
+static void write_amounts(const struct comparison *comparison, const struct comparison_row *row,
+                          struct out *out)
+{
+    for (int side = BEFORE; side <= AFTER; side++) {
+        struct cost_metric metric =
+            cost_metric_of_event(comparison->profile, comparison_event(comparison, side));
+        if (!metric.is_amount)
+            continue;
+        out_str(out, side == BEFORE ? "  " : " -> ");
+        cost_write_amount(metric.unit, row->costs[side].period / comparison->runs.counts[side], out);
+    }
 }
 
 void view_diff_text(const struct comparison *comparison, double percent_limit, struct out *out)
@@ -83,6 +104,7 @@ void view_diff_text(const struct comparison *comparison, double percent_limit, s
         name.size = 0;
         comparison_write_name(comparison, row->function, &name);
         out_text(out, out_string(&name));
+        write_amounts(comparison, row, out);
         out_char(out, '\n');
     }
     if (left_out)

@@ -243,6 +243,15 @@ static void write_rectangle(struct out *out, double x, unsigned y, double width,
                y, width, ROW_HEIGHT - 1, color.red, color.green, color.blue);
 }
 
+/* A time or a size, where the number of samples would say nothing. */
+static void write_cost(const struct flame *flame, struct cost cost, struct out *out)
+{
+    if (flame->metric->is_amount && !flame->metric->counts_samples)
+        cost_write_amount(flame->metric->unit, cost.period, out);
+    else
+        out_printf(out, "%" PRIu64 " samples", cost.samples);
+}
+
 static void write_box(const struct flame *flame, const struct box *box, struct out *out)
 {
     double x = MARGIN + to_pixels(flame, box->start);
@@ -250,8 +259,9 @@ static void write_box(const struct flame *flame, const struct box *box, struct o
     unsigned y = HEADING_HEIGHT + (flame->rows - 1 - box->row) * ROW_HEIGHT;
     out_str(out, "<g><title>");
     write_xml(out, box->name, SIZE_MAX);
-    out_printf(out, " (%" PRIu64 " samples, %.2f%%", flame->costs[box->node][AFTER].samples,
-               100 * width / (WIDTH - 2 * MARGIN));
+    out_str(out, " (");
+    write_cost(flame, flame->costs[box->node][AFTER], out);
+    out_printf(out, ", %.2f%%", 100 * width / (WIDTH - 2 * MARGIN));
     struct color color =
         flame->comparison ? describe_change(flame, box, out) : color_of_kind(flame, box);
     out_str(out, ")</title>");
@@ -270,13 +280,15 @@ static void write_box(const struct flame *flame, const struct box *box, struct o
 static void write_heading(const struct flame *flame, struct out *out)
 {
     const struct profile_quality *quality = &flame->profile->quality;
-    out_printf(out,
-               "<text x=\"%d\" y=\"22\" font-size=\"15\" font-weight=\"bold\">%" PRIu64
-               " samples of ",
-               MARGIN, flame->costs[0][AFTER].samples);
+    out_printf(out, "<text x=\"%d\" y=\"22\" font-size=\"15\" font-weight=\"bold\">", MARGIN);
+    write_cost(flame, flame->costs[0][AFTER], out);
+    out_str(out, " of ");
     write_xml(out, flame->metric->name, 40);
-    if (flame->comparison)
-        out_printf(out, ", against %" PRIu64 " before", flame->costs[0][BEFORE].samples);
+    if (flame->comparison) {
+        out_str(out, ", against ");
+        write_cost(flame, flame->costs[0][BEFORE], out);
+        out_str(out, " before");
+    }
     out_printf(out,
                "</text>\n<text x=\"%d\" y=\"44\">%" PRIu64 " samples lost, %" PRIu64
                " with a cut stack.",

@@ -1,14 +1,13 @@
-/* The page's samples, summed into cells: one for each thread, slice of time and node. */
+/* The page's samples, summed into cells: one for each thread, slice of time, node and state. */
 #include "base/sort.h"
-#include "perfdata/wait.h"
 #include "view/page/parts.h"
 
 #include <inttypes.h>
 
 enum { MAX_SLICES = 500, MAX_CELLS = 700000, SHORTEST_SLICE_NS = 1000 };
 
-/* A cell's key is its thread, slice and node, so that sorted keys differ by little. */
-enum { NODE_BITS = 20, SLICE_BITS = 9 };
+/* A cell's key is its thread, slice, node and state, so that sorted keys differ by little. */
+enum { STATE_BITS = 2, NODE_BITS = 20, SLICE_BITS = 9 };
 
 struct cell {
     uint64_t key;
@@ -19,7 +18,6 @@ struct slicing {
     struct page *page;
     uint64_t *start_times; /* of each recording */
     uint64_t duration, slice_ns;
-    uint32_t wait_event;      /* or NO_ID */
     uint32_t *thread_numbers; /* on the page, plus 1; 0 for one without samples */
     VEC(struct cell) cells;
 };
@@ -55,22 +53,6 @@ static uint64_t *start_time_of(const struct slicing *slicing, const struct profi
     return &slicing->start_times[profile->threads.items[thread].recording];
 }
 
-static uint32_t find_wait_event(const struct profile *profile)
-{
-    for (uint32_t event = 0; event < profile->events.count; event++)
-        if (str_equal(profile->events.items[event].name, WAIT_EVENT_NAME))
-            return event;
-    return NO_ID;
-}
-
-/* A wait is sampled when it ends. Any other sample stands for a moment. */
-static uint64_t begin_of(const struct slicing *slicing, const struct profile_sample *sample)
-{
-    uint32_t event = slicing->page->profile->entries.items[sample->entry].event;
-    bool is_wait = event == slicing->wait_event && sample->period <= sample->time;
-    return is_wait ? sample->time - sample->period : sample->time;
-}
-
 /* Recordings have their own clocks, so each starts at 0. */
 static void measure_time(struct slicing *slicing)
 {
@@ -78,7 +60,7 @@ static void measure_time(struct slicing *slicing)
     memset(slicing->start_times, 0xff, profile->recordings.count * sizeof *slicing->start_times);
     vec_for_each (sample, &profile->samples) {
         uint64_t *start = start_time_of(slicing, sample);
-        *start = MIN(*start, begin_of(slicing, sample));
+        *start = MIN(*start, profile_sample_start(profile, sample));
     }
     vec_for_each (sample, &profile->samples)
         slicing->duration = MAX(slicing->duration, sample->time - *start_time_of(slicing, sample));
@@ -105,7 +87,9 @@ static uint64_t cell_key(const struct slicing *slicing, size_t entry, uint64_t s
 {
     const struct page *page = slicing->page;
     uint64_t thread = slicing->thread_numbers[page->profile->entries.items[entry].thread] - 1;
-    return (thread << SLICE_BITS | slice) << NODE_BITS | page->entry_nodes[entry];
+    uint64_t node = (thread << SLICE_BITS | slice) << NODE_BITS | page->entry_nodes[entry];
+    return node << STATE_BITS |
+           profile_entry_state(page->profile, &page->profile->entries.items[entry]);
 }
 
 /* Keys must come in order. */
@@ -136,7 +120,7 @@ static bool fill_cells(struct slicing *slicing)
         uint64_t last = (sample->time - start) / slice_ns;
         uint64_t rest = cost_amount(page->metric, sample_cost(sample));
         uint64_t at =
-            (page->metric->counts_samples ? sample->time : begin_of(slicing, sample)) - start;
+            (page->metric->counts_samples ? sample->time : profile_sample_start(page->profile, sample)) - start;
         for (uint64_t slice = at / slice_ns; slice < last; slice++) {
             uint64_t part = (slice + 1) * slice_ns - at;
             vec_push(&sorted, make_piece(cell_key(slicing, sample->entry, slice), false, part));
@@ -206,7 +190,6 @@ void page_add_samples(struct page *page)
     struct slicing slicing = {
         .page = page,
         .slice_ns = SHORTEST_SLICE_NS,
-        .wait_event = find_wait_event(profile),
         .start_times = xcalloc(profile->recordings.count, sizeof *slicing.start_times),
         .thread_numbers = xcalloc(profile->threads.count, sizeof *slicing.thread_numbers),
     };
