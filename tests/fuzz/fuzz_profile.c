@@ -16,11 +16,14 @@ static void write_views(const struct profile *profile)
         .keep_short = true,
     };
     struct error error;
-    if (!report_columns_parse(&options.columns, &options.table.keys, NULL, "comm,cpu,sym,srcline",
-                              &error))
+    if (!report_columns_parse(&options.columns, &options.table.keys, NULL,
+                              "comm,cpu,sym,srcline,state,wait,waker", &error))
         abort();
     view_report_text(profile, NO_ID, &options, &text);
     view_report_json(profile, NO_ID, &options, &text);
+
+    if (profile->options.waits)
+        return;
 
     /* Without `trace`, which is libtraceevent's to parse. */
     struct script_options script_options = {
@@ -47,6 +50,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .samples = true,
         .symfs = "tests/fuzz/machine",
     };
+    /* Some inputs are read as the plain report reads them, and the others as a script does. */
+    if (size % 16) {
+        profile_options_choose_event(&options, NULL, true);
+        options.frames = FRAMES_AUTOMATIC;
+        options.wakers = options.leaves_out_idle = true;
+        options.time_quantum = NS_PER_MS;
+    }
     struct profile *profile = profile_load((const char *[]){path}, 1, &options, &(struct error){0});
     if (profile)
         write_views(profile);

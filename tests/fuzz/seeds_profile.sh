@@ -22,4 +22,17 @@ data.fork(2, 1, time=3000)
 data.sample(2, 1 << 63, 4000, event=1, chain=[KERNEL, 1 << 63, USER, 0x1001, 0x2005, USER])
 data.exit(2, time=5000)
 data.write(f"{sys.argv[1]}/embedded")
+
+waits = {
+    "own": (Event("offcpu-time", USUAL | RAW, config=3), bytes([2, 0, 3, 0, *[1] * 16, 65, 0, 0, 0, 0, 0, 0, 0])),
+    "perf": (Event("offcpu-time", USUAL | RAW, config=10), bytes([1] * 9 + [0] * 27)),
+    "switch": (Event("sched:sched_switch", USUAL | RAW, type=2), bytes(36)),
+}
+for name, (event, raw) in waits.items():
+    data = Recording(Event(), event)
+    data.sample(1, 0x1004, 2000)
+    data.sample(1, 0x1008, 3000, event=1, period=900, raw=raw)
+    data.add_side(14, b"", 1, time=3001, misc=1 << 13)
+    data.add_side(14, b"", 1, time=5000, misc=0)
+    Path(sys.argv[1], name).write_bytes(data.as_file() + bytes(1))
 END

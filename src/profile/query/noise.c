@@ -48,7 +48,8 @@ struct distance {
 };
 
 /* The number of samples that a cost is worth as evidence. A counter's periods may differ widely. */
-static double count_samples(const struct runs *runs, const struct compared_run *run, struct cost cost)
+static double count_samples(const struct runs *runs, const struct compared_run *run,
+                            struct cost cost)
 {
     if (runs->has_waits)
         return (double)MAX(cost.period, 1U) / (WAIT_MS_PER_SAMPLE * NS_PER_MS);
@@ -81,8 +82,9 @@ static struct observation observe(const struct test *test, uint32_t index, enum 
     double unit = scale == ABSOLUTE ? 1 : (double)rest.period + sample_period(test->runs, run) / 2;
     return (struct observation){.value = (double)test->costs[index].period / unit,
                                 .whole = (double)run->total.period / unit,
-                                .weight = scale == ABSOLUTE ? 1 / sample_period(test->runs, run)
-                                                            : count_samples(test->runs, run, rest) + 0.5};
+                                .weight = scale == ABSOLUTE
+                                              ? 1 / sample_period(test->runs, run)
+                                              : count_samples(test->runs, run, rest) + 0.5};
 }
 
 /*
@@ -111,7 +113,8 @@ static struct distance measure(const struct test *test, enum scale scale, double
     double freedom = runs_count(runs) - 2;
 
     double sampling = mean * mean * inverse_weights * (weight / samples + (scale == AGAINST_REST));
-    double assumed = pow(mean * (test->kind == NOISE_RUNTIME || runs->has_waits ? RUNTIME_DRIFT : drift), 2);
+    double assumed =
+        pow(mean * (test->kind == NOISE_RUNTIME || runs->has_waits ? RUNTIME_DRIFT : drift), 2);
     if (test->kind == NOISE_COMPILED)
         assumed += pow(COMPILED_SHIFT * wholes / weight, 2);
     double least = sampling + assumed * (0.5 / runs->counts[BEFORE] + 0.5 / runs->counts[AFTER]) *

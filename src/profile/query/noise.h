@@ -24,7 +24,7 @@ struct runs {
     uint32_t counts[2];
     struct compared_run *items;
     bool has_waits; /* Their costs are times that include waits. */
-    bool by_share; /* They did different amounts of work, so only shares can be compared. */
+    bool by_share;  /* They did different amounts of work, so only shares can be compared. */
 };
 
 static inline uint32_t runs_count(const struct runs *runs)

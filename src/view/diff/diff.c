@@ -74,7 +74,8 @@ static void write_amounts(const struct comparison *comparison, const struct comp
         if (!metric.is_amount)
             continue;
         out_str(out, side == BEFORE ? "  " : " -> ");
-        cost_write_amount(metric.unit, row->costs[side].period / comparison->runs.counts[side], out);
+        cost_write_amount(metric.unit, row->costs[side].period / comparison->runs.counts[side],
+                          out);
     }
 }
 

@@ -119,8 +119,9 @@ static bool fill_cells(struct slicing *slicing)
         uint64_t start = *start_time_of(slicing, sample);
         uint64_t last = (sample->time - start) / slice_ns;
         uint64_t rest = cost_amount(page->metric, sample_cost(sample));
-        uint64_t at =
-            (page->metric->counts_samples ? sample->time : profile_sample_start(page->profile, sample)) - start;
+        uint64_t at = (page->metric->counts_samples ? sample->time
+                                                    : profile_sample_start(page->profile, sample)) -
+                      start;
         for (uint64_t slice = at / slice_ns; slice < last; slice++) {
             uint64_t part = (slice + 1) * slice_ns - at;
             vec_push(&sorted, make_piece(cell_key(slicing, sample->entry, slice), false, part));
