@@ -4,7 +4,7 @@ Measures what the stack transforms add to a report's time: the plain report with
 against the same report with `--frames all`. The times are medians of runs that take turns.
 
 Without recordings, it records Node.js running the TypeScript compiler and CPython compiling its
-library, both at 9999 Hz. Those recordings are kept for the next call.
+library, both at 4999 Hz. Those recordings are kept for the next call.
 """
 
 import argparse
@@ -23,7 +23,9 @@ def record(hotline: Path, folder: Path) -> list[Path]:
     paths = [folder / f"{Path(program).name}.data" for program in PROGRAMS]
     for path, (program, script) in zip(paths, PROGRAMS.items(), strict=True):
         if not path.exists():
-            output(hotline, "record", "-q", "-F", "9999", "-o", path, program, WORKLOADS / script)
+            part = path.with_suffix(".part")
+            output(hotline, "record", "-q", "-F", "4999", "-o", part, program, WORKLOADS / script)
+            part.rename(path)
     return paths
 
 
