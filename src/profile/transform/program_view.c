@@ -26,11 +26,18 @@ struct stack_variant {
     struct thread_setting setting;
 };
 
+/* Most locations hold only functions of the program. A table of these fits in the CPU's cache. */
+struct plain_location {
+    uint32_t first_frame;
+    uint32_t frame_count; /* 0 if any frame needs a closer look */
+};
+
 struct program_view {
     struct profile *profile;
     const struct code_owners *owners;
     const struct wait_sites *sites;
     struct code_owner *frame_owners;
+    struct plain_location *plain_locations;
     struct thread_setting *settings; /* by thread */
     VEC(struct stack_variant) variants;
     uint32_t placeholders[TASK_COUNT];
@@ -39,6 +46,7 @@ struct program_view {
 static void program_view_deinit(struct program_view *view)
 {
     free(view->frame_owners);
+    free(view->plain_locations);
     free(view->settings);
     vec_deinit(&view->variants);
 }
@@ -158,6 +166,40 @@ static uint32_t count_start_locations(const struct program_view *view,
     return count;
 }
 
+static void find_plain_locations(struct program_view *view)
+{
+    const struct profile *profile = view->profile;
+    view->plain_locations = xcalloc(profile->locations.count, sizeof *view->plain_locations);
+    for (size_t id = 0; id < profile->locations.count; id++) {
+        const struct profile_location *location = &profile->locations.items[id];
+        bool is_plain = true;
+        for (uint32_t i = 0; i < location->frame_count; i++)
+            is_plain &=
+                is_program_function(view->frame_owners[location->first_frame + i], (runtime_set)-1);
+        if (is_plain)
+            view->plain_locations[id] =
+                (struct plain_location){location->first_frame, location->frame_count};
+    }
+}
+
+/* Appends the frames of the plain locations that an inward walk comes to next. False if none. */
+static bool take_plain_locations(const struct program_view *view, struct frame_walk *walk,
+                                 struct u32s *shown)
+{
+    if (walk->frames_left)
+        return false;
+    uint32_t count = 0;
+    for (; count < walk->locations_left; count++) {
+        struct plain_location plain = view->plain_locations[*(walk->next_location - count)];
+        if (!plain.frame_count)
+            break;
+        for (uint32_t i = plain.frame_count; i-- > 0;)
+            vec_push(shown, plain.first_frame + i);
+    }
+    frame_walk_skip_locations(walk, count);
+    return count > 0;
+}
+
 /* Appends the frames that are shown, the outermost first. Gives the stack's task if it has one. */
 static enum runtime_task choose_frames(const struct program_view *view, struct frame_walk walk,
                                        struct thread_setting setting, struct u32s *shown)
@@ -165,7 +207,13 @@ static enum runtime_task choose_frames(const struct program_view *view, struct f
     const struct profile *profile = view->profile;
     enum runtime_task task = setting.task;
     bool has_function = false, is_below_native = false;
-    for (const struct profile_frame *frame; (frame = frame_walk_next(profile, &walk));) {
+    while (!frame_walk_is_done(&walk)) {
+        if (take_plain_locations(view, &walk, shown)) {
+            has_function = true;
+            is_below_native = false;
+            continue;
+        }
+        const struct profile_frame *frame = frame_walk_next(profile, &walk);
         struct code_owner owner = owner_of(view, frame);
         bool is_own = owner.claimed_by & setting.runtimes;
         bool is_system = owner.kind == CODE_KIND_START || owner.kind == CODE_KIND_SYSTEM ||
@@ -212,6 +260,9 @@ static bool make_stack(const void *context, uint32_t id, struct u32s *locations)
 {
     const struct program_view *view = context;
     const struct stack_variant *variant = &view->variants.items[id];
+    if (id + PROFILE_PREFETCH_DISTANCE < view->variants.count)
+        profile_stack_prefetch(
+            &view->profile->stacks.items[variant[PROFILE_PREFETCH_DISTANCE].stack]);
     const struct profile_stack *stack = &view->profile->stacks.items[variant->stack];
     struct frame_walk walk = frame_walk_of_stack(stack, WALK_INWARDS);
     uint32_t start_count = count_start_locations(view, stack);
@@ -265,6 +316,7 @@ bool program_view_apply(struct profile *profile, const struct code_owners *owner
     if (is_optional && !is_worthwhile(&view))
         return false;
 
+    find_plain_locations(&view);
     for (enum runtime_task task = 0; task < TASK_COUNT; task++) {
         uint32_t location =
             profile_add_placeholder(profile, TASK_NAMES[task], TASK_NAMES[TASK_OTHER]);
