@@ -38,8 +38,9 @@ int main(int argc, char **argv)
     }
     /* Neighbours differ in their protection, so that the kernel does not merge them. */
     for (long i = 0; strcmp(kind, "mappings") == 0 && i < count; i++)
-        mmap(NULL, 4096, PROT_READ | PROT_EXEC | (i % 2 ? PROT_WRITE : 0),
-             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (mmap(NULL, 4096, PROT_READ | PROT_EXEC | (i % 2 ? PROT_WRITE : 0),
+                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+            return 1;
     static char buffer[1 << 20];
     int zeros = open("/dev/zero", O_RDONLY);
     while (strcmp(kind, "kernel") == 0 && thread_microseconds() < count * 1000)

@@ -41,7 +41,9 @@ def programs(tmp_path_factory):
             Program(folder / "matrix.so", ["multiply", "kernel"]),
         ],
         "java": [
-            Program(folder / "libjvm.so", ["thread_native_entry", "mark", "compile", "call_stub", "x"]),
+            Program(
+                folder / "libjvm.so", ["thread_native_entry", "mark", "compile", "call_stub", "x"]
+            ),
         ],
         "native": Program(folder / "app", ["main", "a", "b", "c", "leaf", "unused"]),
     }
@@ -115,7 +117,13 @@ def test_a_shaped_report_keeps_its_rows(python, flags):
 
 
 def test_output_for_scripts_keeps_its_rows(python):
-    assert own_samples() == {LOOP: 41, "kernel": 20, "long_mod": 19, "malloc": 18, "Py_BytesMain": 2}
+    assert own_samples() == {
+        LOOP: 41,
+        "kernel": 20,
+        "long_mod": 19,
+        "malloc": 18,
+        "Py_BytesMain": 2,
+    }
     for flags in (["-t", ","], ["-F", "overhead,sym"], ["-q"]):
         assert re.search(rf"41\.00%.*{LOOP}", text(*flags))
     assert folded()[("app", *re.sub(r"@\d+", "", ROOT).split(), "handle", "tax", "long_mod")] == 15

@@ -20,8 +20,8 @@ def _strings(*texts):
 
 class RuntimeProfile(Profile):
     """
-    `programs` are the runtime's file and its libraries. `functions` gives the file and first line of
-    each function of the runtime. In a stack, outermost first, a frame is one of:
+    `programs` are the runtime's file and its libraries. `functions` gives the file and first line
+    of each function of the runtime. In a stack, outermost first, a frame is one of:
 
         "main"               a native function
         "work@12"            an interpreted function at a line
