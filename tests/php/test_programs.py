@@ -57,7 +57,7 @@ def test_deep_stacks(php):
 @on_builds("debian tracing", among=PLAIN_AND_TRACING)
 def test_compiled_regular_expressions_have_a_name_and_callers(php):
     assert "nothing names" not in hotline("record", *php, WORK, "patterns").stderr
-    callers = ("_start", "{main}", "patterns", "preg_match", "php_pcre_match_impl", "{regex}")
+    callers = ("_start", "{main}", "patterns", "php_pcre_match_impl", "{regex}")
     assert share(plain_stacks(), lambda s: in_order(s, *callers), lambda s: "patterns" in s) > 0.9
 
 

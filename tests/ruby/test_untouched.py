@@ -20,7 +20,9 @@ def check_in_thread():
     expected = ["<main>", "Object#in_thread", "Object#spin", "Object#mix"]
 
     def is_exact(stack):
-        return stack[1] == "_start" and ruby_frames(stack) == expected and "mix" not in stack
+        # Some versions of YJIT call the operators as methods.
+        frames = [name for name in ruby_frames(stack) if not name.startswith("Integer#")]
+        return stack[1] == "_start" and frames == expected and "mix" not in stack
 
     stacks = folded()
     assert share(stacks, is_exact, among=lambda s: any("mix" in name for name in s)) >= 0.95
