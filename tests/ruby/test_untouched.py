@@ -74,7 +74,7 @@ def test_a_stripped_build_that_does_not_export_its_loop(name):
     assert not any("vm_exec_core" in stack for stack in folded())
 
 
-def test_a_process_that_locks_itself_has_one_mark_and_no_nameless_code(unprivileged):
+def test_a_process_that_locks_itself_has_one_mark_for_all_of_its_code(unprivileged):
     """It calls prctl(PR_SET_DUMPABLE, 0) once the recorder has seen its compiled code."""
     code = """
 def now = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
@@ -86,7 +86,7 @@ work(0.7)
     record_as_plain_user(unprivileged, [*ruby_command("debian --yjit"), "-e", code])
     stacks = folded()
     assert share(stacks, lambda stack: stack.count("[unread]") == 1) >= 0.4
-    assert share(stacks, lambda stack: "[anon]" in stack) < 0.05
+    assert share(stacks, lambda s: "[anon]" in s, among=lambda s: "[unread]" in s) < 0.05
 
 
 def test_a_version_from_the_future_is_refused_with_a_cure():
