@@ -99,12 +99,14 @@ def test_attaching_again_after_a_recorder_was_killed(classes, version):
 
 def test_a_killed_jvm_has_the_survivors_of_collections(classes):
     script = '(printf w; exec sleep 600) | "$@" | (read -r a; read -r b; echo "$b"; kill -9 0)'
-    command = (java_of("system"), "-Xmx256m", "-XX:-UsePerfData", "-cp", classes, "Heap", "serve")
+    flags = ("-Xmx256m", "-Xmn8m", "-XX:-UsePerfData")
+    command = (java_of("system"), *flags, "-cp", classes, "Heap", "serve")
     result = hotline("record", *ALLOC, "setsid", "sh", "-c", script, "sh", *command, status=137)
     assert result.stdout == "done\n"
     assert "its live-bytes are the objects that have survived a collection" in result.stderr
     assert live()["Heap.leak"] == approx(32 * MB, rel=0.25)
-    assert live()["Heap.smallObjects"] < 16 * MB
+    # Of 512 MB. The JVM tells of collected objects a little later, and the kill may come first.
+    assert live()["Heap.smallObjects"] < 128 * MB
 
 
 @pytest.mark.sweep

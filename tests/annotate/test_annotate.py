@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, build_program, hotline, need, rows, run
 from support.binaries import LOAD_ADDRESS, functions, recording_of
 from support.datatypes import annotate, record, typed_listings
-from support.perfdata import ADDR, USUAL, WEIGHT, Event
+from support.perfdata import ADDR, EXACT_IP, MODE_USER, USUAL, WEIGHT, Event
 
 SOURCE = Path(__file__).with_name("listed.c")
 PAGE_FAULTS = {"name": "page-faults", "config": 2}
@@ -132,7 +132,9 @@ def with_precise_flag(path):
      (PAGE_FAULTS, False, False)],
 )  # fmt: skip
 def test_only_imprecise_events_are_corrected(listed, event, precise, corrected):
-    data = listed.recording(listed.after_load, *[listed.store] * 2, **event).write()
+    fields = {"misc": MODE_USER | EXACT_IP} if precise and event else {}
+    samples = [(address, fields) for address in (listed.after_load, listed.store, listed.store)]
+    data = listed.recording(*samples, **event).write()
     found = typed(with_precise_flag(data) if precise else data)
     assert (("struct packet", "length") in found) == corrected
     assert ("Skid corrected" in hotline("report", "-stype").stdout) == corrected

@@ -207,6 +207,7 @@ static bool resolve_options(struct report_args *args, struct error *error)
     args->is_plain = is_plain;
     profile_options_choose_event(profile, args->event,
                                  is_plain || args->browses || sort_keys_need_waits(&table->keys));
+    profile->separates_cores |= args->json && !args->event;
     profile->leaves_out_idle = is_plain && !args->shows_idle && !profile->tids && !profile->comms;
     report->shows_amounts = is_for_reading;
     return true;

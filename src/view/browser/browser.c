@@ -92,7 +92,7 @@ static void switch_frames(struct browser *browser)
         error_set(&browser->notice, "With data types, only --frames can change the frames");
         return;
     }
-    uint64_t key = selected_key(browser);
+    uint64_t key = browser->follows_selection ? selected_key(browser) : 0;
     browser->frames = browser->outline.profile->shows_program ? FRAMES_ALL : FRAMES_PROGRAM;
     show_chosen_frames(browser);
     select_key(browser, key, 0);
