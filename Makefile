@@ -1,8 +1,8 @@
 # A thin wrapper around Meson. CONTRIBUTING.md describes the targets.
 PREFIX ?= /usr/local
 
-.PHONY: all setup demo test test-runtimes test-released test-sweep lint fuzz fuzz-quick bench
-.PHONY: install static deb clean
+.PHONY: all setup demo test test-builds test-runtimes test-released test-sweep lint fuzz fuzz-quick
+.PHONY: bench install static deb clean
 .NOTPARALLEL:
 
 all:
@@ -26,11 +26,17 @@ test:
 	@tools/packages.sh install build test
 	@$(MAKE) --silent node_modules/.package-lock.json
 	@rm -rf build/results
-	@tools/test.sh default asan tsan nodwarf; status=$$?; \
+	@tools/test.sh default asan; status=$$?; \
 		python3 tools/count_results.py build/results; exit $$status
+
+test-builds:
+	@tools/packages.sh install build test
+	@$(MAKE) --silent node_modules/.package-lock.json
+	@tools/test.sh tsan nodwarf
 
 test-runtimes:
 	@tools/packages.sh install build test
+	@$(MAKE) --silent node_modules/.package-lock.json
 	@tests/runtimes/install.sh
 	@tools/test.sh runtimes
 

@@ -31,11 +31,11 @@ for suite in "$@"; do
         ;;
     tsan)
         tools/build.sh tsan all unit-tests
-        run_suite "$suite" build-tsan -m 'threads and not runtimes'
+        run_suite "$suite" build-tsan -m 'threads and not runtimes and not sweep'
         ;;
     nodwarf)
         tools/build.sh nodwarf
-        run_suite "$suite" build-nodwarf -m 'nodwarf and not runtimes'
+        run_suite "$suite" build-nodwarf -m 'nodwarf and not runtimes and not sweep'
         ;;
     runtimes)
         tools/build.sh default

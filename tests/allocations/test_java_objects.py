@@ -14,7 +14,7 @@ from support.java import java_of, system_jdk, versions
 from support.recording import attached, wait_until
 from support.stalls import HUGE_RING
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.runtimes
 
 # The JVM's sampler is a Poisson process: 512 MB give 8,192 samples, and a deviation of 1.1%.
 ALLOC = ("--alloc=64K", *HUGE_RING)

@@ -1,4 +1,4 @@
-"""Usage: cpython_seed.py FILE. Writes an input for fuzz_cpython.c from this interpreter's own memory.
+"""Usage: cpython_seed.py FILE. Writes an input for fuzz_cpython.c from its own memory.
 
 One thread waits, a few calls deep, while the main thread copies what describes it.
 """

@@ -31,7 +31,7 @@ def test_the_users_map_or_dump_gives_no_doubled_frames(bits):
     def is_exact(stack):
         return in_order(stack, "_start", "{main}", "briefly", "spin") and stack.count("mix") == 1
 
-    assert share(plain_stacks(), is_exact, among=lambda stack: "mix" in stack) >= 0.95
+    assert share(plain_stacks(), is_exact, among=lambda stack: stack[-1] == "mix") >= 0.95
 
 
 @pytest.mark.parametrize(

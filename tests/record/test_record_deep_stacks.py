@@ -24,6 +24,12 @@ def has_all_levels(levels):
 
 
 @pytest.mark.threads
+def test_a_stack_that_outgrows_the_copy_is_finished(workload):
+    record("-F", 499, workload, "recurse", 600, 50)
+    assert share(folded(), has_all_levels(50), spinning) >= 0.5
+
+
+@pytest.mark.once
 def test_300_kb_without_frame_pointers(workload):
     result = record("-F", 999, workload, "recurse", 2000, 300)
     assert share(folded(), has_all_levels(300), spinning) >= 0.95

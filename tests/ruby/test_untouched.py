@@ -79,9 +79,9 @@ def test_a_process_that_locks_itself_has_one_mark_for_all_of_its_code(unprivileg
     code = """
 def now = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
 def work(finish) = (20000.times { |count| count + count - 7 } while now < finish)
-work(0.3)
+work(now + 0.3)
 syscall(157, 4, 0)
-work(0.7)
+work(now + 0.4)
 """
     record_as_plain_user(unprivileged, [*ruby_command("debian --yjit"), "-e", code])
     stacks = folded()

@@ -141,9 +141,9 @@ def test_rubys_jit_stays_off():
     assert record_switched("sh", "-c", script) == ["false"]
 
 
-def test_the_report_says_which_switch_is_missing():
+def test_the_report_says_which_flag_hid_the_names():
     hotline("record", "--no-jit", *NO_STACKS, installed("ruby"), "--yjit", HERE / "work.rb")
-    assert any("--yjit-perf" in warning for warning in report()["warnings"])
+    assert any("record without --no-jit" in warning for warning in report()["warnings"])
 
 
 def test_php_with_its_jit():

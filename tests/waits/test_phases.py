@@ -48,8 +48,8 @@ KINDS = [
     "c",
     "c-fp",
     "python",
-    pytest.param("java", marks=pytest.mark.once),
-    pytest.param("node", marks=pytest.mark.once),
+    pytest.param("java", marks=pytest.mark.runtimes),
+    pytest.param("node", marks=pytest.mark.runtimes),
 ]
 
 

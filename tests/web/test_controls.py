@@ -8,7 +8,7 @@ from support import folded
 from support.made_up import Profile, Program, usual_profile
 from support.recording import wait_until
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.runtimes
 
 
 def what_is_shown(page):
