@@ -10,6 +10,7 @@ unit_tests = [
   'jit_index',
   'jit_names',
   'jvm_frames',
+  'ledger',
   'perfdata',
   'pipeline',
   'proc_maps',

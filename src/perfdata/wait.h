@@ -14,7 +14,7 @@
 /* perf sums up most waits while it records, and gives those sums times from this one on. */
 #define WAIT_WITHOUT_TIME (UINT64_MAX << 32)
 
-/* The function that stands for running time in which no sample could be taken. */
+/* The function that stands for time that was measured, but that no sample fell into. */
 #define WAIT_UNSAMPLED_NAME "[unsampled]"
 
 enum thread_state {

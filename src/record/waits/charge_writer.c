@@ -110,10 +110,12 @@ void charge_write(struct charge_writer *writer, const struct charge *charge)
         return;
     }
 
-    struct runtime_function function = {.name = is_wait ? MIXED_UNREAD_NAME : WAIT_UNSAMPLED_NAME};
+    bool is_unread = !charge->is_unsampled;
+    struct runtime_function function = {.name =
+                                            is_unread ? MIXED_UNREAD_NAME : WAIT_UNSAMPLED_NAME};
     struct stack_frame frame = runtime_frame(function_table_add(writer->functions, &function), 0);
     segment_add_sample(writer->segment, &sample,
                        &(struct mixed_stack){.frames = &frame, .depth = 1});
-    summary->unread += is_wait;
-    writer->unread_ns += is_wait ? charge->amount : 0;
+    summary->unread += is_unread;
+    writer->unread_ns += is_unread ? charge->amount : 0;
 }

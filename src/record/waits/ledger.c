@@ -27,6 +27,7 @@ struct wait {
     unsigned visits;     /* those that found it blocked, or could not look */
     bool was_seen_woken; /* A visit found it waiting for a CPU. */
     bool is_uninterruptible;
+    bool is_unsampled; /* It stands for short waits that no visit has hit. */
     struct kept_stack *stack, *waker_stack;
     struct waker waker;
 };
@@ -181,6 +182,7 @@ static void charge_wait(struct ledger *ledger, struct account *account, const st
         .amount = amount - delay,
         .details = {.state = wait->is_uninterruptible ? THREAD_DISK : THREAD_SLEEPING,
                     .waker = wait->waker},
+        .is_unsampled = wait->is_unsampled,
         .stack = wait->stack,
         .waker_stack = wait->waker_stack,
         .has_kernel_frames = wait->stack && wait->stack->kernel_read_end <= time};
@@ -207,6 +209,7 @@ static void charge_preempted(struct ledger *ledger, struct account *account, uin
                (struct charge){.time = time,
                                .amount = pool_take(&account->preempted),
                                .details = {.state = THREAD_RUNNABLE, .waker.kind = WAKER_NONE},
+                               .is_unsampled = !stack,
                                .stack = stack});
 }
 
@@ -217,7 +220,8 @@ static void charge_unsampled(struct ledger *ledger, struct account *account, uin
     add_charge(ledger, account,
                (struct charge){.time = time,
                                .amount = (uint64_t)account->unsampled,
-                               .details = {.state = THREAD_RUNNING, .waker.kind = WAKER_NONE}});
+                               .details = {.state = THREAD_RUNNING, .waker.kind = WAKER_NONE},
+                               .is_unsampled = true});
     account->unsampled = 0;
 }
 
@@ -300,7 +304,7 @@ static void settle_all(struct ledger *ledger, struct account *account, uint64_t 
         charge_wait(ledger, account, wait, time, time - wait->charged_until, 0);
         wait->charged_until = time;
     }
-    charge_short_waits(ledger, account, &(struct wait){0}, time, 0);
+    charge_short_waits(ledger, account, &(struct wait){.is_unsampled = true}, time, 0);
     charge_preempted(ledger, account, time, account->last_sample);
     charge_unsampled(ledger, account, time);
 }

@@ -22,6 +22,7 @@ struct charge {
     struct wait_details details; /* without the waker's name */
     /* These are references, or NULL where the stack is unknown. */
     struct kept_stack *stack, *waker_stack;
+    bool is_unsampled;      /* It has no stack because nothing tried to read one. */
     bool has_kernel_frames; /* Those of `stack` apply. */
 };
 
