@@ -72,8 +72,8 @@ struct image {
     const char *name; /* the `dso` of a report */
     struct build_id build_id;
     bool lacks_inlines; /* It is known that image_find_sources gives only lines. */
-    struct image
-        *original; /* It answers all queries in this one's place; or NULL. See sharing.h. */
+    /* It answers all queries in this one's place; or NULL. See sharing.h and summary.h. */
+    struct image *original;
 };
 
 static inline struct image *image_original(struct image *image)

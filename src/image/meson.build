@@ -13,4 +13,5 @@ sources += files(
   'native.c',
   'sharing.c',
   'store.c',
+  'summary.c',
 )

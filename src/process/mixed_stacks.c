@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/search.h"
+#include "base/sort.h"
 
 enum {
     NODE_SIZE = 12,
@@ -140,6 +141,20 @@ void mixed_stacks_drop_old(struct mixed_stacks *stacks)
     stacks->trees.count -= old;
     memmove(stacks->trees.items, stacks->trees.items + old,
             stacks->trees.count * sizeof(struct mixed_tree *));
+}
+
+void mixed_stacks_list_runtime_frames(const struct mixed_stacks *stacks, struct u64s *addresses)
+{
+    VEC(struct keyed) all = {0};
+    vec_for_each (tree, &stacks->trees)
+        vec_for_each (node, &(*tree)->nodes)
+            if (node->kind == FRAME_RUNTIME)
+                vec_push(&all, (struct keyed){.key = node->address});
+    sort_keyed(all.items, all.count);
+    for (size_t i = 0; i < all.count; i++)
+        if (i == 0 || all.items[i].key != all.items[i - 1].key)
+            vec_push(addresses, all.items[i].key);
+    vec_deinit(&all);
 }
 
 static bool find_in_payload(const struct mixed_payload *payload, uint32_t tid, uint64_t time,

@@ -51,6 +51,9 @@ bool mixed_stacks_add(struct mixed_stacks *stacks, struct bytes payload, bool co
 /* For a stream without end: frees what is much older than the newest sample. */
 void mixed_stacks_drop_old(struct mixed_stacks *stacks);
 
+/* Appends the address of each FRAME_RUNTIME, once and in rising order. */
+void mixed_stacks_list_runtime_frames(const struct mixed_stacks *stacks, struct u64s *addresses);
+
 struct mixed_match {
     const struct mixed_node *nodes; /* the tree */
     const struct mixed_node *leaf;

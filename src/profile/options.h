@@ -27,6 +27,9 @@ struct profile_options {
     uint64_t time_quantum; /* Entries are kept apart by slices of this many nanoseconds; or 0. */
     /* Code without a name or a line is told apart by its address, and is not all one "unknown". */
     bool locates_unknown;
+    /* The view reads no machine code and asks images only about the profile's locations, so merged
+     * recordings need not keep their runtimes' functions whole. */
+    bool only_names;
     bool progress; /* Show it for long work, if standard error is a terminal. */
 
     /* For recordings of waits. profile_options_choose_event sets the first three. */

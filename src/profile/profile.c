@@ -27,6 +27,7 @@ void profile_destroy(struct profile *profile)
     vec_deinit(&profile->samples);
     arena_deinit(&profile->arena);
     interner_deinit(&profile->strings);
+    interner_deinit(&profile->summaries);
     free(profile);
 }
 

@@ -167,6 +167,7 @@ struct profile {
     /* What the above points into. */
     struct arena arena;
     struct interner strings;
+    struct interner summaries; /* what the summaries of images share; see image/summary.h */
     VEC(struct recording *) owned;
     bool owns_warnings;
     struct profile *untransformed; /* with `can_switch_frames` */

@@ -138,6 +138,7 @@ int command_diff(int argc, char **argv)
             &HELP,
             "name each side either as one file, or with --before or --after for each of its files");
     args.profile.stacks = svg || html || options.inclusive;
+    args.profile.only_names = true;
     args.profile.lines = html && source;
     analysis_resolve_transform(&args, FRAMES_PROGRAM);
     profile_options_choose_event(&args.profile, options.event, false);

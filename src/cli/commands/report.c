@@ -203,6 +203,7 @@ static bool resolve_options(struct report_args *args, struct error *error)
     profile->locates_unknown |=
         args->browses || (is_for_reading && sort_keys_has(&table->keys, "srcline"));
     profile->can_switch_frames = args->browses && !by_type;
+    profile->only_names = !args->browses && !by_type;
     sort_keys_require(&table->keys, profile);
     args->is_plain = is_plain;
     profile_options_choose_event(profile, args->event,

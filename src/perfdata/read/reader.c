@@ -251,6 +251,13 @@ void perf_reader_release_pages(const struct perf_reader *reader, unsigned part, 
     }
 }
 
+void perf_reader_drop_sidebands(struct perf_reader *reader)
+{
+    vec_deinit(&reader->batch.sidebands);
+    arena_deinit(&reader->joined);
+    out_deinit(&reader->partial);
+}
+
 const struct perf_batch *perf_reader_batch(const struct perf_reader *reader)
 {
     return &reader->batch;

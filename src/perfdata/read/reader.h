@@ -36,6 +36,8 @@ const struct perf_batch *perf_reader_next(struct perf_reader *reader, int wait_m
  * Releases one of `parts` parts of a mapped input's pages. Reading them again faults them back in.
  */
 void perf_reader_release_pages(const struct perf_reader *reader, unsigned part, unsigned parts);
+/* Frees the last batch's list of sideband records, with their embedded payloads. */
+void perf_reader_drop_sidebands(struct perf_reader *reader);
 /* The batch that perf_reader_next gave last. */
 const struct perf_batch *perf_reader_batch(const struct perf_reader *reader);
 

@@ -105,10 +105,12 @@ static struct recording *read_recording(struct profile *profile, const char *pat
 /* Collects those recordings that were read since the last call. */
 static void collect_new(struct builder *builder, bool is_merging)
 {
-    const struct profile *profile = builder->profile;
+    struct profile *profile = builder->profile;
     while (builder->recordings.count < profile->owned.count) {
         struct recording *recording = profile->owned.items[builder->recordings.count];
         builder_collect(builder, recording);
+        if (is_merging && profile->options.only_names)
+            recording_summarize_functions(recording, &profile->summaries);
         if (is_merging)
             recording_release_samples(recording);
     }

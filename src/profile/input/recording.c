@@ -53,9 +53,19 @@ static void drop_stacks(struct recording *recording)
     mixed_stacks_deinit(&recording->mixed_stacks);
 }
 
+void recording_summarize_functions(struct recording *recording, struct interner *shared)
+{
+    if (!recording->runtime_functions)
+        return;
+    AUTO_VEC struct u64s offsets = {0};
+    mixed_stacks_list_runtime_frames(&recording->mixed_stacks, &offsets);
+    function_image_summarize(recording->runtime_functions, offsets.items, offsets.count, shared);
+}
+
 void recording_release_samples(struct recording *recording)
 {
     drop_stacks(recording);
+    perf_reader_drop_sidebands(recording->reader);
     perf_reader_release_pages(recording->reader, 0, 1);
 }
 

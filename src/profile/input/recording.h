@@ -45,6 +45,9 @@ void recording_destroy(struct recording *recording);
 /* Lets another thread load the kernel's symbols, if the recording will need them. */
 void recording_read_ahead(struct recording *recording, const struct profile_options *options);
 
+/* Keeps of its runtime functions only what its stacks need. Call it before the next function. */
+void recording_summarize_functions(struct recording *recording, struct interner *shared);
+
 /* Frees what only the collecting of its samples needs. Their records stay readable. */
 void recording_release_samples(struct recording *recording);
 

@@ -1,6 +1,7 @@
 #include "runtime/reader/function_image.h"
 
 #include "base/map.h"
+#include "image/summary.h"
 #include "runtime/reader/function_table.h"
 
 #include <pthread.h>
@@ -107,15 +108,29 @@ static const char *explain_missing_names(struct image *image)
     return "the part of the recording that names them is damaged";
 }
 
-static void destroy(struct image *image)
+static void drop_functions(struct function_image *functions)
 {
-    struct function_image *functions = function_image_of(image);
     struct map_slot pair;
     for (size_t at = 0; map_next(&functions->functions, &at, &pair);)
         jit_line_table_deinit(&((struct known_function *)(uintptr_t)pair.value)->lines);
     map_deinit(&functions->functions);
     map_deinit(&functions->sources);
     arena_deinit(&functions->arena);
+}
+
+void function_image_summarize(struct image *image, const uint64_t *offsets, size_t count,
+                              struct interner *shared)
+{
+    image->original = image_summary_create(image, offsets, count, shared);
+    drop_functions(function_image_of(image));
+}
+
+static void destroy(struct image *image)
+{
+    struct function_image *functions = function_image_of(image);
+    if (image->original)
+        image->original->ops->destroy(image->original);
+    drop_functions(functions);
     pthread_mutex_destroy(&functions->lock);
     free(functions);
 }

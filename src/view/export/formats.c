@@ -49,6 +49,7 @@ void export_format_require(const struct export_format *format, struct profile_op
     options->lines = format->needs_lines;
     options->samples = format->needs_samples;
     options->data_addresses = format->needs_data_addresses;
+    options->only_names = !format->needs_data_addresses;
     options->can_switch_frames = format->switches_frames;
     profile_options_choose_event(options, NULL, format->frames != FRAMES_ALL);
 }
