@@ -26,6 +26,7 @@ void profile_destroy(struct profile *profile)
     vec_deinit(&profile->entries);
     vec_deinit(&profile->samples);
     arena_deinit(&profile->arena);
+    arena_deinit(&profile->stack_arena);
     interner_deinit(&profile->strings);
     interner_deinit(&profile->summaries);
     free(profile);

@@ -166,6 +166,7 @@ struct profile {
 
     /* What the above points into. */
     struct arena arena;
+    struct arena stack_arena; /* for `stacks`, so that those which are replaced can be freed */
     struct interner strings;
     struct interner summaries; /* what the summaries of images share; see image/summary.h */
     VEC(struct recording *) owned;

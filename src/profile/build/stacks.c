@@ -146,6 +146,6 @@ void builder_make_stacks(struct builder *builder)
     AUTO_FREE bool *is_root = find_roots(profile);
     pool_run(profile->options.jobs, (count + STACKS_PER_TASK - 1) / STACKS_PER_TASK, make_stacks,
              &(struct stacking){builder, is_root});
-    arena_adopt(&profile->arena, &builder->stacks.arena);
+    arena_adopt(&profile->stack_arena, &builder->stacks.arena);
     interner_deinit(&builder->stacks);
 }

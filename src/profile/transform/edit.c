@@ -77,8 +77,10 @@ void profile_replace_stacks(struct profile *profile, size_t count, stack_maker *
     struct profile_stack *stacks = xcalloc(count + 1, sizeof *stacks);
     pool_run(jobs, (count + STACKS_PER_TASK - 1) / STACKS_PER_TASK, make_some_stacks,
              &(struct replacement){make, context, stacks, count, arenas});
+    if (!profile->untransformed)
+        arena_deinit(&profile->stack_arena);
     for (unsigned worker = 0; worker < jobs; worker++)
-        arena_adopt(&profile->arena, &arenas[worker]);
+        arena_adopt(&profile->stack_arena, &arenas[worker]);
     free(profile->stacks.items);
     profile->stacks.items = stacks;
     profile->stacks.count = profile->stacks.capacity = count;
