@@ -1,8 +1,5 @@
 #include "base/heap.h"
 
-#include "base/heap_release.h"
-#include "base/out_of_memory.h"
-
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdatomic.h>

@@ -17,6 +17,12 @@ char *xstrndup(const char *text, size_t limit) __attribute__((malloc, returns_no
 char *xasprintf(const char *format, ...)
     __attribute__((format(printf, 1, 2), malloc, returns_nonnull));
 
+/*
+ * Ends the program as a failed xmalloc does, for memory that comes from a library or from mmap.
+ * Going on would blame the input for the failure.
+ */
+_Noreturn void exit_out_of_memory(void);
+
 /* Sets a function to call before exiting for lack of memory, or NULL. It must not allocate. */
 void before_out_of_memory_exit(void (*function)(void));
 
@@ -26,6 +32,12 @@ void before_out_of_memory_exit(void (*function)(void));
  * costs a fault for every page and a TLB flush on every core.
  */
 void heap_keep_freed(void);
+
+/*
+ * From now on a large block has pages of its own, which go back to the system when it is freed.
+ * This is for a command whose memory matters more than the page faults that heap_keep_freed spares.
+ */
+void heap_release_large_blocks(void);
 
 /*
  * Announces that tens of megabytes are about to be filled. If heap_keep_freed was called, large

@@ -1,7 +1,7 @@
 #include "cli/analysis.h"
 
 #include "base/file_draft.h"
-#include "base/heap_release.h"
+#include "base/heap.h"
 #include "base/pool.h"
 #include "cli/filters.h"
 

@@ -1,7 +1,7 @@
 #include "image/dwarf/sections.h"
 
 #if HAVE_DWARF
-#include "base/out_of_memory.h"
+#include "base/heap.h"
 #include "base/pool.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "image/elf/inflate.h"
 
+#include "base/heap.h"
 #include "base/out.h"
-#include "base/out_of_memory.h"
 
 #include <errno.h>
 #include <libdeflate.h>
