@@ -80,6 +80,8 @@ struct profile_thread {
     uint32_t pid, tid; /* or PERF_NO_TASK */
     const char *comm;
     const char *process_comm;
+    /* The thread's own name, where the program view has set `comm` to its process's; or NULL. */
+    const char *own_comm;
     const char *pool; /* With `merges_pools`, a name such as "worker-*" for rows; or NULL. */
     /* With `classes`, a thread also has one of these for each class that it allocated; or NULL. */
     const char *class_name;

@@ -297,6 +297,7 @@ static void rename_task_threads(struct program_view *view)
             continue;
         if (!renamed[entry->thread]) {
             renamed[entry->thread] = (uint32_t)profile->threads.count;
+            thread.own_comm = thread.comm;
             thread.comm = thread.process_comm;
             vec_push(&profile->threads, thread);
         }

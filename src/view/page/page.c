@@ -1,7 +1,6 @@
 /* The whole page: a profile for each event and view of the frames, and then a list of them. */
 #include "view/page/page.h"
 
-#include "base/map.h"
 #include "profile/transform/split_inlines.h"
 #include "view/page/parts.h"
 
@@ -77,28 +76,6 @@ static void list_metrics(const struct profile *profile, const struct cost_metric
     }
 }
 
-static uint64_t task_key(const struct profile_thread *thread)
-{
-    return (uint64_t)thread->recording << 32 | thread->tid;
-}
-
-/*
- * So that they share a row in a report, the program view adds threads that stand for those of a
- * collector or compiler under their process's name. Here a thread has one name in both views.
- */
-static void restore_thread_names(struct profile *program, const struct profile *untransformed)
-{
-    CLEANUP(map_deinit) struct map names = {0};
-    vec_for_each (thread, &untransformed->threads)
-        if (thread->comm != thread->process_comm)
-            map_set_pointer(&names, task_key(thread), thread->comm);
-    for (size_t i = untransformed->threads.count; i < program->threads.count; i++) {
-        struct profile_thread *thread = &program->threads.items[i];
-        const char *name = map_get_pointer(&names, task_key(thread));
-        thread->comm = name ? name : thread->comm;
-    }
-}
-
 /* NULL if no runtime was sampled. */
 static struct profile *create_program_view(const struct profile *profile)
 {
@@ -107,7 +84,10 @@ static struct profile *create_program_view(const struct profile *profile)
     struct profile *program = profile->shows_program
                                   ? profile_copy(profile)
                                   : profile_switch_frames(profile, FRAMES_PROGRAM);
-    restore_thread_names(program, profile->untransformed);
+    /* On the page, a thread has the same name in both views. */
+    vec_for_each (thread, &program->threads)
+        if (thread->own_comm)
+            thread->comm = thread->own_comm;
     return program;
 }
 
