@@ -41,7 +41,7 @@ static void known_code_destroy(struct known_code *code)
     free(code);
 }
 
-static void forget_codes(struct cpython_code_cache *cache)
+static void evict_codes(struct cpython_code_cache *cache)
 {
     struct map_slot pair;
     for (size_t at = 0; map_next(&cache->codes, &at, &pair);)
@@ -53,7 +53,7 @@ static void forget_codes(struct cpython_code_cache *cache)
 
 void cpython_code_cache_deinit(struct cpython_code_cache *cache)
 {
-    forget_codes(cache);
+    evict_codes(cache);
 }
 
 static bool read_header(struct cpython_code_cache *cache, uint64_t address,
@@ -292,7 +292,7 @@ bool cpython_name_frames(struct cpython_code_cache *cache, const struct cpython_
                          struct out *snapshot)
 {
     if (cache->size > MAX_CACHE_SIZE)
-        forget_codes(cache);
+        evict_codes(cache);
     cache->capture++;
     cache->checked_file = (struct cpython_witness){0};
     fetch_codes(cache, frames);

@@ -28,7 +28,7 @@ struct lookup {
     size_t states_with_frames;
 };
 
-static void forget_threads(struct cpython_threads *threads)
+static void evict_threads(struct cpython_threads *threads)
 {
     struct map_slot pair;
     for (size_t at = 0; map_next(&threads->known, &at, &pair);) {
@@ -42,7 +42,7 @@ static void forget_threads(struct cpython_threads *threads)
 
 void cpython_threads_deinit(struct cpython_threads *threads)
 {
-    forget_threads(threads);
+    evict_threads(threads);
     mirror_forecast_deinit(&threads->lists);
 }
 
@@ -52,7 +52,7 @@ static struct known_thread *find_known(struct cpython_threads *threads, uint32_t
     if (known)
         return known;
     if (threads->known.count >= MAX_KNOWN_THREADS)
-        forget_threads(threads);
+        evict_threads(threads);
     known = xcalloc(1, sizeof *known);
     map_set_pointer(&threads->known, tid, known);
     return known;

@@ -187,7 +187,7 @@ static struct ruby_function *find(const struct ruby_functions *functions,
     return function && memcmp(&function->key, key, sizeof *key) == 0 ? function : NULL;
 }
 
-static void forget(struct ruby_functions *functions, uint64_t hash)
+static void evict(struct ruby_functions *functions, uint64_t hash)
 {
     struct ruby_function *function = map_get_pointer(&functions->by_key, hash);
     if (!function)
@@ -197,7 +197,7 @@ static void forget(struct ruby_functions *functions, uint64_t hash)
     function_destroy(function);
 }
 
-static void forget_all(struct ruby_functions *functions)
+static void evict_all(struct ruby_functions *functions)
 {
     struct map_slot pair;
     for (size_t at = 0; map_next(&functions->by_key, &at, &pair);)
@@ -209,7 +209,7 @@ static void forget_all(struct ruby_functions *functions)
 
 void ruby_functions_deinit(struct ruby_functions *functions)
 {
-    forget_all(functions);
+    evict_all(functions);
     vec_deinit(&functions->pending);
     vec_deinit(&functions->ranges);
     out_deinit(&functions->found);
@@ -253,7 +253,7 @@ void ruby_functions_verify(struct ruby_functions *functions, struct process_memo
         for (size_t i = 0; i < (*function)->evidence_count; i++)
             was_read &= range++->was_read;
         if (!was_read || memcmp(bytes, (*function)->expected.data, (*function)->expected.size) != 0)
-            forget(functions, hash_key(&(*function)->key));
+            evict(functions, hash_key(&(*function)->key));
     }
 }
 
@@ -267,8 +267,8 @@ const struct ruby_function *ruby_functions_get(struct ruby_functions *functions,
     if (!ruby_heap_check(heap) || !(function = function_create(heap, key)))
         return NULL;
     if (functions->bytes > MAX_CACHED_BYTES)
-        forget_all(functions);
-    forget(functions, hash_key(key));
+        evict_all(functions);
+    evict(functions, hash_key(key));
     map_set_pointer(&functions->by_key, hash_key(key), function);
     functions->bytes += size_of(function);
     return function;
