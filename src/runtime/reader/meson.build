@@ -3,6 +3,7 @@ sources += files(
   'function_image.c',
   'function_table.c',
   'interpreter.c',
+  'jumps_x86_64.c',
   'live_code.c',
   'mirror.c',
   'symbols.c',

@@ -2,6 +2,7 @@
 
 #include "image/rules/binary_rules.h"
 #include "image/rules/unwind_range.h"
+#include "runtime/reader/jumps.h"
 
 bool runtime_find_export(const struct binary *binary, const char *name,
                          struct elf_named_symbol *symbol)
@@ -33,38 +34,12 @@ static struct unwind_rule rule_at(struct binary *binary, uint64_t address)
     return arch ? binary_find_rule(binary, arch, address, true) : (struct unwind_rule){0};
 }
 
-/* A search for the x86-64 jumps and branches with a 32-bit distance in a range of code. */
-struct jump_search {
-    struct bytes code;
-    uint64_t start;
-    size_t at;
-};
-
 static struct jump_search jumps_in(const struct binary *binary, struct address_range range)
 {
     enum { LARGEST_FUNCTION = 1 << 20 };
     struct bytes code = elf_bytes_at(binary->elf, range.start);
     code.size = MIN(code.size, MIN(range.end - range.start, (uint64_t)LARGEST_FUNCTION));
     return (struct jump_search){.code = code, .start = range.start};
-}
-
-/* This needs no disassembler, but also finds bytes inside other instructions. */
-static bool next_jump(struct jump_search *search, uint64_t *source, uint64_t *target)
-{
-    enum { JUMP = 0xe9, TWO_BYTE_OPCODE = 0x0f, BRANCHES = 0x80 };
-    int32_t distance;
-    for (const uint8_t *code = search->code.data;
-         search->at + sizeof distance < search->code.size;) {
-        size_t at = search->at++;
-        bool is_branch = at && code[at - 1] == TWO_BYTE_OPCODE && (code[at] & 0xf0) == BRANCHES;
-        if (code[at] != JUMP && !is_branch)
-            continue;
-        memcpy(&distance, code + at + 1, sizeof distance);
-        *source = search->start + at;
-        *target = *source + 1 + sizeof distance + (uint64_t)(int64_t)distance;
-        return true;
-    }
-    return false;
 }
 
 /* A tail call gives up the caller's frame first. A jump to another part of a function keeps it. */
@@ -79,7 +54,7 @@ static bool keeps_frame(struct binary *binary, uint64_t source, uint64_t target)
 static bool jumps_into(struct binary *binary, struct address_range from, struct address_range to)
 {
     struct jump_search search = jumps_in(binary, from);
-    for (uint64_t source, target; next_jump(&search, &source, &target);)
+    for (uint64_t source, target; jump_search_next(&search, &source, &target);)
         if (address_range_holds(to, target) && keeps_frame(binary, source, target))
             return true;
     return false;
@@ -94,7 +69,7 @@ static void add_cold_parts(struct runtime_build *build, struct binary *binary,
     size_t seen_count = 1;
     struct jump_search search = jumps_in(binary, hot);
     for (uint64_t source, target;
-         seen_count < MAX_CANDIDATES && next_jump(&search, &source, &target);) {
+         seen_count < MAX_CANDIDATES && jump_search_next(&search, &source, &target);) {
         bool is_new = true;
         for (size_t i = 0; i < seen_count; i++)
             is_new &= !address_range_holds(seen[i], target);

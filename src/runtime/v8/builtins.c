@@ -1,6 +1,7 @@
 #include "runtime/v8/builtins.h"
 
 #include "base/search.h"
+#include "runtime/v8/machine_code.h"
 #include "runtime/v8/variables.h"
 
 enum {
@@ -72,16 +73,7 @@ static bool find_interpreter(struct v8_builtins *builtins)
     if (!builtins->interpreter)
         return false;
     struct bytes code = v8_builtin_code(builtins, builtins->interpreter);
-    /* push %rbp; mov %rsp,%rbp; push %rsi; push %rdi */
-    const uint8_t *enter = memmem(code.data, code.size, "\x55\x48\x89\xe5\x56\x57", 6);
-    /* leave; pop %rcx */
-    const uint8_t *leave =
-        enter ? memmem(enter, code.size - (size_t)(enter - code.data), "\xc9\x59", 2) : NULL;
-    if (!leave)
-        return false;
-    builtins->frame_built = (uint32_t)(enter - code.data) + 6;
-    builtins->frame_left = (uint32_t)(leave - code.data) + 1;
-    return true;
+    return v8_code_find_frame_span(code, &builtins->frame_built, &builtins->frame_left);
 }
 
 bool v8_builtins_init(struct v8_builtins *builtins, struct binary *binary)

@@ -13,6 +13,7 @@ sources += files(
   'isolate.c',
   'names.c',
   'process.c',
+  'machine_code_x86_64.c',
   'reader.c',
   'resolve.c',
   'runtime.c',

@@ -1,0 +1,16 @@
+/* Finds the jumps and branches in machine code that can reach another function. */
+#pragma once
+
+#include "base/cursor.h"
+
+struct jump_search {
+    struct bytes code;
+    uint64_t start; /* the address of the code */
+    size_t at;
+};
+
+/*
+ * Gives the addresses of the next one and of its target. This needs no disassembler, but also finds
+ * bytes inside other instructions.
+ */
+bool jump_search_next(struct jump_search *search, uint64_t *source, uint64_t *target);

@@ -1,0 +1,37 @@
+#include "runtime/v8/machine_code.h"
+
+enum { ACCESSOR_REACH = 24 };
+
+uint64_t v8_code_first_address(const struct elf_file *elf, uint64_t function)
+{
+    struct bytes code = elf_bytes_at(elf, function);
+    for (size_t at = 0; at < ACCESSOR_REACH && at + 8 <= code.size; at++) {
+        const uint8_t *next = code.data + at;
+        struct cursor operand = cursor_make(next, 8, false);
+        /* lea or mov DISTANCE(%rip),%REG */
+        if (next[0] == 0x48 && (next[1] == 0x8d || next[1] == 0x8b) && (next[2] & 0xc7) == 5) {
+            cursor_seek(&operand, 3);
+            return function + at + 7 + (uint64_t)(int32_t)cursor_u32(&operand);
+        }
+        /* mov $ADDRESS,%eax, or mov ADDRESS(,%rax,8),%rax */
+        if (next[0] == 0xb8 || memcmp(next, "\x48\x8b\x04\xc5", 4) == 0) {
+            cursor_seek(&operand, next[0] == 0xb8 ? 1 : 4);
+            return cursor_u32(&operand);
+        }
+    }
+    return 0;
+}
+
+bool v8_code_find_frame_span(struct bytes code, uint32_t *built, uint32_t *left)
+{
+    /* push %rbp; mov %rsp,%rbp; push %rsi; push %rdi */
+    const uint8_t *enter = memmem(code.data, code.size, "\x55\x48\x89\xe5\x56\x57", 6);
+    /* leave; pop %rcx */
+    const uint8_t *leave =
+        enter ? memmem(enter, code.size - (size_t)(enter - code.data), "\xc9\x59", 2) : NULL;
+    if (!leave)
+        return false;
+    *built = (uint32_t)(enter - code.data) + 6;
+    *left = (uint32_t)(leave - code.data) + 1;
+    return true;
+}
