@@ -81,10 +81,10 @@ def circle_faults(includes: list[Include]) -> Iterator[str]:
 
 
 def cpu_faults(includes: list[Include]) -> Iterator[str]:
+    cpus = {header.parts[1] for _, header in includes if header.match("arch/*/*")}
     for source, header in includes:
-        if header.parts[0] == "arch" != source.parts[0] and len(header.parts) > 2:
-            cpu = header.parts[1]
-            if cpu not in str(source):
+        for cpu in sorted(cpus.intersection(header.parts)):
+            if source.parts[0] != "arch" and cpu not in str(source):
                 yield f"src/{source}: only a file with {cpu} in its path may include {header}"
 
 

@@ -78,6 +78,14 @@ def test_a_cpu_is_named_only_in_its_own_files():
     ]
 
 
+def test_a_runtime_keeps_its_headers_for_a_cpu_to_that_cpus_files():
+    includes = {"arch/arch.c": "arch/x86_64/frames.h", "runtime/splice.c": "runtime/x86_64/slots.h"}
+    assert include_faults(includes) == [
+        "src/runtime/splice.c: only a file with x86_64 in its path may include "
+        "runtime/x86_64/slots.h"
+    ]
+
+
 def test_a_struct_name_in_two_headers_is_found():
     files = {
         "src/base/a.h": "struct run {\n};\nstruct once {\n};\n",

@@ -33,3 +33,12 @@ enum interpreter_state {
 enum interpreter_state rules_interpreter_state(struct rule_store *store, const struct vm *vm,
                                                struct generated_code *interpreter,
                                                uint64_t address);
+
+/* Where the interpreter keeps a method, and its place in the method's bytecode. */
+struct interpreter_places {
+    uint32_t method_slot, bytecode_slot; /* distances below the frame pointer */
+    unsigned method_register;            /* while it enters the method */
+    unsigned bytecode_register;          /* while the method runs */
+};
+
+struct interpreter_places rules_interpreter_places(const struct vm *vm);

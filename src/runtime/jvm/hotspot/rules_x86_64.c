@@ -188,3 +188,12 @@ enum interpreter_state rules_interpreter_state(struct rule_store *store, const s
         return INTERPRETER_IN_FRAME;
     return row.cfa.reg == DWARF_R13 ? INTERPRETER_ENTERING : INTERPRETER_LEAVING;
 }
+
+struct interpreter_places rules_interpreter_places(const struct vm *vm)
+{
+    /* JDK 9 put one more slot between the two. */
+    return (struct interpreter_places){.method_slot = 3 * WORD,
+                                       .bytecode_slot = (vm->jdk == 8 ? 7 : 8) * WORD,
+                                       .method_register = DWARF_RBX,
+                                       .bytecode_register = DWARF_R13};
+}

@@ -2,10 +2,6 @@
 
 #include "runtime/jvm/hotspot/scopes.h"
 #include "runtime/jvm/names.h"
-#include "runtime/jvm/x86_64/frame_rules.h"
-
-/* Distances below an interpreted frame's rbp. JDK 9 put one more slot between the two. */
-enum { METHOD_SLOT = 24, BYTECODE_SLOT = 64, JDK_8_BYTECODE_SLOT = 56 };
 
 /* The only caller of a virtual thread's code. */
 static const char CONTINUATION_RUN[] = "jdk.internal.vm.Continuation.run";
@@ -82,15 +78,16 @@ static struct named_frame name_interpreted(const struct splicer *splicer,
                                                            interpreter, frame_code_address(frame));
     if (state == INTERPRETER_LEAVING)
         return name_only(splicer, interpreter->name.text);
-    if (state == INTERPRETER_ENTERING || frame->sp > frame->fp - METHOD_SLOT) {
-        uint64_t entered = is_leaf ? read_register(splicer, DWARF_RBX) : 0;
+    struct interpreter_places places = rules_interpreter_places(splicer->vm);
+    uint64_t method_slot = frame->fp - places.method_slot;
+    if (state == INTERPRETER_ENTERING || frame->sp > method_slot) {
+        uint64_t entered = is_leaf ? read_register(splicer, places.method_register) : 0;
         return name_interpreted_method(splicer, find_method(splicer, entered), 0);
     }
-    struct java_method *method = find_method(splicer, read_stack(splicer, frame->fp - METHOD_SLOT));
-    uint64_t pointer = is_leaf ? read_register(splicer, DWARF_R13) : 0;
+    struct java_method *method = find_method(splicer, read_stack(splicer, method_slot));
+    uint64_t pointer = is_leaf ? read_register(splicer, places.bytecode_register) : 0;
     if (method && !address_range_holds(method->bytecode, pointer))
-        pointer = read_stack(
-            splicer, frame->fp - (splicer->vm->jdk == 8 ? JDK_8_BYTECODE_SLOT : BYTECODE_SLOT));
+        pointer = read_stack(splicer, frame->fp - places.bytecode_slot);
     return name_interpreted_method(splicer, method, pointer);
 }
 
