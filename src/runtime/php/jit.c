@@ -5,6 +5,7 @@
 #include "runtime/php/functions.h"
 #include "runtime/php/machine_code.h"
 #include "runtime/php/traces.h"
+#include "runtime/reader/line_cache.h"
 #include "runtime/reader/live_code.h"
 
 enum {
@@ -13,7 +14,6 @@ enum {
     SLOW_PATH = 48,    /* how soon code that is out of line must load its instruction */
     HELPER_SIZE = 256, /* the most that one of the JIT's helpers takes */
     LARGEST_REGEX = 256 << 10,
-    MAX_CACHED_LINES = 1 << 16,
 };
 
 struct php_jit {
@@ -24,14 +24,13 @@ struct php_jit {
     VEC(struct address_range) variables; /* those of PHP and of opcache that start as zero */
     struct php_traces traces;
 
-    pthread_mutex_t lock;
-    struct map lines; /* by a hash of the address and the function */
+    struct line_cache lines; /* by a hash of the address and the function */
 };
 
 void *php_jit_create(const struct runtime_process *process)
 {
     struct php_jit *jit = xcalloc(1, sizeof *jit);
-    pthread_mutex_init(&jit->lock, NULL);
+    line_cache_init(&jit->lines);
     return jit;
 }
 
@@ -40,8 +39,7 @@ void php_jit_destroy(void *shared)
     struct php_jit *jit = shared;
     vec_deinit(&jit->with_inode);
     vec_deinit(&jit->variables);
-    pthread_mutex_destroy(&jit->lock);
-    map_deinit(&jit->lines);
+    line_cache_deinit(&jit->lines);
     free(jit);
 }
 
@@ -214,11 +212,8 @@ uint32_t php_jit_find_line(const struct runtime_process *process, struct process
     struct php_jit *jit = process->shared;
     const struct address_range *shared = find_shared(process, frame->address);
     uint64_t key = hash_mix(frame_code_address(frame), instructions.start);
-    pthread_mutex_lock(&jit->lock);
-    const uint64_t *known = map_find(&jit->lines, key);
-    uint32_t line = known ? (uint32_t)*known : 0;
-    pthread_mutex_unlock(&jit->lock);
-    if (known || !shared)
+    uint32_t line = 0;
+    if (line_cache_find(&jit->lines, key, &line) || !shared)
         return line;
 
     line = search_line(&(struct line_search){.jit = jit,
@@ -227,12 +222,6 @@ uint32_t php_jit_find_line(const struct runtime_process *process, struct process
                                              .instructions = instructions,
                                              .address = frame->address},
                        frame->kind == FRAME_RETURN);
-    pthread_mutex_lock(&jit->lock);
-    if (jit->lines.count == MAX_CACHED_LINES) {
-        map_deinit(&jit->lines);
-        jit->lines = (struct map){0};
-    }
-    *map_insert(&jit->lines, key, NULL) = line;
-    pthread_mutex_unlock(&jit->lock);
+    line_cache_add(&jit->lines, key, line);
     return line;
 }

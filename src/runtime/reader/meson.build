@@ -4,6 +4,7 @@ sources += files(
   'function_table.c',
   'interpreter.c',
   'jumps_x86_64.c',
+  'line_cache.c',
   'live_code.c',
   'mirror.c',
   'symbols.c',

@@ -1,5 +1,6 @@
 #include "runtime/ruby/jit.h"
 
+#include "runtime/reader/line_cache.h"
 #include "runtime/ruby/machine_code.h"
 
 #include <stdatomic.h>
@@ -8,30 +9,27 @@ enum {
     YJIT_REGION = 256 << 20, /* the most that any version reserves for code by default */
     WINDOW = 128,            /* how many bytes of code are looked at on each side of an address */
     SMALLEST_PAGE = 4096,
-    MAX_CACHED_LINES = 1 << 16,
 };
 
 struct ruby_jit {
     _Atomic uint64_t exit;
     atomic_bool has_frame_pointer; /* valid once `exit` is set */
     atomic_bool has_zjit;
-    pthread_mutex_t lock;
-    struct map lines; /* by a hash of the address and the bytecode */
+    struct line_cache lines; /* by a hash of the address and the bytecode */
 };
 
 void *ruby_jit_create(const struct runtime_process *process)
 {
     (void)process;
     struct ruby_jit *jit = xcalloc(1, sizeof *jit);
-    pthread_mutex_init(&jit->lock, NULL);
+    line_cache_init(&jit->lines);
     return jit;
 }
 
 void ruby_jit_destroy(void *shared)
 {
     struct ruby_jit *jit = shared;
-    pthread_mutex_destroy(&jit->lock);
-    map_deinit(&jit->lines);
+    line_cache_deinit(&jit->lines);
     free(jit);
 }
 
@@ -137,11 +135,8 @@ uint32_t ruby_jit_find_line(const struct runtime_process *process, struct proces
 {
     struct ruby_jit *jit = process->shared;
     uint64_t key = hash_mix(frame_code_address(frame), hash_mix(iseq, bytecode));
-    pthread_mutex_lock(&jit->lock);
-    const uint64_t *known = map_find(&jit->lines, key);
-    uint32_t line = known ? (uint32_t)*known : 0;
-    pthread_mutex_unlock(&jit->lock);
-    if (known)
+    uint32_t line = 0;
+    if (line_cache_find(&jit->lines, key, &line))
         return line;
 
     struct ruby_heap heap = {
@@ -150,13 +145,6 @@ uint32_t ruby_jit_find_line(const struct runtime_process *process, struct proces
     if (!ruby_iseq_read(&heap, iseq, &code) || code.bytecode != bytecode)
         return 0;
     line = line_from_landmarks(memory, frame, &code);
-
-    pthread_mutex_lock(&jit->lock);
-    if (jit->lines.count == MAX_CACHED_LINES) {
-        map_deinit(&jit->lines);
-        jit->lines = (struct map){0};
-    }
-    *map_insert(&jit->lines, key, NULL) = line;
-    pthread_mutex_unlock(&jit->lock);
+    line_cache_add(&jit->lines, key, line);
     return line;
 }
