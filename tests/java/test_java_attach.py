@@ -5,15 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, NOBODY, background, build_program, folded, need_root, share
+from support import HOTLINE, NOBODY, background, folded, need_root, share
 from support.java import (
-    SOURCES,
     record_work,
     serving_hot,
     serving_hot_in_container,
     whole_share,
 )
-from support.recording import wait_until
+from support.recording import build_denier, wait_until
 
 UNLOCK = "-XX:+UnlockDiagnosticVMOptions"
 
@@ -97,7 +96,7 @@ def test_an_ordinary_user_attaches(java, unprivileged):
 
 @pytest.mark.once
 def test_the_agent_is_loaded_where_memory_may_not_be_read(java):
-    no_reading = build_program("no_reading", SOURCES / "no_reading.c")
+    no_reading = build_denier("process_vm_readv")
     with serving_hot(*java) as jvm:
         record_until_input_ends(jvm, no_reading, HOTLINE)
         assert has_agent(jvm)

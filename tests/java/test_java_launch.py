@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, build_program, folded, hotline, in_order, report, run, share
+from support import HOTLINE, folded, hotline, in_order, report, run, share
 from support.java import (
     AGENT,
     HOT_FLAGS,
-    SOURCES,
     java_of,
     marked_line,
     named_share,
@@ -21,6 +20,7 @@ from support.java import (
     versions,
     whole_share,
 )
+from support.recording import build_denier
 from support.runtimes import commonest_line
 from support.stalls import HUGE_RING, NO_STACKS
 
@@ -55,7 +55,7 @@ def test_a_recorder_that_comes_too_late_for_exact_lines_says_so(java):
 
 @pytest.mark.once
 def test_a_jvm_that_may_not_be_read_is_explained(java):
-    no_reading = build_program("no_reading", SOURCES / "no_reading.c")
+    no_reading = build_denier("process_vm_readv")
     messages = run(no_reading, HOTLINE, "record", *java, "Hot", 100).stderr
     assert "we may not read the JVM's memory" in messages
     assert "--jit-switches" in messages

@@ -1,12 +1,11 @@
 """Shares, lines and callers are right, however the recording is made and however fast calls are."""
 
 import re
-import shutil
 
 import pytest
 
 from support import hotline, in_order, rows, share
-from support.interpreters import plain_stacks, record_as_plain_user, record_attached
+from support.interpreters import plain_stacks, public_command, record_as_plain_user, record_attached
 from support.php import PLAIN_AND_TRACING, TWO_BUILDS, WORK, is_compiled, on_builds
 from support.recording import FAST
 from support.runtimes import hot_line
@@ -31,13 +30,6 @@ def check_split(php):
     assert hottest["tier"] == ("jit" if is_compiled(php) else "interpreted")
 
 
-def public_command(unprivileged, php, job):
-    program, *options = php
-    if not program.is_relative_to("/usr"):
-        program = unprivileged.borrow(program)
-    return [program, *options, shutil.copy(WORK, unprivileged.home), job]
-
-
 @on_builds("debian plain", "debian tracing")
 def test_launched(php):
     hotline("record", *php, WORK, "split")
@@ -53,7 +45,9 @@ def test_attached(php):
 @pytest.mark.parametrize("attach", [False, True], ids=["launched", "attached"])
 @on_builds(among=["debian plain", "debian tracing"])
 def test_as_a_plain_user(php, unprivileged, attach):
-    record_as_plain_user(unprivileged, public_command(unprivileged, php, "split"), attach=attach)
+    record_as_plain_user(
+        unprivileged, public_command(unprivileged, php, WORK, "split"), attach=attach
+    )
     check_split(php)
 
 
@@ -82,7 +76,7 @@ def test_no_impossible_stacks(php):
 @pytest.mark.parametrize("job", ["short_calls", "naps"])
 @on_builds("debian tracing", among=["debian plain", "debian tracing"])
 def test_no_impossible_stacks_as_a_plain_user(php, unprivileged, job):
-    record_as_plain_user(unprivileged, public_command(unprivileged, php, job), *FAST)
+    record_as_plain_user(unprivileged, public_command(unprivileged, php, WORK, job), *FAST)
     check_short_calls()
 
 

@@ -12,7 +12,6 @@ import pytest
 
 from support import (
     HOTLINE,
-    build_program,
     folded,
     hotline,
     in_order,
@@ -25,8 +24,8 @@ from support import (
 )
 from support.recording import (
     FAST,
-    SOURCES,
     attached,
+    build_denier,
     build_workload,
     finish,
     record,
@@ -157,7 +156,7 @@ def test_lost_mappings_are_a_warning_for_readers_too(workload, ends_first):
 
 
 def test_refusal_by_seccomp():
-    deny = build_program("deny", SOURCES / "deny_perf.c")
+    deny = build_denier("perf_event_open")
     [line] = run(deny, HOTLINE, "record", "touch", "ran", status=1).stderr.splitlines()
     assert "seccomp" in line and not Path("ran").exists()
 

@@ -1,12 +1,17 @@
 """Shares, lines and callers are right, however the recording is made and however fast calls are."""
 
 import re
-import shutil
 
 import pytest
 
 from support import hotline, in_order, rows, share
-from support.interpreters import parameters, plain_stacks, record_as_plain_user, record_attached
+from support.interpreters import (
+    parameters,
+    plain_stacks,
+    public_command,
+    record_as_plain_user,
+    record_attached,
+)
 from support.recording import FAST
 from support.ruby import ENDS, WORK, on_builds, ruby_frames
 from support.runtimes import hot_line
@@ -38,13 +43,6 @@ def check_split(ruby):
     assert hottest["tier"] == ("yjit" if "--yjit" in ruby else "interpreted")
 
 
-def public_command(unprivileged, ruby, job):
-    program, *options = ruby
-    if not program.is_relative_to("/usr"):
-        program = unprivileged.borrow(program)
-    return [program, *options, shutil.copy(WORK, unprivileged.home), job]
-
-
 @on_builds("debian", "ruby --yjit")
 def test_launched(ruby):
     hotline("record", *ruby, WORK, "split")
@@ -60,7 +58,9 @@ def test_attached(ruby):
 @on_builds(among=ENDS)
 @pytest.mark.parametrize("attach", [False, True], ids=["launched", "attached"])
 def test_as_a_plain_user(ruby, unprivileged, attach):
-    record_as_plain_user(unprivileged, public_command(unprivileged, ruby, "split"), attach=attach)
+    record_as_plain_user(
+        unprivileged, public_command(unprivileged, ruby, WORK, "split"), attach=attach
+    )
     check_split(ruby)
 
 
@@ -91,7 +91,7 @@ def test_no_impossible_stacks(ruby):
 @on_builds("debian", among=ENDS)
 @pytest.mark.parametrize("job", parameters(["short_calls", "naps"], in_ci=["short_calls"]))
 def test_no_impossible_stacks_as_a_plain_user(ruby, unprivileged, job):
-    record_as_plain_user(unprivileged, public_command(unprivileged, ruby, job), *FAST)
+    record_as_plain_user(unprivileged, public_command(unprivileged, ruby, WORK, job), *FAST)
     check_short_calls()
 
 

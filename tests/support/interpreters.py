@@ -42,6 +42,14 @@ def leave_other_work_behind():
         Path("/proc/self/autogroup").write_text("-20")
 
 
+def public_command(unprivileged, interpreter, script, job):
+    """A command whose program and script the plain user may read."""
+    program, *options = interpreter
+    if not program.is_relative_to("/usr"):
+        program = unprivileged.borrow(program)
+    return [program, *options, shutil.copy(script, unprivileged.home), job]
+
+
 def record_as_plain_user(unprivileged, command, *flags, attach=False):
     """With `attach`, the command gets that word as one more argument."""
     with ProcessPoolExecutor(1, get_context("fork"), leave_other_work_behind) as child:

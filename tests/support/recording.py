@@ -17,6 +17,11 @@ FAST = ("-F", "4000")
 Summary = namedtuple("Summary", "samples lost cut_percent")
 
 
+def build_denier(system_call):
+    """A program that runs its arguments as a command in which that call fails with EPERM."""
+    return build_program("deny", f"-DDENIED=SYS_{system_call}", SOURCES / "deny_call.c")
+
+
 def build_workload(output, *flags):
     return build_program(
         output, "-O2", "-fomit-frame-pointer", "-fno-builtin", "-pthread", *flags,
