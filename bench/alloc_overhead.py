@@ -5,13 +5,12 @@ The times are the program's own wall time, without the recorder's start and end.
 machine.
 """
 
-import argparse
 import contextlib
 import statistics
 import tempfile
 from pathlib import Path
 
-from cpu_time import describe_change
+from cpu_time import create_parser, describe_change
 from measure import Command, check, output, start
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
@@ -61,13 +60,9 @@ def take_turns(commands: dict[str, Command], runs: int, peer_runs: int) -> dict[
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[1] / "build")
-    parser.add_argument("--runs", type=int, default=7, help="of each command; heaptrack gets 2")
+    parser = create_parser(__doc__, runs=7)
     parser.add_argument("--size", type=int, default=600, help="rounds of each program's work")
     options = parser.parse_args()
-    if options.runs < 2:
-        parser.error("--runs must be at least 2")
     hotline = options.build.resolve() / "hotline"
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for title, program in build_programs(options.size).items():

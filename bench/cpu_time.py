@@ -1,5 +1,6 @@
 """Compares the CPU time of a program under several tools, without that of the tools."""
 
+import argparse
 import math
 import statistics
 from pathlib import Path
@@ -9,6 +10,20 @@ from measure import Command, check, start
 BASELINE = "hotline --no-jit"
 # These words go before the program, and write its user and system time to the file "seconds".
 TIMED = ("bash", "-c", 'TIMEFORMAT="%3U %3S"; { time "$@" >/dev/null 2>&1; } 2>seconds', "bash")
+
+
+def create_parser(description: str | None, runs: int) -> argparse.ArgumentParser:
+    """With the options that every such comparison has. A standard error takes two runs."""
+
+    def run_count(text: str) -> int:
+        if int(text) < 2:
+            raise argparse.ArgumentTypeError("must be at least 2")
+        return int(text)
+
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--build", type=Path, default=Path(__file__).parents[1] / "build")
+    parser.add_argument("--runs", type=run_count, default=runs, help="of each command; at least 2")
+    return parser
 
 
 def cpu_seconds(command: Command) -> float:

@@ -5,12 +5,11 @@ The program is javac, which compiles generated classes. Only its own CPU time co
 recorder's. This needs a quiet machine.
 """
 
-import argparse
 import contextlib
 import tempfile
 from pathlib import Path
 
-from cpu_time import BASELINE, TIMED, print_table, take_turns
+from cpu_time import BASELINE, TIMED, create_parser, print_table, take_turns
 from measure import Command
 
 METHOD = """
@@ -54,14 +53,10 @@ def list_commands(hotline: Path, javac: str, sources: list[str]) -> dict[str, Co
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[1] / "build")
+    parser = create_parser(__doc__, runs=15)
     parser.add_argument("--javac", default="javac")
-    parser.add_argument("--runs", type=int, default=15, help="of each command; at least 2")
     parser.add_argument("--classes", type=int, default=5, help="how many to generate")
     options = parser.parse_args()
-    if options.runs < 2:
-        parser.error("--runs must be at least 2")
     hotline = options.build.resolve() / "hotline"
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         sources = write_sources(Path(folder), options.classes)

@@ -5,12 +5,11 @@ The programs are the TypeScript compiler, and one that only generates functions.
 time counts, and not the recorder's. This needs a quiet machine, and the packages of package.json.
 """
 
-import argparse
 import contextlib
 import tempfile
 from pathlib import Path
 
-from cpu_time import BASELINE, TIMED, print_table, take_turns
+from cpu_time import BASELINE, TIMED, create_parser, print_table, take_turns
 from measure import Command
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -33,14 +32,10 @@ def list_commands(hotline: Path, node: str, arguments: Command) -> dict[str, Com
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser = create_parser(__doc__, runs=20)
     parser.add_argument("--node", default="node")
-    parser.add_argument("--runs", type=int, default=20, help="of each command; at least 2")
     parser.add_argument("--only", choices=PROGRAMS, action="append")
     options = parser.parse_args()
-    if options.runs < 2:
-        parser.error("--runs must be at least 2")
     hotline = options.build.resolve() / "hotline"
     for name in options.only or PROGRAMS:
         commands = list_commands(hotline, options.node, PROGRAMS[name])

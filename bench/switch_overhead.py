@@ -5,14 +5,13 @@ Only the program's own CPU time counts, and not the recorder's. This needs a qui
 runtimes that tests/runtimes/install.sh installs.
 """
 
-import argparse
 import contextlib
 import os
 import statistics
 import tempfile
 from pathlib import Path
 
-from cpu_time import TIMED, describe_change, take_turns
+from cpu_time import TIMED, create_parser, describe_change, take_turns
 from measure import Command, output
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -48,13 +47,9 @@ def prepare_programs(runtimes: Path) -> dict[str, Command]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[1] / "build")
+    parser = create_parser(__doc__, runs=9)
     parser.add_argument("--runtimes", type=Path, default=CACHE / "hotline" / "runtimes")
-    parser.add_argument("--runs", type=int, default=9, help="of each command; at least 2")
     options = parser.parse_args()
-    if options.runs < 2:
-        parser.error("--runs must be at least 2")
     record = (options.build.resolve() / "hotline", "record")
     runtimes = options.runtimes.resolve()
     os.environ["DOTNET_SYSTEM_GLOBALIZATION_INVARIANT"] = "1"

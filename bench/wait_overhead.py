@@ -5,7 +5,6 @@ The times are the program's own wall time for a fixed amount of work. Python is 
 `py-spy --idle`, at the same rate. This needs a quiet machine.
 """
 
-import argparse
 import contextlib
 import os
 import statistics
@@ -13,7 +12,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from cpu_time import describe_change
+from cpu_time import create_parser, describe_change
 from measure import Command, output
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -54,9 +53,7 @@ def compare(title: str, commands: dict[str, Command], runs: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--runs", type=int, default=10, help="of each command, at least 2")
+    parser = create_parser(__doc__, runs=10)
     options = parser.parse_args()
     hotline = options.build.resolve() / "hotline"
     subprocess.run([ROOT / "tests" / "runtimes" / "install.sh", "py-spy"], check=True)
