@@ -7,6 +7,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifndef DENIED
+#define DENIED SYS_perf_event_open
+#endif
+
 int main(int argc, char **argv)
 {
     struct sock_filter filter[] = {
