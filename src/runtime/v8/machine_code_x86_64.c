@@ -1,5 +1,8 @@
 #include "runtime/v8/machine_code.h"
 
+const unsigned V8_REG_FUNCTION = 5;        /* rdi */
+const unsigned V8_REG_BYTECODE_OFFSET = 9; /* r9 */
+
 enum { ACCESSOR_REACH = 24 };
 
 uint64_t v8_code_first_address(const struct elf_file *elf, uint64_t function)

@@ -2,6 +2,7 @@
 
 #include "runtime/v8/heap/maglev.h"
 #include "runtime/v8/heap/regexp.h"
+#include "runtime/v8/machine_code.h"
 
 enum { PAGE_SIZE = 4096, MAX_FOREIGN_PAGES = 16384 };
 #define MAX_DELAY_NS (60 * NS_PER_SECOND)

@@ -23,9 +23,6 @@ enum {
     V8_FRAME_BYTECODE_OFFSET = -40,
 };
 
-/* The DWARF numbers of rdi and r9, in which V8 passes these. */
-enum { V8_REG_FUNCTION = 5, V8_REG_BYTECODE_OFFSET = 9 };
-
 /* Instance types. One that a version lacks is -1. */
 struct v8_types {
     int function, shared_info, scope_info, script, debug_info;
