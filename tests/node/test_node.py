@@ -94,6 +94,18 @@ def test_each_tier_has_callers_and_lines(node, tier):
     assert check_tier(node, tier).endswith(hot_line(SOURCES / "tiers.js"))
 
 
+@pytest.mark.once
+@on_versions("node24")
+def test_a_bytecode_handler_with_a_frame_of_its_own_has_the_line_of_its_bytecode(node):
+    """The handler of `Add` builds one, and only the hot line adds."""
+    check_tier(node, "interpreted")
+    adding = ("--frames", "program", "--focus", "^BytecodeHandler:Add$", "-s", "sym,srcline")
+    found = rows("perf.data", *adding)
+    lines = Counter({row["srcline"]: row["samples"] for row in found if row["sym"] == "leaf"})
+    hot = hot_line(SOURCES / "tiers.js")
+    assert share(lines, lambda line: line.endswith(hot), at_least=10) >= 0.7
+
+
 @on_versions("node24", among=("node22", "node24", "node25", "node26"))
 def test_maglev_has_callers(node):
     check_tier(node, "maglev")

@@ -338,14 +338,32 @@ static bool is_unchanged(const struct v8_layout *layout, const struct probe *pro
            v8_field_u32(&probe->shared, layout->shared_flags + 4) == identity->number;
 }
 
-/* The interpreter counts from the tagged pointer. A handler keeps the offset in a register. */
+/* Whether the sample is in a bytecode handler that has built a frame of its own on top of `frame`.
+ */
+static bool is_under_handler(const struct resolver *resolver, const struct v8_frame *frame)
+{
+    const struct sampled_thread *thread = resolver->thread;
+    uint64_t fp = arch_regs_fp(&thread->regs), block;
+    if (v8_frame_slot(thread, fp, 0) != frame->fp ||
+        v8_is_object(v8_frame_slot(thread, fp, V8_FRAME_CONTEXT)))
+        return false;
+    const struct v8_builtin *builtin =
+        v8_isolate_find_builtin(resolver->isolate, arch_regs_ip(&thread->regs), &block);
+    return builtin && str_starts_with(builtin->name, "BytecodeHandler:");
+}
+
+/*
+ * The interpreter counts from the tagged pointer. A handler keeps the offset in a register, and
+ * stores it in the function's frame only before a call.
+ */
 static uint32_t bytecode_offset(const struct resolver *resolver, const struct v8_frame *frame)
 {
     const struct sampled_thread *thread = resolver->thread;
     uint64_t bias = (uint64_t)resolver->layout->bytecode_start - 1;
     uint64_t offset = thread->regs.values[V8_REG_BYTECODE_OFFSET] - bias;
     uint32_t size = frame->placement->code->size;
-    if (frame->fp != arch_regs_fp(&thread->regs) || offset >= size)
+    bool is_running = frame->fp == arch_regs_fp(&thread->regs) || is_under_handler(resolver, frame);
+    if (!is_running || offset >= size)
         offset = (v8_frame_slot(thread, frame->fp, V8_FRAME_BYTECODE_OFFSET) >> 32) - bias;
     return offset < size ? (uint32_t)offset : V8_NO_POSITION;
 }
