@@ -106,8 +106,9 @@ def test_a_bytecode_handler_with_a_frame_of_its_own_has_the_line_of_its_bytecode
     assert share(lines, lambda line: line.endswith(hot), at_least=10) >= 0.7
 
 
-@on_versions("node24", among=("node22", "node24", "node25", "node26"))
+@on_versions("node24", among=("node24", "node25", "node26"))
 def test_maglev_has_callers(node):
+    """Node.js 22 is built without that compiler."""
     check_tier(node, "maglev")
 
 
