@@ -32,6 +32,7 @@ struct drain {
     const struct perf_events *events;
     struct sample_clock clock;
     atomic_int interval_ms;
+    atomic_size_t last_event_samples;
     struct observer *const *_Atomic observers;
     bool observers_lag; /* in the last pass */
     int ready_fd, wake_fd, stop_fd;
@@ -75,6 +76,8 @@ static void copy_sample(struct drain *drain, const struct perf_event_header *rec
         return;
     }
     drain->newest = MAX(drain->newest, sample.time);
+    if (sample.event && sample.event + 1 == drain->events->count)
+        drain->last_event_samples++;
     const struct perf_event_attr *attr = &drain->events->items[sample.event].attr;
     /* Encoding leaves out the part of the stack that the kernel did not fill. */
     if (!perf_sample_encode(attr, &sample, &incoming->samples))
@@ -371,6 +374,11 @@ void drain_take_switches(struct drain *drain, struct thread_switches *switches)
     *switches = drain->shared_switches;
     drain->shared_switches = spare;
     pthread_mutex_unlock(&drain->lock);
+}
+
+size_t drain_count_last_event(struct drain *drain)
+{
+    return atomic_exchange(&drain->last_event_samples, 0);
 }
 
 int drain_wake_fd(const struct drain *drain)

@@ -49,6 +49,9 @@ void drain_set_observers(struct drain *drain, struct observer *const *observers)
  */
 void drain_take_switches(struct drain *drain, struct thread_switches *switches);
 
+/* How many samples the last of several events has had since the last call. */
+size_t drain_count_last_event(struct drain *drain);
+
 /* Readable when there is something to take. */
 int drain_fd(const struct drain *drain);
 

@@ -161,6 +161,7 @@ static void *run_ticks(void *argument)
         bool is_last = visitor->mode == VISITOR_PAUSING, visits = visitor->mode != VISITOR_PAUSED;
         pthread_mutex_unlock(&visitor->lock);
         note_switches(visitor);
+        visitor->options.on_tick(visitor->options.context);
         if (visits) {
             visit_due_threads(visitor, is_last);
             serve_requests(visitor, is_last ? SIZE_MAX : REQUESTS_PER_TICK);

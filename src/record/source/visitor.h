@@ -13,6 +13,8 @@ struct visitor_options {
     struct visit_options visit;
     struct drain *drain; /* for the records of context switches */
     uint64_t tick_ns;
+    void (*on_tick)(void *context); /* is called in the visitor's thread */
+    void *context;
     bool follows_all; /* Otherwise it visits only the threads that it has been asked to. */
 };
 

@@ -10,7 +10,10 @@ struct wait_source {
     const struct record_options *options;
     struct sampling_events *events;
     struct sample_clock clock;
+    struct drain *drain;
     struct visitor *visitor;
+
+    pthread_mutex_t lock; /* for the rest, and the state of the wake-ups */
     bool is_started;
     VEC(struct wait_mark) marks; /* for the next round */
 };

@@ -26,7 +26,7 @@ void wakeups_deinit(struct wakeups *wakeups);
 uint32_t wakeups_woken_tid(const struct wakeups *wakeups, const struct perf_sample *sample);
 
 /*
- * Call for each round, with the cost of its samples in time. Turns sampling on if it is `wanted`
- * and paid for, and otherwise off. True if that changed anything.
+ * Call often, with the cost in time of the samples since the last call. Turns sampling on if it is
+ * `wanted` and paid for, and otherwise off. True if that changed anything.
  */
 bool wakeups_regulate(struct wakeups *wakeups, bool wanted, uint64_t cost_ns);
