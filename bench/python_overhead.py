@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
 """What a sample costs a call-heavy Python program, and how exact it is, beside py-spy.
 
-It needs a quiet machine, and takes about two minutes. One process does a fixed amount of work
-again and again and times itself, in turn alone and with a profiler attached. A slowdown of a few
-percent drowns in noise, so it is also derived from the cost of a sample at a high rate.
+It needs a quiet machine, and takes about ten minutes, most of them under py-spy.
+
+One process does a fixed amount of work again and again and times itself, in turn alone and with a
+profiler attached. A slowdown of a few percent drowns in noise, so it is also derived from the cost
+of a sample at a high rate.
 """
 
 import argparse
@@ -155,6 +157,7 @@ def main() -> None:
     parser.add_argument("--hotline", type=Path, default=ROOT / "build" / "hotline")
     parser.add_argument("--python", type=Path, default=Path("/usr/bin/python3"))
     parser.add_argument("--turns", type=int, default=9)
+    parser.add_argument("--no-py-spy", action="store_true", help="measure only Hotline")
     options = parser.parse_args()
     subprocess.run([ROOT / "tests" / "runtimes" / "install.sh", "py-spy"], check=True)
 
@@ -166,6 +169,8 @@ def main() -> None:
         Tool("py-spy", py_spy),
         Tool("py-spy --nonblocking", py_spy, ("--nonblocking",)),
     ]
+    if options.no_py_spy:
+        tools = [tool for tool in tools if tool.program == hotline]
     print(output(python, "--version").strip() + ", " + output(py_spy, "--version").strip())
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for frames in (20, 200):
