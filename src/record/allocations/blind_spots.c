@@ -24,6 +24,7 @@ void blind_spots_explain(const struct address_space *space, const char *name,
                      "program is static, setuid or 32-bit, or LD_PRELOAD was cleared",
                      name);
     else if (runtime && runtime->private_heap)
-        warnings_add(warnings, "--alloc does not see %s, which %s does not get from malloc",
+        warnings_add(warnings,
+                     "--alloc does not see %s, which %s does not get from malloc by default",
                      runtime->private_heap, runtime->title);
 }
