@@ -39,7 +39,8 @@ for suite in "$@"; do
         ;;
     runtimes)
         tools/build.sh default
-        run_suite "$suite" build -m 'runtimes and not sweep'
+        # Some of these tests raise their own priority, which would starve another test's recorder.
+        run_suite "$suite" build -n 0 -m 'runtimes and not sweep'
         ;;
     released)
         tools/build.sh default
@@ -47,7 +48,7 @@ for suite in "$@"; do
         ;;
     sweep)
         tools/build.sh default
-        run_suite "$suite" build -m sweep
+        run_suite "$suite" build -n 0 -m sweep
         ;;
     *)
         echo "there is no suite called $suite" >&2

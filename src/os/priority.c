@@ -42,17 +42,12 @@ void thread_make_immediate(void)
         raise_priority(SHORTEST_SLICE_NS);
 }
 
-bool thread_start_on_cpu(pthread_t *thread, int cpu, void *(*function)(void *), void *argument)
+bool thread_pin_to_cpu(pthread_t thread, int cpu)
 {
     size_t size = CPU_ALLOC_SIZE(cpu + 1);
     AUTO_FREE cpu_set_t *cpus = xcalloc(1, size);
     CPU_SET_S(cpu, size, cpus);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    bool started = pthread_attr_setaffinity_np(&attributes, size, cpus) == 0 &&
-                   pthread_create(thread, &attributes, function, argument) == 0;
-    pthread_attr_destroy(&attributes);
-    return started;
+    return pthread_setaffinity_np(thread, size, cpus) == 0;
 }
 
 bool thread_is_blocked(pid_t tid)

@@ -15,8 +15,8 @@ void thread_make_urgent(void);
 /* As far as it is permitted, has the calling thread displace any other the moment that it wakes. */
 void thread_make_immediate(void);
 
-/* Starts a thread that runs only on `cpu`. False if we may not run there. */
-bool thread_start_on_cpu(pthread_t *thread, int cpu, void *(*function)(void *), void *argument);
+/* False if we may not run on that CPU. */
+bool thread_pin_to_cpu(pthread_t thread, int cpu);
 
 /* Whether one of our threads is waiting in the kernel, and not merely for a CPU. */
 bool thread_is_blocked(pid_t tid);

@@ -137,13 +137,18 @@ struct observer *observer_create(const struct observer_options *options)
     observer->position = ring_write_position(options->ring);
     pthread_mutex_init(&observer->lock, NULL);
     sem_init(&observer->started, 0, 0);
-    if (!thread_start_on_cpu(&observer->thread, options->cpu, observe, observer)) {
+    if (pthread_create(&observer->thread, NULL, observe, observer) != 0) {
         observer_free(observer);
         return NULL;
     }
     while (sem_wait(&observer->started) != 0)
         continue;
-    return observer;
+    /* Had it started on a busy CPU, we would have waited until it could raise its priority there.
+     */
+    if (thread_pin_to_cpu(observer->thread, options->cpu))
+        return observer;
+    observer_destroy(observer);
+    return NULL;
 }
 
 /*
