@@ -130,6 +130,10 @@ static void add_runtime(struct capture_targets *targets, struct address_space *s
             return;
     if (count == TARGET_MAX_RUNTIMES)
         return;
+    if (identity.reader->has_deep_stacks) {
+        target->has_deep_stacks = true;
+        target->stack_reach = TARGET_MAX_STACK;
+    }
     identity.pid = space->pid;
     identity.functions = targets->functions;
     identity.warnings = targets->warnings;

@@ -132,6 +132,10 @@ struct frame_reader {
     /* `find_rule` or `splice` read the process, so samples should reach them without delay. */
     bool reads_after_capture;
 
+    /* Its threads' stacks are known to outgrow the kernel's copy, so no sample has to teach that.
+     */
+    bool has_deep_stacks;
+
     /* Is called as soon as the process is known, and then for each round of samples. Optional. */
     void (*tend)(struct runtime_process *process, struct process_memory *memory);
 

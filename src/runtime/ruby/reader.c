@@ -14,5 +14,6 @@ const struct frame_reader ruby_reader = {
     .capture = ruby_capture,
     .find_rule = ruby_jit_find_rule,
     .splice = ruby_splice,
+    .has_deep_stacks = true, /* A thread keeps its 1 MB of Ruby frames on its native stack. */
     .reads_after_capture = true,
 };
