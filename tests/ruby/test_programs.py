@@ -29,8 +29,10 @@ pytestmark = [pytest.mark.runtimes, pytest.mark.once]
 def assert_paths(*paths):
     """Each path's last function has the others as its callers, and hardly any sample is unread."""
     stacks = plain_stacks()
+    # A thread's stack takes long to read, and the thread may go on meanwhile on another CPU.
+    read = {stack: count for stack, count in stacks.items() if "[unread]" not in stack}
     for path in paths:
-        assert share_with_callers(stacks, *path) >= 0.9, path
+        assert share_with_callers(read, *path) >= 0.9, path
     assert share(stacks, lambda stack: "[unread]" in stack) < 0.1
     return stacks
 
