@@ -37,6 +37,7 @@ def test_the_gil_an_idle_loop_and_an_idle_pool(find):
     assert "[waiting for work]" not in [row[4] for row in plain_rows()]
 
 
+@pytest.mark.runtimes
 @pytest.mark.parametrize("find", [lambda: need("ruby") or "ruby", newer("ruby")])
 def test_rubys_global_lock(find):
     hotline("record", "--off-cpu", find(), "--disable-gems", SOURCES / "contended.rb")
