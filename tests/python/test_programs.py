@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from support import (
 )
 from support.cpython import DEBIAN, KINDS, SOURCES, find_python, minor_version, on_builds
 from support.interpreters import plain_stacks
+from support.loopback import fetch
 from support.recording import perf_script
 from support.runtimes import share_with_callers
 
@@ -144,10 +144,8 @@ def test_django_under_gunicorn():
     need_module("gunicorn")
 
     def get(_):
-        with opener.open(f"http://127.0.0.1:{listener.getsockname()[1]}/", timeout=60) as page:
-            assert b"Item 49" in page.read()
+        assert b"Item 49" in fetch(listener)
 
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         server = [DEBIAN, "-m", "gunicorn", "--workers=3", f"--bind=fd://{listener.fileno()}"]
         server += [f"--pythonpath={SOURCES}", "--pid=master", "shop"]

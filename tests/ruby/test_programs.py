@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from support import (
     share,
 )
 from support.interpreters import plain_stacks
+from support.loopback import fetch
 from support.ruby import ENDS, SOURCES, WORK, on_builds, ruby_frames
 from support.runtimes import debian_program, share_with_callers
 
@@ -121,10 +121,8 @@ def test_deep_stacks(ruby):
 @pytest.mark.sweep
 def test_rails_under_puma():
     def get(_):
-        with opener.open(f"http://127.0.0.1:{port}/", timeout=60) as page:
-            assert b"Item 49" in page.read()
+        assert b"Item 49" in fetch(listener)
 
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
         server = [debian_program("puma"), "--workers=2", "--threads=4", "--preload", "--quiet"]

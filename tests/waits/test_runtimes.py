@@ -3,12 +3,12 @@
 import signal
 import socket
 import subprocess
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support import background, hotline, need, run
+from support.loopback import fetch
 from support.recording import attached, finish
 from support.runtimes import installed
 from support.waits import SOURCES, plain_rows, time_in, wall_stacks
@@ -67,11 +67,9 @@ def test_an_idle_node_process_that_runs_already(find):
 @pytest.mark.runtimes
 def test_a_slow_query_and_a_convoy_are_on_the_first_screen():
     def get(page):
-        with opener.open(f"http://127.0.0.1:{listener.getsockname()[1]}/{page}", timeout=60) as got:
-            assert got.read() == b"done"
+        assert fetch(listener, page) == b"done"
 
     flags = ("--off-cpu", "-F", "999", "--subprocesses")
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         server = [PYTHON, "-Bm", "gunicorn", "--threads=16", f"--bind=fd://{listener.fileno()}"]
         server += [f"--pythonpath={SOURCES}", "slow_site"]
