@@ -20,7 +20,8 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 def samples_by_line(*paths):
     others = [word for path in paths[1:] for word in ("-i", path)]
     counts = Counter()
-    for row in rows(paths[0], *others, "-s", "sym,srcline"):
+    # A file's short name depends on which other files were sampled.
+    for row in rows(paths[0], *others, "-s", "sym,srcline", "--full-source-path"):
         counts[row["sym"].split(" (")[0], row["srcline"]] += row["samples"]
     return counts
 
