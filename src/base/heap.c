@@ -111,10 +111,17 @@ void heap_keep_freed(void)
 #endif
 }
 
-void heap_release_large_blocks(void)
+void heap_release_large_blocks(int least_size)
 {
 #ifdef M_MMAP_THRESHOLD
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_MMAP_THRESHOLD, least_size);
+#endif
+}
+
+void heap_release_free_pages(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    malloc_trim(0);
 #endif
 }
 

@@ -36,9 +36,13 @@ void heap_keep_freed(void);
 
 /*
  * From now on a large block has pages of its own, which go back to the system when it is freed.
- * This is for a command whose memory matters more than the page faults that heap_keep_freed spares.
+ * This is for a command whose memory matters more than its page faults. Left to itself, glibc
+ * raises the size with each large block that is freed.
  */
-void heap_release_large_blocks(void);
+void heap_release_large_blocks(int least_size);
+
+/* Gives free pages back to the system, even those that lie between blocks in use. */
+void heap_release_free_pages(void);
 
 /*
  * Announces that tens of megabytes are about to be filled. If heap_keep_freed was called, large

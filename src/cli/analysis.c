@@ -131,7 +131,7 @@ struct profile *analysis_load(struct analysis_args *args, const struct command_h
     heap_keep_freed();
     /* Tables that grow with each input would leave all their earlier sizes behind. */
     if (args->inputs.count >= MANY_INPUTS)
-        heap_release_large_blocks();
+        heap_release_large_blocks(1 << 20);
     pool_spread_threads();
     args->profile.progress = true;
     struct error error;

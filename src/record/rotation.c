@@ -4,7 +4,6 @@
 #include "record/output/piece_files.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -43,10 +42,7 @@ struct rotation *rotation_create(const struct record_options *options, struct pi
                                  struct error *error)
 {
     struct rotation *rotation = xcalloc(1, sizeof *rotation);
-#ifdef __GLIBC__
-    /* Otherwise glibc raises this size with each large block that is freed, and then keeps them. */
-    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
-#endif
+    heap_release_large_blocks(OWN_MAPPING_BYTES);
     rotation->options = options;
     rotation->pipeline = pipeline;
     rotation->files.options = options;
@@ -188,10 +184,8 @@ void rotation_tend(struct rotation *rotation, uint64_t now)
         suspend(rotation, now);
     if (!rotation->options->pieces.are_quiet)
         warnings_print(rotation->options->warnings);
-#ifdef __GLIBC__
     /* Much was freed at once, and what stays is scattered among it. */
-    malloc_trim(0);
-#endif
+    heap_release_free_pages();
     warnings_trim(rotation->options->warnings, MAX_WARNINGS, MAX_WARNINGS / 4);
 }
 

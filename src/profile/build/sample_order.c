@@ -6,30 +6,7 @@
 
 #include "base/sort.h"
 
-enum { SAMPLES_PER_SLICE = 4, FEW_SAMPLES = 32 };
-
-static void sort_few(struct profile_sample *samples, size_t count)
-{
-    for (size_t i = 1; i < count; i++) {
-        struct profile_sample sample = samples[i];
-        size_t at = i;
-        for (; at > 0 && samples[at - 1].time > sample.time; at--)
-            samples[at] = samples[at - 1];
-        samples[at] = sample;
-    }
-}
-
-/* `scratch` has room for as many samples. */
-static void sort_many(struct profile_sample *samples, size_t count, struct profile_sample *scratch)
-{
-    AUTO_FREE struct keyed *order = xreallocarray(NULL, count, sizeof *order);
-    for (size_t i = 0; i < count; i++)
-        order[i] = (struct keyed){.key = samples[i].time, .value = i};
-    sort_keyed(order, count);
-    memcpy(scratch, samples, count * sizeof *samples);
-    for (size_t i = 0; i < count; i++)
-        samples[i] = scratch[order[i].value];
-}
+enum { SAMPLES_PER_SLICE = 4 };
 
 void profile_sort_samples(struct profile *profile)
 {
@@ -52,18 +29,18 @@ void profile_sort_samples(struct profile *profile)
         places[((sample->time - first) >> shift) + 1]++;
     for (size_t slice = 1; slice < slices; slice++)
         places[slice] += places[slice - 1];
-    struct profile_sample *sorted = xreallocarray(NULL, count, sizeof *sorted);
+    AUTO_FREE struct profile_sample *sliced = xreallocarray(NULL, count, sizeof *sliced);
     vec_for_each (sample, &profile->samples)
-        sorted[places[(sample->time - first) >> shift]++] = *sample;
+        sliced[places[(sample->time - first) >> shift]++] = *sample;
 
+    VEC(struct keyed) order = {0};
     for (size_t slice = 0, start = 0; slice < slices; start = places[slice++]) {
-        size_t size = places[slice] - start;
-        if (size <= FEW_SAMPLES)
-            sort_few(sorted + start, size);
-        else
-            sort_many(sorted + start, size, profile->samples.items);
+        order.count = 0;
+        for (size_t i = start; i < places[slice]; i++)
+            vec_push(&order, (struct keyed){.key = sliced[i].time, .value = i});
+        sort_keyed(order.items, order.count);
+        for (size_t i = 0; i < order.count; i++)
+            profile->samples.items[start + i] = sliced[order.items[i].value];
     }
-    free(profile->samples.items);
-    profile->samples.items = sorted;
-    profile->samples.capacity = count;
+    vec_deinit(&order);
 }
