@@ -55,11 +55,16 @@ static struct build_id find_id(const struct recording *recording,
 void build_ids_add(struct recording *recording, const struct build_id_options *options,
                    struct perf_writer *writer)
 {
-    if (!options->sampled && !options->all)
-        return;
+    bool adds = options->sampled || options->all;
     CLEANUP(interner_deinit) struct interner listed = {0};
-    vec_for_each (file, &recording->info->file_ids)
+    vec_for_each (file, &recording->info->file_ids) {
+        if (adds && options->replaces && !str_equal(file->path, "[vdso]"))
+            continue;
         interner_add_string(&listed, file->path);
+        perf_writer_add_file_id(writer, file->path, &file->build_id, file->kernel);
+    }
+    if (!adds)
+        return;
     AUTO_FREE bool *sampled = recording_find_sampled_images(recording, true);
     for (uint32_t i = 0; i < image_store_count(recording->images); i++) {
         struct image *image = image_store_get(recording->images, i);

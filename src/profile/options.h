@@ -50,6 +50,7 @@ struct profile_options {
     bool weighs;           /* A sample's weight, or 1 without one, takes the place of its period. */
     /* Code without a name or a line is told apart by its address, and is not all one "unknown". */
     bool locates_unknown;
+    bool splits_unknown; /* Without that, each address of such code is a function of its own. */
     /* The view reads no machine code and asks images only about the profile's locations, so merged
      * recordings need not keep their runtimes' functions whole. */
     bool only_names;
@@ -79,8 +80,9 @@ struct profile_options {
     enum frame_view frames;
     const char *focus, *ignore, *hide; /* extended regular expressions, or NULL */
     const char *parent;                /* likewise, for the functions that are `is_parent` */
-    bool needs_parent;  /* Samples with none of those in their stacks are left out. */
-    bool hides_unnamed; /* Samples and frames without a name are left out. */
+    bool outermost_parent; /* Of several in a stack, that one counts, and not the innermost. */
+    bool needs_parent;     /* Samples with none of those in their stacks are left out. */
+    bool hides_unnamed;    /* Samples and frames without a name are left out. */
     enum frame_key frame_key;
     bool merges_pools;      /* With the program's frames, numbered threads share their rows. */
     bool can_switch_frames; /* Keep what profile_switch_frames needs. */

@@ -81,14 +81,19 @@ uint32_t profile_stack_interpreted(const struct profile *profile, const struct p
 const struct profile_function *profile_stack_parent(const struct profile *profile,
                                                     const struct profile_stack *stack)
 {
+    const struct profile_function *parent = NULL;
     for (struct stack_walk walk = stack_walk_of(stack); stack_walk_next(&walk);) {
         const struct profile_location *location = &profile->locations.items[walk.location];
         const struct profile_frame *frames = &profile->frames.items[location->first_frame];
-        for (uint32_t j = 0; j < location->frame_count; j++)
-            if (profile->functions.items[frames[j].function].is_parent)
-                return &profile->functions.items[frames[j].function];
+        for (uint32_t j = 0; j < location->frame_count; j++) {
+            if (!profile->functions.items[frames[j].function].is_parent)
+                continue;
+            parent = &profile->functions.items[frames[j].function];
+            if (!profile->options.outermost_parent)
+                return parent;
+        }
     }
-    return NULL;
+    return parent;
 }
 
 bool profile_symbol_is_unread(const struct profile_symbol *symbol)

@@ -23,7 +23,7 @@ struct profile_function {
     uint32_t line;
     enum image_kind kind; /* IMAGE_ANONYMOUS also if nothing is mapped */
     bool named;
-    bool located;   /* It has no name, but known bounds, and is called "DSO@0xADDRESS". */
+    bool located;   /* It has no name, and is called after its address, as in "DSO@0xADDRESS". */
     bool is_parent; /* It matches the option `parent`. */
 };
 
@@ -249,7 +249,8 @@ bool profile_symbol_is_unread(const struct profile_symbol *symbol);
 uint32_t profile_stack_interpreted(const struct profile *profile,
                                    const struct profile_stack *stack);
 
-/* The innermost function of the stack that `is_parent`, or NULL. */
+/* The innermost function of the stack that `is_parent`, unless the options say otherwise; or NULL.
+ */
 const struct profile_function *profile_stack_parent(const struct profile *profile,
                                                     const struct profile_stack *stack);
 

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-from support import background, need, need_root, run
+from support import ROOT, background, need, need_root, run
 from support.as_perf import SOURCES, build_app, link_as_perf
 from support.fixed_samples import Process, replace_samples
 from support.made_up import Profile, Program
@@ -202,6 +202,14 @@ def verdicts(request):
         pool = stack.enter_context(ThreadPoolExecutor(6))
         stack.callback(pool.shutdown, cancel_futures=True)
         yield {line: pool.submit(bench.compare, line) for line in chosen}
+
+
+def test_the_manual_gives_the_share_of_lines_that_agree():
+    agreeing = sum(not line.differs for line in LINES)
+    assert agreeing >= 0.95 * len(LINES)
+    manual = " ".join((ROOT / "docs/reference/from-perf.md").read_text().split())
+    assert f"collects {len(LINES)} command lines" in manual
+    assert f"On {agreeing} of them ({agreeing / len(LINES):.1%})" in manual
 
 
 @pytest.mark.parametrize("line", LINES, ids=lambda line: f"{line.recording}: {line.text}")

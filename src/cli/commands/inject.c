@@ -1,6 +1,7 @@
 #include "inject/inject.h"
 #include "base/pool.h"
 #include "cli/commands/commands.h"
+#include "cli/persona.h"
 #include "cli/single_input.h"
 
 #include <sys/stat.h>
@@ -29,7 +30,7 @@ static void options_deinit(struct inject_options *options)
 int command_inject(int argc, char **argv)
 {
     CLEANUP(options_deinit)
-    struct inject_options options = {.output = "-"};
+    struct inject_options options = {.output = "-", .build_ids.replaces = called_as_perf()};
     CLEANUP(single_input_deinit) struct single_input input = SINGLE_INPUT_DEFAULT;
     uint64_t jobs = pool_default_jobs();
     const struct option_spec specs[] = {

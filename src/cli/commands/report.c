@@ -349,6 +349,11 @@ static bool resolve_options(struct report_args *args, struct error *error)
     bool is_for_reading = !args->json && !for_a_script && !report->quiet;
     profile->locates_unknown |=
         args->browses || (is_for_reading && sort_keys_has(&table->keys, "srcline"));
+    profile->splits_unknown = report->perfs_layout && !profile->locates_unknown;
+    /* perf takes the first match in the order of the call graph. */
+    profile->outermost_parent =
+        report->perfs_layout &&
+        graph_direction_for_row(&report->graph, table->inclusive) == CALL_TO_CALLEES;
     profile->can_switch_frames = args->browses && !by_type;
     profile->only_names = !args->browses && !by_type;
     args->is_plain = is_plain;

@@ -173,9 +173,6 @@ static bool start(struct perf_writer *writer, const struct perf_writer_options *
         writer->ids_written[event] = writer->is_file ? count : MIN(count, (size_t)PIPE_MAX_IDS);
     }
     add_new_ids(writer);
-    if (options->copy_of)
-        vec_for_each (file, &options->copy_of->file_ids)
-            perf_writer_add_file_id(writer, file->path, &file->build_id, file->kernel);
     /* A pipe's reader may not have started yet, so its header waits for the first flush. */
     return !writer->is_file || perf_writer_flush(writer, error);
 }

@@ -13,8 +13,8 @@ struct perf_writer_options {
     int zstd_level;            /* 0 for no compression */
     char *const *command_line; /* ends with NULL */
     bool is_stat;
-    /* If set, the features and build ids are this recording's, and not this machine's. It must be
-     * in our byte order and outlive the writer. */
+    /* If set, the features, but for the build ids, are this recording's, and not this machine's. It
+     * must be in our byte order and outlive the writer. */
     const struct perf_info *copy_of;
 };
 

@@ -68,6 +68,18 @@ static void locate_unnamed(const struct location_slice *slice, const uint64_t *o
     }
 }
 
+static void split_unnamed(const struct profile *profile, const struct location_slice *slice,
+                          struct image_symbol *symbols, struct arena *arena)
+{
+    const struct profile_location *locations = &profile->locations.items[slice->first];
+    for (size_t i = 0; i < slice->count; i++) {
+        uint64_t offset = locations[i].offset + locations[i].is_return;
+        if (!symbols[i].raw_name)
+            symbols[i] = (struct image_symbol){.name = arena_printf(arena, "0x%016" PRIx64, offset),
+                                               .start = offset};
+    }
+}
+
 static void find_symbols(const struct profile *profile, const struct location_slice *slice,
                          struct image_symbol *symbols, struct arena *arena)
 {
@@ -95,6 +107,8 @@ static void look_up_slice(void *context, size_t index, unsigned worker)
     struct slice_symbols distinct = {0};
     AUTO_FREE struct image_symbol *found = xreallocarray(NULL, slice->count, sizeof *found);
     find_symbols(profile, slice, found, &distinct.arena);
+    if (profile->options.splits_unknown && !image_is_imported(slice->image))
+        split_unnamed(profile, slice, found, &distinct.arena);
 
     CLEANUP(map_deinit) struct map by_start = {0};
     uint32_t id = 0;

@@ -22,6 +22,14 @@ struct graph_options {
 /* Takes perf's words, in any order: style, threshold, line limit, caller or callee, key, value. */
 bool graph_options_parse(struct graph_options *options, const char *text, struct error *error);
 
+static inline enum call_direction graph_direction_for_row(const struct graph_options *options,
+                                                          bool is_inclusive)
+{
+    return options->has_direction ? options->direction
+           : is_inclusive         ? CALL_TO_CALLEES
+                                  : CALL_TO_CALLERS;
+}
+
 /* Percentages are of `whole`. Gives the threshold used, or 0 if nothing was left out. */
 double view_call_graph(const struct profile *profile, struct call_tree *tree,
                        const struct graph_options *options, uint64_t whole, size_t indent,

@@ -314,8 +314,7 @@ static void write_graph(struct printer *printer, const struct table_row *row)
         graph.threshold = 0.5;
         graph.max_lines = graph.perfs_layout ? 0 : row ? ROW_GRAPH_LINES : GRAPH_LINES;
     }
-    if (!graph.has_direction)
-        graph.direction = row && !table->options.inclusive ? CALL_TO_CALLERS : CALL_TO_CALLEES;
+    graph.direction = graph_direction_for_row(&graph, !row || table->options.inclusive);
     bool comments = !printer->options->quiet && !graph.perfs_layout;
     if (!row && comments)
         out_str(printer->out, "\n# Call graph, from the roots down:\n#\n");
