@@ -24,8 +24,10 @@ void profile_destroy(struct profile *profile)
     vec_deinit(&profile->stacks);
     vec_deinit(&profile->waits);
     vec_deinit(&profile->details);
-    vec_deinit(&profile->entries);
-    vec_deinit(&profile->samples);
+    if (!profile->borrows_samples) {
+        vec_deinit(&profile->entries);
+        vec_deinit(&profile->samples);
+    }
     arena_deinit(&profile->arena);
     stack_blocks_deinit(&profile->stack_blocks);
     interner_deinit(&profile->strings);
@@ -37,6 +39,9 @@ struct profile *profile_copy(const struct profile *profile)
 {
     struct profile *copy = xmalloc(sizeof *copy);
     *copy = (struct profile){.options = profile->options,
+                             .entries = profile->entries,
+                             .samples = profile->samples,
+                             .borrows_samples = true,
                              .first_time = profile->first_time,
                              .last_time = profile->last_time,
                              .quality = profile->quality,
@@ -56,12 +61,22 @@ struct profile *profile_copy(const struct profile *profile)
     COPY_ARRAY(stack_blocks);
     COPY_ARRAY(waits);
     COPY_ARRAY(details);
-    COPY_ARRAY(entries);
-    COPY_ARRAY(samples);
 #undef COPY_ARRAY
     vec_for_each (block, &copy->stack_blocks)
         block->locations = NULL;
     return copy;
+}
+
+void profile_own_samples(struct profile *profile)
+{
+    if (!profile->borrows_samples)
+        return;
+    struct profile owned = {0};
+    vec_extend(&owned.entries, profile->entries.items, profile->entries.count);
+    vec_extend(&owned.samples, profile->samples.items, profile->samples.count);
+    profile->entries = owned.entries;
+    profile->samples = owned.samples;
+    profile->borrows_samples = false;
 }
 
 uint32_t profile_stack_interpreted(const struct profile *profile, const struct profile_stack *stack)

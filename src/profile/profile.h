@@ -169,6 +169,7 @@ struct profile {
     struct interner summaries; /* what the summaries of images share; see image/summary.h */
     VEC(struct recording *) owned;
     bool owns_warnings;
+    bool borrows_samples;          /* `entries` and `samples` are another profile's. */
     struct profile *untransformed; /* with `can_switch_frames` */
 };
 
@@ -187,8 +188,11 @@ struct profile *profile_load(const char *const *paths, size_t count,
                              const struct profile_options *options, struct error *error);
 void profile_destroy(struct profile *profile);
 
-/* A copy that can be changed. It borrows names, stacks and images, so destroy it first. */
+/* A copy that can be changed. It borrows names, stacks, samples and images, so destroy it first. */
 struct profile *profile_copy(const struct profile *profile);
+
+/* Call this before changing the `entries` or `samples` of a profile that may have borrowed them. */
+void profile_own_samples(struct profile *profile);
 
 /* Such a copy with other frames. `profile` must have been loaded with `can_switch_frames`. */
 struct profile *profile_switch_frames(const struct profile *profile, enum frame_view frames);

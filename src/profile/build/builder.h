@@ -20,6 +20,7 @@
 #include "profile/build/wait_table.h"
 #include "profile/input/recording.h"
 #include "profile/transform/filter.h"
+#include "profile/transform/owners.h"
 
 #include <pthread.h>
 
@@ -70,6 +71,7 @@ struct builder {
     uint32_t *location_ids; /* maps an id of `locations` to the profile's id */
     VEC(struct location_slice) slices;
     struct function_set functions;
+    struct code_owners owners;
 };
 
 /* Adds the recording's events and images, and gives the profile's id for each of its events. */

@@ -3,6 +3,7 @@
 #include "image/sharing.h"
 #include "profile/build/builder.h"
 #include "profile/build/piece.h"
+#include "profile/transform/program_view.h"
 #include "profile/transform/transform.h"
 
 enum { MAX_RECORDINGS = 4096, RELEASE_PARTS = 16 };
@@ -47,6 +48,7 @@ static void builder_deinit(struct builder *builder)
     free(builder->location_ids);
     vec_deinit(&builder->slices);
     function_set_deinit(&builder->functions);
+    code_owners_deinit(&builder->owners);
 }
 
 /* Native debug information is slow to read, so it is left alone if no native frame will show. */
@@ -54,7 +56,8 @@ static void find_frames(struct builder *builder)
 {
     bool may_skip = transform_may_hide_native_code(builder->profile);
     builder_find_frames(builder, may_skip);
-    if (may_skip && !transform_hides_native_code(builder->profile))
+    code_owners_init(&builder->owners, builder->profile);
+    if (may_skip && !program_view_hides_native_code(builder->profile, &builder->owners))
         builder_find_frames(builder, false);
 }
 

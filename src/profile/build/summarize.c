@@ -161,13 +161,15 @@ void builder_summarize(struct builder *builder)
         profile->quality.recovered |= (*recording)->info->recovered;
     }
     if (profile->options.can_switch_frames) {
-        /* The copy takes over the stacks, since the transform frees those that it replaces. */
+        /* The copy takes over what it would borrow, since the transform frees or changes that. */
         profile->untransformed = profile_copy(profile);
+        profile->untransformed->borrows_samples = false;
+        profile->borrows_samples = true;
         struct stack_blocks borrowed = profile->untransformed->stack_blocks;
         profile->untransformed->stack_blocks = profile->stack_blocks;
         profile->stack_blocks = borrowed;
     }
-    profile_transform(profile);
+    profile_transform(profile, &builder->owners);
 
     CLEANUP(map_deinit) struct map unnamed = {0};
     uint64_t total = sum_entries(profile, &unnamed);
@@ -181,7 +183,9 @@ struct profile *profile_switch_frames(const struct profile *profile, enum frame_
 {
     struct profile *copy = profile_copy(profile->untransformed);
     copy->options.frames = frames;
-    profile_transform(copy);
+    CLEANUP(code_owners_deinit) struct code_owners owners;
+    code_owners_init(&owners, copy);
+    profile_transform(copy, &owners);
     CLEANUP(map_deinit) struct map unnamed = {0};
     sum_entries(copy, &unnamed);
     profile_add_wall_time(copy);

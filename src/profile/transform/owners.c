@@ -84,6 +84,7 @@ void code_owners_deinit(struct code_owners *owners)
 {
     vec_deinit(&owners->runtimes);
     map_deinit(&owners->hosts);
+    vec_deinit(&owners->frames);
 }
 
 /* What holds for all the code in an image. */
@@ -151,7 +152,6 @@ static runtime_set find_script_owners(const struct code_owners *owners, const ch
 struct ownership {
     const struct code_owners *owners;
     const struct profile *profile;
-    struct code_owner *frame_owners;
 };
 
 static void find_owners(void *context, size_t first, size_t end, unsigned worker)
@@ -171,7 +171,7 @@ static void find_owners(void *context, size_t first, size_t end, unsigned worker
                 owner_of_symbol(owners, &profile->symbols.items[location->symbol], of_image);
         for (uint32_t id = location->first_frame;
              id < location->first_frame + location->frame_count; id++) {
-            ownership->frame_owners[id] = of_symbol;
+            owners->frames.items[id] = of_symbol;
             if (of_symbol.kind != CODE_KIND_GENERATED)
                 continue;
             /* A function of the program can be inlined into one of the runtime, and the reverse. */
@@ -179,20 +179,23 @@ static void find_owners(void *context, size_t first, size_t end, unsigned worker
             const char *file = profile->functions.items[frame->function].file ?: frame->file;
             if (file != last_file)
                 of_file = find_script_owners(owners, last_file = file);
-            ownership->frame_owners[id].claimed_by |= of_file;
+            owners->frames.items[id].claimed_by |= of_file;
         }
     }
 }
 
-struct code_owner *code_owners_of_frames(const struct code_owners *owners,
-                                         const struct profile *profile)
+const struct code_owner *code_owners_of_frames(struct code_owners *owners,
+                                               const struct profile *profile)
 {
     enum { LOCATIONS_PER_TASK = 8192 };
-    struct ownership ownership = {owners, profile,
-                                  xcalloc(profile->frames.count, sizeof(struct code_owner))};
-    pool_run_ranges(profile->options.jobs, profile->locations.count, LOCATIONS_PER_TASK,
-                    find_owners, &ownership);
-    return ownership.frame_owners;
+    if (owners->frames.count != profile->frames.count) {
+        free(owners->frames.items);
+        owners->frames.count = owners->frames.capacity = profile->frames.count;
+        owners->frames.items = xcalloc(profile->frames.count, sizeof *owners->frames.items);
+        pool_run_ranges(profile->options.jobs, profile->locations.count, LOCATIONS_PER_TASK,
+                        find_owners, &(struct ownership){owners, profile});
+    }
+    return owners->frames.items;
 }
 
 enum runtime_task code_owners_thread_task(const struct code_owners *owners, runtime_set runtimes,

@@ -29,16 +29,18 @@ struct code_owner {
 
 struct code_owners {
     VEC(const struct runtime *) runtimes; /* those that were sampled and have `own_code` */
-    struct map hosts; /* from an image to the runtimes that are linked into it */
+    struct map hosts;              /* from an image to the runtimes that are linked into it */
+    VEC(struct code_owner) frames; /* the last answer of code_owners_of_frames */
 };
 
 /* Also sets the `kind` of the profile's symbols. Without JIT code or waits, no runtime is found. */
 void code_owners_init(struct code_owners *owners, struct profile *profile);
 void code_owners_deinit(struct code_owners *owners);
 
-/* An array with the owner of each of the profile's frames. Free it. */
-struct code_owner *code_owners_of_frames(const struct code_owners *owners,
-                                         const struct profile *profile);
+/* The owner of each of the profile's frames. It is worked out again only if there are new frames.
+ */
+const struct code_owner *code_owners_of_frames(struct code_owners *owners,
+                                               const struct profile *profile);
 
 /* What a thread of this name does in a process that runs `runtimes`. */
 enum runtime_task code_owners_thread_task(const struct code_owners *owners, runtime_set runtimes,

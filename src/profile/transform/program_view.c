@@ -32,7 +32,7 @@ struct program_view {
     struct profile *profile;
     const struct code_owners *owners;
     const struct wait_sites *sites;
-    struct code_owner *frame_owners;
+    const struct code_owner *frame_owners;
     /* By location, and one more for the end. Unlike the locations, this fits in the CPU's cache. */
     uint32_t *first_frames;
     struct thread_setting *settings; /* by thread */
@@ -49,7 +49,6 @@ static void list_first_frames(void *context, size_t first, size_t end, unsigned 
 
 static void program_view_deinit(struct program_view *view)
 {
-    free(view->frame_owners);
     free(view->first_frames);
     free(view->settings);
 }
@@ -117,7 +116,7 @@ static void find_settings(struct program_view *view)
 }
 
 static void program_view_init(struct program_view *view, struct profile *profile,
-                              const struct code_owners *owners)
+                              struct code_owners *owners)
 {
     enum { LOCATIONS_PER_TASK = 32768 };
     size_t count = profile->locations.count;
@@ -301,6 +300,7 @@ static void rename_task_threads(struct program_view *view)
         has_own_names |= thread->comm != thread->process_comm;
     if (!has_own_names)
         return;
+    profile_own_samples(profile);
     AUTO_FREE uint32_t *renamed = xcalloc(profile->threads.count, sizeof *renamed);
     vec_for_each (entry, &profile->entries) {
         uint32_t sampled = profile->stacks.items[entry->stack].sampled;
@@ -318,7 +318,7 @@ static void rename_task_threads(struct program_view *view)
     }
 }
 
-bool program_view_hides_native_code(struct profile *profile, const struct code_owners *owners)
+bool program_view_hides_native_code(struct profile *profile, struct code_owners *owners)
 {
     CLEANUP(program_view_deinit) struct program_view view;
     program_view_init(&view, profile, owners);
@@ -335,7 +335,7 @@ bool program_view_hides_native_code(struct profile *profile, const struct code_o
     return true;
 }
 
-bool program_view_apply(struct profile *profile, const struct code_owners *owners,
+bool program_view_apply(struct profile *profile, struct code_owners *owners,
                         const struct wait_sites *sites)
 {
     bool is_optional = profile->options.frames == FRAMES_AUTOMATIC && !sites->count;

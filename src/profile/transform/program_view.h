@@ -14,8 +14,8 @@
 #include "profile/transform/wait_sites.h"
 
 /* Whether the view will be applied, and will leave no frame but those of JIT code. */
-bool program_view_hides_native_code(struct profile *profile, const struct code_owners *owners);
+bool program_view_hides_native_code(struct profile *profile, struct code_owners *owners);
 
 /* False, with no change, if the options leave the choice open and there is nothing to hide. */
-bool program_view_apply(struct profile *profile, const struct code_owners *owners,
+bool program_view_apply(struct profile *profile, struct code_owners *owners,
                         const struct wait_sites *sites);

@@ -129,6 +129,7 @@ void selection_apply(struct selection *selection, struct profile *profile)
     if (profile->shows_program || profile->options.hide)
         mark_entries(selection, profile, false);
 
+    profile_own_samples(profile);
     uint8_t wanted = MARK_NAMED | MARK_RESOLVED | (profile->options.focus ? MARK_FOCUSED : 0);
     AUTO_FREE uint32_t *new_ids = xcalloc(profile->entries.count, sizeof *new_ids);
     uint32_t kept = 0;

@@ -24,13 +24,6 @@ bool transform_may_hide_native_code(const struct profile *profile)
            (options->inlines || options->lines);
 }
 
-bool transform_hides_native_code(struct profile *profile)
-{
-    CLEANUP(code_owners_deinit) struct code_owners owners;
-    code_owners_init(&owners, profile);
-    return program_view_hides_native_code(profile, &owners);
-}
-
 static void mark_parents(struct profile *profile)
 {
     AUTO_VEC struct function_matches matches = {0};
@@ -39,19 +32,17 @@ static void mark_parents(struct profile *profile)
         profile->functions.items[id].is_parent = matches.items[id];
 }
 
-void profile_transform(struct profile *profile)
+void profile_transform(struct profile *profile, struct code_owners *owners)
 {
-    CLEANUP(code_owners_deinit) struct code_owners owners;
-    code_owners_init(&owners, profile);
-    profile->has_runtime = owners.runtimes.count > 0;
+    profile->has_runtime = owners->runtimes.count > 0;
 
     AUTO_VEC struct wait_sites sites = {0};
-    wait_sites_find(&sites, profile, &owners);
+    wait_sites_find(&sites, profile, owners);
 
     CLEANUP(selection_deinit) struct selection selection;
     selection_init(&selection, profile);
     if (profile->options.frames != FRAMES_ALL)
-        profile->shows_program = program_view_apply(profile, &owners, &sites);
+        profile->shows_program = program_view_apply(profile, owners, &sites);
     if (profile->shows_program && profile->options.merges_pools)
         profile_find_thread_pools(profile);
     if (profile->options.hide)

@@ -5,17 +5,16 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/transform/owners.h"
 
 /* Whether a profile with these options must read stacks, even if its views show none. */
 bool transform_needs_stacks(const struct profile_options *options, bool has_jit_code);
 
 /*
- * Whether only the frames of JIT code can be seen after the transform. The first function is quick,
- * and false rules it out. The second then decides, from frames that need not have native inlines.
+ * Whether perhaps only the frames of JIT code can be seen after the transform. If so,
+ * program_view_hides_native_code decides, from frames that need not have native inlines.
  */
 bool transform_may_hide_native_code(const struct profile *profile);
-bool transform_hides_native_code(struct profile *profile);
 
 /* Applies the profile's own options. It leaves the totals of the events to the caller. */
-void profile_transform(struct profile *profile);
+void profile_transform(struct profile *profile, struct code_owners *owners);

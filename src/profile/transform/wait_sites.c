@@ -21,7 +21,7 @@ struct site_frame {
 struct finder {
     struct profile *profile;
     const struct code_owners *owners;
-    struct code_owner *frame_owners;
+    const struct code_owner *frame_owners;
     struct map placeholders; /* from a `struct runtime_wait` to its location */
 
     uint32_t *leaves; /* by stack: the placeholder that it is to end with, or NO_ID */
@@ -42,7 +42,6 @@ struct finding {
 
 static void finder_deinit(struct finder *finder)
 {
-    free(finder->frame_owners);
     map_deinit(&finder->placeholders);
     free(finder->leaves);
     stack_cursor_deinit(&finder->cursor);
@@ -252,11 +251,11 @@ static bool is_same_stack(const struct profile_stack *earlier, const struct prof
            stack_shared_since(earlier, stack) == stack->depth;
 }
 
-void wait_sites_find(struct wait_sites *sites, struct profile *profile,
-                     const struct code_owners *owners)
+void wait_sites_find(struct wait_sites *sites, struct profile *profile, struct code_owners *owners)
 {
     if (!profile->waits.count)
         return;
+    profile_own_samples(profile);
     CLEANUP(finder_deinit)
     struct finder finder = {profile, owners, code_owners_of_frames(owners, profile)};
     vec_for_each (wait, &profile->waits)

@@ -19,5 +19,4 @@ struct wait_sites {
 };
 
 /* Adds a leaf to the stacks of waits that have a name, and completes the profile's `waits`. */
-void wait_sites_find(struct wait_sites *sites, struct profile *profile,
-                     const struct code_owners *owners);
+void wait_sites_find(struct wait_sites *sites, struct profile *profile, struct code_owners *owners);

@@ -192,13 +192,16 @@ static struct profile_event describe_wall(const struct wall *wall)
 
 void profile_add_wall_time(struct profile *profile)
 {
+    if (!profile->waits.count)
+        return;
+    profile_own_samples(profile);
     /* perf's sums of waits have no time of their own, and views need one within the recording. */
     for (size_t i = profile->samples.count;
-         profile->waits.count && i-- > 0 && profile->samples.items[i].time >= WAIT_WITHOUT_TIME;)
+         i-- > 0 && profile->samples.items[i].time >= WAIT_WITHOUT_TIME;)
         profile->samples.items[i].time = profile->last_time;
 
     struct wall wall = {.profile = profile};
-    if (!profile->options.wall || !profile->waits.count || !find_events(&wall))
+    if (!profile->options.wall || !find_events(&wall))
         return;
     struct profile_event event = describe_wall(&wall);
     AUTO_FREE bool *is_idle = profile->options.leaves_out_idle ? find_idle(&wall) : NULL;
