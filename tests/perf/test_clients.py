@@ -1,19 +1,23 @@
 """Programs that run perf, with Hotline in its place.
 
-cargo-flamegraph, JMH and pmu-tools are not packaged for these tests to install, and Hotspot records
-only from its window. So their tests run the same commands, and read the output by their rules.
+cargo-flamegraph, JMH and pmu-tools are not packaged for these tests to install. So their tests run
+the same commands, and read the output by their rules.
 """
 
+import contextlib
+import os
 import re
 import signal
+import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from support import need, need_root, run, share
+from support import background, need, need_root, run, share
 from support.as_perf import link_as_perf
 from support.perfdata import BRANCH_STACK, CALLCHAIN, USUAL, Event, Recording
+from support.recording import wait_until
 from support.runtimes import debian_program, installed
 
 pytestmark = pytest.mark.runtimes
@@ -24,7 +28,7 @@ def collapse(text):
     stacks = Counter()
     for block in text.strip().split("\n\n"):
         heading, *frames = block.splitlines()
-        assert re.fullmatch(r"\S.*? +\d+(/\d+)? +[\d.]+: +\d+ \S+: *", heading), heading
+        assert re.fullmatch(r"\S.*? +\d+(/\d+)?( \[\d+\])? +[\d.]+: +\d+ \S+: *", heading), heading
         names = [re.fullmatch(r"\s+\w+ (.+?)(\+0x\w+)? \(.*\)", frame)[1] for frame in frames]
         stacks[tuple(reversed(names))] += 1
     return stacks
@@ -125,6 +129,58 @@ def test_hotspot_reads_the_recording(as_perf, app):
     (parser,) = Path("/usr/lib").glob("*/libexec/hotspot-perfparser")
     run(parser, "--input", "perf.data", "--output", "parsed")
     assert all(name in Path("parsed").read_bytes() for name in (b"walk", b"main", b"app.c"))
+
+
+# These buttons of Hotspot 1.3 have no keys.
+START_RECORDING, VIEW_RESULTS = (290, 375), (830, 375)
+
+
+@contextlib.contextmanager
+def own_desktop():
+    """The environment for programs with windows, on an X server that shows nothing."""
+    flags = ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1200x900x24"]
+    with background(
+        debian_program("Xvfb", "xvfb"), *flags, stdout=subprocess.PIPE, text=True
+    ) as process:
+        folder = os.getcwd()
+        try:
+            yield {
+                "DISPLAY": f":{process.stdout.readline().strip()}",
+                "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+                **dict.fromkeys(("HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"), folder),
+            }
+        finally:
+            process.terminate()  # It then removes its socket.
+            process.wait()
+
+
+@pytest.mark.sweep
+def test_hotspot_records_from_its_window(as_perf, app):
+    hotspot, xdotool = debian_program("hotspot"), debian_program("xdotool")
+    with own_desktop() as desktop, background(hotspot, env={**os.environ, **desktop}):
+
+        def send(*words):
+            run(xdotool, *words, env=desktop)
+
+        def has_window(title):
+            search = (xdotool, "search", "--onlyvisible", "--name", title)
+            return run(*search, env=desktop, status=None).stdout
+
+        def shows_results():
+            """The button is grey until Hotspot has seen its recorder succeed."""
+            send("mousemove", *VIEW_RESULTS, "click", 1)
+            return has_window("^perf.data - Hotspot")
+
+        wait_until(lambda: has_window("^Hotspot$"))
+        send("windowfocus", "--sync", has_window("^Hotspot$").strip(), "key", "ctrl+r")
+        wait_until(lambda: has_window("Record"))
+        send("key", "alt+l", "type", app)
+        send("key", "alt+t", "type", "0.3")
+        send("mousemove", *START_RECORDING, "click", 1)
+        wait_until(shows_results)
+    assert re.search("# perf version : .*hotline", run("perf", "report", "--header-only").stdout)
+    stacks = collapse(run("perf", "script").stdout)
+    assert share(stacks, lambda stack: "main" in stack and "walk" in stack) > 0.2
 
 
 def bolt_profile(app, *flags, **options):

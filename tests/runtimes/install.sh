@@ -67,6 +67,8 @@ libtomcat10-embed-java
 libtomcat10-java
 puma
 ruby-railties
+xdotool
+xvfb
 '
 
 # Only 'make test-fleet' needs this, and asks for it by name.
