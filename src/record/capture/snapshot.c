@@ -5,9 +5,6 @@
 /* This much of the outer end of the kernel's copy is read again, to see that the two still join. */
 enum { OVERLAP = 1024 };
 
-/* A reader bounds each list and object, but a hostile process can offer thousands of large ones. */
-enum { MAX_BYTES_FOR_SAMPLE = 1 << 30 };
-
 /* Room for a runtime's frames is made at once, going by its last capture, up to this size. */
 enum { MOST_RESERVED = 8192 };
 
@@ -135,7 +132,7 @@ struct snapshot *snapshot_take(struct capture_target *target, const struct perf_
     struct sampled_thread thread;
     if (!sampled_thread_init(&thread, attr, sample))
         return NULL;
-    struct process_memory memory = {.tid = sample->tid, .allowance = MAX_BYTES_FOR_SAMPLE};
+    struct process_memory memory = memory_for_reader(sample->tid, 0);
     thread.memory = &memory;
     struct snapshot *snapshot = xmalloc(sizeof *snapshot);
     *snapshot = (struct snapshot){

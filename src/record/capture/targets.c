@@ -276,7 +276,7 @@ void capture_targets_tend(const struct capture_targets *targets)
 {
     vec_for_each (tracked, &targets->spaces) {
         const struct capture_target *target = tracked->target;
-        struct process_memory memory = {.tid = target->pid};
+        struct process_memory memory = memory_for_reader(target->pid, 0);
         for (size_t i = 0; !tracked->space->ended && i < target->runtime_count; i++)
             if (target->runtimes[i]->reader->tend && !target->runtimes[i]->build->refusal)
                 target->runtimes[i]->reader->tend(target->runtimes[i], &memory);

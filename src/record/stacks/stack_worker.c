@@ -132,7 +132,7 @@ static enum shortfall_cause find_failed_read(const struct stack_worker *worker, 
 {
     const struct snapshot *snapshot = worker->job->input.snapshot;
     int failure = snapshot && snapshot->failure ? snapshot->failure : worker->memory.failure;
-    if (failure)
+    if (failure && failure != E2BIG)
         return failure == ESRCH ? SHORTFALL_GONE : SHORTFALL_DENIED;
     return needs_snapshot && !(snapshot && snapshot->vouched) ? SHORTFALL_LATE : SHORTFALL_NONE;
 }
@@ -248,7 +248,7 @@ void stack_worker_run(struct stack_worker *worker, struct stack_job *job)
 {
     const struct perf_sample *sample = job->input.sample;
     worker->job = job;
-    worker->memory = (struct process_memory){.tid = sample->tid, .other_tid = sample->pid};
+    worker->memory = memory_for_reader(sample->tid, sample->pid);
     job->worker = worker;
     job->native = user_stack_find(worker->unwinder, &job->input, &worker->walk);
     const struct stack *stack = &worker->walk.stack;
@@ -274,7 +274,7 @@ struct chain stack_worker_add_leaf_caller(struct stack_worker *worker, const str
 {
     const struct perf_sample *sample = job->input.sample;
     worker->job = job;
-    worker->memory = (struct process_memory){.tid = sample->tid, .other_tid = sample->pid};
+    worker->memory = memory_for_reader(sample->tid, sample->pid);
     return unwinder_add_leaf_caller(worker->unwinder, job->input.space, sample,
                                     job->input.attr->sample_regs_user);
 }

@@ -81,7 +81,7 @@ static bool read_name(struct named_thread *thread, struct out *name)
         if (live_process_init(&process, thread->pid))
             thread->inner_tid = live_process_inner_tid(&process, thread->tid);
     }
-    struct process_memory memory = {.tid = thread->tid};
+    struct process_memory memory = memory_for_reader(thread->tid, 0);
     return thread->inner_tid &&
            thread->process->reader->name_thread(thread->process, &memory, thread->inner_tid, name);
 }

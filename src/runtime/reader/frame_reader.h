@@ -55,6 +55,15 @@ struct runtime_process {
     VEC(void *) idle_caches;
 };
 
+/*
+ * The memory for one step of a reader. A reader bounds each list and object, but a hostile process
+ * can offer thousands of large ones.
+ */
+static inline struct process_memory memory_for_reader(uint32_t tid, uint32_t other_tid)
+{
+    return (struct process_memory){.tid = tid, .other_tid = other_tid, .allowance = 1 << 30};
+}
+
 /* A thread as the kernel saw it at a sample. */
 struct sampled_thread {
     uint32_t tid; /* in our PID namespace, which may not be the one that the runtime knows */
