@@ -178,6 +178,8 @@ def main() -> int:
     os.environ.pop("DEBUGINFOD_URLS", None)
 
     bench = Bench(arguments.inputs.resolve())
+    # Like the peers, Hotline gets no help from what perf has kept in the user's home.
+    os.environ["PERF_BUILDID_DIR"] = str(bench.folder / "no-cache")
     if not bench.data("own").exists():
         subprocess.run([ROOT / "bench" / "make_inputs.sh", bench.folder], check=True)
     chosen = [job for job in floor.JOBS if arguments.only in str(job)]
