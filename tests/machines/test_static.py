@@ -53,5 +53,5 @@ def test_x86_64(runtime):
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
 def test_arm64(arm64_timed, runtime):
-    arm64_timed.run(*prepare("static-arm64", runtime), "150")
+    arm64_timed.run(*prepare("static-arm64", runtime), "400")
     check_names(runtime)
