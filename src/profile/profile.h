@@ -253,8 +253,7 @@ bool profile_symbol_is_unread(const struct profile_symbol *symbol);
 uint32_t profile_stack_interpreted(const struct profile *profile,
                                    const struct profile_stack *stack);
 
-/* The innermost function of the stack that `is_parent`, unless the options say otherwise; or NULL.
- */
+/* The stack's innermost function that `is_parent`, unless the options say otherwise; or NULL. */
 const struct profile_function *profile_stack_parent(const struct profile *profile,
                                                     const struct profile_stack *stack);
 

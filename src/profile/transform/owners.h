@@ -37,8 +37,7 @@ struct code_owners {
 void code_owners_init(struct code_owners *owners, struct profile *profile);
 void code_owners_deinit(struct code_owners *owners);
 
-/* The owner of each of the profile's frames. It is worked out again only if there are new frames.
- */
+/* The owner of each of the profile's frames. Only new frames make it work them out again. */
 const struct code_owner *code_owners_of_frames(struct code_owners *owners,
                                                const struct profile *profile);
 
