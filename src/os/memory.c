@@ -58,6 +58,11 @@ static void charge(struct process_memory *memory, size_t ranges, size_t size)
         memory->failure = E2BIG;
 }
 
+int memory_access_error(const struct process_memory *memory)
+{
+    return memory->failure == E2BIG ? 0 : memory->failure;
+}
+
 static size_t read_until_fault(struct process_memory *memory, const struct memory_range *ranges,
                                size_t count)
 {

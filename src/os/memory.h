@@ -26,6 +26,9 @@ struct process_memory {
     void *context;
 };
 
+/* ESRCH or EPERM if the process is gone or closed to us. A spent allowance gives 0. */
+int memory_access_error(const struct process_memory *memory);
+
 /*
  * Reads all the ranges, with one system call if all are readable. A call costs about as much as
  * five more ranges or pages do. True if all were read.

@@ -40,6 +40,7 @@ static void reading_ends_with_the_allowance(void **state)
         reads++;
     assert_in_range(reads, 100, ALLOWANCE / PAGE);
     assert_int_equal(memory.failure, E2BIG);
+    assert_int_equal(memory_access_error(&memory), 0);
 }
 
 /* V8's objects, each with the Map of its type at the same index among the Maps. */

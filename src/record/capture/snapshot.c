@@ -1,7 +1,5 @@
 #include "record/capture/snapshot.h"
 
-#include <errno.h>
-
 /* This much of the outer end of the kernel's copy is read again, to see that the two still join. */
 enum { OVERLAP = 1024 };
 
@@ -144,7 +142,7 @@ struct snapshot *snapshot_take(struct capture_target *target, const struct perf_
         thread.stack = stack_piece_bytes(&snapshot->stack);
     bool has_frames = capture_frames(snapshot, &thread);
     thread.stack = sample->stack;
-    snapshot->failure = memory.failure == E2BIG ? 0 : memory.failure;
+    snapshot->failure = memory_access_error(&memory);
     if (!has_frames && !snapshot->stack.bytes.size && !snapshot->under_signal.bytes.size &&
         !snapshot->failure) {
         snapshot_destroy(snapshot);

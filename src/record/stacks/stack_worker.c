@@ -131,8 +131,9 @@ static size_t count_frames(const struct stack *stack, enum frame_kind kind)
 static enum shortfall_cause find_failed_read(const struct stack_worker *worker, bool needs_snapshot)
 {
     const struct snapshot *snapshot = worker->job->input.snapshot;
-    int failure = snapshot && snapshot->failure ? snapshot->failure : worker->memory.failure;
-    if (failure && failure != E2BIG)
+    int failure =
+        snapshot && snapshot->failure ? snapshot->failure : memory_access_error(&worker->memory);
+    if (failure)
         return failure == ESRCH ? SHORTFALL_GONE : SHORTFALL_DENIED;
     return needs_snapshot && !(snapshot && snapshot->vouched) ? SHORTFALL_LATE : SHORTFALL_NONE;
 }

@@ -1,7 +1,5 @@
 #include "runtime/jvm/hotspot/unloading.h"
 
-#include <errno.h>
-
 /* Redefining a class, or closing a foreign function's handle, frees memory without a pass. */
 #define RECHECK_NS (100 * NS_PER_MS)
 
@@ -48,7 +46,7 @@ bool unloading_is_current(struct unloading *unloading, const struct vm *vm,
     if (!sighting->was_on_stack || sighting->passes != unloading->passes)
         return false;
     if (vm->memory->failure)
-        return vm->memory->failure != E2BIG &&
+        return memory_access_error(vm->memory) &&
                unloading->polled_at >= unloading->quiet_since + QUIET_BEFORE_END_NS;
     return counts_all_passes(vm) && time - sighting->last < RECHECK_NS;
 }
