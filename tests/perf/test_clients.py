@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from support import background, need, need_root, run, share
+from support import background, folded, need, need_root, run, share
 from support.as_perf import link_as_perf
 from support.perfdata import BRANCH_STACK, CALLCHAIN, USUAL, Event, Recording
 from support.recording import wait_until
@@ -28,7 +28,7 @@ def collapse(text):
     stacks = Counter()
     for block in text.strip().split("\n\n"):
         heading, *frames = block.splitlines()
-        assert re.fullmatch(r"\S.*? +\d+(/\d+)?( \[\d+\])? +[\d.]+: +\d+ \S+: *", heading), heading
+        assert re.fullmatch(r"\S.*? +\d+(/\d+)? +[\d.]+: +\d+ \S+: *", heading), heading
         names = [re.fullmatch(r"\s+\w+ (.+?)(\+0x\w+)? \(.*\)", frame)[1] for frame in frames]
         stacks[tuple(reversed(names))] += 1
     return stacks
@@ -179,8 +179,7 @@ def test_hotspot_records_from_its_window(as_perf, app):
         send("mousemove", *START_RECORDING, "click", 1)
         wait_until(shows_results)
     assert re.search("# perf version : .*hotline", run("perf", "report", "--header-only").stdout)
-    stacks = collapse(run("perf", "script").stdout)
-    assert share(stacks, lambda stack: "main" in stack and "walk" in stack) > 0.2
+    assert share(folded(), lambda stack: "main" in stack and "walk" in stack) > 0.2
 
 
 def bolt_profile(app, *flags, **options):
