@@ -47,14 +47,13 @@ def print_floors(jobs: list[FloorJob], inputs: Path, seconds: float) -> None:
     for job in jobs:
         command = job.command(inputs)
         # Without perf's copy of the kernel's symbols, they are read from /proc/kallsyms.
-        bare = {**os.environ, "PERF_BUILDID_DIR": str(inputs / "no-cache")}
         cached = {**os.environ, "PERF_BUILDID_DIR": str(inputs / "perf-cache")}
         contenders = [
-            Contender("hotline", [command], environment=bare),
+            Contender("hotline", [command]),
             Contender("floor", [[floor, inputs / job.input / "perf.data"]]),
             Contender("hotline", [command], environment=cached),
         ]
         ours, least, helped = median_times(contenders, seconds)
-        serial = serial_share(command, inputs / "serial.data", bare)
+        serial = serial_share(command, inputs / "serial.data")
         times = f"{ours * 1e3:.0f} ms | {least * 1e3:.1f} ms | {ours / least:.1f}"
         print(f"| {job} | {times} | {serial:.0%} | {helped / least:.1f} |", flush=True)

@@ -13,11 +13,11 @@ FREQUENCY, RUNS = 5000, 5
 ONE_AT_A_TIME = {"take_finished", "read_ahead"}
 
 
-def serial_share(command: Command, data: Path, environment: dict[str, str]) -> float:
+def serial_share(command: Command, data: Path) -> float:
     """The share of the samples that are one at a time, or beside which no other thread ran."""
     repeat = f'for run in $(seq {RUNS}); do "$@" >/dev/null 2>&1; done'
     record: Command = [HOTLINE, "record", "-q", "-F", str(FREQUENCY), "-o", data, "--"]
-    subprocess.run([*record, "sh", "-c", repeat, "sh", *command], check=True, env=environment)
+    subprocess.run([*record, "sh", "-c", repeat, "sh", *command], check=True)
     fields = ("--ns", "--inline", "-F", "tid,time,ip,sym", "--comms", HOTLINE.name)
     times: defaultdict[str, list[float]] = defaultdict(list)
     samples = []
